@@ -1,0 +1,108 @@
+//! A kernel crate's `table.rs`: an entry for each operator, the table of them all, and the typed functions.
+
+use super::signature::{arguments, boxed_fn, rust_param_name, rust_type, schema_static};
+use super::{indent, join};
+use crate::backend::{Backend, Device};
+use crate::catalog::Operator;
+use crate::dtypes::DTypes;
+use crate::functions::Entry;
+use crate::schema::{Kind, Param, Role};
+
+pub(crate) fn backend(backend: &Backend) -> String {
+    let operators = || backend.kernels.iter().map(|(operator, _)| operator);
+    let entries = backend.kernels.iter().map(|(operator, entry)| table_entry(backend.device, operator, entry));
+    let rows = operators().map(|operator| format!("{},\n", full_entry(operator)));
+    let declarations = operators().map(|operator| format!("{:?},\n", operator.schema().text));
+    format!(
+        "\
+/// Each operator's table entry, built for the dtypes in `D`.
+#[allow(missing_docs)]
+pub mod entries {{
+    use rushlight_runtime as rt;
+    use rushlight_runtime::internal::{{glue, ops as check}};
+
+{entries}}}
+
+/// Every kernel of this crate, in all its dtypes, sorted by name.
+pub static KERNELS: &[rushlight_runtime::Kernel] = &[
+{rows}];
+
+/// The schemas of [`KERNELS`] as PyTorch writes them.
+pub static DECLARATIONS: &[&str] = &[
+{declarations}];
+
+/// The operators as typed functions, named after their schemas: `aten::mode.values` is `mode_values`.
+#[allow(clippy::needless_lifetimes)]
+pub mod typed {{
+    use rushlight_runtime as rt;
+
+    use super::entries;
+
+{typed}}}
+",
+        entries = indent(&join(entries, "\n")),
+        rows = indent(&rows.collect::<String>()),
+        declarations = indent(&declarations.collect::<String>()),
+        typed = indent(&join(operators().map(typed_fn), "\n")),
+    )
+}
+
+fn full_entry(operator: &Operator) -> String {
+    format!("entries::{}::<{:#x}>()", operator.schema().rust_name(), DTypes::ALL.0)
+}
+
+/// Unboxes, checks, and runs the kernel on the plan unless this is a query or there is nothing to write.
+fn table_entry(device: Device, operator: &Operator, entry: &Entry) -> String {
+    let schema = operator.schema();
+    let written = || schema.params.iter().enumerate().filter(|(_, param)| param.role != Role::Input);
+    let scratch = match &entry.scratch {
+        Some(path) => format!("crate::ops::{path}(context, &plan)"),
+        None => "rt::ScratchSize::NONE".into(),
+    };
+    let has_work = |(index, param): (usize, &Param)| match param.kind {
+        Kind::Tensor => format!("glue::has_work(a{index})"),
+        _ => format!("a{index}.iter().any(glue::has_work)"),
+    };
+    let always = operator.checks_data || written().any(|(_, param)| param.kind == Kind::Scalar);
+    let has_work = if always { "true".into() } else { join(written().map(has_work), " || ") };
+    let module = entry.kernel.path.rsplit_once("::").map_or("", |(module, _)| module);
+    let argument = entry.kernel.argument.as_ref().map(|argument| format!(", crate::ops::{module}::{argument}"));
+    let body = format!(
+        "\
+let plan = check::{check}({arguments})?;
+let has_work = {has_work};
+let need = if has_work {{ {scratch} }} else {{ rt::ScratchSize::NONE }};
+if context.admit(rt::Device::{device:?}, need)? && has_work {{
+    return crate::ops::{kernel}::<D{argument}>(context, &plan, {outs});
+}}
+Ok(())
+",
+        check = operator.check,
+        arguments = arguments(schema),
+        kernel = entry.kernel.path,
+        argument = argument.unwrap_or_default(),
+        outs = join(written().map(|(index, _)| format!("a{index}")), ", "),
+    );
+    let items = [
+        schema_static(&operator.signature),
+        "#[allow(clippy::if_same_then_else)]\n".into(),
+        boxed_fn("run<const D: u32>", schema, "()", &body),
+        format!("rt::Kernel::built_in(&SCHEMA, run::<D>, rt::Device::{device:?}, D)\n"),
+    ];
+    format!("pub const fn {}<const D: u32>() -> rt::Kernel {{\n{}}}\n", schema.rust_name(), indent(&items.concat()))
+}
+
+fn typed_fn(operator: &Operator) -> String {
+    let schema = operator.schema();
+    let params = schema.params.iter().map(|param| format!("{}: {}", rust_param_name(param), rust_type(param)));
+    let params = join(params, ", ");
+    format!(
+        "#[doc = {doc:?}]\n#[inline]\npub fn {name}{lifetime}(context: &mut rt::Context<'_>, {params}) -> rt::Result<()> {{
+    const {{ {entry} }}.call(context, &mut [{values}])\n}}\n",
+        doc = format!("`{}`", schema.text),
+        name = schema.rust_name(),
+        lifetime = if params.contains("'m") { "<'m>" } else { "" },
+        entry = full_entry(operator),
+        values = join(schema.params.iter().map(|param| format!("{}.into()", rust_param_name(param))), ", "),
+    )
+}

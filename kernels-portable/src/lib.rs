@@ -1,0 +1,14 @@
+//! Rushlight's CPU kernels. Nothing here allocates. Depend on the `rushlight` crate, which re-exports what is public.
+
+#![no_std]
+
+#[macro_use]
+mod select;
+
+mod ops;
+
+/// The code generated from `functions.yaml`. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    include!(concat!(env!("OUT_DIR"), "/table.rs"));
+}

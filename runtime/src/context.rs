@@ -1,0 +1,141 @@
+//! What a call may use besides its arguments.
+
+use core::any::Any;
+
+use crate::parallel::Threads;
+use crate::scratch::{Scratch, too_little_scratch};
+use crate::tensor::DeviceMemory;
+use crate::{Parallel, Requirements, Result, Schema, ScratchSize};
+
+/// A queue of work on a device. Its kernel crate downcasts it to get at the stream.
+pub trait Accelerator: Any {
+    /// Waits for all queued work, and returns the first error that it met.
+    fn finish(&self) -> Result<()>;
+}
+
+/// What kernels may use besides their arguments: scratch memory, threads, random state and a device's stream.
+///
+/// A context holds nothing that is computed from an input, so one serves any number of calls.
+pub struct Context<'a> {
+    scratch: &'a mut [u8],
+    threads: Threads<'a>,
+    accelerator: Option<&'a dyn Accelerator>,
+    device_scratch: DeviceMemory,
+    seed: u64,
+    drawn: u64,
+    pub(crate) operator: &'static Schema,
+    /// Present while a kernel is asked what it needs, rather than run.
+    pub(crate) query: Option<Requirements>,
+}
+
+impl Default for Context<'_> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<'a> Context<'a> {
+    /// A context with no scratch that runs on the caller's thread, seeded with 0.
+    pub const fn new() -> Self {
+        Self {
+            scratch: &mut [],
+            threads: Threads::SERIAL,
+            accelerator: None,
+            device_scratch: DeviceMemory::EMPTY,
+            seed: 0,
+            drawn: 0,
+            operator: &Schema::NONE,
+            query: None,
+        }
+    }
+
+    /// Lends CPU kernels working memory. [`Kernel::requirements`](crate::Kernel::requirements) says how much helps.
+    #[must_use]
+    pub fn with_scratch(self, scratch: &'a mut [u8]) -> Self {
+        Self { scratch, ..self }
+    }
+
+    /// Lets CPU kernels share large jobs with `pool`. Results are the same with any number of threads.
+    #[must_use]
+    pub fn with_parallel(self, pool: &'a dyn Parallel) -> Self {
+        Self { threads: Threads::new(pool), ..self }
+    }
+
+    /// Restarts the random operators' sequence from `seed`.
+    #[must_use]
+    pub fn with_seed(self, seed: u64) -> Self {
+        Self { seed, drawn: 0, ..self }
+    }
+
+    /// The scratch, for kernels of your own.
+    pub fn scratch_bytes(&mut self) -> &mut [u8] {
+        self.scratch
+    }
+
+    /// Waits for the work queued on the device, and returns the first error found in its data. CPU calls have
+    /// finished when they return, so without a device this does nothing.
+    pub fn finish(&mut self) -> Result<()> {
+        self.accelerator.map_or(Ok(()), Accelerator::finish)
+    }
+}
+
+/// For Rushlight's own kernel crates.
+#[doc(hidden)]
+impl<'a> Context<'a> {
+    #[must_use]
+    pub fn with_accelerator(self, accelerator: &'a dyn Accelerator) -> Self {
+        Self { accelerator: Some(accelerator), ..self }
+    }
+
+    #[must_use]
+    pub fn with_device_scratch(self, device_scratch: DeviceMemory) -> Self {
+        Self { device_scratch, ..self }
+    }
+
+    #[inline]
+    pub fn scratch(&mut self) -> Scratch<'_> {
+        Scratch::new(self.scratch)
+    }
+
+    #[inline]
+    pub fn threads(&self) -> Threads<'a> {
+        self.threads
+    }
+
+    pub fn accelerator<A: Accelerator>(&self) -> Option<&'a A> {
+        let accelerator: &dyn Any = self.accelerator?;
+        accelerator.downcast_ref()
+    }
+
+    #[inline]
+    pub fn device_scratch(&self) -> DeviceMemory {
+        self.device_scratch
+    }
+
+    /// The operator being called, for errors that are reported later.
+    #[inline]
+    pub fn operator(&self) -> &'static Schema {
+        self.operator
+    }
+
+    /// Reserves `count` positions of the counter-based random sequence, and returns the seed and the first of them.
+    pub fn draw(&mut self, count: u64) -> (u64, u64) {
+        let first = self.drawn;
+        self.drawn = first.wrapping_add(count);
+        (self.seed, first)
+    }
+
+    /// The step between a check and its kernel. Returns whether to run the kernel, which a query does not.
+    #[inline]
+    pub fn admit(&mut self, device: crate::Device, need: ScratchSize) -> Result<bool> {
+        if let Some(requirements) = &mut self.query {
+            requirements.scratch = need;
+            return Ok(false);
+        }
+        let given = if device == crate::Device::Cpu { self.scratch.len() } else { self.device_scratch.len() };
+        if given < need.minimum() {
+            return Err(too_little_scratch(need.minimum(), given));
+        }
+        Ok(true)
+    }
+}

@@ -1,0 +1,248 @@
+//! One operator's implementation on one device.
+
+use core::fmt;
+
+use super::admission::admit;
+use crate::{Context, DType, DTypeSet, Device, Error, ErrorKind, Meta, Result, Schema, ScratchSize, Value};
+
+/// A kernel in boxed form. Its arguments have already been checked against the schema.
+pub type KernelFn = fn(&mut Context<'_>, &mut [Value<'_, '_>]) -> Result<()>;
+
+type RequirementsFn = fn(&mut Context<'_>, &mut [Value<'_, '_>]) -> Result<ScratchSize>;
+
+/// The most outputs whose shapes a failed call puts back. No built-in operator resizes more.
+const RESTORED_OUTPUTS: usize = 3;
+
+/// An operator's implementation on one device: an entry of a table.
+#[derive(Clone, Copy)]
+pub struct Kernel {
+    schema: &'static Schema,
+    run: KernelFn,
+    query: Query,
+    key: &'static [ArgumentKey],
+    dtypes: DTypeSet,
+    device: Device,
+}
+
+#[derive(Clone, Copy)]
+enum Query {
+    /// A built-in kernel stops after its check step when the context asks it to.
+    BuiltIn,
+    Own(RequirementsFn),
+    Unanswered,
+}
+
+/// What one tensor argument must be for a keyed kernel to be chosen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ArgumentKey {
+    position: u8,
+    dtype: Option<DType>,
+    dim_order: Option<&'static [u8]>,
+}
+
+impl ArgumentKey {
+    /// Matches any tensor passed for the parameter at `position`.
+    pub const fn new(position: u8) -> Self {
+        Self { position, dtype: None, dim_order: None }
+    }
+
+    /// Matches only `dtype`.
+    #[must_use]
+    pub const fn with_dtype(self, dtype: DType) -> Self {
+        Self { dtype: Some(dtype), ..self }
+    }
+
+    /// Matches only `dim_order`.
+    #[must_use]
+    pub const fn with_dim_order(self, dim_order: &'static [u8]) -> Self {
+        Self { dim_order: Some(dim_order), ..self }
+    }
+
+    fn matches(&self, args: &[Value<'_, '_>]) -> bool {
+        args.get(usize::from(self.position)).and_then(Value::meta).is_some_and(|meta| {
+            self.dtype.is_none_or(|dtype| dtype == meta.dtype())
+                && self.dim_order.is_none_or(|order| order == meta.dim_order())
+        })
+    }
+}
+
+/// What a call needs, besides the outputs' dtypes and shapes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+pub struct Requirements {
+    pub(crate) scratch: ScratchSize,
+    depends_on_data: bool,
+}
+
+impl Requirements {
+    /// The scratch, in the memory of the kernel's device.
+    pub fn scratch(&self) -> ScratchSize {
+        self.scratch
+    }
+
+    /// Whether an output's shape depends on the inputs' data. The shape reported is then an upper bound, or has a size
+    /// of 0 where there is none; a call with too little room says how much it [needed](Error::needed).
+    pub fn depends_on_data(&self) -> bool {
+        self.depends_on_data
+    }
+}
+
+impl Kernel {
+    /// A CPU kernel of your own, for all the dtypes of `schema`.
+    pub const fn new(schema: &'static Schema, run: KernelFn) -> Self {
+        Self { schema, run, query: Query::Unanswered, key: &[], dtypes: schema.dtypes(), device: Device::Cpu }
+    }
+
+    #[doc(hidden)]
+    pub const fn built_in(schema: &'static Schema, run: KernelFn, device: Device, dtypes: u32) -> Self {
+        let dtypes = schema.dtypes().intersection(DTypeSet::from_bits(dtypes));
+        Self { query: Query::BuiltIn, dtypes, device, ..Self::new(schema, run) }
+    }
+
+    /// The same for tensors on `device`.
+    #[must_use]
+    pub const fn with_device(self, device: Device) -> Self {
+        Self { device, ..self }
+    }
+
+    /// The same, chosen only for arguments that match all of `key`.
+    #[must_use]
+    pub const fn with_key(self, key: &'static [ArgumentKey]) -> Self {
+        Self { key, ..self }
+    }
+
+    /// The same, with a function that [prepares](crate::TensorMut::prepare) the outputs and returns the scratch
+    /// needed, reading no data. It runs before the kernel, and answers [`requirements`](Self::requirements).
+    #[must_use]
+    pub const fn with_check(self, check: fn(&mut Context<'_>, &mut [Value<'_, '_>]) -> Result<ScratchSize>) -> Self {
+        Self { query: Query::Own(check), ..self }
+    }
+
+    /// The operator's schema.
+    pub const fn schema(&self) -> &'static Schema {
+        self.schema
+    }
+
+    /// The operator's name.
+    pub const fn name(&self) -> &'static str {
+        self.schema.name()
+    }
+
+    /// Where its tensors must be.
+    pub const fn device(&self) -> Device {
+        self.device
+    }
+
+    /// Those of the schema's dtypes that it was built for.
+    pub const fn dtypes(&self) -> DTypeSet {
+        self.dtypes
+    }
+
+    /// Checks `args`, resizes the outputs and runs. There is a value for each parameter of the schema, in order.
+    ///
+    /// After an error in the metadata the outputs are untouched. After one in the data their contents are unspecified.
+    /// A CUDA kernel reports errors in the data when the context is [finished](Context::finish).
+    pub fn call(&self, context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<()> {
+        self.enter(context, args)
+    }
+
+    /// Checks `args` as [`call`](Self::call) would and resizes the outputs, but reads and writes no data.
+    ///
+    /// Any tensor may be a placeholder. Pass [`TensorMut::placeholder`](crate::TensorMut::placeholder) for an output
+    /// to learn its dtype and shape. The context matters for its thread count and its device.
+    pub fn requirements(&self, context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<Requirements> {
+        context.query = Some(Requirements::default());
+        let outcome = self.enter(context, args);
+        let found = context.query.take().unwrap_or_default();
+        let depends_on_data = args.iter().any(|arg| matches!(arg, Value::Out(out) if out.awaits_data));
+        outcome.map(|()| Requirements { depends_on_data, ..found })
+    }
+
+    fn enter(&self, context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<()> {
+        let mut before = heapless::Vec::<Meta, RESTORED_OUTPUTS>::new();
+        for arg in args.iter().rev() {
+            if let Value::Out(out) = arg
+                && before.push(*out.meta()).is_err()
+            {
+                break;
+            }
+        }
+        context.operator = self.schema;
+        let mut outcome = self.check_and_run(context, args);
+        let mut before = before.iter();
+        for arg in args.iter_mut().rev() {
+            match arg {
+                Value::Out(out) => {
+                    out.param = None;
+                    if let (Err(_), Some(meta)) = (&outcome, before.next()) {
+                        out.restore(meta);
+                    }
+                }
+                Value::Outs(outs) => outs.iter_mut().for_each(|out| out.param = None),
+                _ => {}
+            }
+        }
+        if let Err(error) = &mut outcome {
+            *error = error.in_operator(self.schema);
+            // Hosts have no logger to link, and firmware chooses with `DEFMT_LOG`.
+            #[cfg(all(feature = "defmt", target_os = "none"))]
+            defmt::warn!("{}", error);
+        }
+        outcome
+    }
+
+    #[inline]
+    fn check_and_run(&self, context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<()> {
+        admit(self, args, context.query.is_some())?;
+        match self.query {
+            Query::Own(check) => {
+                let need = check(context, args)?;
+                if !context.admit(self.device, need)? {
+                    return Ok(());
+                }
+            }
+            Query::Unanswered if context.query.is_some() => {
+                return Err(Error::new(ErrorKind::OperatorMissing, "", "has no check to tell its requirements"));
+            }
+            _ => {}
+        }
+        (self.run)(context, args)
+    }
+
+    /// Whether [`requirements`](Self::requirements) can be asked: it can of every built-in kernel.
+    pub const fn has_check(&self) -> bool {
+        !matches!(self.query, Query::Unanswered)
+    }
+
+    /// Whether `args` match the key.
+    pub(super) fn matches(&self, args: &[Value<'_, '_>]) -> bool {
+        self.key.iter().all(|key| key.matches(args))
+    }
+
+    /// How well it suits `args`, which match: keyed before not, then users' own before built-in ones. One that would
+    /// refuse their dtype or layout comes last, but still beats nothing, since calling it explains the refusal.
+    pub(super) fn fitness(&self, args: &[Value<'_, '_>]) -> impl Ord {
+        let primary = args.get(self.schema.primary()).and_then(Value::meta);
+        let takes_dtype = primary.is_none_or(|meta| self.dtypes.contains(meta.dtype()));
+        let takes_layouts = (self.schema.params().iter().zip(args))
+            .all(|(param, arg)| param.takes_any_dim_order() || arg.meta().is_none_or(Meta::has_default_order));
+        (takes_dtype, takes_layouts, self.key.len(), !self.is_built_in())
+    }
+
+    /// Whether a look-up could never tell the two apart.
+    pub(super) fn collides_with(&self, other: &Self) -> bool {
+        (self.name(), self.device, self.is_built_in()) == (other.name(), other.device, other.is_built_in())
+            && self.key.len() == other.key.len()
+            && self.key.iter().all(|key| other.key.contains(key))
+    }
+
+    fn is_built_in(&self) -> bool {
+        matches!(self.query, Query::BuiltIn)
+    }
+}
+
+impl fmt::Debug for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Kernel({} on {})", self.name(), self.device)
+    }
+}

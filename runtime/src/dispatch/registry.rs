@@ -1,0 +1,118 @@
+//! Finding kernels by name.
+
+use core::cmp::Ordering;
+
+use crate::{Context, Device, Error, ErrorKind, Kernel, Result, Schema, Value};
+
+const CAPACITY: usize = 32;
+
+/// Up to 32 tables of kernels, searched by name.
+///
+/// A call goes to a kernel for its tensors' device. Among several, a keyed one that matches comes first, then one of
+/// your own, then a built-in one, and on a tie the one registered last.
+#[derive(Clone, Debug, Default)]
+pub struct Registry<'a> {
+    tables: heapless::Vec<&'a [Kernel], CAPACITY>,
+}
+
+impl<'a> Registry<'a> {
+    /// A registry with no kernels.
+    pub const fn new() -> Self {
+        Self { tables: heapless::Vec::new() }
+    }
+
+    /// A registry of the kernel crates' own tables, which their build has checked.
+    #[doc(hidden)]
+    pub fn of_built_in(tables: &[&'a [Kernel]]) -> Self {
+        Self { tables: heapless::Vec::from_slice(tables).unwrap_or_default() }
+    }
+
+    /// Adds a table that is sorted by name, as generated ones are. On an error nothing is added.
+    pub fn add_table(&mut self, table: &'a [Kernel]) -> Result<()> {
+        let refuse =
+            |message, kernel: &Kernel| Error::new(ErrorKind::Registry, "", message).in_operator(kernel.schema());
+        let mut rest = table;
+        while let [kernel, later @ ..] = rest {
+            if later.first().is_some_and(|next| compare(next.name(), kernel.name()).is_lt()) {
+                return Err(refuse("is out of order in a table that must be sorted by name", kernel));
+            }
+            let namesakes = later.iter().take_while(|other| other.name() == kernel.name());
+            if namesakes.chain(self.find(kernel.name())).any(|other| other.collides_with(kernel)) {
+                return Err(refuse("already has a kernel with this device and key", kernel));
+            }
+            rest = later;
+        }
+        let full = |_| Error::new(ErrorKind::Registry, "", "the registry is full, with {} tables").with(CAPACITY);
+        self.tables.push(table).map_err(full)
+    }
+
+    /// Adds one kernel, which takes the place of a table.
+    pub fn add(&mut self, kernel: &'a Kernel) -> Result<()> {
+        self.add_table(core::slice::from_ref(kernel))
+    }
+
+    /// Every kernel.
+    pub fn kernels(&self) -> impl Iterator<Item = &'a Kernel> {
+        self.tables.iter().copied().flatten()
+    }
+
+    /// The kernels for the operator `name`, such as `aten::add.out`.
+    pub fn find(&self, name: &str) -> impl Iterator<Item = &'a Kernel> {
+        self.tables.iter().flat_map(move |table| namesakes(table, name))
+    }
+
+    /// The schema of the operator `name`.
+    pub fn schema(&self, name: &str) -> Option<&'static Schema> {
+        self.find(name).next().map(Kernel::schema)
+    }
+
+    /// The kernel for `name` that suits the devices, dtypes and dim orders of `args`. Keep it to skip the look-up.
+    pub fn resolve(&self, name: &str, args: &[Value<'_, '_>]) -> Result<&'a Kernel> {
+        let on_device = |arg: &Value<'_, '_>| arg.meta().map(|meta| meta.device()).filter(|&at| at != Device::Cpu);
+        let device = args.iter().find_map(on_device).unwrap_or(Device::Cpu);
+        let mut best: Option<&Kernel> = None;
+        for table in &self.tables {
+            for kernel in namesakes(table, name) {
+                let fits = kernel.device() == device && kernel.matches(args);
+                if fits && best.is_none_or(|best| kernel.fitness(args) >= best.fitness(args)) {
+                    best = Some(kernel);
+                }
+            }
+        }
+        best.ok_or_else(|| self.missing(name, device))
+    }
+
+    /// [Resolves](Self::resolve) `name` and [calls](Kernel::call) it.
+    pub fn call(&self, name: &str, context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<()> {
+        self.resolve(name, args)?.call(context, args)
+    }
+
+    fn missing(&self, name: &str, device: Device) -> Error {
+        match self.schema(name) {
+            Some(schema) => Error::new(ErrorKind::OperatorMissing, "", "has no {device} kernel for these arguments")
+                .with(device)
+                .in_operator(schema),
+            None => Error::new(ErrorKind::OperatorMissing, "", "no operator of that name is registered"),
+        }
+    }
+}
+
+/// The run of kernels called `name` in a sorted table.
+fn namesakes<'a>(table: &'a [Kernel], name: &str) -> &'a [Kernel] {
+    let first = table.partition_point(|kernel| compare(kernel.name(), name).is_lt());
+    let rest = table.get(first..).unwrap_or_default();
+    rest.get(..rest.iter().take_while(|kernel| compare(kernel.name(), name).is_eq()).count()).unwrap_or_default()
+}
+
+/// `str::cmp`, a word at a time and inline: names are short, so calling `memcmp` costs more than comparing them.
+#[inline]
+fn compare(a: &str, b: &str) -> Ordering {
+    let (mut a, mut b) = (a.as_bytes(), b.as_bytes());
+    while let (Some((x, a_rest)), Some((y, b_rest))) = (a.split_first_chunk(), b.split_first_chunk()) {
+        if x != y {
+            return usize::from_be_bytes(*x).cmp(&usize::from_be_bytes(*y));
+        }
+        (a, b) = (a_rest, b_rest);
+    }
+    a.iter().cmp(b)
+}

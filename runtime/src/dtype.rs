@@ -1,0 +1,207 @@
+//! Element types, and sets of them.
+
+use core::fmt;
+
+/// The type of a tensor's elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum DType {
+    /// One byte, true unless it is zero.
+    Bool,
+    /// `u8`
+    U8,
+    /// `i8`
+    I8,
+    /// `i16`
+    I16,
+    /// `i32`
+    I32,
+    /// `i64`
+    I64,
+    /// IEEE half precision.
+    F16,
+    /// Brain floating point: the upper half of an `f32`.
+    BF16,
+    /// `f32`
+    F32,
+    /// `f64`
+    F64,
+    /// Two `f16`, real part first.
+    Complex32,
+    /// Two `f32`, real part first.
+    Complex64,
+    /// Two `f64`, real part first.
+    Complex128,
+}
+
+use DType::*;
+
+impl DType {
+    const ALL: [Self; 13] = [Bool, U8, I8, I16, I32, I64, F16, BF16, F32, F64, Complex32, Complex64, Complex128];
+
+    /// The bytes in one element.
+    pub const fn size(self) -> usize {
+        match self {
+            Bool | U8 | I8 => 1,
+            I16 | F16 | BF16 => 2,
+            I32 | F32 | Complex32 => 4,
+            I64 | F64 | Complex64 => 8,
+            Complex128 => 16,
+        }
+    }
+
+    /// The alignment that a tensor's data must have: the size of one real number.
+    pub const fn alignment(self) -> usize {
+        self.real().size()
+    }
+
+    /// PyTorch's name, such as `float32`.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Bool => "bool",
+            U8 => "uint8",
+            I8 => "int8",
+            I16 => "int16",
+            I32 => "int32",
+            I64 => "int64",
+            F16 => "float16",
+            BF16 => "bfloat16",
+            F32 => "float32",
+            F64 => "float64",
+            Complex32 => "complex32",
+            Complex64 => "complex64",
+            Complex128 => "complex128",
+        }
+    }
+
+    /// The dtype that [`name`](Self::name) calls `name`.
+    pub fn from_name(name: &str) -> Option<Self> {
+        DTypeSet::ALL.iter().find(|dtype| dtype.name() == name)
+    }
+
+    /// The dtype with this `ScalarType` number, as PyTorch and ExecuTorch store it.
+    pub const fn from_scalar_type(code: i64) -> Option<Self> {
+        Some(match code {
+            0 => U8,
+            1 => I8,
+            2 => I16,
+            3 => I32,
+            4 => I64,
+            5 => F16,
+            6 => F32,
+            7 => F64,
+            8 => Complex32,
+            9 => Complex64,
+            10 => Complex128,
+            11 => Bool,
+            15 => BF16,
+            _ => return None,
+        })
+    }
+
+    /// Whether this is a signed or unsigned integer. Bool is not.
+    pub const fn is_integer(self) -> bool {
+        DTypeSet::INTEGER.contains(self)
+    }
+
+    /// Whether this is a real floating-point type.
+    pub const fn is_float(self) -> bool {
+        DTypeSet::FLOAT.contains(self)
+    }
+
+    /// Whether this is a complex type.
+    pub const fn is_complex(self) -> bool {
+        DTypeSet::COMPLEX.contains(self)
+    }
+
+    /// The dtype of each part of a complex number; any other dtype is its own.
+    pub const fn real(self) -> Self {
+        match self {
+            Complex32 => F16,
+            Complex64 => F32,
+            Complex128 => F64,
+            real => real,
+        }
+    }
+
+    pub(crate) fn from_index(index: i64) -> Option<Self> {
+        Self::ALL.get(usize::try_from(index).ok()?).copied()
+    }
+}
+
+impl fmt::Display for DType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+#[cfg(feature = "defmt")]
+impl defmt::Format for DType {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        defmt::write!(f, "{=str}", self.name());
+    }
+}
+
+/// A set of dtypes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct DTypeSet(u32);
+
+impl DTypeSet {
+    /// Every dtype.
+    pub const ALL: Self = Self::of(&DType::ALL);
+    /// The signed and unsigned integers.
+    pub const INTEGER: Self = Self::of(&[U8, I8, I16, I32, I64]);
+    /// The real floating-point types.
+    pub const FLOAT: Self = Self::of(&[F16, BF16, F32, F64]);
+    /// The complex types.
+    pub const COMPLEX: Self = Self::of(&[Complex32, Complex64, Complex128]);
+    /// Every dtype but the complex ones.
+    pub const REAL: Self = Self(Self::ALL.0 & !Self::COMPLEX.0);
+
+    /// The set of `dtypes`.
+    pub const fn of(mut dtypes: &[DType]) -> Self {
+        let mut bits = 0;
+        while let [dtype, rest @ ..] = dtypes {
+            bits |= 1 << *dtype as u32;
+            dtypes = rest;
+        }
+        Self(bits)
+    }
+
+    /// Whether `dtype` is in the set.
+    pub const fn contains(self, dtype: DType) -> bool {
+        self.0 >> dtype as u32 & 1 != 0
+    }
+
+    /// The dtypes in either set.
+    pub const fn union(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    /// The dtypes in both sets.
+    pub const fn intersection(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+
+    /// The dtypes in the set.
+    pub fn iter(self) -> impl Iterator<Item = DType> {
+        DType::ALL.into_iter().filter(move |&dtype| self.contains(dtype))
+    }
+
+    /// The set as a number, which unlike a struct can be a const generic argument.
+    #[doc(hidden)]
+    pub const fn bits(self) -> u32 {
+        self.0
+    }
+
+    #[doc(hidden)]
+    pub const fn from_bits(bits: u32) -> Self {
+        Self(bits & Self::ALL.0)
+    }
+}
+
+impl fmt::Debug for DTypeSet {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.iter()).finish()
+    }
+}

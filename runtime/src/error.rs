@@ -1,0 +1,248 @@
+//! Errors as small values: static text with holes, and the numbers that fill them.
+
+use core::fmt;
+
+use crate::{DType, DTypeSet, Device, Schema};
+
+/// The result of anything in Rushlight that can fail.
+pub type Result<T, E = Error> = core::result::Result<T, E>;
+
+/// What sort of thing went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "defmt", derive(defmt::Format))]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// An argument, or the data in it, is not one that the operator takes.
+    InvalidArgument,
+    /// No registered kernel serves this operator, on this device, in this dtype.
+    OperatorMissing,
+    /// A tensor's dim order is not a permutation, or not one that the operator takes.
+    DimOrder,
+    /// An output is too small. [`Error::needed`] gives the number.
+    Capacity,
+    /// The scratch, or other memory that the caller provides, is too small. [`Error::needed`] gives the bytes.
+    Memory,
+    /// The registry is full, or already has a kernel with this key.
+    Registry,
+    /// The accelerator or its driver failed.
+    Device,
+}
+
+impl ErrorKind {
+    /// The kind in snake case, such as `dim_order`.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::InvalidArgument => "invalid_argument",
+            Self::OperatorMissing => "operator_missing",
+            Self::DimOrder => "dim_order",
+            Self::Capacity => "capacity",
+            Self::Memory => "memory",
+            Self::Registry => "registry",
+            Self::Device => "device",
+        }
+    }
+}
+
+/// A failure, with the operator, the argument and the numbers at fault. It needs no heap.
+#[derive(Clone, Copy)]
+pub struct Error {
+    kind: ErrorKind,
+    filled: u8,
+    operator: Option<&'static Schema>,
+    argument: &'static str,
+    template: &'static str,
+    numbers: [i64; 3],
+}
+
+impl Error {
+    /// An error about `argument`, which may be empty. The message reads on from the argument's name.
+    ///
+    /// ```
+    /// # use rushlight_runtime::{Error, ErrorKind};
+    /// let error = Error::new(ErrorKind::InvalidArgument, "k", "is {}, but must be at most {}").with(9).with(4);
+    /// assert_eq!(error.to_string(), "`k` is 9, but must be at most 4");
+    /// ```
+    #[cold]
+    pub const fn new(kind: ErrorKind, argument: &'static str, message: &'static str) -> Self {
+        Self { kind, filled: 0, operator: None, argument, template: message, numbers: [0; 3] }
+    }
+
+    /// Short for [`new`](Self::new) with [`ErrorKind::InvalidArgument`].
+    #[cold]
+    pub const fn invalid(argument: &'static str, message: &'static str) -> Self {
+        Self::new(ErrorKind::InvalidArgument, argument, message)
+    }
+
+    /// Fills the message's next hole, of three at most.
+    ///
+    /// `{}` takes an integer, `{float}` an `f64`, `{dtype}` a [`DType`], `{dtypes}` a [`DTypeSet`] and `{device}` a
+    /// [`Device`].
+    #[must_use]
+    #[inline]
+    pub fn with(mut self, number: impl Number) -> Self {
+        if let Some(slot) = self.numbers.get_mut(usize::from(self.filled)) {
+            *slot = number.encode();
+            self.filled += 1;
+        }
+        self
+    }
+
+    /// What sort of thing went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// The operator that failed, if one did.
+    pub fn operator(&self) -> Option<&'static str> {
+        self.operator.map(Schema::name)
+    }
+
+    /// The argument at fault, by its name in the schema.
+    pub fn argument(&self) -> Option<&'static str> {
+        Some(self.argument).filter(|name| !name.is_empty())
+    }
+
+    /// How much would have been enough: elements after [`ErrorKind::Capacity`] (tensors, for a list of outputs), and
+    /// bytes after [`ErrorKind::Memory`].
+    pub fn needed(&self) -> Option<usize> {
+        let counted = matches!(self.kind, ErrorKind::Capacity | ErrorKind::Memory) && self.filled > 0;
+        counted.then(|| usize::try_from(self.numbers[0]).unwrap_or(usize::MAX))
+    }
+
+    /// Names the operator, unless one is named already: a device reports an earlier call's error late.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn in_operator(mut self, schema: &'static Schema) -> Self {
+        self.operator.get_or_insert(schema);
+        self
+    }
+
+    /// Names the argument, in place of any named before.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn in_argument(mut self, argument: &'static str) -> Self {
+        self.argument = argument;
+        self
+    }
+
+    /// Spells the message out, for both `Display` and `defmt`.
+    fn spell<E>(&self, emit: &mut dyn FnMut(Piece) -> Result<(), E>) -> Result<(), E> {
+        if let Some(operator) = self.operator() {
+            [operator, ": "].into_iter().try_for_each(|text| emit(Piece::Text(text)))?;
+        }
+        if let Some(argument) = self.argument() {
+            ["`", argument, "` "].into_iter().try_for_each(|text| emit(Piece::Text(text)))?;
+        }
+        let mut rest = self.template;
+        for number in self.numbers.into_iter().take(self.filled.into()) {
+            let Some((text, tail)) = split_once(rest, b'{') else { break };
+            let Some((hole, tail)) = split_once(tail, b'}') else { break };
+            emit(Piece::Text(text))?;
+            spell_hole(hole, number, emit)?;
+            rest = tail;
+        }
+        emit(Piece::Text(rest))
+    }
+}
+
+/// `str::split_once` without its search machinery, which costs firmware a kilobyte.
+fn split_once(text: &'static str, delimiter: u8) -> Option<(&'static str, &'static str)> {
+    let at = text.bytes().position(|byte| byte == delimiter)?;
+    Some((text.get(..at)?, text.get(at + 1..)?))
+}
+
+enum Piece {
+    Text(&'static str),
+    Int(i64),
+    Float(f64),
+}
+
+fn spell_hole<E>(hole: &str, number: i64, emit: &mut dyn FnMut(Piece) -> Result<(), E>) -> Result<(), E> {
+    match hole {
+        "float" => emit(Piece::Float(f64::from_bits(number as u64))),
+        "dtype" => emit(Piece::Text(DType::from_index(number).map_or("?", DType::name))),
+        "device" => emit(Piece::Text(if number == Device::Cpu.encode() { Device::Cpu } else { Device::Cuda }.name())),
+        "dtypes" => {
+            let count = number.count_ones() as usize;
+            DTypeSet::from_bits(number as u32).iter().enumerate().try_for_each(|(i, dtype)| {
+                if i > 0 {
+                    emit(Piece::Text(if i + 1 == count { " or " } else { ", " }))?;
+                }
+                emit(Piece::Text(dtype.name()))
+            })
+        }
+        _ => emit(Piece::Int(number)),
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.spell(&mut |piece| match piece {
+            Piece::Text(text) => f.write_str(text),
+            Piece::Int(number) => write!(f, "{number}"),
+            Piece::Float(number) => write!(f, "{number:?}"),
+        })
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {self}", self.kind)
+    }
+}
+
+impl PartialEq for Error {
+    fn eq(&self, other: &Self) -> bool {
+        let parts = |error: &Self| (error.kind, error.operator(), error.argument, error.template, error.numbers);
+        parts(self) == parts(other)
+    }
+}
+
+impl Eq for Error {}
+
+impl core::error::Error for Error {}
+
+#[cfg(feature = "defmt")]
+impl defmt::Format for Error {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        let Ok(()) = self.spell::<core::convert::Infallible>(&mut |piece| {
+            match piece {
+                Piece::Text(text) => defmt::write!(f, "{=str}", text),
+                Piece::Int(number) => defmt::write!(f, "{=i64}", number),
+                Piece::Float(number) => defmt::write!(f, "{=f64}", number),
+            }
+            Ok(())
+        });
+    }
+}
+
+/// What can fill a hole in an error's message.
+pub trait Number {
+    /// The value in 64 bits.
+    fn encode(self) -> i64;
+}
+
+macro_rules! numbers {
+    ($($type:ty => |$value:ident| $encoded:expr),* $(,)?) => {$(
+        impl Number for $type {
+            #[inline]
+            fn encode(self) -> i64 {
+                let $value = self;
+                $encoded
+            }
+        }
+    )*};
+}
+
+numbers!(
+    i64 => |value| value,
+    i32 => |value| value.into(),
+    u32 => |value| value.into(),
+    u8 => |value| value.into(),
+    u64 => |value| i64::try_from(value).unwrap_or(i64::MAX),
+    usize => |value| i64::try_from(value).unwrap_or(i64::MAX),
+    f64 => |value| value.to_bits() as i64,
+    DType => |value| value as i64,
+    DTypeSet => |value| value.bits().into(),
+    Device => |value| value as i64,
+);

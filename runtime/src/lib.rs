@@ -1,0 +1,46 @@
+//! Rushlight's tensors, errors, kernel registry and the check step of every operator.
+//!
+//! Nothing here allocates. Depend on the `rushlight` crate, which re-exports all that is public.
+
+#![no_std]
+
+mod context;
+mod dispatch;
+mod dtype;
+mod element;
+mod error;
+mod ops;
+mod parallel;
+mod scalar;
+mod scratch;
+mod tensor;
+
+pub use context::Context;
+pub use dispatch::{
+    ArgumentKey, Kernel, KernelFn, MemoryFormat, Param, ParamRole, ParamType, Registry, Requirements, Schema, Value,
+};
+pub use dtype::{DType, DTypeSet};
+pub use element::{Bool, Element};
+pub use error::{Error, ErrorKind, Result};
+pub use half::{bf16, f16};
+pub use num_complex::Complex;
+pub use parallel::Parallel;
+pub use scalar::Scalar;
+pub use scratch::ScratchSize;
+pub use tensor::{Device, MAX_RANK, Meta, Tensor, TensorMut};
+
+/// What Rushlight's other crates and its generated code need. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::context::Accelerator;
+    pub use crate::dispatch::glue;
+    pub use crate::error::Number;
+    pub use crate::parallel::Threads;
+    pub use crate::scratch::Scratch;
+    pub use crate::tensor::{DeviceMemory, Dims, Offsets, Shape, Step, Walk};
+
+    /// The check steps and their plans, by family.
+    pub mod ops {
+        pub use crate::ops::*;
+    }
+}

@@ -1,0 +1,57 @@
+//! Conditions that many checks share.
+
+use crate::{DType, DTypeSet, Error, ErrorKind, Meta, Result};
+
+/// The dtypes of indices and counts.
+pub const INDEX_DTYPES: DTypeSet = DTypeSet::of(&[DType::I32, DType::I64]);
+
+/// `dim` counted from the front. A 0-d tensor has dims 0 and -1, as in PyTorch.
+pub fn wrap_dim(name: &'static str, dim: i64, rank: usize) -> Result<usize> {
+    let rank = rank.max(1) as i64;
+    if !(-rank..rank).contains(&dim) {
+        return Err(Error::invalid(name, "is {}, but must be from {} to {}").with(dim).with(-rank).with(rank - 1));
+    }
+    Ok(if dim < 0 { dim + rank } else { dim } as usize)
+}
+
+/// `value` as a size or count.
+pub fn to_size(name: &'static str, value: i64) -> Result<usize> {
+    usize::try_from(value).map_err(|_| match value {
+        ..0 => Error::invalid(name, "must not be negative, but has {}").with(value),
+        _ => Error::invalid(name, "has {}, more than this machine can address").with(value),
+    })
+}
+
+/// `a * b`, for sizes that `name` makes too large.
+pub fn multiply(name: &'static str, a: usize, b: usize) -> Result<usize> {
+    a.checked_mul(b).ok_or_else(|| Error::invalid(name, "makes a size overflow: {} times {}").with(a).with(b))
+}
+
+pub fn require_dtype(name: &'static str, tensor: &Meta, allowed: DTypeSet) -> Result<()> {
+    if !allowed.contains(tensor.dtype()) {
+        return Err(Error::invalid(name, "is {dtype}, but must be {dtypes}").with(tensor.dtype()).with(allowed));
+    }
+    Ok(())
+}
+
+pub fn require_rank(name: &'static str, tensor: &Meta, ranks: core::ops::RangeInclusive<usize>) -> Result<()> {
+    let (least, most) = (*ranks.start(), *ranks.end());
+    if ranks.contains(&tensor.rank()) {
+        return Ok(());
+    }
+    let message = match most {
+        _ if least == most => "has {} dims, but must have {}",
+        crate::MAX_RANK.. => "has {} dims, but must have at least {}",
+        _ => "has {} dims, but must have from {} to {}",
+    };
+    Err(Error::invalid(name, message).with(tensor.rank()).with(least).with(most))
+}
+
+pub fn needs_default_order(name: &'static str) -> Error {
+    Error::new(ErrorKind::DimOrder, name, "must be in the default dim order")
+}
+
+/// The error for an index that a kernel finds out of range, on any backend.
+pub fn index_out_of_range(name: &'static str, index: i64, size: usize) -> Error {
+    Error::invalid(name, "holds {}, out of range for a dim of size {}").with(index).with(size)
+}

@@ -1,0 +1,115 @@
+//! A list with an item for each dim.
+
+use core::fmt;
+use core::ops::{Deref, DerefMut};
+
+use crate::{Error, Result};
+
+/// The most dims that a tensor can have.
+pub const MAX_RANK: usize = 16;
+
+/// A tensor's sizes.
+pub type Shape = Dims<usize>;
+
+/// Up to [`MAX_RANK`] items, inline. Unlike a `heapless::Vec` it is `Copy`, and building one never panics.
+#[derive(Clone, Copy, Default)]
+pub struct Dims<T> {
+    len: usize,
+    items: [T; MAX_RANK],
+}
+
+pub(super) fn too_many_dims(rank: usize) -> Error {
+    Error::invalid("", "a tensor would have {} dims, past the limit of {}").with(rank).with(MAX_RANK)
+}
+
+impl<T: Copy + Default> Dims<T> {
+    /// An empty list.
+    #[inline]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A copy of `items`.
+    #[inline]
+    pub fn from_slice(items: &[T]) -> Result<Self> {
+        if items.len() > MAX_RANK {
+            return Err(too_many_dims(items.len()));
+        }
+        Ok(items.iter().copied().collect())
+    }
+
+    /// Appends `item`.
+    #[inline]
+    pub fn push(&mut self, item: T) -> Result<()> {
+        *self.items.get_mut(self.len).ok_or_else(|| too_many_dims(MAX_RANK + 1))? = item;
+        self.len += 1;
+        Ok(())
+    }
+
+    /// This list with `item` in place of the one at `dim`, if there is one: a 0-d tensor's dim 0 is not in its shape.
+    #[inline]
+    #[must_use]
+    pub fn replaced(mut self, dim: usize, item: T) -> Self {
+        if let Some(slot) = self.get_mut(dim) {
+            *slot = item;
+        }
+        self
+    }
+
+    /// This list without the item at `dim`, if there is one.
+    #[must_use]
+    pub fn removed(&self, dim: usize) -> Self {
+        self.iter().enumerate().filter(|&(i, _)| i != dim).map(|(_, &item)| item).collect()
+    }
+
+    /// This list with `item` before the one at `dim`, or at the end.
+    pub fn inserted(mut self, dim: usize, item: T) -> Result<Self> {
+        self.push(item)?;
+        let mut carried = item;
+        self.iter_mut().skip(dim).for_each(|slot| core::mem::swap(slot, &mut carried));
+        Ok(self)
+    }
+}
+
+/// Takes the first [`MAX_RANK`] items. Where there may be more, use [`Dims::from_slice`] or [`Dims::push`].
+impl<T: Copy + Default> FromIterator<T> for Dims<T> {
+    #[inline]
+    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
+        let mut dims = Self::default();
+        for (slot, item) in dims.items.iter_mut().zip(items) {
+            *slot = item;
+            dims.len += 1;
+        }
+        dims
+    }
+}
+
+impl<T> Deref for Dims<T> {
+    type Target = [T];
+
+    #[inline]
+    fn deref(&self) -> &[T] {
+        &self.items[..self.len.min(MAX_RANK)]
+    }
+}
+
+impl<T> DerefMut for Dims<T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut [T] {
+        &mut self.items[..self.len.min(MAX_RANK)]
+    }
+}
+
+impl<T: PartialEq> PartialEq for Dims<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.iter().eq(other.iter())
+    }
+}
+
+impl<T: Eq> Eq for Dims<T> {}
+
+impl<T: fmt::Debug> fmt::Debug for Dims<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (**self).fmt(f)
+    }
+}

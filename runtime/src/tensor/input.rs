@@ -1,0 +1,147 @@
+//! Tensors that operators read.
+
+use core::fmt;
+use core::ops::Deref;
+
+use bytemuck::Pod;
+
+use super::{Device, DeviceMemory, Meta};
+use crate::{Element, Error, Result};
+
+/// A tensor to read: [`Meta`], which it dereferences to, over borrowed memory.
+#[derive(Clone, Copy)]
+pub struct Tensor<'a> {
+    meta: Meta,
+    data: Data<'a>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Data<'a> {
+    /// Exactly the tensor's bytes.
+    Host(&'a [u8]),
+    Device(DeviceMemory),
+    Absent,
+}
+
+impl<'a> Tensor<'a> {
+    /// Views `data`, which must have exactly the elements of `shape`, in the default dim order.
+    pub fn new<T: Element>(data: &'a [T], shape: &[usize]) -> Result<Self> {
+        let meta = Meta::new(T::DTYPE, shape)?;
+        if data.len() != meta.numel() {
+            return Err(wrong_length(&meta, data.len()));
+        }
+        Self::from_bytes(meta, bytemuck::cast_slice(data))
+    }
+
+    /// Views the start of `bytes`, which must be long enough and aligned for the dtype.
+    pub fn from_bytes(meta: Meta, bytes: &'a [u8]) -> Result<Self> {
+        meta.require_storage(bytes.as_ptr().addr(), bytes.len())?;
+        Ok(Self::from_parts(meta.with_device(Device::Cpu), Data::Host(bytes.get(..meta.nbytes()).unwrap_or(bytes))))
+    }
+
+    /// Views the memory at `address` on a CUDA device.
+    ///
+    /// # Safety
+    /// The `meta.nbytes()` bytes there must stay allocated, and unchanged by others, until every kernel that is given
+    /// this tensor has finished.
+    #[allow(unsafe_code)]
+    pub unsafe fn from_cuda(meta: Meta, address: usize) -> Result<Self> {
+        meta.require_storage(address, meta.nbytes())?;
+        // SAFETY: the caller vouches for these bytes.
+        let memory = unsafe { DeviceMemory::new(address, meta.nbytes()) };
+        Ok(Self::from_parts(meta.with_device(Device::Cuda), Data::Device(memory)))
+    }
+
+    /// A tensor with no data, good for asking a kernel's [requirements](crate::Kernel::requirements) only.
+    pub fn placeholder(meta: Meta) -> Self {
+        Self::from_parts(meta, Data::Absent)
+    }
+
+    /// Says that the data lies in another dim order. Nothing is moved.
+    pub fn with_dim_order(self, dim_order: &[u8]) -> Result<Self> {
+        Ok(Self { meta: self.meta.with_dim_order(dim_order)?, ..self })
+    }
+
+    /// The metadata.
+    #[inline]
+    pub fn meta(&self) -> &Meta {
+        &self.meta
+    }
+
+    /// The elements in memory order. Fails unless they are `T`s on the CPU.
+    pub fn data<T: Element>(&self) -> Result<&'a [T]> {
+        require_host_elements::<T>(&self.meta, matches!(self.data, Data::Host(_)))?;
+        Ok(self.elements())
+    }
+
+    /// The data in memory order; empty unless it is on the CPU.
+    #[inline]
+    pub fn bytes(&self) -> &'a [u8] {
+        match self.data {
+            Data::Host(bytes) => bytes,
+            _ => &[],
+        }
+    }
+
+    /// The address of the data, if it is on a CUDA device.
+    #[inline]
+    pub fn cuda_address(&self) -> Option<usize> {
+        match self.data {
+            Data::Device(memory) => Some(memory.address()),
+            _ => None,
+        }
+    }
+
+    /// The data as any type that its size and alignment allow, for kernels that know its dtype; otherwise empty.
+    #[doc(hidden)]
+    #[inline]
+    pub fn elements<T: Pod>(&self) -> &'a [T] {
+        bytemuck::try_cast_slice(self.bytes()).unwrap_or_default()
+    }
+
+    #[inline]
+    pub(crate) fn is_placeholder(&self) -> bool {
+        matches!(self.data, Data::Absent)
+    }
+
+    #[inline]
+    pub(super) fn from_parts(meta: Meta, data: Data<'a>) -> Self {
+        Self { meta, data }
+    }
+}
+
+pub(super) fn wrong_length(meta: &Meta, len: usize) -> Error {
+    Error::invalid("", "a shape of {} elements does not suit data of {}").with(meta.numel()).with(len)
+}
+
+pub(super) fn require_host_elements<T: Element>(meta: &Meta, on_host: bool) -> Result<()> {
+    if meta.dtype() != T::DTYPE {
+        return Err(Error::invalid("", "a {dtype} tensor cannot be read as {dtype}").with(meta.dtype()).with(T::DTYPE));
+    }
+    if !on_host {
+        return Err(Error::invalid("", "the tensor has no data on the CPU"));
+    }
+    Ok(())
+}
+
+impl Deref for Tensor<'_> {
+    type Target = Meta;
+
+    #[inline]
+    fn deref(&self) -> &Meta {
+        &self.meta
+    }
+}
+
+impl fmt::Debug for Tensor<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Tensor({})", self.meta)
+    }
+}
+
+#[cfg(feature = "defmt")]
+impl defmt::Format for Tensor<'_> {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        self.meta.format(f);
+    }
+}

@@ -1,0 +1,233 @@
+//! A tensor's dtype, shape, dim order and device.
+
+use core::fmt;
+
+use super::{Device, MAX_RANK, Shape};
+use crate::{DType, Error, ErrorKind, Result};
+
+const DEFAULT_ORDER: [u8; MAX_RANK] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
+
+/// All about a tensor but its data.
+///
+/// Data is always dense. The *dim order* lists the dims from the slowest-moving in memory to the fastest: the default
+/// is `[0, 1, 2, ...]`, and channels-last is `[0, 2, 3, 1]`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Meta {
+    // The sizes other than 0 multiply to a byte count within `isize`, so no stride or offset overflows.
+    shape: Shape,
+    // A permutation of the first `rank` dims, then the default order.
+    order: [u8; MAX_RANK],
+    numel: usize,
+    dtype: DType,
+    device: Device,
+    contiguous: bool,
+}
+
+impl Meta {
+    /// A CPU tensor in the default dim order. Fails past [`MAX_RANK`] dims, or if its size in bytes overflows.
+    pub fn new(dtype: DType, shape: &[usize]) -> Result<Self> {
+        let mut meta = Self::empty(dtype);
+        meta.numel = checked_numel(dtype, shape)?;
+        meta.shape = shape.iter().copied().collect();
+        Ok(meta)
+    }
+
+    /// The same with another dim order, which must be a permutation of the dims.
+    pub fn with_dim_order(mut self, dim_order: &[u8]) -> Result<Self> {
+        if dim_order.len() != self.rank() {
+            let error = Error::new(ErrorKind::DimOrder, "", "a dim order of {} dims does not suit a shape of {}");
+            return Err(error.with(dim_order.len()).with(self.rank()));
+        }
+        let mut seen = 0u32;
+        for (slot, &dim) in self.order.iter_mut().zip(dim_order) {
+            if usize::from(dim) >= dim_order.len() || seen >> (dim % 32) & 1 != 0 {
+                let error = "a dim order must name each of its {} dims once, but has a stray {}";
+                return Err(Error::new(ErrorKind::DimOrder, "", error).with(dim_order.len()).with(dim));
+            }
+            seen |= 1 << (dim % 32);
+            *slot = dim;
+        }
+        self.contiguous = self.lays_out_in_default_order(self.shape());
+        Ok(self)
+    }
+
+    /// The same on `device`.
+    #[must_use]
+    pub fn with_device(self, device: Device) -> Self {
+        Self { device, ..self }
+    }
+
+    /// The type of the elements.
+    #[inline]
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    /// Where the data lives.
+    #[inline]
+    pub fn device(&self) -> Device {
+        self.device
+    }
+
+    /// The size of each dim.
+    #[inline]
+    pub fn shape(&self) -> &[usize] {
+        &self.shape
+    }
+
+    /// The number of dims.
+    #[inline]
+    pub fn rank(&self) -> usize {
+        self.shape.len()
+    }
+
+    /// The dims, from the slowest-moving in memory to the fastest.
+    #[inline]
+    pub fn dim_order(&self) -> &[u8] {
+        &self.order[..self.rank()]
+    }
+
+    /// The number of elements.
+    #[inline]
+    pub fn numel(&self) -> usize {
+        self.numel
+    }
+
+    /// The size of the data in bytes.
+    #[inline]
+    pub fn nbytes(&self) -> usize {
+        self.numel * self.dtype.size()
+    }
+
+    /// Whether there are no elements.
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.numel == 0
+    }
+
+    /// Whether the elements lie as they would in the default dim order. Dims of size 1 may be anywhere.
+    #[inline]
+    pub fn is_contiguous(&self) -> bool {
+        self.contiguous
+    }
+
+    /// The elements between neighbours along `dim`; 1 past the last dim.
+    pub fn stride(&self, dim: usize) -> usize {
+        self.strides().get(dim).copied().unwrap_or(1)
+    }
+
+    /// The size of `dim`; 1 past the last dim, as PyTorch treats a 0-d tensor's dim 0.
+    #[inline]
+    pub fn size(&self, dim: usize) -> usize {
+        self.shape.get(dim).copied().unwrap_or(1)
+    }
+
+    /// The shape as a list to edit.
+    #[doc(hidden)]
+    #[inline]
+    pub fn sizes(&self) -> Shape {
+        self.shape
+    }
+
+    /// Every dim's stride, in elements.
+    #[doc(hidden)]
+    #[inline]
+    pub fn strides(&self) -> Shape {
+        let mut strides = self.shape;
+        let mut stride = 1;
+        for &dim in self.dim_order().iter().rev() {
+            if let Some(slot) = strides.get_mut(usize::from(dim)) {
+                let size = core::mem::replace(slot, stride);
+                stride *= size.max(1);
+            }
+        }
+        strides
+    }
+
+    /// Whether tensors of this shape and of `other`'s hold equal coordinates at equal offsets.
+    #[doc(hidden)]
+    pub fn same_layout(&self, other: &Self) -> bool {
+        let moving = |meta: &'_ Self| meta.order.into_iter().take(self.rank()).filter(|&dim| self.size(dim.into()) > 1);
+        self.shape == other.shape && (self.contiguous && other.contiguous || moving(self).eq(moving(other)))
+    }
+
+    /// A 1-d tensor with no elements.
+    pub(super) fn empty(dtype: DType) -> Self {
+        let shape = [0].into_iter().collect();
+        Self { shape, order: DEFAULT_ORDER, numel: 0, dtype, device: Device::Cpu, contiguous: true }
+    }
+
+    pub(crate) fn has_default_order(&self) -> bool {
+        self.order == DEFAULT_ORDER
+    }
+
+    /// Whether `shape` in this dim order is contiguous.
+    pub(super) fn lays_out_in_default_order(&self, shape: &[usize]) -> bool {
+        let moves = |dim: &u8| shape.get(usize::from(*dim)).is_some_and(|&size| size > 1);
+        self.has_default_order() || shape.contains(&0) || self.order.iter().copied().filter(moves).is_sorted()
+    }
+
+    /// Takes a new dtype and shape, for which [`checked_numel`] gave `numel`. The rank may change only in the default
+    /// dim order.
+    pub(super) fn reshape(&mut self, dtype: DType, shape: &[usize], numel: usize) {
+        self.contiguous = self.lays_out_in_default_order(shape);
+        (self.dtype, self.shape, self.numel) = (dtype, shape.iter().copied().collect(), numel);
+    }
+
+    /// Checks that `len` bytes at `address` can hold the data.
+    pub(super) fn require_storage(&self, address: usize, len: usize) -> Result<()> {
+        if len < self.nbytes() {
+            let error = Error::invalid("", "a tensor of {} {dtype} elements does not fit in {} bytes");
+            return Err(error.with(self.numel).with(self.dtype).with(len));
+        }
+        if len > 0 && address & (self.dtype.alignment() - 1) != 0 {
+            let error = Error::invalid("", "{dtype} data must be aligned to {} bytes");
+            return Err(error.with(self.dtype).with(self.dtype.alignment()));
+        }
+        Ok(())
+    }
+}
+
+/// The elements in `shape`, if a tensor can have it.
+pub(super) fn checked_numel(dtype: DType, shape: &[usize]) -> Result<usize> {
+    if shape.len() > MAX_RANK {
+        return Err(super::dims::too_many_dims(shape.len()));
+    }
+    let (mut numel, mut span) = (1usize, dtype.size());
+    for (dim, &size) in shape.iter().enumerate() {
+        numel = numel.wrapping_mul(size);
+        span = span.saturating_mul(size.max(1));
+        if span > isize::MAX as usize {
+            let error = Error::invalid("", "a tensor's size in bytes overflows at dim {}, of size {}");
+            return Err(error.with(dim).with(size));
+        }
+    }
+    Ok(numel)
+}
+
+/// Like `float32[2, 3]`, then the dim order and device where they are not the defaults.
+impl fmt::Display for Meta {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{:?}", self.dtype, self.shape())?;
+        if !self.has_default_order() {
+            write!(f, " in dim order {:?}", self.dim_order())?;
+        }
+        if self.device != Device::Cpu {
+            write!(f, " on {}", self.device)?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Meta {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self}")
+    }
+}
+
+#[cfg(feature = "defmt")]
+impl defmt::Format for Meta {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        defmt::write!(f, "{}{} in dim order {} on {}", self.dtype, self.shape(), self.dim_order(), self.device);
+    }
+}

@@ -1,0 +1,338 @@
+//! Tensors that operators resize and write.
+
+use core::fmt;
+use core::ops::Deref;
+
+use bytemuck::Pod;
+
+use super::input::{Data, require_host_elements, wrong_length};
+use super::meta::checked_numel;
+use super::{Device, DeviceMemory, Meta, Tensor};
+use crate::{DType, Element, Error, ErrorKind, Param, Result};
+
+/// A tensor to write: [`Meta`], which it dereferences to, over borrowed memory.
+///
+/// A *static* one must already have the result's shape. A *bounded* one takes any shape that fits its memory.
+pub struct TensorMut<'a> {
+    meta: Meta,
+    data: DataMut<'a>,
+    is_static: bool,
+    /// False for a placeholder that takes the result's dtype.
+    has_dtype: bool,
+    /// The parameter that it is passed for, during a call.
+    pub(crate) param: Option<&'static Param>,
+    /// Set by a check that leaves the shape to the kernel.
+    pub(crate) awaits_data: bool,
+}
+
+enum DataMut<'a> {
+    Host(&'a mut [u8]),
+    Device(DeviceMemory),
+    Absent,
+}
+
+impl<'a> TensorMut<'a> {
+    /// A static tensor over `data`, which must have exactly the elements of `shape`, in the default dim order.
+    pub fn new<T: Element>(data: &'a mut [T], shape: &[usize]) -> Result<Self> {
+        let meta = Meta::new(T::DTYPE, shape)?;
+        if data.len() != meta.numel() {
+            return Err(wrong_length(&meta, data.len()));
+        }
+        Self::from_bytes(meta, bytemuck::cast_slice_mut(data))
+    }
+
+    /// A bounded tensor over `data`, in the default dim order. It is empty until an operator resizes it.
+    pub fn bounded<T: Element>(data: &'a mut [T]) -> Self {
+        Self::from_parts(Meta::empty(T::DTYPE), DataMut::Host(bytemuck::cast_slice_mut(data))).into_bounded()
+    }
+
+    /// A static tensor at the start of `bytes`, which must be long enough and aligned for the dtype.
+    pub fn from_bytes(meta: Meta, bytes: &'a mut [u8]) -> Result<Self> {
+        meta.require_storage(bytes.as_ptr().addr(), bytes.len())?;
+        Ok(Self::from_parts(meta.with_device(Device::Cpu), DataMut::Host(bytes)))
+    }
+
+    /// A static tensor at the start of the `len` bytes at `address` on a CUDA device.
+    ///
+    /// # Safety
+    /// Those bytes must stay allocated, and be used by nothing else, until every kernel that is given this tensor has
+    /// finished.
+    #[allow(unsafe_code)]
+    pub unsafe fn from_cuda(meta: Meta, address: usize, len: usize) -> Result<Self> {
+        meta.require_storage(address, len)?;
+        // SAFETY: the caller vouches for these bytes.
+        let memory = unsafe { DeviceMemory::new(address, len) };
+        Ok(Self::from_parts(meta.with_device(Device::Cuda), DataMut::Device(memory)))
+    }
+
+    /// A tensor with no data that [`Kernel::requirements`](crate::Kernel::requirements) gives the result's dtype and
+    /// shape, in the default dim order.
+    pub fn placeholder(device: Device) -> Self {
+        Self { has_dtype: false, ..Self::placeholder_like(Meta::empty(DType::F32).with_device(device)) }
+    }
+
+    /// A [`placeholder`](Self::placeholder) that keeps the dtype, dim order and device of `meta`.
+    pub fn placeholder_like(meta: Meta) -> Self {
+        Self::from_parts(meta, DataMut::Absent).into_bounded()
+    }
+
+    /// Lets operators resize the tensor within its memory.
+    #[must_use]
+    #[inline]
+    pub fn into_bounded(self) -> Self {
+        Self { is_static: false, ..self }
+    }
+
+    /// Asks for results in another dim order. A bounded tensor of another rank becomes empty, with that order's rank.
+    pub fn with_dim_order(mut self, dim_order: &[u8]) -> Result<Self> {
+        if !self.is_static && dim_order.len() != self.rank() {
+            // A 0-d tensor has an element, which may not fit, and the default order suits it anyway.
+            let shape: super::Shape = core::iter::repeat_n(0, dim_order.len().max(1)).collect();
+            self.meta = Meta::new(self.dtype(), &shape)?.with_device(self.device());
+            if dim_order.is_empty() {
+                return Ok(self);
+            }
+        }
+        self.meta = self.meta.with_dim_order(dim_order)?;
+        Ok(self)
+    }
+
+    /// The metadata.
+    #[inline]
+    pub fn meta(&self) -> &Meta {
+        &self.meta
+    }
+
+    /// The most elements that the memory holds.
+    #[inline]
+    pub fn capacity(&self) -> usize {
+        match &self.data {
+            DataMut::Host(bytes) => bytes.len() >> self.dtype().size().trailing_zeros(),
+            DataMut::Device(memory) => memory.len() >> self.dtype().size().trailing_zeros(),
+            DataMut::Absent => usize::MAX,
+        }
+    }
+
+    /// Gives the tensor `shape`. On an error it is unchanged.
+    #[inline]
+    pub fn resize(&mut self, shape: &[usize]) -> Result<()> {
+        self.prepare(self.dtype(), shape)
+    }
+
+    /// Readies the tensor for a result: checks that it has `dtype`, and resizes it. A placeholder takes the dtype.
+    pub fn prepare(&mut self, dtype: DType, shape: &[usize]) -> Result<()> {
+        let numel = self.accepts(dtype, shape)?;
+        self.meta.reshape(dtype, shape, numel);
+        Ok(())
+    }
+
+    /// The tensor as an input to another call.
+    pub fn as_tensor(&self) -> Tensor<'_> {
+        let data = match self.data {
+            DataMut::Host(_) => Data::Host(self.bytes()),
+            DataMut::Device(memory) => Data::Device(memory),
+            DataMut::Absent => Data::Absent,
+        };
+        Tensor::from_parts(self.meta, data)
+    }
+
+    /// The elements in memory order. Fails unless they are `T`s on the CPU.
+    pub fn data<T: Element>(&self) -> Result<&[T]> {
+        self.as_tensor().data()
+    }
+
+    /// The elements in memory order, to write. Fails unless they are `T`s on the CPU.
+    pub fn data_mut<T: Element>(&mut self) -> Result<&mut [T]> {
+        require_host_elements::<T>(&self.meta, matches!(self.data, DataMut::Host(_)))?;
+        Ok(self.elements_mut())
+    }
+
+    /// The data in memory order; empty unless it is on the CPU.
+    #[inline]
+    pub fn bytes(&self) -> &[u8] {
+        match &self.data {
+            DataMut::Host(bytes) => bytes.get(..self.meta.nbytes()).unwrap_or_default(),
+            _ => &[],
+        }
+    }
+
+    /// The data in memory order, to write; empty unless it is on the CPU.
+    #[inline]
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
+        match &mut self.data {
+            DataMut::Host(bytes) => bytes.get_mut(..self.meta.nbytes()).unwrap_or_default(),
+            _ => &mut [],
+        }
+    }
+
+    /// The address of the data, if it is on a CUDA device.
+    #[inline]
+    pub fn cuda_address(&self) -> Option<usize> {
+        match self.data {
+            DataMut::Device(memory) => Some(memory.address()),
+            _ => None,
+        }
+    }
+
+    /// The elements in `shape`, if the tensor can take it and `dtype`.
+    fn accepts(&self, dtype: DType, shape: &[usize]) -> Result<usize> {
+        let name = self.name();
+        self.require_dtype(dtype)?;
+        let numel = checked_numel(dtype, shape)?;
+        if self.is_static {
+            self.require_static_shape(shape)?;
+        } else if numel > self.capacity() {
+            let error = Error::new(ErrorKind::Capacity, name, "needs {} elements, but has room for {}");
+            return Err(error.with(numel).with(self.capacity()));
+        }
+        if !self.meta.has_default_order() {
+            self.require_order_for_rank(shape.len())?;
+            if self.param.is_some_and(|param| !param.takes_any_dim_order()) && !self.lays_out_in_default_order(shape) {
+                return Err(crate::ops::needs_default_order(name));
+            }
+        }
+        Ok(numel)
+    }
+
+    fn require_dtype(&self, dtype: DType) -> Result<()> {
+        if self.has_dtype && dtype != self.dtype() {
+            let error = Error::invalid(self.name(), "is {dtype}, but the result is {dtype}");
+            return Err(error.with(self.dtype()).with(dtype));
+        }
+        Ok(())
+    }
+
+    fn require_order_for_rank(&self, rank: usize) -> Result<()> {
+        if rank != self.rank() && !self.meta.has_default_order() {
+            let error = "has a dim order of {} dims, but the result has {}";
+            return Err(Error::new(ErrorKind::DimOrder, self.name(), error).with(self.rank()).with(rank));
+        }
+        Ok(())
+    }
+
+    fn require_static_shape(&self, shape: &[usize]) -> Result<()> {
+        if shape.len() != self.rank() {
+            let error = Error::invalid(self.name(), "is static with {} dims, but the result has {}");
+            return Err(error.with(self.rank()).with(shape.len()));
+        }
+        match self.shape().iter().zip(shape).enumerate().find(|(_, (have, want))| have != want) {
+            Some((dim, (&have, &want))) => {
+                let error =
+                    Error::invalid(self.name(), "is static, and its dim {} has size {} where the result has {}");
+                Err(error.with(dim).with(have).with(want))
+            }
+            None => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn from_parts(meta: Meta, data: DataMut<'a>) -> Self {
+        Self { meta, data, is_static: true, has_dtype: true, param: None, awaits_data: false }
+    }
+
+    #[inline]
+    pub(crate) fn is_placeholder(&self) -> bool {
+        matches!(self.data, DataMut::Absent)
+    }
+
+    #[inline]
+    pub(crate) fn has_dtype(&self) -> bool {
+        self.has_dtype
+    }
+
+    /// Undoes the resizing done by a call that failed.
+    pub(crate) fn restore(&mut self, meta: &Meta) {
+        self.meta = *meta;
+    }
+}
+
+/// For check steps and Rushlight's own kernels.
+#[doc(hidden)]
+impl TensorMut<'_> {
+    /// The name of the parameter that the tensor is passed for, during a call.
+    pub fn name(&self) -> &'static str {
+        self.param.map_or("out", Param::name)
+    }
+
+    /// The dtype that the caller chose, or `inferred` for a placeholder that has none.
+    #[inline]
+    pub fn dtype_or(&self, inferred: DType) -> DType {
+        if self.has_dtype { self.dtype() } else { inferred }
+    }
+
+    /// [`prepare`](Self::prepare) for a result whose shape depends on the data, and so is left to the kernel's
+    /// [`resize`](Self::resize). A placeholder takes `bound`: the largest shape, with 0 for a size that has no bound.
+    pub fn prepare_later(&mut self, dtype: DType, bound: &[usize]) -> Result<()> {
+        self.awaits_data = true;
+        if self.is_placeholder() {
+            return self.prepare(dtype, bound);
+        }
+        self.require_dtype(dtype)?;
+        self.require_order_for_rank(bound.len())
+    }
+
+    /// [`prepare`](Self::prepare) for a list that must hold `count` results, which changes all of it or none.
+    pub fn prepare_list(
+        list: &mut [Self],
+        dtype: DType,
+        count: usize,
+        shape_of: &dyn Fn(usize) -> super::Shape,
+    ) -> Result<()> {
+        if list.len() != count {
+            let kind = if list.len() < count { ErrorKind::Capacity } else { ErrorKind::InvalidArgument };
+            return Err(Error::new(kind, "out", "needs {} tensors, but has {}").with(count).with(list.len()));
+        }
+        list.iter().enumerate().try_for_each(|(i, out)| out.accepts(dtype, &shape_of(i)).map(drop))?;
+        list.iter_mut().enumerate().try_for_each(|(i, out)| out.prepare(dtype, &shape_of(i)))
+    }
+
+    /// The data as any type that its size and alignment allow, for kernels that know its dtype; otherwise empty.
+    #[inline]
+    pub fn elements_mut<T: Pod>(&mut self) -> &mut [T] {
+        bytemuck::try_cast_slice_mut(self.bytes_mut()).unwrap_or_default()
+    }
+
+    /// The dim order that a result of `rank` dims will have, for checks that run before the shape is known.
+    pub fn order_for(&self, rank: usize) -> super::Dims<u8> {
+        (0..rank).map(|dim| self.dim_order().get(dim).copied().unwrap_or(dim as u8)).collect()
+    }
+
+    /// The most elements that a result may have: a static tensor's own, or else the capacity.
+    #[inline]
+    pub fn room(&self) -> usize {
+        if self.is_static { self.numel() } else { self.capacity() }
+    }
+
+    /// The first [`room`](Self::room) elements, for a kernel that learns the result's size as it writes.
+    pub fn room_mut<T: Pod>(&mut self) -> &mut [T] {
+        let len = self.room().saturating_mul(self.dtype().size());
+        match &mut self.data {
+            DataMut::Host(bytes) => {
+                bytemuck::try_cast_slice_mut(bytes.get_mut(..len).unwrap_or_default()).unwrap_or_default()
+            }
+            _ => &mut [],
+        }
+    }
+}
+
+impl Deref for TensorMut<'_> {
+    type Target = Meta;
+
+    #[inline]
+    fn deref(&self) -> &Meta {
+        &self.meta
+    }
+}
+
+impl fmt::Debug for TensorMut<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "TensorMut({})", self.meta)
+    }
+}
+
+#[cfg(feature = "defmt")]
+impl defmt::Format for TensorMut<'_> {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        self.meta.format(f);
+    }
+}

@@ -1,0 +1,69 @@
+//! PyTorch's `.out` operators as a `no_std`, heap-free library, from a Cortex-M to a CUDA GPU.
+//!
+//! Tensors are views of your memory. Call an operator as a function in [`ops`], or by name through a [`Registry`]:
+//!
+//! ```
+//! use rushlight::{Context, Tensor, TensorMut};
+//!
+//! let input = Tensor::new(&[0.0f32, 2.5, 0.0, -1.0], &[2, 2])?;
+//! let mut memory = [0i64; 8];
+//! let mut out = TensorMut::bounded(&mut memory);
+//! let args = &mut [(&input).into(), (&mut out).into()];
+//! rushlight::registry().call("aten::nonzero.out", &mut Context::new(), args)?;
+//! assert_eq!((out.shape(), out.data::<i64>()?), (&[2, 2][..], &[0, 1, 1, 1][..]));
+//! # Ok::<(), rushlight::Error>(())
+//! ```
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `alloc` | Types that own their memory. |
+//! | `std` (default) | `alloc`, and `ThreadPool`. |
+//! | `cuda` | `std`, and the `cuda` module. The driver and NVRTC are loaded when first asked for. |
+//! | `defmt` | `defmt::Format` for errors and metadata. On bare metal, failed calls are logged as warnings. |
+
+#![no_std]
+
+#[cfg(feature = "alloc")]
+extern crate alloc;
+#[cfg(feature = "std")]
+extern crate std;
+
+#[cfg(feature = "alloc")]
+mod owned;
+#[cfg(feature = "std")]
+mod thread_pool;
+
+#[cfg(feature = "alloc")]
+pub use owned::OwnedTensor;
+#[doc(inline)]
+pub use rushlight_kernels_portable::internal::{KERNELS, typed as ops};
+pub use rushlight_runtime::*;
+#[cfg(feature = "std")]
+pub use thread_pool::ThreadPool;
+
+/// Kernels and memory on NVIDIA GPUs.
+#[cfg(feature = "cuda")]
+pub mod cuda {
+    #[doc(inline)]
+    pub use rushlight_kernels_cuda::internal::{KERNELS, typed as ops};
+}
+
+/// A registry of every built-in kernel, with room for your own tables.
+///
+/// It links them all. For a small binary, generate a table of those you need with `rushlight-codegen`.
+pub fn registry() -> Registry<'static> {
+    Registry::of_built_in(&[
+        KERNELS,
+        #[cfg(feature = "cuda")]
+        cuda::KERNELS,
+    ])
+}
+
+/// What generated tables and the command line need. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    #[cfg(feature = "cuda")]
+    pub use rushlight_kernels_cuda::internal::entries as cuda;
+    pub use rushlight_kernels_portable::internal::{DECLARATIONS, entries as portable};
+    pub use rushlight_runtime::internal::*;
+}
