@@ -5,6 +5,7 @@
 #[macro_use]
 mod select;
 
+mod cast;
 mod ops;
 
 /// The code generated from `functions.yaml`. It may change in any release.
