@@ -2,11 +2,20 @@
 
 #![no_std]
 
+#[cfg(test)]
+extern crate std;
+
 #[macro_use]
 mod select;
 
 mod cast;
 mod ops;
+mod parts;
+mod shuffle;
+mod simd;
+mod strided;
+#[cfg(test)]
+mod testing;
 
 /// The code generated from `functions.yaml`. It may change in any release.
 #[doc(hidden)]

@@ -1,0 +1,130 @@
+//! Turns positions in row-major order into coordinates, with no division per element.
+
+use rushlight_runtime::MAX_RANK;
+
+use super::positions::SPAN;
+use crate::simd::Isa;
+
+/// The rows of the output that are still to be written.
+pub(super) struct Rows<'a> {
+    /// A slice for each dim if the output is column-major. Otherwise the first holds it all.
+    pieces: [&'a mut [i64]; MAX_RANK],
+    shape: &'a [usize],
+    column_major: bool,
+    len: usize,
+}
+
+impl<'a> Rows<'a> {
+    /// All the rows of `out`, for an input of `shape`.
+    pub(super) fn new(mut out: &'a mut [i64], shape: &'a [usize], column_major: bool) -> Self {
+        let len = out.len().checked_div(shape.len()).unwrap_or(0);
+        let piece_len = if column_major { len } else { out.len() };
+        let pieces = core::array::from_fn(|_| out.split_off_mut(..piece_len).unwrap_or_default());
+        Self { pieces, shape, column_major, len }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Splits off the next `len` rows, or all that are left.
+    pub(super) fn split_off(&mut self, len: usize) -> Self {
+        let len = len.min(self.len);
+        let piece_len = if self.column_major { len } else { len * self.shape.len() };
+        self.len -= len;
+        let pieces = self.pieces.each_mut().map(|piece| piece.split_off_mut(..piece_len).unwrap_or_default());
+        Self { pieces, len, ..*self }
+    }
+
+    pub(super) fn fill(self, value: i64) {
+        self.pieces.into_iter().for_each(|piece| piece.fill(value));
+    }
+
+    /// Writes a row for each element at `base + position`, while there is room. `positions` is used up.
+    #[inline(always)]
+    pub(super) fn push(&mut self, isa: impl Isa, base: usize, positions: &mut [u16]) {
+        let (len, rank) = (positions.len().min(self.len), self.shape.len());
+        let positions = &mut positions[..len];
+        self.len -= len;
+        if self.column_major || rank == 1 {
+            let mut rest = base;
+            for (dim, (column, &size)) in self.pieces.iter_mut().zip(self.shape).enumerate().rev() {
+                let column = column.split_off_mut(..len).unwrap_or_default();
+                match dim {
+                    0 => {
+                        column.iter_mut().zip(&*positions).for_each(|(to, &carry)| *to = rest as i64 + i64::from(carry))
+                    }
+                    _ => Digit::new(&mut rest, size).split_all(positions, column.iter_mut()),
+                }
+            }
+            return;
+        }
+        let out = self.pieces[0].split_off_mut(..len * rank).unwrap_or_default();
+        match *self.shape {
+            [a, b] if isa.has_vectors() => write_rows([a, b], base, positions, out),
+            [a, b, c] if isa.has_vectors() => write_rows([a, b, c], base, positions, out),
+            [a, b, c, d] if isa.has_vectors() => write_rows([a, b, c, d], base, positions, out),
+            _ => {
+                let mut rest = base;
+                for (dim, &size) in self.shape.iter().enumerate().rev() {
+                    let column = out.chunks_exact_mut(rank.max(1)).filter_map(|row| row.get_mut(dim));
+                    Digit::new(&mut rest, size).split_all(positions, column);
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn write_rows<const RANK: usize>(shape: [usize; RANK], mut base: usize, positions: &[u16], out: &mut [i64]) {
+    let mut digits = [Digit::default(); RANK];
+    for dim in (1..RANK).rev() {
+        digits[dim] = Digit::new(&mut base, shape[dim]);
+    }
+    for (row, &position) in out.as_chunks_mut::<RANK>().0.iter_mut().zip(positions) {
+        let mut carry = position.into();
+        for dim in (1..RANK).rev() {
+            (carry, row[dim]) = digits[dim].add(carry);
+        }
+        row[0] = base as i64 + i64::from(carry);
+    }
+}
+
+/// One coordinate of a batch's first element, to which numbers under [`SPAN`] are added.
+#[derive(Clone, Copy, Default)]
+struct Digit {
+    start: i64,
+    size: i64,
+    /// A dim longer than `SPAN` wraps at most once, just as one of that size does if it starts at `bias`.
+    bias: u32,
+    /// `2^31 / size`, rounded up. It divides exactly, as dividends are under `2 * SPAN` and divisors at most `SPAN`.
+    reciprocal: u32,
+}
+
+impl Digit {
+    /// Takes the last digit, in base `size`, off `position`.
+    #[inline(always)]
+    fn new(position: &mut usize, size: usize) -> Self {
+        let size = size.max(1);
+        let (start, divisor) = (*position % size, size.min(SPAN));
+        *position /= size;
+        let bias = divisor.saturating_sub(size - start) as u32;
+        Self { start: start as i64, size: size as i64, bias, reciprocal: (1_u32 << 31).div_ceil(divisor as u32) }
+    }
+
+    /// The carry into the next dim, and the coordinate.
+    #[inline(always)]
+    fn add(self, addend: u32) -> (u32, i64) {
+        let carry = ((u64::from(addend + self.bias) * u64::from(self.reciprocal)) >> 31) as u32;
+        (carry, self.start + i64::from(addend) - i64::from(carry) * self.size)
+    }
+
+    /// Writes the coordinate for each of `addends`, and leaves the carries in their place.
+    #[inline(always)]
+    fn split_all<'a>(self, addends: &mut [u16], coordinates: impl Iterator<Item = &'a mut i64>) {
+        for (addend, coordinate) in addends.iter_mut().zip(coordinates) {
+            let (carry, digit) = self.add((*addend).into());
+            (*addend, *coordinate) = (carry as u16, digit);
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Lists the set bits of masks.
+
+use crate::simd::{IS_LARGE_TARGET, Isa};
+
+/// Every position of a batch is under this.
+pub(super) const SPAN: usize = 1 << 15;
+
+const CAPACITY: usize = if IS_LARGE_TARGET { 512 } else { 128 };
+
+/// Room for a batch, and for the excess that the branch-free loops write after it.
+pub(super) type Positions = [u16; CAPACITY];
+
+pub(super) const NO_POSITIONS: Positions = [0; CAPACITY];
+
+/// The positions of the set bits of each byte.
+static BITS_OF: [[u16; 8]; 256] = {
+    let mut table = [[0; 8]; 256];
+    let mut byte = 0;
+    while byte < 256 {
+        let (mut bits, mut found) = (byte as u8, 0);
+        while bits != 0 {
+            table[byte][found] = bits.trailing_zeros() as u16;
+            (bits, found) = (bits & (bits - 1), found + 1);
+        }
+        byte += 1;
+    }
+    table
+};
+
+/// About how many bits are set, which decides the branches that a processor can predict.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Density {
+    /// Nearly all words are empty.
+    Rare,
+    /// Nearly all words have at most four bits.
+    Sparse,
+    Dense,
+}
+
+impl Density {
+    pub(super) fn of(ones: usize, words: usize) -> Self {
+        match ones {
+            _ if ones * 8 < words => Self::Rare,
+            _ if ones * 2 < words * 5 => Self::Sparse,
+            _ => Self::Dense,
+        }
+    }
+}
+
+/// Lists the set bits of as many `words` as make a batch. Returns the number of those words, and of their bits.
+#[inline(always)]
+pub(super) fn list_bits(isa: impl Isa, words: &[u64], density: Density, positions: &mut Positions) -> (usize, usize) {
+    let (mut read, mut len) = (0, 0);
+    for &word in &words[..words.len().min(SPAN / 64)] {
+        let Some(room) = positions.get_mut(len..).and_then(<[u16]>::first_chunk_mut) else { break };
+        let base = read as u16 * 64;
+        read += 1;
+        if density == Density::Rare && word == 0 {
+            continue;
+        }
+        let ones = word.count_ones() as usize;
+        if !isa.has_vectors() {
+            list_lowest(word, base, &mut room[..ones]);
+        } else if density != Density::Dense && ones <= 4 {
+            list_lowest(word, base, &mut room[..4]);
+        } else {
+            list_by_bytes(word, base, room);
+        }
+        len += ones;
+    }
+    (read, len)
+}
+
+#[inline(always)]
+fn list_lowest(mut word: u64, base: u16, positions: &mut [u16]) {
+    for position in positions {
+        *position = base + word.trailing_zeros() as u16;
+        word &= word.wrapping_sub(1);
+    }
+}
+
+#[inline(always)]
+fn list_by_bytes(word: u64, base: u16, positions: &mut [u16; 64]) {
+    let (mut len, mut bases) = (0, [base; 8]);
+    for byte in word.to_le_bytes() {
+        let mut found = BITS_OF[usize::from(byte)];
+        for (found, base) in found.iter_mut().zip(&mut bases) {
+            *found += *base;
+            *base += 8;
+        }
+        if let Some(room) = positions.get_mut(len..).and_then(<[u16]>::first_chunk_mut) {
+            *room = found;
+        }
+        len += byte.count_ones() as usize;
+    }
+}

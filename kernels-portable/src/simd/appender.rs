@@ -1,0 +1,177 @@
+//! Writes an output from front to back, past the cache when it is too large to stay there.
+
+use core::mem::take;
+
+use super::LINE;
+
+/// How an output is written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stores {
+    /// Through the cache, where the next operator will find it.
+    Cached,
+    /// Straight to memory, which saves reading each line before it is overwritten.
+    Streaming,
+}
+
+impl Stores {
+    /// The better way for a call that reads and writes `bytes` in all, `piece` bytes at a time.
+    pub(crate) fn for_traffic(bytes: usize, piece: usize) -> Self {
+        /// What one core can count on keeping in the last-level cache of a desktop or a server.
+        const CACHE: usize = 24 << 20;
+        if CAN_STREAM && bytes > CACHE && piece >= 4 * LINE { Self::Streaming } else { Self::Cached }
+    }
+}
+
+/// Fills a slice with one piece after another. Whatever does not fit is dropped.
+pub(crate) struct Appender<'a> {
+    rest: &'a mut [u8],
+    streams: bool,
+    /// When streaming, the first `held` bytes of `rest` wait here until they make a whole line.
+    line: [u8; LINE],
+    held: usize,
+}
+
+impl<'a> Appender<'a> {
+    /// Lets `body` append to `out`.
+    #[inline(always)]
+    pub(crate) fn fill<R>(out: &'a mut [u8], stores: Stores, body: impl FnOnce(&mut Appender<'_>) -> R) -> R {
+        /// Under this, the fence at the end costs more than streaming saves.
+        const SHORTEST_STREAM: usize = 16 << 10;
+        let streams = CAN_STREAM && stores == Stores::Streaming && out.len() >= SHORTEST_STREAM;
+        body(&mut Appender { rest: out, streams, line: [0; LINE], held: 0 })
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_full(&self) -> bool {
+        self.rest.len() <= self.held
+    }
+
+    #[inline(always)]
+    pub(crate) fn append(&mut self, piece: &[u8]) {
+        if CAN_STREAM && self.streams { self.stream(piece) } else { self.store(piece) }
+    }
+
+    #[inline(always)]
+    fn store(&mut self, piece: &[u8]) {
+        let len = piece.len().min(self.rest.len());
+        if let Some((to, rest)) = take(&mut self.rest).split_at_mut_checked(len) {
+            copy(to, &piece[..len]);
+            self.rest = rest;
+        }
+    }
+
+    #[inline(never)]
+    fn stream(&mut self, mut piece: &[u8]) {
+        let unaligned = self.rest.as_ptr().addr().wrapping_neg() % LINE;
+        if unaligned > 0 {
+            let (head, tail) = piece.split_at(unaligned.min(piece.len()));
+            self.store(head);
+            piece = tail;
+        }
+        if self.held > 0 {
+            let room = self.line.get_mut(self.held..).unwrap_or_default();
+            let (head, tail) = piece.split_at(room.len().min(piece.len()));
+            copy(&mut room[..head.len()], head);
+            self.held += head.len();
+            if self.held < LINE {
+                return;
+            }
+            self.stream_lines(&[self.line]);
+            piece = tail;
+        }
+        let (lines, tail) = piece.as_chunks();
+        self.stream_lines(lines);
+        copy(&mut self.line[..tail.len()], tail);
+        self.held = tail.len();
+    }
+
+    #[inline(always)]
+    fn stream_lines(&mut self, lines: &[[u8; LINE]]) {
+        let len = lines.len().min(self.rest.len() / LINE);
+        if let Some((to, rest)) = take(&mut self.rest).split_at_mut_checked(len * LINE) {
+            // SAFETY: `to` has left `rest`, so nothing reaches it until the borrow of the output ends. Only `fill`
+            // makes an appender, and it drops that one first, which fences.
+            unsafe { stream_lines(to.as_chunks_mut().0, lines) };
+            self.rest = rest;
+        }
+        if let Some(cut_short) = lines.get(len) {
+            self.store(cut_short);
+        }
+    }
+}
+
+impl Drop for Appender<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if CAN_STREAM && self.streams {
+            self.rest.iter_mut().zip(self.line).take(self.held).for_each(|(to, byte)| *to = byte);
+            fence();
+        }
+    }
+}
+
+/// `to.copy_from_slice(from)`, without the cost of a call when the slices are short.
+#[inline(always)]
+fn copy(to: &mut [u8], from: &[u8]) {
+    match from.len() {
+        _ if to.len() != from.len() => {}
+        129.. => to.copy_from_slice(from),
+        65.. => copy_ends::<64>(to, from),
+        33.. => copy_ends::<32>(to, from),
+        16.. => copy_ends::<16>(to, from),
+        8.. => copy_ends::<8>(to, from),
+        4.. => copy_ends::<4>(to, from),
+        2.. => copy_ends::<2>(to, from),
+        _ => copy_ends::<1>(to, from),
+    }
+}
+
+/// Copies the first and the last `N` bytes, which covers any length from `N` to `2 * N`.
+#[inline(always)]
+fn copy_ends<const N: usize>(to: &mut [u8], from: &[u8]) {
+    if let (Some(to), Some(from)) = (to.first_chunk_mut::<N>(), from.first_chunk()) {
+        *to = *from;
+    }
+    if let (Some(to), Some(from)) = (to.last_chunk_mut::<N>(), from.last_chunk()) {
+        *to = *from;
+    }
+}
+
+cfg_select! {
+    all(target_arch = "x86_64", target_feature = "sse2") => {
+        use core::arch::x86_64::{__m128i, _mm_sfence, _mm_stream_si128};
+
+        const CAN_STREAM: bool = true;
+
+        /// # Safety
+        ///
+        /// This thread must call `fence` before anything else reads or writes `to`.
+        #[inline(always)]
+        unsafe fn stream_lines(to: &mut [[u8; LINE]], from: &[[u8; LINE]]) {
+            let Ok(to) = bytemuck::try_cast_slice_mut::<_, [__m128i; 4]>(to) else {
+                return to.iter_mut().zip(from).for_each(|(to, from)| *to = *from);
+            };
+            for (to, from) in to.iter_mut().zip(from) {
+                for (to, from) in to.iter_mut().zip(bytemuck::cast::<_, [__m128i; 4]>(*from)) {
+                    // SAFETY: `to` is a reference, so valid and aligned, and the caller fences.
+                    unsafe { _mm_stream_si128(to, from) };
+                }
+            }
+        }
+
+        fn fence() {
+            // SAFETY: SSE is part of this target.
+            unsafe { _mm_sfence() }
+        }
+    }
+    _ => {
+        /// Arm cores notice a stream of whole lines by themselves.
+        const CAN_STREAM: bool = false;
+
+        unsafe fn stream_lines(to: &mut [[u8; LINE]], from: &[[u8; LINE]]) {
+            to.iter_mut().zip(from).for_each(|(to, from)| *to = *from);
+        }
+
+        fn fence() {}
+    }
+}

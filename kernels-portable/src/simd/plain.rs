@@ -1,0 +1,49 @@
+//! Any processor, microcontrollers included.
+
+use half::f16;
+
+use super::Isa;
+
+/// No instructions beyond the target's own.
+#[derive(Clone, Copy)]
+pub(crate) struct Plain;
+
+impl Isa for Plain {
+    #[inline(always)]
+    fn has_vectors(self) -> bool {
+        false
+    }
+
+    #[inline(always)]
+    fn mul_add(self, a: f32, b: f32, c: f32) -> f32 {
+        a * b + c
+    }
+
+    #[inline(always)]
+    fn nonzero_bits(self, bytes: &[u8; 64]) -> u64 {
+        const LOW_SEVEN: u32 = 0x7f7f_7f7f;
+        let mut bits = 0;
+        for four in bytes.as_chunks().0.iter().rev() {
+            let word = u32::from_le_bytes(*four);
+            // The sum carries into the top bit of each non-zero byte, and the product lines those four bits up.
+            let tops = (((word & LOW_SEVEN) + LOW_SEVEN) | word) & !LOW_SEVEN;
+            bits = bits << 4 | u64::from(tops.wrapping_mul(0x0020_4081) >> 28);
+        }
+        bits
+    }
+
+    #[inline(always)]
+    fn shuffle(self, table: &[u8; 16], picks: &[u8; 32]) -> [u8; 32] {
+        picks.map(|pick| table[usize::from(pick) % 16])
+    }
+
+    #[inline]
+    fn widen_f16(self, bits: [u16; 8]) -> [f32; 8] {
+        bits.map(|bits| f16::from_bits(bits).to_f32_const())
+    }
+
+    #[inline]
+    fn narrow_f16(self, values: [f32; 8]) -> [u16; 8] {
+        values.map(|value| f16::from_f32_const(value).to_bits())
+    }
+}

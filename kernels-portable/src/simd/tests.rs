@@ -1,0 +1,87 @@
+use std::vec;
+use std::vec::Vec;
+
+use half::{bf16, f16};
+
+use super::plain::Plain;
+use super::*;
+use crate::testing::Random;
+
+#[test]
+fn nonzero_bits_sees_every_byte_value_in_every_place() {
+    for place in 0..64 {
+        for value in 0..=255 {
+            let mut bytes = [0; 64];
+            bytes[63 - place] = 0x80;
+            bytes[place] = value;
+            let want = u64::from(value != 0) << place | 1 << (63 - place);
+            assert_eq!(Plain.nonzero_bits(&bytes), want);
+            assert_eq!(with_isa!(isa => isa.nonzero_bits(&bytes)), want);
+        }
+    }
+}
+
+#[test]
+fn shuffle_picks_from_the_whole_table_in_both_halves() {
+    let table = core::array::from_fn(|i| 100 + i as u8);
+    let picks = core::array::from_fn(|i| (i * 7 + i / 16) as u8 % 16);
+    let want = picks.map(|pick| 100 + pick);
+    assert_eq!(Plain.shuffle(&table, &picks), want);
+    assert_eq!(with_isa!(isa => isa.shuffle(&table, &picks)), want);
+}
+
+#[test]
+fn mul_add_multiplies_the_first_two() {
+    assert_eq!(Plain.mul_add(2.0, 3.0, 4.0), 10.0);
+    assert_eq!(with_isa!(isa => isa.mul_add(2.0, 3.0, 4.0)), 10.0);
+}
+
+fn assert_converts_like<H: Half>(to_f32: fn(H) -> f32, from_f32: fn(f32) -> H) {
+    let same = |a: f32, b: f32| a.to_bits() == b.to_bits() || a.is_nan() && b.is_nan();
+    // One short of all values, to leave a tail.
+    let halves: Vec<H> = (1..=u16::MAX).map(bytemuck::cast).collect();
+    let mut wide = vec![0.0; halves.len()];
+    H::widen_slice(&halves, &mut wide);
+    assert!(halves.iter().zip(&wide).all(|(&half, &wide)| same(to_f32(half), wide)));
+    assert!(halves.iter().all(|&half| same(to_f32(half), H::widen(Plain, [half; 8])[7])));
+
+    // Ties of both formats, and their neighbours.
+    for nudge in [0, 0xfff, 0x1000, 0x1001, 0x7fff, 0x8000, 0x8001] {
+        let values: Vec<f32> = wide.iter().map(|value| f32::from_bits(value.to_bits() | nudge)).collect();
+        let mut narrow = vec![H::zeroed(); values.len()];
+        H::narrow_slice(&values, &mut narrow);
+        for (&value, &narrow) in values.iter().zip(&narrow) {
+            let want = to_f32(from_f32(value));
+            assert!(same(to_f32(narrow), want) && same(to_f32(H::narrow(Plain, [value; 8])[0]), want), "{value}");
+        }
+    }
+}
+
+#[test]
+fn halves_convert_as_the_half_crate_does() {
+    assert_converts_like(f16::to_f32, f16::from_f32);
+    assert_converts_like(bf16::to_f32, bf16::from_f32);
+}
+
+#[test]
+fn an_appender_writes_its_pieces_and_nothing_else() {
+    let mut random = Random::new(1);
+    let source = random.bytes(21_000);
+    for stores in [Stores::Cached, Stores::Streaming] {
+        for start in 0..200 {
+            let (room, offered) = (20_000 + random.below(200), 20_000 + random.below(200));
+            let mut out = vec![0xaa; 21_000];
+            Appender::fill(&mut out[start..][..room], stores, |appender| {
+                let mut rest = &source[..offered];
+                while !rest.is_empty() {
+                    let len = random.below(3 + 2 * start).min(rest.len());
+                    appender.append(rest.split_off(..len).unwrap());
+                }
+                assert_eq!(appender.is_full(), offered >= room);
+            });
+            let mut want = vec![0xaa; 21_000];
+            want[start..][..room.min(offered)].copy_from_slice(&source[..room.min(offered)]);
+            assert!(out == want, "start {start}, room {room}, offered {offered}");
+        }
+    }
+}

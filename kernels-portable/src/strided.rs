@@ -1,0 +1,78 @@
+//! Reads inputs whose dim order differs from the output's.
+
+use rushlight_runtime::internal::ops::Axis;
+use rushlight_runtime::internal::{Step, Walk};
+use rushlight_runtime::{DType, Result};
+
+/// A [`Walk`] as its innermost loop, which a kernel runs itself, and the loops around that one.
+pub(crate) struct Lines {
+    starts: Walk,
+    line: Step,
+}
+
+impl Lines {
+    pub(crate) fn new(walk: &Walk) -> Self {
+        let (&line, outer) = walk.steps().split_last().unwrap_or((&Step { size: 1, stride: 1 }, &[]));
+        Self { starts: Walk::new(outer.iter().copied()), line }
+    }
+
+    /// The offset at `position`, if it is the first of `len` neighbours in memory.
+    #[inline(always)]
+    pub(crate) fn neighbours(&self, position: usize, len: usize) -> Option<usize> {
+        let (line, skipped) = self.locate(position);
+        (self.line.stride == 1 && skipped + len <= self.line.size).then(|| self.starts.offset(line) + skipped)
+    }
+
+    /// Sets each item of `out` to `read(offset)`, for the walk's offsets from the `position`-th on.
+    #[inline(always)]
+    pub(crate) fn read<T>(&self, position: usize, mut out: &mut [T], read: impl Fn(usize) -> T) {
+        let (size, stride) = (self.line.size.max(1), self.line.stride);
+        let (mut line, mut skipped) = self.locate(position);
+        while !out.is_empty() {
+            let (piece, rest) = out.split_at_mut((size - skipped).min(out.len()));
+            let start = self.starts.offset(line) + skipped * stride;
+            for (i, item) in piece.iter_mut().enumerate() {
+                *item = read(start + i * stride);
+            }
+            (out, line, skipped) = (rest, line + 1, 0);
+        }
+    }
+
+    /// The line that `position` is in, and its place there.
+    #[inline(always)]
+    fn locate(&self, position: usize) -> (usize, usize) {
+        let size = self.line.size.max(1);
+        if position < size { (0, position) } else { (position / size, position % size) }
+    }
+}
+
+/// Fills `out`, from row `first` of an `[outer, length, inner]` output on, with the slices of `input` that `picks` names.
+pub(crate) type GatherSlices =
+    fn(input: &[u8], axis: &Axis, length: usize, first: usize, picks: &mut dyn Iterator<Item = usize>, out: &mut [u8]);
+
+pub(crate) fn gather_slices_of<const D: u32>(dtype: DType) -> Result<GatherSlices> {
+    match_width!(D, dtype, W, Ok(gather_slices::<W>))
+}
+
+fn gather_slices<const W: usize>(
+    input: &[u8],
+    axis: &Axis,
+    length: usize,
+    first: usize,
+    picks: &mut dyn Iterator<Item = usize>,
+    out: &mut [u8],
+) {
+    let (input, out) = (input.as_chunks::<W>().0, out.as_chunks_mut::<W>().0);
+    let (inner, length) = (Lines::new(&axis.inner), length.max(1));
+    let (mut block, mut place) = (first / length, first % length);
+    let mut block_start = axis.outer.offset(block);
+    for (row, pick) in out.chunks_exact_mut(axis.inner.count().max(1)).zip(picks) {
+        let start = block_start + axis.along.offset(pick);
+        inner.read(0, row, |offset| input.get(start + offset).copied().unwrap_or([0; W]));
+        place += 1;
+        if place == length {
+            (block, place) = (block + 1, 0);
+            block_start = axis.outer.offset(block);
+        }
+    }
+}
