@@ -29,6 +29,8 @@ extern crate alloc;
 extern crate std;
 
 #[cfg(feature = "alloc")]
+mod buffer;
+#[cfg(feature = "alloc")]
 mod owned;
 #[cfg(feature = "std")]
 mod thread_pool;

@@ -1,37 +1,10 @@
 //! Tensors that own their memory.
 
-use alloc::vec::Vec;
 use core::fmt;
 use core::ops::Deref;
 
-use crate::{Element, Error, ErrorKind, Meta, Result, Tensor, TensorMut};
-
-/// Zeroed bytes on the heap that start on a cache line. Running out of memory is an error, not an abort.
-#[derive(Default)]
-pub(crate) struct Buffer {
-    bytes: Vec<u8>,
-    start: usize,
-}
-
-impl Buffer {
-    const ALIGNMENT: usize = 64;
-
-    pub(crate) fn zeroed(len: usize) -> Result<Self> {
-        let mut bytes = bytemuck::allocation::try_zeroed_vec::<u8>(len.saturating_add(Self::ALIGNMENT - 1))
-            .map_err(|()| Error::new(ErrorKind::Memory, "", "could not allocate {} bytes").with(len))?;
-        let start = bytes.as_ptr().addr().wrapping_neg() % Self::ALIGNMENT;
-        bytes.truncate(start + len);
-        Ok(Self { bytes, start })
-    }
-
-    pub(crate) fn bytes(&self) -> &[u8] {
-        &self.bytes[self.start..]
-    }
-
-    pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
-        &mut self.bytes[self.start..]
-    }
-}
+use crate::buffer::Buffer;
+use crate::{Element, Error, Meta, Result, Tensor, TensorMut};
 
 /// A CPU tensor on the heap. It dereferences to its [`Meta`].
 pub struct OwnedTensor {

@@ -184,7 +184,7 @@ impl DTypeSet {
     }
 
     /// The dtypes in the set.
-    pub fn iter(self) -> impl Iterator<Item = DType> {
+    pub fn iter(self) -> impl Iterator<Item = DType> + Clone {
         DType::ALL.into_iter().filter(move |&dtype| self.contains(dtype))
     }
 

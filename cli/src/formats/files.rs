@@ -1,0 +1,117 @@
+//! Reading the tensor that a path names, and writing a folder of results.
+
+use std::fs::{self, File};
+use std::io::BufReader;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail};
+use rushlight::{DType, Meta, OwnedTensor, Tensor};
+use safetensors::{Dtype, SafeTensors};
+
+use super::npy;
+use crate::host;
+
+type Reader = fn(File, Option<&str>) -> Result<OwnedTensor>;
+
+/// Splits `FILE.npy`, `FILE.npz[:NAME]` or `FILE.safetensors[:NAME]`.
+fn locate(text: &str) -> Option<(Reader, &str, Option<&str>)> {
+    let lower = text.to_ascii_lowercase();
+    let archives: [(&str, Reader); 2] = [(".npz", read_npz), (".safetensors", read_safetensors)];
+    let in_archive = archives.into_iter().find_map(|(extension, reader)| match lower.find(&format!("{extension}:")) {
+        Some(at) => Some((reader, &text[..at + extension.len()], Some(&text[at + extension.len() + 1..]))),
+        None => lower.ends_with(extension).then_some((reader, text, None)),
+    });
+    in_archive.or(lower.ends_with(".npy").then_some((read_npy, text, None)))
+}
+
+pub fn names_tensor(text: &str) -> bool {
+    !text.starts_with(['[', '"', '\'']) && !text.ends_with(')') && locate(text).is_some()
+}
+
+/// Reads the tensor that `text` names. A file with no known extension is taken for `.npy`.
+pub fn read(text: &str) -> Result<OwnedTensor> {
+    let (reader, path, name) = locate(text).unwrap_or((read_npy, text, None));
+    File::open(path).map_err(Into::into).and_then(|file| reader(file, name)).with_context(|| path.to_owned())
+}
+
+fn read_npy(file: File, _: Option<&str>) -> Result<OwnedTensor> {
+    // A pipe has no length to check the header against.
+    let len = file.metadata().map(|about| if about.is_file() { about.len() } else { u64::MAX })?;
+    npy::read(BufReader::new(file), len)
+}
+
+fn read_npz(file: File, name: Option<&str>) -> Result<OwnedTensor> {
+    let mut archive = zip::ZipArchive::new(BufReader::new(file))?;
+    let members = archive.file_names().collect::<Result<Vec<_>, _>>()?;
+    let name = choose(name, members.iter().filter_map(|member| member.strip_suffix(".npy")).collect())?;
+    let member = format!("{name}.npy");
+    let mut member = archive.by_name(&member)?;
+    let len = member.size();
+    let tensor = npy::read(&mut member, len)?;
+    // The checksum is compared at the member's end.
+    std::io::copy(&mut member, &mut std::io::sink())?;
+    Ok(tensor)
+}
+
+fn read_safetensors(file: File, name: Option<&str>) -> Result<OwnedTensor> {
+    let bytes = map(&file)?;
+    let archive = SafeTensors::deserialize(&bytes).map_err(|error| anyhow!("not a whole safetensors file: {error}"))?;
+    let stored = archive.tensor(choose(name, archive.names())?)?;
+    let dtype = match stored.dtype() {
+        Dtype::BOOL => DType::Bool,
+        Dtype::U8 => DType::U8,
+        Dtype::I8 => DType::I8,
+        Dtype::I16 => DType::I16,
+        Dtype::I32 => DType::I32,
+        Dtype::I64 => DType::I64,
+        Dtype::F16 => DType::F16,
+        Dtype::BF16 => DType::BF16,
+        Dtype::F32 => DType::F32,
+        Dtype::F64 => DType::F64,
+        Dtype::C64 => DType::Complex64,
+        other => bail!("holds {other}, which is none of our dtypes"),
+    };
+    let mut tensor = host::zeros(Meta::new(dtype, stored.shape())?)?;
+    tensor.bytes_mut().copy_from_slice(stored.data());
+    Ok(tensor)
+}
+
+/// Maps the file, so that one tensor of a large checkpoint costs only its own size.
+#[allow(unsafe_code)]
+fn map(file: &File) -> std::io::Result<memmap2::Mmap> {
+    // SAFETY: the map is only read, and dropped once the tensor is copied; no one is expected to rewrite it meanwhile.
+    unsafe { memmap2::Mmap::map(file) }
+}
+
+/// The tensor asked for, or the only one.
+fn choose<'a>(asked: Option<&'a str>, mut names: Vec<&'a str>) -> Result<&'a str> {
+    const SHOWN: usize = 8;
+    names.sort_unstable();
+    let more = if names.len() > SHOWN { format!(" and {} more", names.len() - SHOWN) } else { String::new() };
+    let listing = names[..names.len().min(SHOWN)].join(", ") + &more;
+    match (asked, &names[..]) {
+        (_, []) => bail!("holds no tensors"),
+        (Some(name), _) if names.contains(&name) => Ok(name),
+        (Some(name), _) => bail!("has no tensor `{name}`, only {listing}"),
+        (None, [only]) => Ok(only),
+        (None, _) => bail!("holds several tensors, so add :NAME to the path: {listing}"),
+    }
+}
+
+/// Writes each tensor to its path under `folder`. Nothing appears until all are complete.
+pub fn write_all<'a>(folder: &Path, tensors: impl IntoIterator<Item = (PathBuf, Tensor<'a>)>) -> Result<()> {
+    let stage = |path: &Path, tensor: &Tensor<'_>| -> Result<_> {
+        let parent = path.parent().unwrap_or(folder);
+        fs::create_dir_all(parent)?;
+        // A file made by `File::create` has the usual permissions, where a plain temporary one is private.
+        let mut file = tempfile::Builder::new().make_in(parent, |path| File::create_new(path))?;
+        npy::write(file.as_file_mut(), tensor)?;
+        Ok(file.into_temp_path())
+    };
+    let mut staged = Vec::new();
+    for (name, tensor) in tensors {
+        let path = folder.join(name);
+        staged.push((stage(&path, &tensor).with_context(|| path.display().to_string())?, path));
+    }
+    staged.into_iter().try_for_each(|(file, path)| file.persist(&path).with_context(|| path.display().to_string()))
+}

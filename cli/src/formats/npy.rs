@@ -1,0 +1,71 @@
+//! NumPy's `.npy` format.
+
+use std::io::{Read, Write};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use npyz::{Endianness, NpyHeader, Order, WriteOptions, WriterBuilder};
+use rushlight::{DType, Meta, OwnedTensor, Tensor};
+
+use crate::host;
+
+/// NumPy's type codes, less the byte order.
+const CODES: [(DType, &str); 11] = [
+    (DType::Bool, "b1"),
+    (DType::U8, "u1"),
+    (DType::I8, "i1"),
+    (DType::I16, "i2"),
+    (DType::I32, "i4"),
+    (DType::I64, "i8"),
+    (DType::F16, "f2"),
+    (DType::F32, "f4"),
+    (DType::F64, "f8"),
+    (DType::Complex64, "c8"),
+    (DType::Complex128, "c16"),
+];
+
+/// Reads an array from a file of at most `file_len` bytes, into the default dim order.
+pub fn read(mut file: impl Read, file_len: u64) -> Result<OwnedTensor> {
+    let header = NpyHeader::from_reader(&mut file).context("not a whole .npy header")?;
+    let unknown = || anyhow!("holds NumPy's type {}, which is none of our dtypes", header.dtype().descr());
+    let npyz::DType::Plain(element) = header.dtype() else { return Err(unknown()) };
+    let code = element.to_string();
+    let (dtype, _) = CODES.into_iter().find(|(_, known)| *known == &code[1..]).ok_or_else(unknown)?;
+
+    let shape = header.shape().iter().map(|&size| usize::try_from(size)).collect::<Result<Vec<_>, _>>()?;
+    let mut meta = Meta::new(dtype, &shape)?;
+    let truncated = format!("is truncated: {meta} needs {} bytes of data", meta.nbytes());
+    ensure!(meta.nbytes() as u64 <= file_len, truncated);
+    if header.order() == Order::Fortran {
+        meta = meta.with_dim_order(&(0..shape.len() as u8).rev().collect::<Vec<_>>())?;
+    }
+    let mut tensor = host::zeros(meta)?;
+    file.read_exact(tensor.bytes_mut()).context(truncated)?;
+    if element.endianness() == Endianness::Big {
+        tensor.bytes_mut().chunks_exact_mut(dtype.real().size()).for_each(<[u8]>::reverse);
+    }
+    if header.order() == Order::Fortran { host::in_default_order(&tensor.as_tensor()) } else { Ok(tensor) }
+}
+
+/// Writes `tensor` in C order. NumPy has no bfloat16 or complex32, so they widen, exactly, to float32 and complex64.
+pub fn write(mut file: impl Write, tensor: &Tensor<'_>) -> Result<()> {
+    if !tensor.is_contiguous() {
+        return write(file, &host::in_default_order(tensor)?.as_tensor());
+    }
+    let Some((dtype, code)) = CODES.into_iter().find(|(dtype, _)| *dtype == tensor.dtype()) else {
+        return write(file, &widened(tensor)?.as_tensor());
+    };
+    let element = format!("{}{code}", if dtype.size() == 1 { '|' } else { '<' }).parse()?;
+    let shape: Vec<u64> = tensor.shape().iter().map(|&size| size as u64).collect();
+    let options = WriteOptions::new_header_only().dtype(npyz::DType::Plain(element));
+    options.shape(&shape).writer(&mut file).write_header_only()?;
+    Ok(file.write_all(tensor.bytes())?)
+}
+
+fn widened(tensor: &Tensor<'_>) -> Result<OwnedTensor> {
+    let dtype = if tensor.dtype().is_complex() { DType::Complex64 } else { DType::F32 };
+    let mut wide = host::zeros(Meta::new(dtype, tensor.shape())?)?;
+    for (wide, narrow) in wide.bytes_mut().chunks_exact_mut(4).zip(tensor.bytes().chunks_exact(2)) {
+        host::write_number(DType::F32, host::read_number(tensor.dtype().real(), narrow), wide);
+    }
+    Ok(wide)
+}

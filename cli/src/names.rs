@@ -1,0 +1,41 @@
+//! Finding the operator that a person means.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, bail};
+use rushlight::{Registry, Schema};
+
+/// The operator called `name`, which may leave out its namespace and overload where one operator alone fits.
+pub fn find_operator(registry: &Registry<'_>, name: &str) -> Result<&'static Schema> {
+    if let Some(schema) = registry.schema(name) {
+        return Ok(schema);
+    }
+    let known: BTreeSet<&str> = registry.kernels().map(|kernel| kernel.name()).collect();
+    let fitting: Vec<&str> = known.iter().copied().filter(|full| spellings(full).contains(&name)).collect();
+    match fitting[..] {
+        [only] => find_operator(registry, only),
+        [] => match closest(name, known.iter().flat_map(|full| spellings(full).map(|spelling| (spelling, *full)))) {
+            near if near.is_empty() => bail!("there is no operator `{name}`; `rushlight ops` lists them"),
+            near => bail!("there is no operator `{name}`; did you mean {}?", near.join(" or ")),
+        },
+        _ => bail!("`{name}` could be {}", fitting.join(" or ")),
+    }
+}
+
+/// `aten::add.out`, `aten::add`, `add.out` and `add`.
+fn spellings(full: &str) -> [&str; 4] {
+    fn stem(name: &str) -> &str {
+        name.split('.').next().unwrap_or(name)
+    }
+    let local = full.rsplit("::").next().unwrap_or(full);
+    [full, stem(full), local, stem(local)]
+}
+
+/// The few candidates with a spelling near enough to `typed` to be a typo, nearest first.
+fn closest<'a>(typed: &str, candidates: impl Iterator<Item = (&'a str, &'a str)>) -> Vec<&'a str> {
+    let typed = typed.to_lowercase();
+    let distance = |spelling: &str| strsim::damerau_levenshtein(&typed, &spelling.to_lowercase());
+    let scored: BTreeSet<_> = candidates.map(|(spelling, full)| (distance(spelling), full)).collect();
+    let nearest = scored.first().map_or(0, |best| best.0).min(typed.len().div_ceil(3));
+    scored.into_iter().take_while(|(distance, _)| *distance <= nearest).map(|(_, full)| full).take(3).collect()
+}

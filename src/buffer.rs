@@ -1,0 +1,46 @@
+//! Aligned memory on the heap.
+
+use alloc::vec::Vec;
+
+use crate::{Error, ErrorKind, Result};
+
+/// Zeroed bytes that start on a cache line. Running out of memory is an error, not an abort.
+#[derive(Default)]
+pub(crate) struct Buffer {
+    bytes: Vec<u8>,
+    start: usize,
+}
+
+impl Buffer {
+    const ALIGNMENT: usize = 64;
+
+    pub(crate) fn zeroed(len: usize) -> Result<Self> {
+        let mut bytes = bytemuck::allocation::try_zeroed_vec::<u8>(len.saturating_add(Self::ALIGNMENT - 1))
+            .map_err(|()| Error::new(ErrorKind::Memory, "", "could not allocate {} bytes").with(len))?;
+        #[cfg(all(feature = "std", target_os = "linux"))]
+        ask_for_huge_pages(&mut bytes);
+        let start = bytes.as_ptr().addr().wrapping_neg() % Self::ALIGNMENT;
+        bytes.truncate(start + len);
+        Ok(Self { bytes, start })
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.bytes[self.start..]
+    }
+
+    pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
+        &mut self.bytes[self.start..]
+    }
+}
+
+/// Large tensors otherwise spend much of their time on TLB misses. NumPy asks for the same.
+#[cfg(all(feature = "std", target_os = "linux"))]
+#[allow(unsafe_code)]
+fn ask_for_huge_pages(bytes: &mut [u8]) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let skipped = bytes.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
+    if let Some(pages) = bytes.get_mut(skipped..).filter(|rest| rest.len() >= HUGE_PAGE) {
+        // SAFETY: the range is whole pages of our own allocation, and this advice does not change their contents.
+        unsafe { libc::madvise(pages.as_mut_ptr().cast(), pages.len() / HUGE_PAGE * HUGE_PAGE, libc::MADV_HUGEPAGE) };
+    }
+}

@@ -1,0 +1,14 @@
+//! Every operator, on every backend.
+//!
+//! `cases/<family>.txt` holds small calls, and `snapshots/` their results: one set for all backends. Each family's
+//! module holds its kernels to a naive reference, on seeded inputs that are large enough to reach every path.
+
+mod harness;
+mod notation;
+mod snapshots;
+
+mod indexing;
+
+mod repeat;
+
+mod sorting;
