@@ -122,8 +122,11 @@ fn slices_follow_their_counts(bench: &Bench) {
     }
 }
 
-/// Every pair of orders of three dims, then random pairs of five, each with a dim to work along.
-pub fn layouts(rng: &mut Rng) -> Vec<(Vec<usize>, Vec<u8>, Vec<u8>, usize)> {
+/// A shape, the input's dim order, the output's, and a dim to work along.
+type Layout = (Vec<usize>, Vec<u8>, Vec<u8>, usize);
+
+/// Every pair of orders of three dims, then random pairs of five.
+pub fn layouts(rng: &mut Rng) -> Vec<Layout> {
     let orders = all_dim_orders(3);
     let pairs = orders.iter().flat_map(|from| orders.iter().map(move |to| (from, to)));
     let every = pairs.flat_map(|(from, to)| (0..3).map(|dim| (vec![5, 7, 6], from.clone(), to.clone(), dim)));

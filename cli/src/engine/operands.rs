@@ -185,9 +185,7 @@ impl Operand {
                     _ => Views::Tensors(tensors.filter_map(Result::transpose).collect::<Result<_, _>>()?),
                 }
             }
-            Self::Outputs(outs) => {
-                Views::Outs(outs.iter_mut().map(|out| out.view(device)).collect::<Result<_, _>>()?)
-            }
+            Self::Outputs(outs) => Views::Outs(outs.iter_mut().map(|out| out.view(device)).collect::<Result<_, _>>()?),
             Self::Number(number) => Views::Number(number),
         })
     }
