@@ -96,8 +96,8 @@ impl<'a> Tiling<'a> {
                 row_len *= tile.repeats;
                 swap(&mut current, &mut next);
             }
-            let (piece, rest) = out.split_at_mut((len * self.repeats - skipped * row_len).min(out.len()));
-            expand_evenly(current, row_len, self.repeats, skipped, self.stores, piece);
+            let (piece, rest) = out.split_at_mut((len * self.repeats - skipped * self.row_len).min(out.len()));
+            expand_evenly(current, self.row_len, self.repeats, skipped, self.stores, piece);
             if rest.is_empty() {
                 return;
             }
