@@ -1,6 +1,6 @@
 //! Rearranges blocks of a few bytes in registers, several at a time.
 
-use crate::simd::{IS_LARGE_TARGET, Isa, with_isa};
+use crate::simd::{AHEAD, IS_LARGE_TARGET, Isa, prefetch, with_isa};
 
 /// Under this many bytes of output, working out the picks costs more than it saves.
 const SHORTEST_OUTPUT: usize = 256;
@@ -39,6 +39,8 @@ fn shuffle_along(input: &[u8], reads: usize, picks: [u8; 32], out: &mut [u8], wr
         let mut done = 0;
         while let (true, Some(from), Some(to)) = (isa.has_vectors(), input.first_chunk(), out.first_chunk_mut()) {
             *to = isa.shuffle(from, &picks);
+            prefetch(input, AHEAD);
+            prefetch(out, AHEAD);
             (input, out) = (&input[reads..], &mut out[writes..]);
             done += 1;
         }

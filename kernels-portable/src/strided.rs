@@ -23,16 +23,17 @@ impl Lines {
         (self.line.stride == 1 && skipped + len <= self.line.size).then(|| self.starts.offset(line) + skipped)
     }
 
-    /// Sets each item of `out` to `read(offset)`, for the walk's offsets from the `position`-th on.
+    /// Sets each item of `out` to `read(offset)`, for the walk's offsets from the `position`-th on, until one is `None`.
     #[inline(always)]
-    pub(crate) fn read<T>(&self, position: usize, mut out: &mut [T], read: impl Fn(usize) -> T) {
+    pub(crate) fn read<T>(&self, position: usize, mut out: &mut [T], read: impl Fn(usize) -> Option<T>) {
         let (size, stride) = (self.line.size.max(1), self.line.stride);
         let (mut line, mut skipped) = self.locate(position);
         while !out.is_empty() {
             let (piece, rest) = out.split_at_mut((size - skipped).min(out.len()));
             let start = self.starts.offset(line) + skipped * stride;
             for (i, item) in piece.iter_mut().enumerate() {
-                *item = read(start + i * stride);
+                let Some(value) = read(start + i * stride) else { return };
+                *item = value;
             }
             (out, line, skipped) = (rest, line + 1, 0);
         }
@@ -47,6 +48,8 @@ impl Lines {
 }
 
 /// Fills `out`, from row `first` of an `[outer, length, inner]` output on, with the slices of `input` that `picks` names.
+///
+/// `picks` starts at that row, and goes round every `length` rows.
 pub(crate) type GatherSlices =
     fn(input: &[u8], axis: &Axis, length: usize, first: usize, picks: &mut dyn Iterator<Item = usize>, out: &mut [u8]);
 
@@ -62,17 +65,27 @@ fn gather_slices<const W: usize>(
     picks: &mut dyn Iterator<Item = usize>,
     out: &mut [u8],
 ) {
-    let (input, out) = (input.as_chunks::<W>().0, out.as_chunks_mut::<W>().0);
-    let (inner, length) = (Lines::new(&axis.inner), length.max(1));
-    let (mut block, mut place) = (first / length, first % length);
-    let mut block_start = axis.outer.offset(block);
-    for (row, pick) in out.chunks_exact_mut(axis.inner.count().max(1)).zip(picks) {
-        let start = block_start + axis.along.offset(pick);
-        inner.read(0, row, |offset| input.get(start + offset).copied().unwrap_or([0; W]));
-        place += 1;
-        if place == length {
-            (block, place) = (block + 1, 0);
-            block_start = axis.outer.offset(block);
+    /// Blocks that are neighbours in the input share cache lines, so several are gathered in step.
+    const MOST_BLOCKS: usize = 16;
+    let (input, mut out) = (input.as_chunks::<W>().0, out.as_chunks_mut::<W>().0);
+    let (inner, row_len, length) = (Lines::new(&axis.inner), axis.inner.count().max(1), length.max(1));
+    let (mut block, mut rows) = (first / length, length - first % length);
+    let mut starts = [0; MOST_BLOCKS];
+    while out.len() >= row_len {
+        let blocks = if rows == length { out.len() / row_len / length } else { 1 };
+        let starts = &mut starts[..blocks.clamp(1, MOST_BLOCKS)];
+        (block..).zip(&mut *starts).for_each(|(block, start)| *start = axis.outer.offset(block));
+        for (row, pick) in (0..rows.min(out.len() / row_len)).zip(&mut *picks) {
+            let slice = input.get(axis.along.offset(pick)..).unwrap_or_default();
+            for (i, &start) in starts.iter().enumerate() {
+                let to = out.get_mut((i * length + row) * row_len..).and_then(|to| to.get_mut(..row_len));
+                match (to.unwrap_or_default(), slice.get(start)) {
+                    ([only], Some(element)) => *only = *element,
+                    (to, _) => inner.read(0, to, |offset| slice.get(start + offset).copied()),
+                }
+            }
         }
+        out = out.get_mut(starts.len() * rows * row_len..).unwrap_or_default();
+        (block, rows) = (block + starts.len(), length);
     }
 }

@@ -20,6 +20,12 @@ impl Stores {
         const CACHE: usize = 24 << 20;
         if CAN_STREAM && bytes > CACHE && piece >= 4 * LINE { Self::Streaming } else { Self::Cached }
     }
+
+    /// Known at compile time on targets that never stream.
+    #[inline(always)]
+    pub(crate) fn is_streaming(self) -> bool {
+        CAN_STREAM && self == Self::Streaming
+    }
 }
 
 /// Fills a slice with one piece after another. Whatever does not fit is dropped.
@@ -37,7 +43,7 @@ impl<'a> Appender<'a> {
     pub(crate) fn fill<R>(out: &'a mut [u8], stores: Stores, body: impl FnOnce(&mut Appender<'_>) -> R) -> R {
         /// Under this, the fence at the end costs more than streaming saves.
         const SHORTEST_STREAM: usize = 16 << 10;
-        let streams = CAN_STREAM && stores == Stores::Streaming && out.len() >= SHORTEST_STREAM;
+        let streams = stores.is_streaming() && out.len() >= SHORTEST_STREAM;
         body(&mut Appender { rest: out, streams, line: [0; LINE], held: 0 })
     }
 

@@ -1,8 +1,9 @@
 //! x86-64 processors from Haswell and Zen on.
 
+use core::arch::asm;
 use core::arch::x86_64::*;
 
-use bytemuck::cast;
+use bytemuck::{Pod, cast};
 
 use super::Isa;
 
@@ -32,15 +33,78 @@ impl Avx2 {
 }
 
 impl Isa for Avx2 {
+    type Integers = __m256i;
+
     #[inline(always)]
     fn has_vectors(self) -> bool {
         true
     }
 
     #[inline(always)]
+    fn pin<T: Pod>(self, lanes: T) -> T {
+        // SAFETY: `self` proves AVX2.
+        unsafe {
+            match size_of::<T>() {
+                16 => cast(pin_half(cast(lanes))),
+                32 => cast(pin(cast(lanes))),
+                64 => {
+                    let [low, high] = cast(lanes);
+                    cast([pin(low), pin(high)])
+                }
+                _ => lanes,
+            }
+        }
+    }
+
+    #[inline(always)]
     fn mul_add(self, a: f32, b: f32, c: f32) -> f32 {
         // SAFETY: `self` proves FMA.
         unsafe { _mm_cvtss_f32(_mm_fmadd_ss(_mm_set_ss(a), _mm_set_ss(b), _mm_set_ss(c))) }
+    }
+
+    #[inline(always)]
+    fn equal(self, width: usize, a: Self::Integers, b: Self::Integers) -> Self::Integers {
+        // SAFETY: `self` proves AVX2.
+        unsafe {
+            match width {
+                1 => _mm256_cmpeq_epi8(a, b),
+                2 => _mm256_cmpeq_epi16(a, b),
+                4 => _mm256_cmpeq_epi32(a, b),
+                _ => _mm256_cmpeq_epi64(a, b),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn greater(self, width: usize, a: Self::Integers, b: Self::Integers) -> Self::Integers {
+        // SAFETY: `self` proves AVX2.
+        unsafe {
+            match width {
+                1 => _mm256_cmpgt_epi8(a, b),
+                2 => _mm256_cmpgt_epi16(a, b),
+                4 => _mm256_cmpgt_epi32(a, b),
+                _ => _mm256_cmpgt_epi64(a, b),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn subtract(self, width: usize, a: Self::Integers, b: Self::Integers) -> Self::Integers {
+        // SAFETY: `self` proves AVX2.
+        unsafe {
+            match width {
+                1 => _mm256_sub_epi8(a, b),
+                2 => _mm256_sub_epi16(a, b),
+                4 => _mm256_sub_epi32(a, b),
+                _ => _mm256_sub_epi64(a, b),
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn select(self, mask: Self::Integers, a: Self::Integers, b: Self::Integers) -> Self::Integers {
+        // SAFETY: `self` proves AVX2.
+        unsafe { _mm256_blendv_epi8(b, a, mask) }
     }
 
     #[inline(always)]
@@ -71,4 +135,20 @@ impl Isa for Avx2 {
         // SAFETY: `self` proves F16C.
         cast(unsafe { _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(cast(values)) })
     }
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn pin(mut vector: __m256i) -> __m256i {
+    // SAFETY: there is no instruction.
+    unsafe { asm!("/* {} */", inout(ymm_reg) vector, options(pure, nomem, nostack, preserves_flags)) };
+    vector
+}
+
+#[inline]
+#[target_feature(enable = "avx2")]
+fn pin_half(mut vector: __m128i) -> __m128i {
+    // SAFETY: there is no instruction.
+    unsafe { asm!("/* {} */", inout(xmm_reg) vector, options(pure, nomem, nostack, preserves_flags)) };
+    vector
 }

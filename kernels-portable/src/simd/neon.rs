@@ -1,8 +1,9 @@
 //! 64-bit Arm processors.
 
 use core::arch::aarch64::*;
+use core::arch::asm;
 
-use bytemuck::cast;
+use bytemuck::{Pod, cast};
 
 use super::Isa;
 
@@ -11,15 +12,72 @@ use super::Isa;
 pub(crate) struct Neon;
 
 impl Isa for Neon {
+    type Integers = [uint8x16_t; 2];
+
     #[inline(always)]
     fn has_vectors(self) -> bool {
         true
     }
 
     #[inline(always)]
+    fn pin<T: Pod>(self, lanes: T) -> T {
+        match size_of::<T>() {
+            16 => cast(pin(cast(lanes))),
+            32 => cast(cast::<_, [_; 2]>(lanes).map(pin)),
+            64 => cast(cast::<_, [_; 4]>(lanes).map(pin)),
+            _ => lanes,
+        }
+    }
+
+    #[inline(always)]
     fn mul_add(self, a: f32, b: f32, c: f32) -> f32 {
         // SAFETY: this module is compiled only for targets with NEON.
         unsafe { vfmas_lane_f32::<0>(c, a, vdup_n_f32(b)) }
+    }
+
+    #[inline(always)]
+    fn equal(self, width: usize, a: Self::Integers, b: Self::Integers) -> Self::Integers {
+        // SAFETY: this module is compiled only for targets with NEON.
+        each_half(a, b, |a, b| unsafe {
+            match width {
+                1 => cast(vceqq_u8(cast(a), cast(b))),
+                2 => cast(vceqq_u16(cast(a), cast(b))),
+                4 => cast(vceqq_u32(cast(a), cast(b))),
+                _ => cast(vceqq_u64(cast(a), cast(b))),
+            }
+        })
+    }
+
+    #[inline(always)]
+    fn greater(self, width: usize, a: Self::Integers, b: Self::Integers) -> Self::Integers {
+        // SAFETY: this module is compiled only for targets with NEON.
+        each_half(a, b, |a, b| unsafe {
+            match width {
+                1 => cast(vcgtq_s8(cast(a), cast(b))),
+                2 => cast(vcgtq_s16(cast(a), cast(b))),
+                4 => cast(vcgtq_s32(cast(a), cast(b))),
+                _ => cast(vcgtq_s64(cast(a), cast(b))),
+            }
+        })
+    }
+
+    #[inline(always)]
+    fn subtract(self, width: usize, a: Self::Integers, b: Self::Integers) -> Self::Integers {
+        // SAFETY: this module is compiled only for targets with NEON.
+        each_half(a, b, |a, b| unsafe {
+            match width {
+                1 => cast(vsubq_u8(cast(a), cast(b))),
+                2 => cast(vsubq_u16(cast(a), cast(b))),
+                4 => cast(vsubq_u32(cast(a), cast(b))),
+                _ => cast(vsubq_u64(cast(a), cast(b))),
+            }
+        })
+    }
+
+    #[inline(always)]
+    fn select(self, mask: Self::Integers, a: Self::Integers, b: Self::Integers) -> Self::Integers {
+        // SAFETY: this module is compiled only for targets with NEON.
+        unsafe { [vbslq_u8(mask[0], a[0], b[0]), vbslq_u8(mask[1], a[1], b[1])] }
     }
 
     #[inline(always)]
@@ -55,4 +113,16 @@ impl Isa for Neon {
         // SAFETY: this module is compiled only for targets with NEON.
         cast(unsafe { [vreinterpret_u16_f16(vcvt_f16_f32(low)), vreinterpret_u16_f16(vcvt_f16_f32(high))] })
     }
+}
+
+#[inline(always)]
+fn pin(mut vector: uint8x16_t) -> uint8x16_t {
+    // SAFETY: there is no instruction.
+    unsafe { asm!("/* {:v} */", inout(vreg) vector, options(pure, nomem, nostack, preserves_flags)) };
+    vector
+}
+
+#[inline(always)]
+fn each_half<V: Copy>(a: [V; 2], b: [V; 2], operation: impl Fn(V, V) -> V) -> [V; 2] {
+    [operation(a[0], b[0]), operation(a[1], b[1])]
 }

@@ -1,5 +1,6 @@
 //! Any processor, microcontrollers included.
 
+use bytemuck::{Pod, cast};
 use half::f16;
 
 use super::Isa;
@@ -9,14 +10,41 @@ use super::Isa;
 pub(crate) struct Plain;
 
 impl Isa for Plain {
+    type Integers = [u8; 32];
+
     #[inline(always)]
     fn has_vectors(self) -> bool {
         false
     }
 
     #[inline(always)]
+    fn pin<T: Pod>(self, lanes: T) -> T {
+        lanes
+    }
+
+    #[inline(always)]
     fn mul_add(self, a: f32, b: f32, c: f32) -> f32 {
         a * b + c
+    }
+
+    #[inline(always)]
+    fn equal(self, width: usize, a: Self::Integers, b: Self::Integers) -> Self::Integers {
+        each_lane(width, a, b, |a, b| -i64::from(a == b))
+    }
+
+    #[inline(always)]
+    fn greater(self, width: usize, a: Self::Integers, b: Self::Integers) -> Self::Integers {
+        each_lane(width, a, b, |a, b| -i64::from(a > b))
+    }
+
+    #[inline(always)]
+    fn subtract(self, width: usize, a: Self::Integers, b: Self::Integers) -> Self::Integers {
+        each_lane(width, a, b, i64::wrapping_sub)
+    }
+
+    #[inline(always)]
+    fn select(self, mask: Self::Integers, a: Self::Integers, b: Self::Integers) -> Self::Integers {
+        core::array::from_fn(|i| mask[i] & a[i] | !mask[i] & b[i])
     }
 
     #[inline(always)]
@@ -46,4 +74,20 @@ impl Isa for Plain {
     fn narrow_f16(self, values: [f32; 8]) -> [u16; 8] {
         values.map(|value| f16::from_f32_const(value).to_bits())
     }
+}
+
+#[inline(always)]
+fn each_lane(width: usize, a: [u8; 32], b: [u8; 32], operation: impl Fn(i64, i64) -> i64) -> [u8; 32] {
+    match width {
+        1 => zip::<i8, 32>(a, b, |a, b| operation(a, b) as _),
+        2 => zip::<i16, 16>(a, b, |a, b| operation(a, b) as _),
+        4 => zip::<i32, 8>(a, b, |a, b| operation(a, b) as _),
+        _ => zip::<i64, 4>(a, b, operation),
+    }
+}
+
+#[inline(always)]
+fn zip<T: Pod + Into<i64>, const N: usize>(a: [u8; 32], b: [u8; 32], operation: impl Fn(i64, i64) -> T) -> [u8; 32] {
+    let (a, b): ([T; N], [T; N]) = (cast(a), cast(b));
+    cast(core::array::from_fn::<_, N, _>(|lane| operation(a[lane].into(), b[lane].into())))
 }

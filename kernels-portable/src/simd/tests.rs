@@ -1,6 +1,7 @@
 use std::vec;
 use std::vec::Vec;
 
+use bytemuck::cast;
 use half::{bf16, f16};
 
 use super::plain::Plain;
@@ -31,6 +32,22 @@ fn shuffle_picks_from_the_whole_table_in_both_halves() {
 }
 
 #[test]
+fn integer_lanes_agree_with_the_plain_ones() {
+    fn results(isa: impl Isa, width: usize, a: [u8; 32], b: [u8; 32]) -> [[u8; 32]; 4] {
+        let (a, b) = (cast(a), cast(b));
+        let greater = isa.greater(width, a, b);
+        [isa.equal(width, a, b), greater, isa.subtract(width, a, b), isa.select(greater, a, b)].map(cast)
+    }
+    assert_eq!(results(Plain, 2, [1; 32], [0xff; 32]), [[0; 32], [0xff; 32], cast([0x0102_u16; 16]), [1; 32]]);
+    let mut random = Random::new(2);
+    for width in [1, 2, 4, 8].repeat(50) {
+        let a: [u8; 32] = core::array::from_fn(|_| random.bits() as u8);
+        let b = a.map(|byte| if random.below(5) == 0 { random.bits() as u8 } else { byte });
+        assert_eq!(with_isa!(isa => results(isa, width, a, b)), results(Plain, width, a, b));
+    }
+}
+
+#[test]
 fn mul_add_multiplies_the_first_two() {
     assert_eq!(Plain.mul_add(2.0, 3.0, 4.0), 10.0);
     assert_eq!(with_isa!(isa => isa.mul_add(2.0, 3.0, 4.0)), 10.0);
@@ -39,7 +56,7 @@ fn mul_add_multiplies_the_first_two() {
 fn assert_converts_like<H: Half>(to_f32: fn(H) -> f32, from_f32: fn(f32) -> H) {
     let same = |a: f32, b: f32| a.to_bits() == b.to_bits() || a.is_nan() && b.is_nan();
     // One short of all values, to leave a tail.
-    let halves: Vec<H> = (1..=u16::MAX).map(bytemuck::cast).collect();
+    let halves: Vec<H> = (1..=u16::MAX).map(cast).collect();
     let mut wide = vec![0.0; halves.len()];
     H::widen_slice(&halves, &mut wide);
     assert!(halves.iter().zip(&wide).all(|(&half, &wide)| same(to_f32(half), wide)));

@@ -7,7 +7,7 @@ use rushlight_runtime::{Context, DType, Element, Result, TensorMut};
 
 use crate::parts::fill_rows;
 use crate::shuffle::shuffle_blocks;
-use crate::simd::{Appender, LINE, Stores, prefetch, vectorize, with_isa};
+use crate::simd::{AHEAD, Appender, IS_LARGE_TARGET, LINE, Stores, prefetch, vectorize, with_isa};
 use crate::strided::gather_slices_of;
 
 /// `aten::index_select.out(Tensor self, int dim, Tensor index, *, Tensor(a!) out)`
@@ -102,52 +102,106 @@ fn gather_blocks<I: Index>(input: &[u8], len: usize, rows: usize, index: &[I], s
         4 => gather_elements::<4, I>(input.as_chunks().0, rows, index, out.as_chunks_mut().0),
         8 => gather_elements::<8, I>(input.as_chunks().0, rows, index, out.as_chunks_mut().0),
         16 => gather_elements::<16, I>(input.as_chunks().0, rows, index, out.as_chunks_mut().0),
-        _ => gather_rows(input, len, rows, index, stores, out),
+        ..16 => gather_narrow_rows::<16, I>(input, len, rows, index, out),
+        ..=32 => gather_narrow_rows::<32, I>(input, len, rows, index, out),
+        ..=64 => gather_narrow_rows::<64, I>(input, len, rows, index, out),
+        _ => gather_wide_rows(input, len, rows, index, stores, out),
     }
 }
 
 #[inline(never)]
-fn gather_elements<const W: usize, I: Index>(input: &[[u8; W]], rows: usize, index: &[I], out: &mut [[u8; W]]) {
-    const UNROLL: usize = 16;
-    let rows = rows.max(1);
-    // The hardware cannot foresee reads in random order, so the next block is fetched while this one is picked from.
-    let lines = (rows * W).div_ceil(LINE);
-    let is_worth_fetching = lines <= index.len() / 2 && rows * W <= 128 << 10;
-    let fetches = if is_worth_fetching { (lines * UNROLL).div_ceil(index.len().max(1)) } else { 0 };
-    let mut next = input;
-    for (block, out) in input.chunks_exact(rows).zip(out.chunks_mut(index.len().max(1))) {
-        next = next.get(rows..).unwrap_or_default();
-        let mut ahead = next.iter().step_by(LINE / W);
-        let (groups, tail) = out.as_chunks_mut::<UNROLL>();
-        let done = groups.len() * UNROLL;
-        for (out, index) in groups.iter_mut().zip(index.as_chunks::<UNROLL>().0) {
-            ahead.by_ref().take(fetches).for_each(prefetch);
-            pick(block, index, out);
-        }
-        pick(block, index.get(done..).unwrap_or_default(), tail);
+fn gather_elements<const W: usize, I: Index>(mut input: &[[u8; W]], rows: usize, index: &[I], mut out: &mut [[u8; W]]) {
+    while !out.is_empty() {
+        let blocks = if IS_LARGE_TARGET && pick_from_two(input, rows, index, out).is_some() {
+            2
+        } else {
+            pick(input.get(..rows).unwrap_or_default(), index, out);
+            1
+        };
+        input = input.get(blocks * rows..).unwrap_or_default();
+        out = out.get_mut((blocks * index.len()).max(1)..).unwrap_or_default();
     }
+}
+
+/// Picks `index` from two blocks at once, if `out` has room, so that they share the loading and checking of an index.
+#[inline(always)]
+fn pick_from_two<T: Copy>(mut input: &[T], rows: usize, index: &[impl Index], mut out: &mut [T]) -> Option<()> {
+    const GROUP: usize = 8;
+    let (a, b) = (input.split_off(..rows)?, input.split_off(..rows)?);
+    let (to_a, to_b) = (out.split_off_mut(..index.len())?, out.split_off_mut(..index.len())?);
+    let ((groups_a, tail_a), (groups_b, tail_b)) = (to_a.as_chunks_mut::<GROUP>(), to_b.as_chunks_mut::<GROUP>());
+    let (groups, tail) = index.as_chunks::<GROUP>();
+    for (group, ((to_a, to_b), picks)) in groups_a.iter_mut().zip(groups_b).zip(groups).enumerate() {
+        // The hardware cannot foresee reads in random order, so the next blocks are fetched meanwhile.
+        for line in (0..2 * size_of_val(to_a)).step_by(LINE) {
+            prefetch(input, group * 2 * size_of_val(to_a) + line);
+            prefetch(out, group * 2 * size_of_val(to_a) + line);
+        }
+        for i in 0..GROUP {
+            (to_a[i], to_b[i]) = (*a.get(picks[i].get())?, *b.get(picks[i].get())?);
+        }
+    }
+    for ((to_a, to_b), pick) in tail_a.iter_mut().zip(tail_b).zip(tail) {
+        (*to_a, *to_b) = (*a.get(pick.get())?, *b.get(pick.get())?);
+    }
+    Some(())
 }
 
 #[inline(always)]
 fn pick<T: Copy>(block: &[T], index: &[impl Index], out: &mut [T]) {
-    for (out, index) in out.iter_mut().zip(index) {
-        let Some(&value) = block.get(index.get()) else { return };
+    for (place, (out, pick)) in out.iter_mut().zip(index).enumerate() {
+        prefetch_later(block, size_of::<T>(), index, place);
+        let Some(&value) = block.get(pick.get()) else { return };
         *out = value;
     }
 }
 
-fn gather_rows<I: Index>(input: &[u8], len: usize, rows: usize, index: &[I], stores: Stores, out: &mut [u8]) {
-    /// Enough lines in flight to hide the latency of memory. The hardware fetches the rest of a longer row.
-    const AHEAD: usize = 32 * LINE;
+/// Starts loading a row that is picked some way after `place`, for blocks that are not in the cache.
+#[inline(always)]
+fn prefetch_later<T>(block: &[T], len: usize, index: &[impl Index], place: usize) {
+    if let Some(later) = index.get(place + 32) {
+        prefetch(block, later.get() * len);
+    }
+}
+
+/// For rows of at most `N` bytes. It moves `N` at a time, and the next row overwrites the excess.
+#[inline(never)]
+fn gather_narrow_rows<const N: usize, I: Index>(
+    mut input: &[u8],
+    len: usize,
+    rows: usize,
+    index: &[I],
+    mut out: &mut [u8],
+) {
+    let len = len.min(N);
+    while !input.is_empty() {
+        for (place, pick) in index.iter().enumerate() {
+            prefetch_later(input, len, index, place);
+            if out.len() < len {
+                return;
+            }
+            let row = input.get(pick.get() * len..).unwrap_or_default();
+            match (row.first_chunk::<N>(), out.first_chunk_mut()) {
+                (Some(from), Some(to)) => *to = *from,
+                _ => out.iter_mut().zip(row).take(len).for_each(|(to, &from)| *to = from),
+            }
+            prefetch(out, AHEAD);
+            out = &mut out[len..];
+        }
+        input = input.get((rows * len).max(1)..).unwrap_or_default();
+    }
+}
+
+fn gather_wide_rows<I: Index>(input: &[u8], len: usize, rows: usize, index: &[I], stores: Stores, out: &mut [u8]) {
+    // The start of a later row is fetched early. The hardware fetches the rest of a long one.
     let (fetched, lead) = (len.min(AHEAD), (AHEAD / len.max(LINE)).max(1));
     with_isa!(_isa => Appender::fill(out, stores, #[inline(always)] move |out| {
         for block in input.chunks_exact((rows * len).max(1)) {
-            let row = |index: &I, bytes: usize| block.get(index.get() * len..)?.get(..bytes);
             for (place, pick) in index.iter().enumerate() {
-                if let Some(later) = index.get(place + lead).and_then(|later| row(later, fetched)) {
-                    later.iter().step_by(LINE).for_each(prefetch);
+                if let Some(later) = index.get(place + lead) {
+                    (0..fetched).step_by(LINE).for_each(|line| prefetch(block, later.get() * len + line));
                 }
-                out.append(row(pick, len).unwrap_or_default());
+                out.append(block.get(pick.get() * len..).and_then(|row| row.get(..len)).unwrap_or_default());
                 if out.is_full() {
                     return;
                 }

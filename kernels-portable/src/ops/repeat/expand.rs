@@ -6,11 +6,16 @@
 use core::iter::repeat_n;
 use core::mem::take;
 
-use super::runs::Cursor;
+use bytemuck::cast;
+
+use super::runs::{BATCH, Cursor};
 use crate::shuffle::shuffle_blocks;
-use crate::simd::{Appender, Isa, Stores, with_isa};
+use crate::simd::{AHEAD, Appender, Isa, LINE, Stores, prefetch, with_isa};
 
 const REGISTER: usize = 32;
+
+/// Under this many bytes of output, setting up for bursts costs more than it saves.
+const SHORTEST_BURSTS: usize = 8 * REGISTER;
 
 /// For each length of row, the picks that fill a register with copies of it.
 static CYCLES: [[u8; REGISTER]; 16] = {
@@ -26,15 +31,24 @@ static CYCLES: [[u8; REGISTER]; 16] = {
 /// How rows are written: their length in bytes, and what suits their counts and the size of the call.
 #[derive(Clone, Copy)]
 pub(super) struct Rows {
-    pub(super) len: usize,
+    len: usize,
     /// A count that few runs exceed.
-    pub(super) usual_most: usize,
-    pub(super) stores: Stores,
+    usual_most: usize,
+    stores: Stores,
 }
 
-/// Fills `out` with `count` copies of each row of `input`, less the first `skipped` copies.
-pub(super) fn expand_evenly(input: &[u8], len: usize, count: usize, skipped: usize, stores: Stores, out: &mut [u8]) {
-    let rows = Rows { len, usual_most: count, stores };
+impl Rows {
+    /// For a call that reads and writes `traffic` bytes in all.
+    pub(super) fn new(len: usize, usual_most: usize, traffic: usize) -> Self {
+        // Narrow rows are streamed a block of copies at a time, which only pays for long runs.
+        let piece = if len > REGISTER { len } else { usual_most.saturating_mul(len) / 8 };
+        Self { len, usual_most, stores: Stores::for_traffic(traffic, piece) }
+    }
+}
+
+/// Fills `out` with just the usual count of copies of each row of `input`, less the first `skipped` copies.
+pub(super) fn expand_evenly(input: &[u8], rows: Rows, skipped: usize, out: &mut [u8]) {
+    let Rows { len, usual_most: count, .. } = rows;
     if skipped > 0 {
         let (first, rest) = out.split_at_mut(((count - skipped) * len).min(out.len()));
         expand(input, rows, Cursor::even(count, skipped), first);
@@ -57,8 +71,14 @@ pub(super) fn expand(mut input: &[u8], rows: Rows, mut runs: Cursor<'_>, mut out
     if len > REGISTER {
         return expand_wide(input, len, runs, rows.stores, out);
     }
-    if out.len() >= 2 * REGISTER {
-        (input, runs, out) = with_isa!(isa => expand_narrow(isa, input, rows, runs, out));
+    if rows.stores.is_streaming() {
+        return Appender::fill(out, rows.stores, |out| {
+            input.chunks_exact(len).all(|row| append_run(row, &mut runs, out));
+        });
+    }
+    if out.len() >= SHORTEST_BURSTS {
+        let done = with_isa!(isa => expand_narrow(isa, input, len, rows.usual_most, &mut runs, &mut out));
+        input = input.get(done * len..).unwrap_or_default();
     }
     for row in input.chunks_exact(len) {
         if !finish_run(row, &mut runs, &mut out) {
@@ -68,26 +88,21 @@ pub(super) fn expand(mut input: &[u8], rows: Rows, mut runs: Cursor<'_>, mut out
 }
 
 /// Fills `out` with a run of each slice's own number, as an integer of `W` bytes.
-pub(super) fn expand_numbers<const W: usize>(usual_most: usize, mut runs: Cursor<'_>, mut out: &mut [u8]) {
+pub(super) fn expand_numbers<const W: usize>(rows: Rows, mut runs: Cursor<'_>, mut out: &mut [u8]) {
     let number = |slice: usize| -> [u8; W] {
         let bytes = (slice as u64).to_ne_bytes();
         let low = if cfg!(target_endian = "little") { bytes.first_chunk() } else { bytes.last_chunk() };
         low.copied().unwrap_or([0; W])
     };
-    (runs, out) = with_isa!(isa => {
-        let (mut runs, mut out, usual) = (runs, out, usual_bytes(usual_most, W));
-        while isa.has_vectors() {
-            let copies = match W {
-                4 => bytemuck::cast([runs.slice as u32; 8]),
-                _ => bytemuck::cast([runs.slice as u64; 4]),
-            };
-            if !burst(copies, REGISTER, runs.left * W, usual, &mut out) {
-                break;
-            }
-            runs.next_run();
-        }
-        (runs, out)
-    });
+    if rows.stores.is_streaming() {
+        return Appender::fill(out, rows.stores, |out| while append_run(&number(runs.slice), &mut runs, out) {});
+    }
+    if out.len() >= SHORTEST_BURSTS {
+        let first = runs.slice;
+        with_isa!(isa => bursts(isa, W, REGISTER, rows.usual_most, &mut runs, &mut out, #[inline(always)] move |run| {
+            Some(if W == 4 { cast([(first + run) as u32; 8]) } else { cast([(first + run) as u64; 4]) })
+        }));
+    }
     while finish_run(&number(runs.slice), &mut runs, &mut out) {}
 }
 
@@ -107,53 +122,99 @@ fn expand_wide(input: &[u8], len: usize, runs: Cursor<'_>, stores: Stores, out: 
     }));
 }
 
-/// Writes bursts until the input or the output is nearly at its end, and returns what is left.
+/// [`bursts`] for rows that fit a register.
 #[inline(always)]
-fn expand_narrow<'i, 'r, 'o>(
+fn expand_narrow(
     isa: impl Isa,
-    mut input: &'i [u8],
-    rows: Rows,
-    mut runs: Cursor<'r>,
-    mut out: &'o mut [u8],
-) -> (&'i [u8], Cursor<'r>, &'o mut [u8]) {
-    let len = rows.len.clamp(1, REGISTER);
-    let (step, usual) = (REGISTER / len * len, usual_bytes(rows.usual_most, len));
-    if !isa.has_vectors() {
-        return (input, runs, out);
-    }
-    if let Some(&cycle) = CYCLES.get(len - 1) {
-        while let Some(row) = input.first_chunk()
-            && burst(isa.shuffle(row, &cycle), step, runs.left * len, usual, &mut out)
-        {
-            input = &input[len..];
-            runs.next_run();
+    input: &[u8],
+    len: usize,
+    usual_most: usize,
+    runs: &mut Cursor<'_>,
+    out: &mut &mut [u8],
+) -> usize {
+    let row = move |run: usize| input.get(run * len..);
+    match CYCLES.get(len.wrapping_sub(1)) {
+        Some(&cycle) => {
+            let step = REGISTER / len * len;
+            bursts(
+                isa,
+                len,
+                step,
+                usual_most,
+                runs,
+                out,
+                #[inline(always)]
+                move |run| Some(isa.shuffle(row(run)?.first_chunk()?, &cycle)),
+            )
         }
-    } else {
-        while let Some(&row) = input.first_chunk()
-            && burst(row, step, runs.left * len, usual, &mut out)
-        {
-            input = &input[len..];
-            runs.next_run();
-        }
+        None => bursts(isa, len, len, usual_most, runs, out, move |run| row(run)?.first_chunk().copied()),
     }
-    (input, runs, out)
 }
 
-/// The bytes to write for every run. Past a few registers, the excess costs more than a misprediction.
-fn usual_bytes(usual_most: usize, len: usize) -> usize {
-    usual_most.saturating_mul(len).clamp(1, 8 * REGISTER)
-}
-
-/// Stores `copies` every `step` bytes over a run of `bytes`, and over at least `usual`. False if `out` is too short.
+/// Writes runs of rows of `len` bytes until the input or `out` is nearly at its end, and returns how many.
+///
+/// `copies(n)` is a register that starts with `step` bytes of copies for the `n`-th of them.
 #[inline(always)]
-fn burst(copies: [u8; REGISTER], step: usize, bytes: usize, usual: usize, out: &mut &mut [u8]) -> bool {
-    let Some(mut window) = out.get_mut(..bytes.max(usual) + (REGISTER - 1)) else { return false };
-    while let Some(register) = window.first_chunk_mut() {
-        *register = copies;
-        window = &mut window[step.min(REGISTER)..];
+fn bursts(
+    isa: impl Isa,
+    len: usize,
+    step: usize,
+    usual_most: usize,
+    runs: &mut Cursor<'_>,
+    out: &mut &mut [u8],
+    copies: impl Fn(usize) -> Option<[u8; REGISTER]> + Copy,
+) -> usize {
+    let (mut counts, mut done, step) = ([0; BATCH], 0, step.clamp(1, REGISTER));
+    let registers = usual_most.saturating_mul(len).div_ceil(step);
+    while isa.has_vectors() {
+        runs.peek(&mut counts);
+        let written = match registers {
+            ..=1 => burst_batch::<1>(len, step, &counts, done, out, copies),
+            2 => burst_batch::<2>(len, step, &counts, done, out, copies),
+            3..=5 => burst_batch::<4>(len, step, &counts, done, out, copies),
+            _ => burst_batch::<8>(len, step, &counts, done, out, copies),
+        };
+        runs.skip(written);
+        done += written;
+        if written < BATCH {
+            break;
+        }
     }
-    *out = take(out).get_mut(bytes..).unwrap_or_default();
-    true
+    done
+}
+
+/// Writes each run in bursts of `N` registers, at least one.
+#[inline(always)]
+fn burst_batch<const N: usize>(
+    len: usize,
+    step: usize,
+    counts: &[usize; BATCH],
+    first: usize,
+    out: &mut &mut [u8],
+    copies: impl Fn(usize) -> Option<[u8; REGISTER]>,
+) -> usize {
+    let (mut rest, mut written) = (take(out), 0);
+    for count in counts {
+        let bytes = count * len;
+        let Some(copies) = copies(first + written) else { break };
+        if bytes > rest.len() || rest.len() - bytes < N * REGISTER {
+            break;
+        }
+        let mut start = 0;
+        while let Some(burst) = rest.get_mut(start..start + N * REGISTER) {
+            (0..N.div_ceil(2)).for_each(|line| prefetch(burst, AHEAD + line * LINE));
+            for register in 0..N {
+                burst[register * step..][..REGISTER].copy_from_slice(&copies);
+            }
+            start += N * step;
+            if start >= bytes {
+                break;
+            }
+        }
+        (rest, written) = (&mut rest[bytes..], written + 1);
+    }
+    *out = rest;
+    written
 }
 
 /// Writes exactly the current run, or as much as fits. False once `out` is full.
@@ -165,6 +226,22 @@ fn finish_run(row: &[u8], runs: &mut Cursor<'_>, out: &mut &mut [u8]) -> bool {
     runs.next_run();
     *out = rest;
     !out.is_empty()
+}
+
+/// [`finish_run`] for long runs of narrow rows that are streamed.
+#[inline(never)]
+fn append_run(row: &[u8], runs: &mut Cursor<'_>, out: &mut Appender<'_>) -> bool {
+    let (mut block, mut bytes) = ([0; 16 * LINE], runs.left * row.len());
+    let len = (block.len() - block.len() % row.len().max(1)).min(bytes);
+    let block = block.get_mut(..len).unwrap_or_default();
+    fill_with_row(row, block);
+    while bytes > 0 && !out.is_full() {
+        let piece = &block[..bytes.min(block.len())];
+        out.append(piece);
+        bytes -= piece.len();
+    }
+    runs.next_run();
+    !out.is_full()
 }
 
 fn fill_with_row(row: &[u8], out: &mut [u8]) {

@@ -10,7 +10,6 @@ use rushlight_runtime::{Context, DType, Result, TensorMut};
 use super::expand::{Rows, expand, expand_evenly, expand_numbers};
 use super::runs::Runs;
 use crate::parts::fill_rows;
-use crate::simd::Stores;
 use crate::strided::gather_slices_of;
 
 /// `aten::repeat_interleave.Tensor_out(Tensor repeats, *, SymInt? output_size=None, Tensor(a!) out)`
@@ -23,8 +22,10 @@ pub fn repeat_interleave_indices<const D: u32>(
     plan.total.settle(runs.total(), out)?;
     let dtype = out.dtype();
     let expand = if dtype == DType::I32 { expand_numbers::<4> } else { expand_numbers::<8> };
-    fill_rows(ctx.threads(), out.nbytes(), out.bytes_mut(), dtype.size(), &|first, part| {
-        expand(runs.usual_most(), runs.seek(first), part);
+    let traffic = out.nbytes().saturating_add(plan.repeats.nbytes());
+    let rows = Rows::new(dtype.size(), runs.usual_most(), traffic);
+    fill_rows(ctx.threads(), traffic, out.bytes_mut(), dtype.size(), &|first, part| {
+        expand(rows, runs.seek(first), part);
     });
     Ok(())
 }
@@ -51,14 +52,14 @@ pub fn repeat_interleave<const D: u32>(
         });
         return Ok(());
     }
-    let stores = Stores::for_traffic(traffic, len);
+    let rows = Rows::new(len, runs.usual_most(), traffic);
     fill_rows(ctx.threads(), traffic, out.bytes_mut(), len, &|first, part| {
         let cursor = runs.seek(first % total);
         let slice = first / total * axis.along.count() + cursor.slice;
         let input = input.bytes().get(slice * len..).unwrap_or_default();
         match runs.same() {
-            Some(count) => expand_evenly(input, len, count, count - cursor.left, stores, part),
-            None => expand(input, Rows { len, usual_most: runs.usual_most(), stores }, cursor, part),
+            Some(count) => expand_evenly(input, rows, count - cursor.left, part),
+            None => expand(input, rows, cursor, part),
         }
     });
     Ok(())

@@ -4,7 +4,10 @@ use rushlight_runtime::internal::Threads;
 use rushlight_runtime::internal::ops::repeat::{Counts, negative_count, total_overflows};
 use rushlight_runtime::{DType, Error, Result, Tensor};
 
-use crate::simd::vectorize;
+use crate::simd::{AHEAD, IS_LARGE_TARGET, LINE, prefetch, vectorize};
+
+/// How many counts to [`Cursor::peek`] at.
+pub(super) const BATCH: usize = if IS_LARGE_TARGET { 64 } else { 8 };
 
 /// How many sums of leading counts are kept, for threads to start from.
 const MARKS: usize = 16;
@@ -62,9 +65,9 @@ impl<'a> Runs<'a> {
         if let Lengths::Same(count) = self.lengths { Some(count) } else { None }
     }
 
-    /// A count that few runs exceed, if the counts are spread evenly around their mean.
+    /// The count that all slices share, or one that few exceed if they are spread evenly around their mean.
     pub(super) fn usual_most(&self) -> usize {
-        self.total.saturating_mul(2).saturating_add(self.slices / 2) / self.slices.max(1)
+        self.same().unwrap_or_else(|| self.total.saturating_mul(2).saturating_add(self.slices / 2) / self.slices.max(1))
     }
 
     /// The sum of the counts before `slice`.
@@ -164,6 +167,27 @@ fn checked_sum<C: Copy + Into<i64>>(counts: &[C]) -> Option<usize> {
     })
 }
 
+/// Fills `to` from `counts`, from `start` on and round again.
+fn copy_cycle<C: Copy + Into<i64>>(counts: &[C], start: usize, to: &mut [usize]) {
+    let rest = counts.get(start..).unwrap_or_default();
+    prefetch_counts(rest, to.len());
+    if rest.len() >= to.len() {
+        return vectorize(
+            #[inline(always)]
+            || to.iter_mut().zip(rest).for_each(|(to, &count)| *to = count.into() as usize),
+        );
+    }
+    let mut slice = start;
+    for to in to {
+        *to = counts.get(slice).map_or(0, |&count| count.into() as usize);
+        slice = if slice + 1 < counts.len() { slice + 1 } else { 0 };
+    }
+}
+
+fn prefetch_counts<C>(counts: &[C], len: usize) {
+    (0..len * size_of::<C>()).step_by(LINE).for_each(|line| prefetch(counts, AHEAD + line));
+}
+
 /// A place among the runs. After the last run it goes back to the first, for the next block of the outer dims.
 #[derive(Clone, Copy)]
 pub(super) struct Cursor<'a> {
@@ -185,6 +209,30 @@ impl Cursor<'_> {
     pub(super) fn next_run(&mut self) {
         self.slice = if self.slice + 1 < self.slices { self.slice + 1 } else { 0 };
         self.left = self.lengths.get(self.slice);
+    }
+
+    /// Moves on by `runs` whole runs.
+    pub(super) fn skip(&mut self, runs: usize) {
+        if runs > 0 {
+            let slice = self.slice + runs;
+            self.slice = if slice < self.slices { slice } else { slice % self.slices.max(1) };
+            self.left = self.lengths.get(self.slice);
+        }
+    }
+
+    /// Fills `counts` with what is left of this run and with the lengths of the next ones.
+    ///
+    /// A loop over those is free of the counts' dtype and of going back to the first.
+    #[inline(never)]
+    pub(super) fn peek(&self, counts: &mut [usize]) {
+        match self.lengths {
+            Lengths::Same(count) => counts.fill(count),
+            Lengths::Narrow(lengths) => copy_cycle(lengths, self.slice, counts),
+            Lengths::Wide(lengths) => copy_cycle(lengths, self.slice, counts),
+        }
+        if let Some(first) = counts.first_mut() {
+            *first = self.left;
+        }
     }
 
     /// The slice that the next copy is of. There must be a run that is not empty.

@@ -2,29 +2,35 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::runs::Cursor;
+use super::runs::{BATCH, Cursor};
 use super::summand::{LANES, Summand};
-use crate::simd::Isa;
+use crate::simd::{AHEAD, Isa, LINE, prefetch};
 
 /// Sets each element of `out` to the sum of a run of `input`.
 ///
 /// A short run is one load with the lanes past its end cleared, so that no branch depends on its length.
 #[inline(always)]
 pub(super) fn sum_elements<T: Summand>(isa: impl Isa, mut input: &[T], mut runs: Cursor<'_>, out: &mut [T]) {
-    for out in out {
-        let (mut sums, mut left) = ([T::Sum::zeroed(); LANES], runs.left);
-        while left > LANES
-            && let Some((&terms, rest)) = input.split_first_chunk()
-        {
-            add_to::<T>(&mut sums, T::widen(isa, terms));
-            (input, left) = (rest, left - LANES);
+    let mut counts = [0; BATCH];
+    for out in out.chunks_mut(BATCH) {
+        let counts = &mut counts[..out.len().min(BATCH)];
+        runs.peek(counts);
+        runs.skip(counts.len());
+        for (out, &count) in out.iter_mut().zip(&*counts) {
+            let (mut sums, mut left) = ([T::Sum::zeroed(); LANES], count);
+            while left > LANES
+                && let Some((&terms, rest)) = input.split_first_chunk()
+            {
+                add_to::<T>(isa, &mut sums, terms);
+                (input, left) = (rest, left - LANES);
+            }
+            prefetch(input, AHEAD);
+            add_to::<T>(isa, &mut sums, isa.pin(keep_first(load(input), left)));
+            let [a, b, c, d, e, f, g, h] = sums;
+            let [a, b, c, d] = isa.pin([T::plus(a, e), T::plus(b, f), T::plus(c, g), T::plus(d, h)]);
+            [*out, ..] = T::narrow(isa, [T::plus(T::plus(a, c), T::plus(b, d)); LANES]);
+            input = input.get(left..).unwrap_or_default();
         }
-        add_to::<T>(&mut sums, T::widen(isa, keep_first(load(input), left)));
-        let [a, b, c, d, e, f, g, h] = sums;
-        let sum = T::plus(T::plus(T::plus(a, e), T::plus(c, g)), T::plus(T::plus(b, f), T::plus(d, h)));
-        [*out, ..] = T::narrow(isa, [sum; LANES]);
-        input = input.get(left..).unwrap_or_default();
-        runs.next_run();
     }
 }
 
@@ -51,7 +57,7 @@ pub(super) fn sum_rows<T: Summand>(
         while column < len {
             let mut sums = [T::Sum::zeroed(); LANES];
             for row in 0..runs.left {
-                add_to::<T>(&mut sums, T::widen(isa, load(input.get(row * len + column..).unwrap_or_default())));
+                add_to::<T>(isa, &mut sums, load(input.get(row * len + column..).unwrap_or_default()));
             }
             store(T::narrow(isa, sums), out.get_mut(column..).unwrap_or_default());
             column += LANES;
@@ -72,8 +78,9 @@ fn sum_wide_columns<T: Summand, const N: usize>(
     let mut sums = [[T::Sum::zeroed(); LANES]; N];
     for row in 0..rows {
         let Some(terms) = input.get(row * len..).and_then(|row| row.as_chunks().0.first_chunk::<N>()) else { break };
+        (0..size_of_val(terms)).step_by(LINE).for_each(|line| prefetch(terms, 4 * AHEAD + line));
         for (sums, &terms) in sums.iter_mut().zip(terms) {
-            add_to::<T>(sums, T::widen(isa, terms));
+            add_to::<T>(isa, sums, terms);
         }
     }
     let mut narrow = [[T::zeroed(); LANES]; N];
@@ -84,17 +91,20 @@ fn sum_wide_columns<T: Summand, const N: usize>(
 }
 
 #[inline(always)]
-fn add_to<T: Summand>(sums: &mut [T::Sum; LANES], terms: [T::Sum; LANES]) {
+fn add_to<T: Summand>(isa: impl Isa, sums: &mut [T::Sum; LANES], terms: [T; LANES]) {
+    let terms = T::widen(isa, terms);
     for lane in 0..LANES {
         sums[lane] = T::plus(sums[lane], terms[lane]);
     }
+    *sums = isa.pin(*sums);
 }
 
+/// Clears all but the first `count` values.
 #[inline(always)]
 fn keep_first<T: Pod>(mut values: [T; LANES], count: usize) -> [T; LANES] {
-    for (lane, value) in (0..).zip(&mut values) {
-        *value = if lane < count as i32 { *value } else { T::zeroed() };
-    }
+    static ONES_THEN_ZEROS: [[u8; 64]; 2] = [[u8::MAX; 64], [0; 64]];
+    let masks = &ONES_THEN_ZEROS.as_flattened()[64 - count.min(LANES) * size_of::<T>()..];
+    bytemuck::bytes_of_mut(&mut values).iter_mut().zip(masks).for_each(|(byte, mask)| *byte &= mask);
     values
 }
 

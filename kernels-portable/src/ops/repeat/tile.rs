@@ -9,9 +9,9 @@ use core::mem::swap;
 use rushlight_runtime::internal::ops::repeat::{Repeat, Tile};
 use rushlight_runtime::{Context, Result, TensorMut};
 
-use super::expand::expand_evenly;
+use super::expand::{Rows, expand_evenly};
 use crate::parts::fill_rows;
-use crate::simd::{IS_LARGE_TARGET, Stores};
+use crate::simd::IS_LARGE_TARGET;
 
 const STAGE: usize = if IS_LARGE_TARGET { 1024 } else { 128 };
 
@@ -37,7 +37,7 @@ struct Tiling<'a> {
     /// The bytes in each of its rows, before and after the staged levels.
     input_row_len: usize,
     row_len: usize,
-    stores: Stores,
+    rows: Rows,
 }
 
 impl<'a> Tiling<'a> {
@@ -51,7 +51,7 @@ impl<'a> Tiling<'a> {
             (above, repeats) = (rest, tile.repeats);
         }
         let staged = tiles.get(above.len() + 1..).unwrap_or_default();
-        Self { above, staged, width, repeats, input_row_len, row_len, stores: Stores::for_traffic(traffic, row_len) }
+        Self { above, staged, width, repeats, input_row_len, row_len, rows: Rows::new(row_len, repeats, traffic) }
     }
 
     /// Fills `out` with the output's rows from `first` on, a group of neighbouring input rows at a time.
@@ -64,7 +64,7 @@ impl<'a> Tiling<'a> {
             let start = (self.first_input_row(group) + row / repeats) * self.input_row_len;
             let input = input.get(start..).unwrap_or_default();
             match self.staged {
-                [] => expand_evenly(input, self.row_len, repeats, row % repeats, self.stores, piece),
+                [] => expand_evenly(input, self.rows, row % repeats, piece),
                 _ => self.fill_staged(input, row % repeats, piece),
             }
             (out, group, row) = (rest, group + 1, 0);
@@ -92,12 +92,12 @@ impl<'a> Tiling<'a> {
             for (level, tile) in self.staged.iter().rev().enumerate() {
                 let from = if level == 0 { batch } else { &current[..] };
                 (len, row_len) = (len * tile.repeats, row_len * tile.size);
-                expand_evenly(from, row_len, tile.repeats, 0, Stores::Cached, &mut next[..len.min(STAGE)]);
+                expand_evenly(from, Rows::new(row_len, tile.repeats, 0), 0, &mut next[..len.min(STAGE)]);
                 row_len *= tile.repeats;
                 swap(&mut current, &mut next);
             }
             let (piece, rest) = out.split_at_mut((len * self.repeats - skipped * self.row_len).min(out.len()));
-            expand_evenly(current, self.row_len, self.repeats, skipped, self.stores, piece);
+            expand_evenly(current, self.rows, skipped, piece);
             if rest.is_empty() {
                 return;
             }

@@ -3,7 +3,7 @@
 use rushlight_runtime::MAX_RANK;
 
 use super::positions::SPAN;
-use crate::simd::Isa;
+use crate::simd::{Isa, prefetch};
 
 /// The rows of the output that are still to be written.
 pub(super) struct Rows<'a> {
@@ -40,6 +40,13 @@ impl<'a> Rows<'a> {
         self.pieces.into_iter().for_each(|piece| piece.fill(value));
     }
 
+    /// Starts loading the `n`-th row from here, so that memory is busy while bits are being listed.
+    #[inline(always)]
+    pub(super) fn prefetcher(&self) -> impl Fn(usize) {
+        let (first, row_len) = (&*self.pieces[0], if self.column_major { 1 } else { self.shape.len() });
+        move |n| prefetch(first, n * row_len * size_of::<i64>())
+    }
+
     /// Writes a row for each element at `base + position`, while there is room. `positions` is used up.
     #[inline(always)]
     pub(super) fn push(&mut self, isa: impl Isa, base: usize, positions: &mut [u16]) {
@@ -60,14 +67,16 @@ impl<'a> Rows<'a> {
             return;
         }
         let out = self.pieces[0].split_off_mut(..len * rank).unwrap_or_default();
+        let has_narrow_lanes = isa.has_vectors() && self.shape.iter().all(|&size| i32::try_from(size).is_ok());
         match *self.shape {
-            [a, b] if isa.has_vectors() => write_rows([a, b], base, positions, out),
-            [a, b, c] if isa.has_vectors() => write_rows([a, b, c], base, positions, out),
-            [a, b, c, d] if isa.has_vectors() => write_rows([a, b, c, d], base, positions, out),
+            [a, b] if has_narrow_lanes => write_rows([a, b], base, positions, out),
+            [a, b, c] if has_narrow_lanes => write_rows([a, b, c], base, positions, out),
+            [a, b, c, d] if has_narrow_lanes => write_rows([a, b, c, d], base, positions, out),
+            [a, b, c, d, e] if has_narrow_lanes => write_rows([a, b, c, d, e], base, positions, out),
             _ => {
                 let mut rest = base;
                 for (dim, &size) in self.shape.iter().enumerate().rev() {
-                    let column = out.chunks_exact_mut(rank.max(1)).filter_map(|row| row.get_mut(dim));
+                    let column = out.get_mut(dim..).unwrap_or_default().iter_mut().step_by(rank.max(1));
                     Digit::new(&mut rest, size).split_all(positions, column);
                 }
             }
@@ -75,6 +84,7 @@ impl<'a> Rows<'a> {
     }
 }
 
+/// For dims that fit an `i32`.
 #[inline(always)]
 fn write_rows<const RANK: usize>(shape: [usize; RANK], mut base: usize, positions: &[u16], out: &mut [i64]) {
     let mut digits = [Digit::default(); RANK];
@@ -82,11 +92,13 @@ fn write_rows<const RANK: usize>(shape: [usize; RANK], mut base: usize, position
         digits[dim] = Digit::new(&mut base, shape[dim]);
     }
     for (row, &position) in out.as_chunks_mut::<RANK>().0.iter_mut().zip(positions) {
-        let mut carry = position.into();
+        let mut addend = position.into();
         for dim in (1..RANK).rev() {
-            (carry, row[dim]) = digits[dim].add(carry);
+            let (Digit { start, size, .. }, carry) = (digits[dim], digits[dim].carry(addend));
+            row[dim] = (start as u32 + addend - carry * size as u32).into();
+            addend = carry;
         }
-        row[0] = base as i64 + i64::from(carry);
+        row[0] = (base as u32 + addend).into();
     }
 }
 
@@ -112,19 +124,21 @@ impl Digit {
         Self { start: start as i64, size: size as i64, bias, reciprocal: (1_u32 << 31).div_ceil(divisor as u32) }
     }
 
-    /// The carry into the next dim, and the coordinate.
+    /// What adding `addend` carries into the next dim.
     #[inline(always)]
-    fn add(self, addend: u32) -> (u32, i64) {
-        let carry = ((u64::from(addend + self.bias) * u64::from(self.reciprocal)) >> 31) as u32;
-        (carry, self.start + i64::from(addend) - i64::from(carry) * self.size)
+    fn carry(self, addend: u32) -> u32 {
+        // The product in two halves, which keeps it within 32-bit lanes.
+        let (dividend, high, low) = (addend + self.bias, self.reciprocal >> 16, self.reciprocal & 0xffff);
+        (dividend * high + ((dividend * low) >> 16)) >> 15
     }
 
     /// Writes the coordinate for each of `addends`, and leaves the carries in their place.
     #[inline(always)]
     fn split_all<'a>(self, addends: &mut [u16], coordinates: impl Iterator<Item = &'a mut i64>) {
         for (addend, coordinate) in addends.iter_mut().zip(coordinates) {
-            let (carry, digit) = self.add((*addend).into());
-            (*addend, *coordinate) = (carry as u16, digit);
+            let carry = self.carry((*addend).into());
+            *coordinate = self.start + i64::from(*addend) - i64::from(carry) * self.size;
+            *addend = carry as u16;
         }
     }
 }

@@ -7,7 +7,7 @@ use rushlight_runtime::internal::Walk;
 use rushlight_runtime::internal::ops::indexing::Nonzero;
 use rushlight_runtime::{DType, Result};
 
-use crate::simd::{Isa, with_isa};
+use crate::simd::{AHEAD, Isa, LINE, prefetch, with_isa};
 use crate::strided::Lines;
 
 /// The input as words of 64 bits, one for each element in row-major order, set where it is not zero.
@@ -43,7 +43,11 @@ impl<'a> Masks<'a> {
         T: Pod + BitAnd<Output = T> + PartialEq,
     {
         let magnitude: T = cast(magnitude_bits::<W>(self.dtype));
-        let flag = move |element: [u8; W]| if cast::<_, T>(element) & magnitude == T::zeroed() { 0 } else { u8::MAX };
+        let flag = move |element: [u8; W]| match element[..] {
+            [byte] => byte,
+            _ if cast::<_, T>(element) & magnitude == T::zeroed() => 0,
+            _ => u8::MAX,
+        };
         let elements = self.bytes.as_chunks::<W>().0;
         let groups = if self.walk.is_dense() { elements.as_chunks::<64>().0 } else { &[] };
         let groups = groups.get(first..).unwrap_or_default();
@@ -52,9 +56,10 @@ impl<'a> Masks<'a> {
         with_isa!(isa => {
             let (mut ones, flag) = (0, flag);
             for (word, group) in whole.iter_mut().zip(groups) {
+                (0..W).for_each(|line| prefetch(group, AHEAD + line * LINE));
                 let mut flags = [0; 64];
                 for (to, &element) in flags.iter_mut().zip(group) {
-                    *to = if W == 1 { element[0] } else { flag(element) };
+                    *to = flag(element);
                 }
                 *word = isa.nonzero_bits(&flags);
                 ones += word.count_ones() as usize;
@@ -64,7 +69,7 @@ impl<'a> Masks<'a> {
                 for (word, start) in others.iter_mut().zip((first_other * 64..).step_by(64)) {
                     let mut flags = [0; 64];
                     let present = &mut flags[..self.len.saturating_sub(start).min(64)];
-                    lines.read(start, present, |offset| elements.get(offset).copied().map_or(0, flag));
+                    lines.read(start, present, |offset| elements.get(offset).map(|&element| flag(element)));
                     *word = isa.nonzero_bits(&flags);
                     ones += word.count_ones() as usize;
                 }

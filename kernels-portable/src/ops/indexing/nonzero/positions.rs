@@ -48,8 +48,16 @@ impl Density {
 }
 
 /// Lists the set bits of as many `words` as make a batch. Returns the number of those words, and of their bits.
+///
+/// `prepare(n)` is told now and then that there are `n` so far, and can fetch the memory that they will go to.
 #[inline(always)]
-pub(super) fn list_bits(isa: impl Isa, words: &[u64], density: Density, positions: &mut Positions) -> (usize, usize) {
+pub(super) fn list_bits(
+    isa: impl Isa,
+    words: &[u64],
+    density: Density,
+    positions: &mut Positions,
+    prepare: impl Fn(usize),
+) -> (usize, usize) {
     let (mut read, mut len) = (0, 0);
     for &word in &words[..words.len().min(SPAN / 64)] {
         let Some(room) = positions.get_mut(len..).and_then(<[u16]>::first_chunk_mut) else { break };
@@ -63,8 +71,9 @@ pub(super) fn list_bits(isa: impl Isa, words: &[u64], density: Density, position
             list_lowest(word, base, &mut room[..ones]);
         } else if density != Density::Dense && ones <= 4 {
             list_lowest(word, base, &mut room[..4]);
+            prepare(len);
         } else {
-            list_by_bytes(word, base, room);
+            list_by_bytes(word, base, room, |more| prepare(len + more));
         }
         len += ones;
     }
@@ -80,7 +89,7 @@ fn list_lowest(mut word: u64, base: u16, positions: &mut [u16]) {
 }
 
 #[inline(always)]
-fn list_by_bytes(word: u64, base: u16, positions: &mut [u16; 64]) {
+fn list_by_bytes(word: u64, base: u16, positions: &mut [u16; 64], prepare: impl Fn(usize)) {
     let (mut len, mut bases) = (0, [base; 8]);
     for byte in word.to_le_bytes() {
         let mut found = BITS_OF[usize::from(byte)];
@@ -91,6 +100,7 @@ fn list_by_bytes(word: u64, base: u16, positions: &mut [u16; 64]) {
         if let Some(room) = positions.get_mut(len..).and_then(<[u16]>::first_chunk_mut) {
             *room = found;
         }
+        prepare(len);
         len += byte.count_ones() as usize;
     }
 }

@@ -3,72 +3,71 @@
 use rushlight_runtime::Result;
 use rushlight_runtime::internal::{Scratch, Threads};
 
-use super::hashing::{self, Table};
+use super::hashing::{self, Buckets, Table};
 use super::key::{Encoding, Key, Leader};
-use crate::simd::vectorize;
+use crate::simd::{Isa, with_isa};
 
-/// What counting a slice needs besides its keys.
+/// What counting a slice needs.
 pub(super) struct Counter<'a, K> {
     table: Table<'a, K>,
-    spare: &'a mut [K],
-    bucket_ends: &'a mut [u32],
+    keys: &'a mut [K],
+    /// Only for slices that are split into buckets.
+    buckets: Buckets<'a, K>,
 }
 
-/// The items in each buffer of a [`Counter`].
+/// The items in each buffer of a [`Counter`] that depend on more than the length of a slice.
 struct Lengths {
     counts: usize,
     owners: usize,
-    spare: usize,
     buckets: usize,
 }
 
 impl Lengths {
     fn new(width: usize, len: usize) -> Self {
-        if width == 1 {
-            return Self { counts: 256, owners: 0, spare: 0, buckets: 0 };
-        }
         // Past a few counters for each key, clearing and searching them costs more than hashing.
         let counts = len.saturating_mul(4).min(len.max(1 << 18)).max(256);
-        if width == 2 && counts >= 1 << 16 {
-            return Self { counts: 1 << 16, owners: 0, spare: 0, buckets: 0 };
+        match width {
+            1 => Self { counts: 1 << 8, owners: 0, buckets: 0 },
+            2 if counts >= 1 << 16 => Self { counts: 1 << 16, owners: 0, buckets: 0 },
+            _ => Self { counts, owners: hashing::slots_for(len), buckets: hashing::buckets_for(len) },
         }
-        Self { counts, owners: hashing::slots_for(len), spare: len, buckets: hashing::buckets_for(len) }
     }
 }
 
 impl<'a, K: Key> Counter<'a, K> {
     /// The scratch for slices of `len`.
     pub(super) fn bytes_for(len: usize) -> usize {
-        let Lengths { counts, owners, spare, buckets } = Lengths::new(size_of::<K>(), len);
+        let Lengths { counts, owners, buckets } = Lengths::new(size_of::<K>(), len);
         let (keys, numbers) = (Scratch::bytes_for::<K>, Scratch::bytes_for::<u32>);
-        [numbers(counts), keys(owners), keys(spare), numbers(buckets)].into_iter().fold(0, usize::saturating_add)
+        let buffers = [numbers(counts), keys(owners), keys(len), keys(len * buckets.min(1)), numbers(buckets)];
+        buffers.into_iter().fold(0, usize::saturating_add)
     }
 
     /// A counter for slices of `len`, which must fit a `u32`.
     pub(super) fn new(scratch: &mut Scratch<'a>, len: usize) -> Result<Self> {
-        let Lengths { counts, owners, spare, buckets } = Lengths::new(size_of::<K>(), len);
-        let table = Table { counts: scratch.take(counts)?, owners: scratch.take(owners)? };
-        Ok(Self { table, spare: scratch.take(spare)?, bucket_ends: scratch.take(buckets)? })
+        let Lengths { counts, owners, buckets } = Lengths::new(size_of::<K>(), len);
+        Ok(Self {
+            table: Table { counts: scratch.take(counts)?, owners: scratch.take(owners)? },
+            keys: scratch.take(len)?,
+            buckets: Buckets { keys: scratch.take(len * buckets.min(1))?, ends: scratch.take(buckets)? },
+        })
     }
 
-    /// The place of the last occurrence of the mode of `elements`, which are left as keys.
-    pub(super) fn find_mode(&mut self, threads: Threads<'_>, encoding: Encoding<K>, elements: &mut [K]) -> usize {
-        vectorize(
-            #[inline(always)]
-            || {
-                let (least, greatest) = encoding.apply(elements);
-                let (keys, range): (&[K], u64) = (elements, greatest.minus(least).into());
-                let counts = usize::try_from(range).ok().and_then(|range| self.table.counts.get_mut(..=range));
-                let mode = match counts {
-                    _ if range == 0 => least,
-                    _ if range < 16 / size_of::<K>() as u64 => count_each_value(keys, least, range),
-                    Some(counts) => count_in_table(keys, least, counts),
-                    None if size_of::<K>() == 1 => least,
-                    None => hashing::most_frequent(threads, keys, self.spare, self.bucket_ends, &mut self.table),
-                };
-                last_place(keys, mode)
-            },
-        )
+    /// The place of the last occurrence of the mode of `elements`.
+    pub(super) fn find_mode(&mut self, threads: Threads<'_>, encoding: Encoding<K>, elements: &[K]) -> usize {
+        with_isa!(isa => {
+            let (least, greatest) = encoding.apply(elements, self.keys);
+            let range: u64 = greatest.minus(least).into();
+            let counts = usize::try_from(range).ok().and_then(|range| self.table.counts.get_mut(..=range));
+            let mode = match counts {
+                _ if range == 0 => least,
+                _ if isa.has_vectors() && range < 16 / size_of::<K>() as u64 => count_each_value(self.keys, least, range),
+                Some(counts) => count_in_table(self.keys, least, counts),
+                None if size_of::<K>() == 1 => least,
+                None => hashing::most_frequent(threads, self.keys, &mut self.buckets, &mut self.table),
+            };
+            last_place(isa, encoding, elements, mode)
+        })
     }
 }
 
@@ -121,17 +120,20 @@ fn count_in_table<K: Key>(keys: &[K], least: K, counts: &mut [u32]) -> K {
 }
 
 #[inline(always)]
-fn last_place<K: Key>(keys: &[K], value: K) -> usize {
+fn last_place<K: Key>(isa: impl Isa, encoding: Encoding<K>, elements: &[K], mode: K) -> usize {
     const BLOCK: usize = 32;
-    let (head, blocks) = keys.as_rchunks::<BLOCK>();
-    for (i, block) in blocks.iter().enumerate().rev() {
-        let mut found = 0_u32;
-        for (place, &key) in block.iter().enumerate() {
-            found |= u32::from(key == value) << place;
-        }
-        if let Some(place) = found.checked_ilog2() {
-            return head.len() + i * BLOCK + place as usize;
+    let mut rest = elements;
+    if isa.has_vectors()
+        && let Some(bits) = encoding.only_element(mode)
+    {
+        while let Some((front, block)) = rest.split_last_chunk::<BLOCK>() {
+            let found =
+                block.iter().enumerate().fold(0, |found, (i, &element)| found | u32::from(element == bits) << i);
+            if let Some(place) = found.checked_ilog2() {
+                return front.len() + place as usize;
+            }
+            rest = front;
         }
     }
-    head.iter().rposition(|&key| key == value).unwrap_or(0)
+    rest.iter().rposition(|&element| encoding.key(element) == mode).unwrap_or(0)
 }

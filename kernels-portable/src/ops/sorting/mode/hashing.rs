@@ -24,6 +24,12 @@ pub(super) struct Table<'a, K> {
     pub(super) counts: &'a mut [u32],
 }
 
+/// Room to split keys by their hash.
+pub(super) struct Buckets<'a, K> {
+    pub(super) keys: &'a mut [K],
+    pub(super) ends: &'a mut [u32],
+}
+
 /// The slots for slices of `len`: enough for a few rounds to finish even if one bucket gets every key.
 pub(super) fn slots_for(len: usize) -> usize {
     (2 * len.min(CACHED_KEYS)).max(len / 4).next_power_of_two()
@@ -33,7 +39,25 @@ pub(super) fn buckets_for(len: usize) -> usize {
     if len <= 2 * CACHED_KEYS { 0 } else { (len / 2048).min(512).next_power_of_two() }
 }
 
-/// Multiplicative hashing, onto a power of two of places.
+/// A series of multipliers, unrelated enough that keys which collide under one do so under the next only by chance.
+#[derive(Clone, Copy)]
+struct Multipliers(u64);
+
+impl Multipliers {
+    /// Starting from the data means that no set of keys is always unlucky.
+    fn for_keys<K: Key>(keys: &[K]) -> Self {
+        let samples = [keys.first(), keys.get(keys.len() / 2), keys.last()].into_iter().flatten();
+        Self(samples.fold(0, |seed: u64, &key| seed.rotate_left(21) ^ key.into()))
+    }
+
+    /// The next hash function, onto `places`, a power of two.
+    fn next(&mut self, places: usize) -> Hash {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.0 ^ self.0 >> 32).wrapping_mul(0xd6e8_feb8_6659_fd93);
+        Hash { multiplier: (mixed ^ mixed >> 32) | 1, shift: 64 - places.max(2).ilog2() }
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Hash {
     multiplier: u64,
@@ -41,41 +65,29 @@ struct Hash {
 }
 
 impl Hash {
-    const FIRST: u64 = 0x9e37_79b9_7f4a_7c15;
-
-    fn new(multiplier: u64, places: usize) -> Self {
-        Self { multiplier, shift: 64 - places.max(2).ilog2() }
-    }
-
-    /// An odd number that has nothing to do with `multiplier`, so that no keys collide under both but by chance.
-    fn after(multiplier: u64) -> u64 {
-        (multiplier ^ multiplier >> 29).wrapping_mul(0xd6e8_feb8_6659_fd93) | 1
-    }
-
     #[inline(always)]
     fn place(self, key: impl Key) -> usize {
         (key.into().wrapping_mul(self.multiplier) >> self.shift) as usize
     }
 }
 
-/// The most frequent of `keys`, and the least of those. `spare` is as long as `keys`.
+/// The most frequent of `keys`, and the least of those. The keys are used up.
 #[inline(never)]
 pub(super) fn most_frequent<K: Key>(
     threads: Threads<'_>,
-    keys: &[K],
-    spare: &mut [K],
-    bucket_ends: &mut [u32],
+    keys: &mut [K],
+    buckets: &mut Buckets<'_, K>,
     table: &mut Table<'_, K>,
 ) -> K {
-    let mut leaders = [Leader::NONE; MOST_THREADS];
-    if bucket_ends.is_empty() {
-        spare.iter_mut().zip(keys).for_each(|(spare, &key)| *spare = key);
-        table.count(spare, &mut leaders[0]);
-        return leaders[0].key;
+    let mut multipliers = Multipliers::for_keys(keys);
+    if buckets.ends.is_empty() || has_few_values(&mut multipliers, keys, table.counts) {
+        let mut leader = Leader::NONE;
+        table.count(multipliers, keys, &mut leader);
+        return leader.key;
     }
-    fill_buckets(keys, spare, bucket_ends);
-    let (mut rest, mut start) = (spare, 0);
-    let buckets = bucket_ends.iter().map(|&end| {
+    fill_buckets(multipliers.next(buckets.ends.len()), keys, buckets.keys, buckets.ends);
+    let (mut rest, mut start, mut leaders) = (&mut *buckets.keys, 0, [Leader::NONE; MOST_THREADS]);
+    let buckets = buckets.ends.iter().map(|&end| {
         let len = end - core::mem::replace(&mut start, end);
         rest.split_off_mut(..len as usize).unwrap_or_default()
     });
@@ -83,15 +95,27 @@ pub(super) fn most_frequent<K: Key>(
     let share = (table.owners.len() / threads.count().max(1)).max(1);
     let tables = table.owners.chunks_mut(share).zip(table.counts.chunks_mut(share));
     let workers = tables.map(|(owners, counts)| Table { owners, counts }).zip(&mut leaders);
-    threads.for_each_with(workers, buckets, |(table, leader), bucket| table.count(bucket, leader));
+    threads.for_each_with(workers, buckets, |(table, leader), bucket| table.count(multipliers, bucket, leader));
     let [mut leader, others @ ..] = leaders;
     others.into_iter().for_each(|other| leader.challenge(other.key, other.count));
     leader.key
 }
 
+/// Whether a sample has so many repeats that the slots in use would stay in the cache, however long `keys` is.
+fn has_few_values<K: Key>(multipliers: &mut Multipliers, keys: &[K], seen: &mut [u32]) -> bool {
+    const SAMPLES: usize = 2048;
+    let Some(seen) = seen.first_chunk_mut::<{ 4 * SAMPLES }>() else { return false };
+    seen.fill(0);
+    let hash = multipliers.next(seen.len());
+    // Taken in short stretches, since each far-off key would be a cache miss.
+    for &key in keys.chunks((keys.len() / (SAMPLES / 8)).max(8)).flat_map(|stretch| stretch.iter().take(8)) {
+        seen[hash.place(key) % seen.len()] = 1;
+    }
+    seen.iter().sum::<u32>() < SAMPLES as u32 / 2
+}
+
 /// Copies `keys` to `buckets`, with equal keys in the same one.
-fn fill_buckets<K: Key>(keys: &[K], buckets: &mut [K], ends: &mut [u32]) {
-    let hash = Hash::new(Hash::FIRST, ends.len());
+fn fill_buckets<K: Key>(hash: Hash, keys: &[K], buckets: &mut [K], ends: &mut [u32]) {
     ends.fill(0);
     for &key in keys {
         if let Some(len) = ends.get_mut(hash.place(key)) {
@@ -111,18 +135,18 @@ fn fill_buckets<K: Key>(keys: &[K], buckets: &mut [K], ends: &mut [u32]) {
 
 impl<K: Key> Table<'_, K> {
     /// Challenges `leader` with every one of `keys`, which are used up.
-    fn count(&mut self, mut keys: &mut [K], leader: &mut Leader<K>) {
-        let (mut multiplier, mut patience) = (Hash::FIRST, keys.len().saturating_mul(PATIENCE));
+    fn count(&mut self, mut multipliers: Multipliers, mut keys: &mut [K], leader: &mut Leader<K>) {
+        let mut patience = keys.len().saturating_mul(PATIENCE);
         while keys.len() >= leader.count.max(1) {
             let Some(rest) = patience.checked_sub(keys.len()) else { return heap::count_by_sorting(keys, leader) };
-            (multiplier, patience) = (Hash::after(multiplier), rest);
-            let left = self.round(multiplier, keys, leader);
+            patience = rest;
+            let left = self.round(&mut multipliers, keys, leader);
             keys = keys.get_mut(..left).unwrap_or_default();
         }
     }
 
     /// Counts the keys that come to own a slot. Moves the others to the front, and returns how many they are.
-    fn round(&mut self, multiplier: u64, keys: &mut [K], leader: &mut Leader<K>) -> usize {
+    fn round(&mut self, multipliers: &mut Multipliers, keys: &mut [K], leader: &mut Leader<K>) -> usize {
         let room = self.owners.len().min(self.counts.len());
         let slots = 1 << (2 * keys.len()).max(16).next_power_of_two().min(room).max(1).ilog2();
         let (Some(owners), Some(counts)) = (self.owners.get_mut(..slots), self.counts.get_mut(..slots)) else {
@@ -130,7 +154,7 @@ impl<K: Key> Table<'_, K> {
         };
         vectorize(
             #[inline(always)]
-            move || round(Hash::new(multiplier, slots), keys, owners, counts, leader),
+            move || round(multipliers.next(slots), keys, owners, counts, leader),
         )
     }
 }
@@ -140,9 +164,8 @@ fn round<K: Key>(hash: Hash, keys: &mut [K], owners: &mut [K], counts: &mut [u32
     let Some(counts) = counts.get_mut(..owners.len()) else { return keys.len() };
     counts.fill(0);
     for &key in &*keys {
-        if let Some(owner) = owners.get_mut(hash.place(key)) {
-            *owner = key;
-        }
+        let Some(owner) = owners.get_mut(hash.place(key)) else { break };
+        *owner = key;
     }
     let mut left = 0;
     for i in 0..keys.len() {

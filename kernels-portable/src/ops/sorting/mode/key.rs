@@ -85,24 +85,35 @@ impl<K: Key> Encoding<K> {
         }
     }
 
-    /// Turns `elements` into keys in place, and returns the least and the greatest.
+    /// The bits of the element that has `key`, unless several have.
     #[inline(always)]
-    pub(super) fn apply(self, elements: &mut [K]) -> (K, K) {
+    pub(super) fn only_element(self, key: K) -> Option<K> {
+        match self {
+            Self::Integer { sign } => Some(key ^ sign),
+            Self::Float { .. } if key == K::TOP_BIT || key == K::MAX => None,
+            Self::Float { .. } => Some(if key > K::TOP_BIT { key ^ K::TOP_BIT } else { K::ZERO.minus(key) }),
+            Self::Bool => (key == K::ZERO).then_some(key),
+        }
+    }
+
+    /// Writes the keys of `elements` to `keys`, and returns the least and the greatest.
+    #[inline(always)]
+    pub(super) fn apply(self, elements: &[K], keys: &mut [K]) -> (K, K) {
         // Each arm is a loop with no branch in it.
         match self {
-            Self::Integer { sign } => Self::Integer { sign }.apply_each(elements),
-            Self::Float { infinity } if size_of::<K>() > 1 => Self::Float { infinity }.apply_each(elements),
-            _ if size_of::<K>() == 1 => Self::Bool.apply_each(elements),
+            Self::Integer { sign } => Self::Integer { sign }.apply_each(elements, keys),
+            Self::Float { infinity } if size_of::<K>() > 1 => Self::Float { infinity }.apply_each(elements, keys),
+            _ if size_of::<K>() == 1 => Self::Bool.apply_each(elements, keys),
             _ => (K::ZERO, K::MAX),
         }
     }
 
     #[inline(always)]
-    fn apply_each(self, elements: &mut [K]) -> (K, K) {
+    fn apply_each(self, elements: &[K], keys: &mut [K]) -> (K, K) {
         let (mut least, mut greatest) = (K::MAX, K::ZERO);
-        for element in elements {
-            *element = self.key(*element);
-            (least, greatest) = (least.min(*element), greatest.max(*element));
+        for (key, &element) in keys.iter_mut().zip(elements) {
+            *key = self.key(element);
+            (least, greatest) = (least.min(*key), greatest.max(*key));
         }
         (least, greatest)
     }

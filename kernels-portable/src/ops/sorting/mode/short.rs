@@ -1,24 +1,23 @@
-//! Short slices, side by side in the lanes of a vector: every element is compared with those before it.
+//! Short slices: every element is compared with those before it, in as many slices as a vector has lanes.
+//!
+//! The count of the mode peaks at its last occurrence, so one pass finds both.
+
+use bytemuck::{Zeroable, cast};
 
 use super::Slices;
-use super::key::Key;
-use crate::simd::{IS_LARGE_TARGET, vectorize};
+use super::key::{Key, Leader};
+use crate::simd::{AHEAD, IS_LARGE_TARGET, Isa, prefetch, with_isa};
 use crate::strided::Lines;
 
 /// The bytes of keys that are compared at once.
-pub(super) const VECTOR: usize = if IS_LARGE_TARGET { 32 } else { 8 };
+pub(super) const VECTOR: usize = 32;
 
-const MOST_ROWS: usize = if IS_LARGE_TARGET { 96 } else { 16 };
+/// Under 127, so that counts fit the narrowest lanes.
+const LONGEST: usize = if IS_LARGE_TARGET { 64 } else { 32 };
 
 /// The longest slices of `width`-byte elements for which this beats counting.
 pub(super) fn longest(width: usize) -> usize {
-    match width {
-        1 => MOST_ROWS,
-        2 => 64,
-        4 => 48,
-        _ => 24,
-    }
-    .min(MOST_ROWS)
+    if width < 8 { LONGEST } else { 32 }
 }
 
 /// Finds the modes of the slices from `first` on.
@@ -28,57 +27,115 @@ pub(super) fn find_modes<K: Key, const LANES: usize>(
     values: &mut [K],
     indices: &mut [i64],
 ) {
-    vectorize(
-        #[inline(always)]
-        || {
-            let (mut rows, mut starts) = ([[K::ZERO; LANES]; MOST_ROWS], [0; LANES]);
-            let rows = &mut rows[..slices.len.min(MOST_ROWS)];
-            let (Slices { input, stride, encoding, .. }, lines) = (*slices, Lines::new(slices.starts));
-            let element = |offset: usize| input.get(offset).copied().unwrap_or(K::ZERO);
-            for (group, (values, indices)) in values.chunks_mut(LANES).zip(indices.chunks_mut(LANES)).enumerate() {
-                let starts = &mut starts[..values.len()];
-                lines.read(first + group * LANES, starts, |start| start);
-                match lines.neighbours(first + group * LANES, LANES) {
-                    Some(start) => {
-                        for (i, row) in rows.iter_mut().enumerate() {
-                            let elements = input.get(start + i * stride..).and_then(<[K]>::first_chunk);
-                            *row = elements.copied().unwrap_or(*row);
-                        }
-                    }
-                    None => {
-                        for (lane, &start) in starts.iter().enumerate() {
-                            rows.iter_mut().enumerate().for_each(|(i, row)| row[lane] = element(start + i * stride));
-                        }
-                    }
-                }
-                encoding.apply(rows.as_flattened_mut());
-                for (((value, index), winner), start) in values.iter_mut().zip(indices).zip(winners(rows)).zip(starts) {
-                    let winner: u64 = winner.into();
-                    (*value, *index) = (element(*start + winner as usize * stride), winner as i64);
-                }
-            }
-        },
-    );
+    /// Up to this many elements, clearing the rows would take longer than the work.
+    const FEW: usize = 16;
+    let is_done = values.len() * slices.len > FEW
+        && with_isa!(isa => isa.has_vectors() && {
+            side_by_side::<K, LANES>(isa, slices, first, values, indices);
+            true
+        });
+    if !is_done {
+        one_by_one(slices, first, values, indices);
+    }
 }
 
-/// For each lane, the last row that holds its mode. That is where the mode's count reaches its peak.
-#[inline(always)]
-fn winners<K: Key, const LANES: usize>(rows: &[[K; LANES]]) -> [K; LANES] {
-    let (mut best_counts, mut best_keys, mut best_rows) = ([K::ZERO; LANES], [K::MAX; LANES], [K::ZERO; LANES]);
-    for (i, keys) in rows.iter().enumerate() {
-        let mut counts = [K::ONE; LANES];
-        for earlier in &rows[..i] {
-            for lane in 0..LANES {
-                counts[lane] = counts[lane].plus(if earlier[lane] == keys[lane] { K::ONE } else { K::ZERO });
-            }
+#[inline(never)]
+fn one_by_one<K: Key>(slices: &Slices<'_, K>, first: usize, values: &mut [K], indices: &mut [i64]) {
+    let mut keys = [K::ZERO; LONGEST];
+    for (slice, (value, index)) in (first..).zip(values.iter_mut().zip(indices)) {
+        let (start, mut leader, mut place) = (slices.starts.offset(slice), Leader::NONE, 0);
+        for i in 0..slices.len.min(LONGEST) {
+            let key = slices.encoding.key(slices.element(start, i));
+            keys[i] = key;
+            leader.challenge(key, keys[..=i].iter().filter(|&&earlier| earlier == key).count());
+            place = if leader.key == key { i } else { place };
         }
-        for lane in 0..LANES {
-            let (count, key) = (counts[lane], keys[lane]);
-            let wins = (count > best_counts[lane]) | (count == best_counts[lane]) & (key < best_keys[lane]);
-            best_counts[lane] = count.max(best_counts[lane]);
-            best_keys[lane] = if wins { key } else { best_keys[lane] };
-            best_rows[lane] = if wins { K::truncate(i as u64) } else { best_rows[lane] };
+        (*value, *index) = (slices.element(start, place), place as i64);
+    }
+}
+
+#[inline(always)]
+fn side_by_side<K: Key, const LANES: usize>(
+    isa: impl Isa,
+    slices: &Slices<'_, K>,
+    first: usize,
+    values: &mut [K],
+    indices: &mut [i64],
+) {
+    let (mut elements, mut keys) = ([[K::ZERO; LANES]; LONGEST], [[K::ZERO; LANES]; LONGEST]);
+    let (slices, lines) = (*slices, Lines::new(slices.starts));
+    let (elements, keys) = (&mut elements[..slices.len.min(LONGEST)], &mut keys[..slices.len.min(LONGEST)]);
+    for (group, (values, indices)) in values.chunks_mut(LANES).zip(indices.chunks_mut(LANES)).enumerate() {
+        load_rows(&slices, &lines, first + group * LANES, values.len(), elements);
+        slices.encoding.apply(elements.as_flattened(), keys.as_flattened_mut());
+        let [modes, places] = winners(isa, elements, keys);
+        values.iter_mut().zip(&modes).for_each(|(value, &mode)| *value = mode);
+        indices.iter_mut().zip(&places).for_each(|(index, &place)| *index = place.into() as i64);
+    }
+}
+
+/// Copies `count` slices from `first` on into the lanes of `rows`.
+#[inline(always)]
+fn load_rows<K: Key, const LANES: usize>(
+    slices: &Slices<'_, K>,
+    lines: &Lines,
+    first: usize,
+    count: usize,
+    rows: &mut [[K; LANES]],
+) {
+    if let Some(start) = lines.neighbours(first, LANES) {
+        for (i, row) in rows.iter_mut().enumerate() {
+            let Some(elements) = slices.input.get(start + i * slices.stride..).and_then(<[K]>::first_chunk) else {
+                break;
+            };
+            *row = *elements;
+        }
+        return;
+    }
+    let mut starts = [0; LANES];
+    lines.read(first, &mut starts[..count.min(LANES)], Some);
+    for (lane, &start) in starts.iter().enumerate().take(count) {
+        let slice = slices.input.get(start..).unwrap_or_default();
+        if slices.stride == 1 {
+            prefetch(slice, AHEAD);
+            rows.iter_mut().zip(slice).for_each(|(row, &element)| row[lane] = element);
+            continue;
+        }
+        for (i, row) in rows.iter_mut().enumerate() {
+            let Some(&element) = slice.get(i * slices.stride) else { break };
+            row[lane] = element;
         }
     }
-    best_rows
+}
+
+/// For each lane, its mode and the last row that holds it.
+#[inline(always)]
+fn winners<K: Key, const LANES: usize, I: Isa>(
+    isa: I,
+    elements: &[[K; LANES]],
+    keys: &[[K; LANES]],
+) -> [[K; LANES]; 2] {
+    let (width, splat) = (size_of::<K>(), |key: K| cast::<_, I::Integers>([key; LANES]));
+    let [mut best_count, mut best_key, mut best_element, mut best_place] = [I::Integers::zeroed(); 4];
+    for (place, (&element, &key)) in elements.iter().zip(keys).enumerate() {
+        // Subtracting a mask adds one.
+        let mut count = splat(K::ONE);
+        let (fours, others) = keys.get(..place).unwrap_or_default().as_chunks::<4>();
+        for four in fours {
+            for &earlier in four {
+                count = isa.subtract(width, count, isa.equal(width, cast(earlier), cast(key)));
+            }
+        }
+        for &earlier in others {
+            count = isa.subtract(width, count, isa.equal(width, cast(earlier), cast(key)));
+        }
+        let signed_key = isa.subtract(width, cast(key), splat(K::TOP_BIT));
+        let with_tie_break = isa.subtract(width, count, isa.greater(width, best_key, signed_key));
+        let wins = isa.greater(width, with_tie_break, best_count);
+        best_count = isa.select(wins, count, best_count);
+        best_key = isa.select(wins, signed_key, best_key);
+        best_element = isa.select(wins, cast(element), best_element);
+        best_place = isa.select(wins, splat(K::truncate(place as u64)), best_place);
+    }
+    [cast(best_element), cast(best_place)]
 }
