@@ -4,6 +4,8 @@ use rushlight_runtime::internal::ops::Axis;
 use rushlight_runtime::internal::{Step, Walk};
 use rushlight_runtime::{DType, Result};
 
+use crate::simd::prefetch;
+
 /// A [`Walk`] as its innermost loop, which a kernel runs itself, and the loops around that one.
 pub(crate) struct Lines {
     starts: Walk,
@@ -20,17 +22,17 @@ impl Lines {
     #[inline(always)]
     pub(crate) fn neighbours(&self, position: usize, len: usize) -> Option<usize> {
         let (line, skipped) = self.locate(position);
-        (self.line.stride == 1 && skipped + len <= self.line.size).then(|| self.starts.offset(line) + skipped)
+        (self.line.stride == 1 && skipped + len <= self.line.size).then(|| offset(&self.starts, line) + skipped)
     }
 
     /// Sets each item of `out` to `read(offset)`, for the walk's offsets from the `position`-th on, until one is `None`.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn read<T>(&self, position: usize, mut out: &mut [T], read: impl Fn(usize) -> Option<T>) {
         let (size, stride) = (self.line.size.max(1), self.line.stride);
         let (mut line, mut skipped) = self.locate(position);
         while !out.is_empty() {
             let (piece, rest) = out.split_at_mut((size - skipped).min(out.len()));
-            let start = self.starts.offset(line) + skipped * stride;
+            let start = offset(&self.starts, line) + skipped * stride;
             for (i, item) in piece.iter_mut().enumerate() {
                 let Some(value) = read(start + i * stride) else { return };
                 *item = value;
@@ -44,6 +46,20 @@ impl Lines {
     fn locate(&self, position: usize) -> (usize, usize) {
         let size = self.line.size.max(1);
         if position < size { (0, position) } else { (position / size, position % size) }
+    }
+}
+
+/// [`Walk::offset`], with its loop of divisions kept out of line.
+#[inline(always)]
+fn offset(walk: &Walk, position: usize) -> usize {
+    #[inline(never)]
+    fn nested(walk: &Walk, position: usize) -> usize {
+        walk.offset(position)
+    }
+    match walk.steps() {
+        [] => 0,
+        [step] => position * step.stride,
+        _ => nested(walk, position),
     }
 }
 
@@ -74,14 +90,17 @@ fn gather_slices<const W: usize>(
     while out.len() >= row_len {
         let blocks = if rows == length { out.len() / row_len / length } else { 1 };
         let starts = &mut starts[..blocks.clamp(1, MOST_BLOCKS)];
-        (block..).zip(&mut *starts).for_each(|(block, start)| *start = axis.outer.offset(block));
+        (block..).zip(&mut *starts).for_each(|(block, start)| *start = offset(&axis.outer, block));
         for (row, pick) in (0..rows.min(out.len() / row_len)).zip(&mut *picks) {
-            let slice = input.get(axis.along.offset(pick)..).unwrap_or_default();
+            let slice = input.get(offset(&axis.along, pick)..).unwrap_or_default();
+            prefetch(slice, (starts[0] + 2 * MOST_BLOCKS) * W);
             for (i, &start) in starts.iter().enumerate() {
-                let to = out.get_mut((i * length + row) * row_len..).and_then(|to| to.get_mut(..row_len));
-                match (to.unwrap_or_default(), slice.get(start)) {
-                    ([only], Some(element)) => *only = *element,
-                    (to, _) => inner.read(0, to, |offset| slice.get(start + offset).copied()),
+                let place = (i * length + row) * row_len;
+                if row_len == 1 {
+                    let (Some(to), Some(element)) = (out.get_mut(place), slice.get(start)) else { return };
+                    *to = *element;
+                } else if let Some(to) = out.get_mut(place..place + row_len) {
+                    inner.read(0, to, |offset| slice.get(start + offset).copied());
                 }
             }
         }

@@ -47,7 +47,6 @@ impl Isa for Plain {
         core::array::from_fn(|i| mask[i] & a[i] | !mask[i] & b[i])
     }
 
-    #[inline(always)]
     fn nonzero_bits(self, bytes: &[u8; 64]) -> u64 {
         const LOW_SEVEN: u32 = 0x7f7f_7f7f;
         let mut bits = 0;

@@ -4,7 +4,6 @@ use std::vec::Vec;
 use bytemuck::cast;
 use half::{bf16, f16};
 
-use super::plain::Plain;
 use super::*;
 use crate::testing::Random;
 

@@ -102,9 +102,9 @@ fn gather_blocks<I: Index>(input: &[u8], len: usize, rows: usize, index: &[I], s
         4 => gather_elements::<4, I>(input.as_chunks().0, rows, index, out.as_chunks_mut().0),
         8 => gather_elements::<8, I>(input.as_chunks().0, rows, index, out.as_chunks_mut().0),
         16 => gather_elements::<16, I>(input.as_chunks().0, rows, index, out.as_chunks_mut().0),
-        ..16 => gather_narrow_rows::<16, I>(input, len, rows, index, out),
-        ..=32 => gather_narrow_rows::<32, I>(input, len, rows, index, out),
-        ..=64 => gather_narrow_rows::<64, I>(input, len, rows, index, out),
+        _ if len < 16 => gather_narrow_rows::<16, I>(input, len, rows, index, out),
+        _ if len <= 32 => gather_narrow_rows::<32, I>(input, len, rows, index, out),
+        _ if len <= 64 => gather_narrow_rows::<64, I>(input, len, rows, index, out),
         _ => gather_wide_rows(input, len, rows, index, stores, out),
     }
 }

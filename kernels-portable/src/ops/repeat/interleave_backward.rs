@@ -43,7 +43,14 @@ fn sum_runs<T: Summand>(threads: Threads<'_>, plan: &InterleaveBackward<'_>, run
         let (block, slice) = (first / slices, first % slices);
         let (start, cursor) = (runs.start_of(slice), runs.starting_at(slice));
         if !axis.is_dense() {
-            return sum_strided(grad, axis, block, start, cursor, part);
+            let stride = axis.along.stride().unwrap_or(1);
+            return for_each_strided_run(axis, block, start, cursor, part.len(), &mut |place, first, count| {
+                let terms = (0..count).map_while(|i| grad.get(first + i * stride));
+                let sum = terms.fold(T::Sum::zeroed(), |sum, &term| T::plus(sum, term.widen_one()));
+                if let Some(out) = part.get_mut(place) {
+                    *out = T::narrow_one(sum);
+                }
+            });
         }
         let grad = grad.get((block * runs.total() + start) * inner..).unwrap_or_default();
         match inner {
@@ -53,21 +60,26 @@ fn sum_runs<T: Summand>(threads: Threads<'_>, plan: &InterleaveBackward<'_>, run
     });
 }
 
-/// Sums the runs from `start` in `block` on, for a gradient in another dim order than the output's.
-fn sum_strided<T: Summand>(
-    grad: &[T],
+/// For a gradient in another dim order than the output's, tells `sum` the place of each of `len` outputs, the offset of
+/// its first term, and how many it has. The first run begins at `start` in `block`.
+#[inline(never)]
+fn for_each_strided_run(
     axis: &Axis,
     mut block: usize,
     mut start: usize,
     mut runs: Cursor<'_>,
-    out: &mut [T],
+    len: usize,
+    sum: &mut dyn FnMut(usize, usize, usize),
 ) {
-    let stride = axis.along.stride().unwrap_or(1);
-    for row in out.chunks_exact_mut(axis.inner.count().max(1)) {
-        let first = axis.outer.offset(block) + start * stride;
-        for (sum, offset) in row.iter_mut().zip(axis.inner.offsets()) {
-            let terms = (0..runs.left).filter_map(|i| grad.get(first + offset + i * stride));
-            *sum = T::narrow_one(terms.fold(T::Sum::zeroed(), |sum, &term| T::plus(sum, term.widen_one())));
+    let row_len = axis.inner.count().max(1);
+    for row in 0..len / row_len {
+        let first = axis.outer.offset(block) + axis.along.offset(start);
+        if row_len == 1 {
+            sum(row, first, runs.left);
+        } else {
+            (row * row_len..)
+                .zip(axis.inner.offsets())
+                .for_each(|(place, offset)| sum(place, first + offset, runs.left));
         }
         start += runs.left;
         runs.next_run();

@@ -142,3 +142,43 @@ impl Digit {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::vec;
+
+    use super::*;
+    use crate::simd::{Plain, with_isa};
+
+    #[test]
+    fn carries_are_exact_on_both_sides_of_every_wrap() {
+        for size in (1..SPAN + 3).chain([1 << 20, usize::MAX / 2]) {
+            for start in [0, size - 1] {
+                let digit = Digit::new(&mut { start }, size);
+                // Rounding errors grow with the dividend, so the last wraps are the hardest.
+                let wraps = (size - start..SPAN).step_by(size).rev().take(2);
+                for addend in wraps.flat_map(|wrap| [wrap - 1, wrap]).chain([0, SPAN - 1]) {
+                    assert_eq!(
+                        digit.carry(addend as u32) as usize,
+                        (start + addend) / size,
+                        "{start} + {addend} in {size}"
+                    );
+                }
+            }
+        }
+    }
+
+    #[test]
+    #[cfg(target_pointer_width = "64")]
+    fn coordinates_may_be_past_32_bits() {
+        for (rows, columns) in [(3, 1 << 33), (1 << 33, 3), (1 << 30, i32::MAX as usize)] {
+            let (shape, base) = ([rows, columns], (rows - 1) * columns - 1);
+            let (last_row, last_column) = (rows as i64 - 1, columns as i64 - 1);
+            let want = [last_row - 1, last_column, last_row, 1];
+            let (mut plain, mut best) = (vec![0; 4], vec![0; 4]);
+            Rows::new(&mut plain, &shape, false).push(Plain, base, &mut [0, 2]);
+            with_isa!(isa => Rows::new(&mut best, &shape, false).push(isa, base, &mut [0, 2]));
+            assert_eq!([plain, best], [want; 2]);
+        }
+    }
+}

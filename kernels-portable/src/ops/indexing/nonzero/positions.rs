@@ -104,3 +104,37 @@ fn list_by_bytes(word: u64, base: u16, positions: &mut [u16; 64], prepare: impl 
         len += byte.count_ones() as usize;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::vec::Vec;
+
+    use super::*;
+    use crate::simd::{Plain, with_isa};
+    use crate::testing::Random;
+
+    fn list_all(isa: impl Isa, words: &[u64], density: Density) -> Vec<usize> {
+        let (mut found, mut first, mut positions) = (Vec::new(), 0, NO_POSITIONS);
+        while first < words.len() {
+            let (read, ones) = list_bits(isa, &words[first..], density, &mut positions, |_| {});
+            assert!(read * 64 <= SPAN);
+            found.extend(positions[..ones].iter().map(|&position| first * 64 + usize::from(position)));
+            first += read;
+        }
+        found
+    }
+
+    #[test]
+    fn a_wrong_guess_of_the_density_changes_nothing() {
+        let mut random = Random::new(1);
+        for thinnings in [0, 1, 4, 6, 11] {
+            let words: Vec<u64> =
+                (0..700).map(|_| (0..thinnings).fold(u64::MAX, |word, _| word & random.bits())).collect();
+            let want: Vec<usize> = (0..700 * 64).filter(|bit| words[bit / 64] >> (bit % 64) & 1 == 1).collect();
+            for density in [Density::Rare, Density::Sparse, Density::Dense] {
+                assert_eq!(list_all(Plain, &words, density), want);
+                assert_eq!(with_isa!(isa => list_all(isa, &words, density)), want);
+            }
+        }
+    }
+}

@@ -188,3 +188,37 @@ fn round<K: Key>(hash: Hash, keys: &mut [K], owners: &mut [K], counts: &mut [u32
     }
     left
 }
+
+#[cfg(test)]
+mod tests {
+    use std::vec;
+    use std::vec::Vec;
+
+    use super::*;
+
+    /// `keys`, then their 300th twice more and their 100th once more.
+    fn assert_finds_the_repeat(mut keys: Vec<u64>, slots: usize) {
+        let want = Leader { key: keys[300], count: 3 };
+        keys.extend([keys[300], keys[100], keys[300]]);
+        let (mut owners, mut counts, mut leader) = (vec![want.key; slots], vec![77; slots], Leader::NONE);
+        Table { owners: &mut owners, counts: &mut counts }.count(Multipliers(0), &mut keys, &mut leader);
+        assert_eq!(leader, want);
+    }
+
+    #[test]
+    fn keys_that_all_collide_are_parted_by_the_next_round() {
+        let hash = Multipliers(0).next(2048);
+        let colliding: Vec<u64> = (0..).filter(|&key| hash.place(key) == 0).take(1000).collect();
+        assert_finds_the_repeat(colliding.clone(), 2048);
+
+        let (mut keys, mut multipliers, mut leader) = (colliding, Multipliers(0), Leader::NONE);
+        let mut table = Table { owners: &mut [0; 2048], counts: &mut [0; 2048] };
+        assert_eq!(table.round(&mut multipliers, &mut keys, &mut leader), 999);
+        assert!(table.round(&mut multipliers, &mut keys[..999], &mut leader) < 500);
+    }
+
+    #[test]
+    fn sorting_takes_over_when_rounds_make_no_headway() {
+        assert_finds_the_repeat((0..5000).collect(), 2);
+    }
+}

@@ -66,3 +66,34 @@ fn sift_down<K: Key>(heap: &mut [K], mut parent: usize) {
         parent = child;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use core::cell::Cell;
+    use std::vec;
+    use std::vec::Vec;
+
+    use super::*;
+    use crate::testing::Random;
+
+    #[test]
+    fn any_room_finds_the_least_of_the_most_frequent() {
+        let mut random = Random::new(1);
+        for len in 1..150 {
+            let spread = 1 + random.below(256);
+            let keys: Vec<u8> = (0..len).map(|_| u8::MAX - random.below(spread) as u8).collect();
+            let want = (0..=u8::MAX).rev().max_by_key(|value| keys.iter().filter(|&key| key == value).count());
+            for room in [1, 2, 7, 200] {
+                assert_eq!(Some(most_frequent(keys.iter().copied(), &mut vec![0; room])), want, "{keys:?} in {room}");
+            }
+        }
+    }
+
+    #[test]
+    fn the_least_room_bounds_the_passes() {
+        let (len, reads) = (5000, Cell::new(0));
+        let keys = (0..len as u32).rev().inspect(|_| reads.set(reads.get() + 1));
+        assert_eq!(most_frequent(keys, &mut vec![0; least_room(len)]), 0);
+        assert!(reads.get() <= (2 * MOST_PASSES + 2) * len);
+    }
+}

@@ -5,6 +5,8 @@ use core::ops::{BitAnd, BitXor};
 use bytemuck::Pod;
 use rushlight_runtime::{DType, bf16, f16};
 
+use crate::simd::vectorize;
+
 /// An unsigned integer as wide as an element.
 pub(super) trait Key:
     Pod + Ord + Send + Sync + Into<u64> + BitAnd<Output = Self> + BitXor<Output = Self>
@@ -97,15 +99,17 @@ impl<K: Key> Encoding<K> {
     }
 
     /// Writes the keys of `elements` to `keys`, and returns the least and the greatest.
-    #[inline(always)]
     pub(super) fn apply(self, elements: &[K], keys: &mut [K]) -> (K, K) {
         // Each arm is a loop with no branch in it.
-        match self {
-            Self::Integer { sign } => Self::Integer { sign }.apply_each(elements, keys),
-            Self::Float { infinity } if size_of::<K>() > 1 => Self::Float { infinity }.apply_each(elements, keys),
-            _ if size_of::<K>() == 1 => Self::Bool.apply_each(elements, keys),
-            _ => (K::ZERO, K::MAX),
-        }
+        vectorize(
+            #[inline(always)]
+            move || match self {
+                Self::Integer { sign } => Self::Integer { sign }.apply_each(elements, keys),
+                Self::Float { infinity } if size_of::<K>() > 1 => Self::Float { infinity }.apply_each(elements, keys),
+                _ if size_of::<K>() == 1 => Self::Bool.apply_each(elements, keys),
+                _ => (K::ZERO, K::MAX),
+            },
+        )
     }
 
     #[inline(always)]
