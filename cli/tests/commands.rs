@@ -1,0 +1,135 @@
+//! The `rushlight` binary, as a user runs it.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use serde_json::{Value as Json, json};
+
+/// Runs in `tests/data`. Gives standard output, or the one line of standard error after a failure.
+fn rushlight_with(args: &[&str], stdin: &[u8]) -> Result<String, String> {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_rushlight"));
+    command.args(args).current_dir("tests/data").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    child.stdin.take().unwrap().write_all(stdin).unwrap();
+    let done = child.wait_with_output().unwrap();
+    let [stdout, stderr] = [done.stdout, done.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    if done.status.success() {
+        return Ok(stdout);
+    }
+    assert_eq!((done.status.code(), stderr.lines().count(), stdout.as_str()), (Some(1), 1, ""), "{stderr}");
+    Err(stderr)
+}
+
+fn rushlight(line: &str) -> Result<String, String> {
+    rushlight_with(&line.split(' ').collect::<Vec<_>>(), b"")
+}
+
+fn transcript(lines: &[&str]) -> String {
+    let entry = |line: &&str| format!("$ {line}\n{}", rushlight(line).unwrap_or_else(|error| format!("FAILS {error}")));
+    lines.iter().map(entry).collect()
+}
+
+#[test]
+fn calls_print_their_results() {
+    insta::assert_snapshot!(transcript(&[
+        "call mode self=[[1,2,2],[3,3,1]] dim=1",
+        "call aten::mode self=((1.5,nan),(nan,-inf)) dim=0 keepdim=True",
+        "call repeat_interleave.Tensor_out repeats=int32:[2,0,1] output_size=None",
+        "call nonzero self=[false,true]",
+        "call repeat self=[1,2] repeats=(900,1)",
+        "call repeat self=float16.npy repeats=[1,1]",
+        "call repeat self=big_endian_complex.npy repeats=[1,1]",
+        "call nonzero self=bool.npy",
+        "call repeat self=zero_dim.npy repeats=[]",
+        "call repeat self=empty.npy repeats=[2,2]",
+        "call nonzero self=[0,4] --json",
+        "ops nonzero_static",
+        "ops aten::repeat.out --json",
+    ]));
+}
+
+#[test]
+fn mistakes_get_one_clear_line() {
+    insta::assert_snapshot!(transcript(&[
+        "call nonzreo self=[1]",
+        "call quux",
+        "call repeat_interleave",
+        "call mode",
+        "call mode [1]",
+        "call mode self=[1] axis=0",
+        "call mode self=[1] dim=0 dim=0",
+        "call mode self=[1] dim=1.5",
+        "call mode self=[1] keepdim=maybe",
+        "call mode self=[1] values=[1]",
+        "call mode self=[[1],[2,3]]",
+        "call mode self=[1,",
+        "call mode self=uint8:[300]",
+        "call mode self=hello",
+        "call mode self=absent.npy",
+        "call mode self=uint16.npy",
+        "call mode self=two.npz",
+        "call mode self=two.safetensors:z",
+        "call mode self=[1] --out-dtype float32",
+        "ops nothing",
+    ]));
+}
+
+#[test]
+fn every_way_of_saving_a_tensor_gives_the_same_result() {
+    let tiled = |file: &str| rushlight(&format!("call repeat self={file} repeats=[1,2]")).unwrap();
+    let want = tiled("[[1.0,0,2],[0,-3,0]]");
+    for file in [
+        "plain.npy",
+        "fortran.npy",
+        "big_endian.npy",
+        "version2.npy",
+        "one.npz",
+        "two.npz:x",
+        "two.safetensors:layer.x",
+    ] {
+        assert_eq!(tiled(file), want, "{file}");
+    }
+}
+
+#[test]
+fn results_are_written_as_numpy_writes_them() {
+    let folder = tempfile::tempdir().unwrap();
+    let out = folder.path().join("résultat (1)");
+    for (file, repeats) in
+        [("plain.npy", "[1,1]"), ("bool.npy", "[1,1]"), ("zero_dim.npy", "[]"), ("empty.npy", "[1,1]")]
+    {
+        let (input, repeats) = (format!("self={file}"), format!("repeats={repeats}"));
+        let args = ["call", "repeat", &input, &repeats, "--out", out.to_str().unwrap(), "--bench", "3", "--json"];
+        let report: Json = serde_json::from_str(&rushlight_with(&args, b"").unwrap()).unwrap();
+        assert!(report["median_us"].is_f64());
+        let written = format!("self={}", out.join("out.npy").display());
+        assert_eq!(rushlight_with(&["call", "repeat", &written, &repeats], b""), rushlight_with(&args[..4], b""));
+    }
+}
+
+#[test]
+fn a_failure_leaves_no_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let (cut, out) = (folder.path().join("cut.npy"), folder.path().join("out"));
+    let whole = std::fs::read("tests/data/plain.npy").unwrap();
+    let fail = |args: &[&str]| {
+        rushlight_with(&[&["call"], args, &["--out", out.to_str().unwrap()]].concat(), b"").unwrap_err()
+    };
+    for (len, complaint) in [(0, "header"), (40, "header"), (whole.len() - 1, "is truncated")] {
+        std::fs::write(&cut, &whole[..len]).unwrap();
+        assert!(fail(&["nonzero", &format!("self={}", cut.display())]).contains(complaint), "{len} bytes");
+    }
+    assert!(fail(&["repeat", "self=[1]", "repeats=[1000000,100000000]"]).contains("too large"));
+    assert!(fail(&["repeat_interleave.Tensor_out", "repeats=[100000000000000]"]).contains("too large"));
+    assert!(!out.exists());
+}
+
+#[test]
+fn batch_answers_every_line_and_outlives_bad_ones() {
+    let input = json!({"dtype": "uint8", "shape": [3], "dim_order": [0], "data": "AAUA"});
+    let request = |id: i64, op: &str, capacity: usize| json!({"id": id, "op": op, "args": {"self": input}, "out": {"out": {"dtype": "int64", "dim_order": [1, 0], "capacity": capacity}}});
+    let (short, unknown, good) =
+        (request(1, "aten::nonzero.out", 0), request(2, "my::op", 1), request(3, "nonzero", 1));
+    let lines = format!("\u{feff}{short}\r\n\r\n{{\"id\": \n{unknown}\n{{\"id\": 9}}\n{good}");
+    insta::assert_snapshot!(rushlight_with(&["batch"], lines.as_bytes()).unwrap());
+}

@@ -1,0 +1,91 @@
+//! Tensors of more than 2^31 elements. Run them one at a time, optimised: they take up to 20 GB.
+//!
+//! `cargo test --release --test operators huge::cpu -- --ignored --test-threads 1`
+
+use rushlight_cli::arguments::Call;
+use rushlight_cli::engine::{Engine, Settings};
+
+use crate::harness::*;
+
+const HALF: usize = (1 << 30) + 1000;
+const LEN: usize = 2 * HALF;
+
+fn run<const N: usize>(device: Device, operator: &str, args: [(&str, Argument); N]) -> Vec<OwnedTensor> {
+    let engine = Engine::new(Settings { device, threads: 2, ..Settings::default() }).unwrap();
+    let call = Call::bind(engine.registry().schema(operator).unwrap(), args, &OutSpec::default(), |_, each| Ok(each));
+    engine.run(&call.unwrap()).unwrap().into_iter().flat_map(|output| output.tensors).collect()
+}
+
+/// Zeros, but for `marks` of (position, value).
+fn marked(shape: &[usize], marks: &[(usize, u8)]) -> Argument {
+    let mut tensor = OwnedTensor::zeros(Meta::new(DType::U8, shape).unwrap()).unwrap();
+    marks.iter().for_each(|&(position, value)| tensor.bytes_mut()[position] = value);
+    Argument::Tensor(tensor)
+}
+
+fn marks_of(tensor: &OwnedTensor) -> Vec<(usize, u8)> {
+    tensor.bytes().iter().copied().enumerate().filter(|&(_, value)| value != 0).take(10).collect()
+}
+
+fn longs(values: &[usize]) -> Argument {
+    Argument::Tensor(tensor(DType::I64, &[values.len()], |at| values[at] as i64))
+}
+
+fn finding(device: Device) {
+    let input = || marked(&[2, HALF], &[(5, 1), (LEN - 1, 1)]);
+    let want = [0, 5, 1, HALF as i64 - 1, -1, -1];
+    assert_eq!(run(device, "aten::nonzero.out", [("self", input())])[0].data::<i64>().unwrap(), &want[..4]);
+    assert_eq!(
+        run(device, "aten::nonzero_static.out", [("self", input()), ("size", int(3))])[0].data::<i64>().unwrap(),
+        want
+    );
+
+    let args = [("self", marked(&[LEN], &[(LEN - 1, 9)])), ("dim", int(0)), ("index", longs(&[LEN - 1, 0]))];
+    assert_eq!(run(device, "aten::index_select.out", args)[0].bytes(), [9, 0]);
+
+    let mode = run(device, "aten::mode.values", [("self", marked(&[LEN], &[(LEN - 1, 9)]))]);
+    assert_eq!((mode[0].bytes(), mode[1].data::<i64>().unwrap()), (&[0][..], &[LEN as i64 - 2][..]));
+}
+
+fn repeating(device: Device) {
+    let half = |shape: &[usize]| marked(shape, &[(HALF - 1, 7)]);
+    let doubled = [(HALF - 1, 7), (LEN - 1, 7)];
+    let args = [("self", half(&[HALF])), ("repeats", Argument::Ints(vec![2]))];
+    assert_eq!(marks_of(&run(device, "aten::repeat.out", args)[0]), doubled);
+
+    let args = [("self", half(&[1, HALF])), ("dim", int(0)), ("index", longs(&[0, 0]))];
+    assert_eq!(marks_of(&run(device, "aten::index_select.out", args)[0]), doubled);
+
+    let args = [("self", half(&[HALF])), ("repeats", int(2))];
+    assert_eq!(
+        marks_of(&run(device, "rushlight::repeat_interleave.self_int_out", args)[0]),
+        [(LEN - 2, 7), (LEN - 1, 7)]
+    );
+
+    let args = [("self", marked(&[2], &[(1, 7)])), ("repeats", longs(&[LEN - 1, 1]))];
+    assert_eq!(marks_of(&run(device, "rushlight::repeat_interleave.self_Tensor_out", args)[0]), [(LEN - 1, 7)]);
+
+    let grad = marked(&[LEN], &[(3, 1), (LEN - 2, 2), (LEN - 1, 4)]);
+    let args = [("grad_output", grad), ("repeats", longs(&[LEN - 1, 1])), ("dim", int(0)), ("input_size", int(2))];
+    assert_eq!(run(device, "rushlight::repeat_interleave_backward.out", args)[0].bytes(), [3, 4]);
+}
+
+fn indices(device: Device) {
+    let repeats = Argument::Tensor(tensor(DType::I32, &[3], |at| [HALF as i64, HALF as i64 - 1, 1][at]));
+    let out = run(device, "aten::repeat_interleave.Tensor_out", [("repeats", repeats)]).remove(0);
+    let runs: Vec<_> =
+        out.data::<i32>().unwrap().chunk_by(PartialEq::eq).map(|run| (run[0], run.len())).take(9).collect();
+    assert_eq!(runs, [(0, HALF), (1, HALF - 1), (2, 1)]);
+}
+
+#[test]
+#[ignore = "needs 20 GB of memory"]
+fn cpu() {
+    [finding, repeating, indices].iter().for_each(|check| check(Device::Cpu));
+}
+
+#[test]
+#[ignore = "needs a GPU with 20 GB of memory"]
+fn cuda() {
+    [finding, repeating, indices].iter().for_each(|check| check(Device::Cuda));
+}
