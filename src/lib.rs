@@ -16,8 +16,8 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `alloc` | Types that own their memory. |
-//! | `std` (default) | `alloc`, and `ThreadPool`. |
+//! | `alloc` | `Model` and `OwnedTensor`, which own their memory. |
+//! | `std` (default) | `alloc`, `ModelFile` and `ThreadPool`. |
 //! | `cuda` | `std`, and the `cuda` module. The driver and NVRTC are loaded when first asked for. |
 //! | `defmt` | `defmt::Format` for errors and metadata. On bare metal, failed calls are logged as warnings. |
 
@@ -31,10 +31,20 @@ extern crate std;
 #[cfg(feature = "alloc")]
 mod buffer;
 #[cfg(feature = "alloc")]
+mod loaded;
+#[cfg(feature = "alloc")]
+mod model;
+#[cfg(feature = "std")]
+mod model_file;
+#[cfg(feature = "alloc")]
 mod owned;
 #[cfg(feature = "std")]
 mod thread_pool;
 
+#[cfg(feature = "alloc")]
+pub use model::{Model, ModelError, Output};
+#[cfg(feature = "std")]
+pub use model_file::ModelFile;
 #[cfg(feature = "alloc")]
 pub use owned::OwnedTensor;
 #[doc(inline)]

@@ -4,6 +4,7 @@ use core::fmt;
 use core::ops::Deref;
 
 use crate::buffer::Buffer;
+use crate::internal::relayout;
 use crate::{Element, Error, Meta, Result, Tensor, TensorMut};
 
 /// A CPU tensor on the heap. It dereferences to its [`Meta`].
@@ -25,11 +26,25 @@ impl OwnedTensor {
 
     /// A copy of a CPU tensor, in the same dim order.
     pub fn copy_of(tensor: &Tensor<'_>) -> Result<Self> {
+        Self::copy_as(tensor, *tensor.meta())
+    }
+
+    /// A copy of a CPU tensor, in the default dim order.
+    pub fn contiguous(tensor: &Tensor<'_>) -> Result<Self> {
+        Self::copy_as(tensor, Meta::new(tensor.dtype(), tensor.shape())?)
+    }
+
+    /// A copy of a CPU tensor, laid out in `dim_order`.
+    pub fn reordered(tensor: &Tensor<'_>, dim_order: &[u8]) -> Result<Self> {
+        Self::copy_as(tensor, tensor.meta().with_dim_order(dim_order)?)
+    }
+
+    fn copy_as(tensor: &Tensor<'_>, meta: Meta) -> Result<Self> {
         if tensor.bytes().len() != tensor.nbytes() {
             return Err(Error::invalid("", "the tensor has no data on the CPU"));
         }
-        let mut copy = Self::zeros(*tensor.meta())?;
-        copy.bytes_mut().copy_from_slice(tensor.bytes());
+        let mut copy = Self::zeros(meta)?;
+        relayout(tensor, tensor.bytes(), meta.dim_order(), copy.bytes_mut());
         Ok(copy)
     }
 

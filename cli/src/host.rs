@@ -1,7 +1,6 @@
 //! Tensors in this process's memory.
 
 use anyhow::{Result, ensure};
-use rushlight::internal::Walk;
 use rushlight::{DType, Meta, OwnedTensor, Scalar, Tensor, bf16, f16};
 
 /// A tensor of zeros. Linux grants more memory than it has and kills the process later, so ask what is free first.
@@ -22,18 +21,9 @@ pub fn require_memory(bytes: usize) -> Result<()> {
     Ok(())
 }
 
-/// The same values, laid out in `dim_order`.
-pub fn reordered(tensor: &Tensor<'_>, dim_order: &[u8]) -> Result<OwnedTensor> {
-    let mut copy = zeros(Meta::new(tensor.dtype(), tensor.shape())?.with_dim_order(dim_order)?)?;
-    let (walk, width) = (Walk::over(tensor, dim_order.iter().map(|&dim| dim.into())), tensor.dtype().size());
-    for (element, offset) in copy.bytes_mut().chunks_exact_mut(width).zip(walk.offsets()) {
-        element.copy_from_slice(&tensor.bytes()[offset * width..][..width]);
-    }
-    Ok(copy)
-}
-
 pub fn in_default_order(tensor: &Tensor<'_>) -> Result<OwnedTensor> {
-    reordered(tensor, &(0..tensor.rank() as u8).collect::<Vec<_>>())
+    require_memory(tensor.nbytes())?;
+    Ok(OwnedTensor::contiguous(tensor)?)
 }
 
 /// A tensor of `numbers`, cast as PyTorch would. A complex element takes one number, its real part.

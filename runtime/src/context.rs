@@ -79,6 +79,36 @@ impl<'a> Context<'a> {
     }
 }
 
+/// A context less its scratch, from [`Context::split`].
+pub(crate) struct Rest<'c> {
+    context: Context<'c>,
+    drawn: &'c mut u64,
+}
+
+impl<'c> Rest<'c> {
+    /// Calls `work` with the context, given `scratch`.
+    #[inline]
+    pub fn lend<R>(self, scratch: &'c mut [u8], work: impl FnOnce(&mut Context<'_>) -> R) -> R {
+        let mut context = self.context.with_scratch(scratch);
+        let result = work(&mut context);
+        *self.drawn = context.drawn;
+        result
+    }
+}
+
+impl Context<'_> {
+    /// Parts the scratch from the rest, so that some of it can hold a call's operands.
+    #[inline]
+    pub(crate) fn split(&mut self) -> (Scratch<'_>, Rest<'_>) {
+        let context = Context { scratch: &mut [], ..*self };
+        (Scratch::new(self.scratch), Rest { context, drawn: &mut self.drawn })
+    }
+
+    pub(crate) fn require_scratch(&self, minimum: usize) -> Result<()> {
+        if self.scratch.len() < minimum { Err(too_little_scratch(minimum, self.scratch.len())) } else { Ok(()) }
+    }
+}
+
 /// For Rushlight's own kernel crates.
 #[doc(hidden)]
 impl<'a> Context<'a> {

@@ -1,6 +1,7 @@
 //! Errors as small values: static text with holes, and the numbers that fill them.
 
 use core::fmt;
+use core::num::NonZeroU32;
 
 use crate::{DType, DTypeSet, Device, Schema};
 
@@ -26,6 +27,10 @@ pub enum ErrorKind {
     Registry,
     /// The accelerator or its driver failed.
     Device,
+    /// A `.pte` or `.ptd` file is damaged, or asks for something impossible.
+    Program,
+    /// A run reached its limit on instructions.
+    Limit,
 }
 
 impl ErrorKind {
@@ -39,6 +44,8 @@ impl ErrorKind {
             Self::Memory => "memory",
             Self::Registry => "registry",
             Self::Device => "device",
+            Self::Program => "program",
+            Self::Limit => "limit",
         }
     }
 }
@@ -48,6 +55,8 @@ impl ErrorKind {
 pub struct Error {
     kind: ErrorKind,
     filled: u8,
+    /// The index plus one, so that having none takes no more room.
+    instruction: Option<NonZeroU32>,
     operator: Option<&'static Schema>,
     argument: &'static str,
     template: &'static str,
@@ -64,7 +73,7 @@ impl Error {
     /// ```
     #[cold]
     pub const fn new(kind: ErrorKind, argument: &'static str, message: &'static str) -> Self {
-        Self { kind, filled: 0, operator: None, argument, template: message, numbers: [0; 3] }
+        Self { kind, filled: 0, instruction: None, operator: None, argument, template: message, numbers: [0; 3] }
     }
 
     /// Short for [`new`](Self::new) with [`ErrorKind::InvalidArgument`].
@@ -97,6 +106,11 @@ impl Error {
         self.operator.map(Schema::name)
     }
 
+    /// The index of the program's instruction that failed, if one did.
+    pub fn instruction(&self) -> Option<usize> {
+        self.instruction.map(|number| number.get() as usize - 1)
+    }
+
     /// The argument at fault, by its name in the schema.
     pub fn argument(&self) -> Option<&'static str> {
         Some(self.argument).filter(|name| !name.is_empty())
@@ -117,6 +131,11 @@ impl Error {
         self
     }
 
+    #[must_use]
+    pub(crate) fn at_instruction(self, index: usize) -> Self {
+        Self { instruction: NonZeroU32::new((index as u32).wrapping_add(1)), ..self }
+    }
+
     /// Names the argument, in place of any named before.
     #[doc(hidden)]
     #[must_use]
@@ -127,6 +146,11 @@ impl Error {
 
     /// Spells the message out, for both `Display` and `defmt`.
     fn spell<E>(&self, emit: &mut dyn FnMut(Piece) -> Result<(), E>) -> Result<(), E> {
+        if let Some(index) = self.instruction() {
+            [Piece::Text("instruction "), Piece::Int(index as i64), Piece::Text(": ")]
+                .into_iter()
+                .try_for_each(&mut *emit)?;
+        }
         if let Some(operator) = self.operator() {
             [operator, ": "].into_iter().try_for_each(|text| emit(Piece::Text(text)))?;
         }
@@ -194,7 +218,7 @@ impl fmt::Debug for Error {
 impl PartialEq for Error {
     fn eq(&self, other: &Self) -> bool {
         let parts = |error: &Self| (error.kind, error.operator(), error.argument, error.template, error.numbers);
-        parts(self) == parts(other)
+        parts(self) == parts(other) && self.instruction == other.instruction
     }
 }
 

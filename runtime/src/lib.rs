@@ -11,6 +11,7 @@ mod element;
 mod error;
 mod ops;
 mod parallel;
+mod program;
 mod scalar;
 mod scratch;
 mod tensor;
@@ -25,6 +26,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use half::{bf16, f16};
 pub use num_complex::Complex;
 pub use parallel::Parallel;
+pub use program::{Executor, Instruction, Method, Missing, Observer, Outputs, Port, Program};
 pub use scalar::Scalar;
 pub use scratch::ScratchSize;
 pub use tensor::{Device, MAX_RANK, Meta, Tensor, TensorMut};
@@ -33,11 +35,11 @@ pub use tensor::{Device, MAX_RANK, Meta, Tensor, TensorMut};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::context::Accelerator;
-    pub use crate::dispatch::glue;
+    pub use crate::dispatch::{Staging, glue};
     pub use crate::error::Number;
     pub use crate::parallel::Threads;
     pub use crate::scratch::Scratch;
-    pub use crate::tensor::{DeviceMemory, Dims, Offsets, Shape, Step, Walk};
+    pub use crate::tensor::{DeviceMemory, Dims, Offsets, Shape, Step, Walk, relayout};
 
     /// The check steps and their plans, by family.
     pub mod ops {

@@ -5,13 +5,13 @@ use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail};
-use rushlight::{DType, Meta, OwnedTensor, Tensor};
+use rushlight::{DType, Meta, ModelFile, OwnedTensor, Tensor};
 use safetensors::{Dtype, SafeTensors};
 
 use super::npy;
 use crate::host;
 
-type Reader = fn(File, Option<&str>) -> Result<OwnedTensor>;
+type Reader = fn(&str, Option<&str>) -> Result<OwnedTensor>;
 
 /// Splits `FILE.npy`, `FILE.npz[:NAME]` or `FILE.safetensors[:NAME]`.
 fn locate(text: &str) -> Option<(Reader, &str, Option<&str>)> {
@@ -31,17 +31,18 @@ pub fn names_tensor(text: &str) -> bool {
 /// Reads the tensor that `text` names. A file with no known extension is taken for `.npy`.
 pub fn read(text: &str) -> Result<OwnedTensor> {
     let (reader, path, name) = locate(text).unwrap_or((read_npy, text, None));
-    File::open(path).map_err(Into::into).and_then(|file| reader(file, name)).with_context(|| path.to_owned())
+    reader(path, name).with_context(|| path.to_owned())
 }
 
-fn read_npy(file: File, _: Option<&str>) -> Result<OwnedTensor> {
+fn read_npy(path: &str, _: Option<&str>) -> Result<OwnedTensor> {
+    let file = File::open(path)?;
     // A pipe has no length to check the header against.
     let len = file.metadata().map(|about| if about.is_file() { about.len() } else { u64::MAX })?;
     npy::read(BufReader::new(file), len)
 }
 
-fn read_npz(file: File, name: Option<&str>) -> Result<OwnedTensor> {
-    let mut archive = zip::ZipArchive::new(BufReader::new(file))?;
+fn read_npz(path: &str, name: Option<&str>) -> Result<OwnedTensor> {
+    let mut archive = zip::ZipArchive::new(BufReader::new(File::open(path)?))?;
     let members = archive.file_names().collect::<Result<Vec<_>, _>>()?;
     let name = choose(name, members.iter().filter_map(|member| member.strip_suffix(".npy")).collect())?;
     let member = format!("{name}.npy");
@@ -53,9 +54,10 @@ fn read_npz(file: File, name: Option<&str>) -> Result<OwnedTensor> {
     Ok(tensor)
 }
 
-fn read_safetensors(file: File, name: Option<&str>) -> Result<OwnedTensor> {
-    let bytes = map(&file)?;
-    let archive = SafeTensors::deserialize(&bytes).map_err(|error| anyhow!("not a whole safetensors file: {error}"))?;
+fn read_safetensors(path: &str, name: Option<&str>) -> Result<OwnedTensor> {
+    // Mapped, so that one tensor of a large checkpoint costs only its own size.
+    let bytes = ModelFile::open(path)?;
+    let archive = SafeTensors::deserialize(bytes.as_ref()).map_err(|error| anyhow!("not a whole safetensors file: {error}"))?;
     let stored = archive.tensor(choose(name, archive.names())?)?;
     let dtype = match stored.dtype() {
         Dtype::BOOL => DType::Bool,
@@ -74,13 +76,6 @@ fn read_safetensors(file: File, name: Option<&str>) -> Result<OwnedTensor> {
     let mut tensor = host::zeros(Meta::new(dtype, stored.shape())?)?;
     tensor.bytes_mut().copy_from_slice(stored.data());
     Ok(tensor)
-}
-
-/// Maps the file, so that one tensor of a large checkpoint costs only its own size.
-#[allow(unsafe_code)]
-fn map(file: &File) -> std::io::Result<memmap2::Mmap> {
-    // SAFETY: the map is only read, and dropped once the tensor is copied; no one is expected to rewrite it meanwhile.
-    unsafe { memmap2::Mmap::map(file) }
 }
 
 /// The tensor asked for, or the only one.

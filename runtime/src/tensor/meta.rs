@@ -151,6 +151,20 @@ impl Meta {
         self.shape == other.shape && (self.contiguous && other.contiguous || moving(self).eq(moving(other)))
     }
 
+    /// Sizes and a dim order, empty for the default one, that have passed [`new`](Self::new) and
+    /// [`with_dim_order`](Self::with_dim_order) before.
+    #[inline]
+    pub(crate) fn checked_earlier(dtype: DType, sizes: impl Iterator<Item = usize>, dim_order: &[u8]) -> Self {
+        let shape: Shape = sizes.collect();
+        let numel = shape.iter().product();
+        let mut meta = Self { shape, order: DEFAULT_ORDER, numel, dtype, device: Device::Cpu, contiguous: true };
+        if !dim_order.is_empty() {
+            meta.order.iter_mut().zip(dim_order).for_each(|(slot, &dim)| *slot = dim);
+            meta.contiguous = meta.lays_out_in_default_order(&shape);
+        }
+        meta
+    }
+
     /// A 1-d tensor with no elements.
     pub(super) fn empty(dtype: DType) -> Self {
         let shape = [0].into_iter().collect();

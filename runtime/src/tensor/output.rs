@@ -240,7 +240,7 @@ impl<'a> TensorMut<'a> {
         self.has_dtype
     }
 
-    /// Undoes the resizing done by a call that failed.
+    /// Takes metadata that is known to fit, as when undoing the resizing done by a call that failed.
     pub(crate) fn restore(&mut self, meta: &Meta) {
         self.meta = *meta;
     }

@@ -1,0 +1,120 @@
+//! `rushlight inspect`
+
+use std::io::Write;
+use std::mem::MaybeUninit;
+
+use anyhow::{Context, Result};
+use rushlight::{Method, Port, Registry, ThreadPool};
+use serde::Serialize;
+
+use super::ProgramFiles;
+use crate::host;
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    files: ProgramFiles,
+    /// Size the scratch for this many threads
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: u16,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct MethodReport {
+    name: String,
+    inputs: Vec<PortReport>,
+    outputs: Vec<PortReport>,
+    instructions: usize,
+    operators: Vec<String>,
+    missing: Vec<String>,
+    arena_bytes: usize,
+    slot_bytes: usize,
+    /// The scratch is unknown while anything is missing.
+    minimum_scratch_bytes: Option<usize>,
+    preferred_scratch_bytes: Option<usize>,
+}
+
+#[derive(Serialize)]
+struct PortReport {
+    description: String,
+    dtype: Option<&'static str>,
+    shape: Option<Vec<usize>>,
+    dim_order: Option<Vec<u8>>,
+    dynamic: bool,
+    unplanned: bool,
+}
+
+pub fn run(options: &Options, stdout: &mut dyn Write) -> Result<()> {
+    let (registry, pool) = (rushlight::registry(), ThreadPool::new(options.threads.into())?);
+    let methods = options.files.open(|program| {
+        let report = |name| MethodReport::new(&program.method(name)?, &registry, &pool);
+        program.method_names().map(report).collect::<Result<Vec<_>>>().with_context(|| options.files.model.display().to_string())
+    })?;
+    if options.json {
+        return Ok(writeln!(stdout, "{}", serde_json::json!({ "methods": methods }))?);
+    }
+    methods.iter().try_for_each(|method| method.print(stdout))
+}
+
+impl MethodReport {
+    fn new<'p>(method: &Method<'p>, registry: &Registry<'p>, pool: &ThreadPool) -> Result<Self> {
+        let mut missing = Vec::new();
+        method.missing(registry, |item| missing.push(item.to_string()));
+        let scratch = missing.is_empty().then(|| {
+            host::require_memory(method.slot_bytes())?;
+            let slots = &mut vec![MaybeUninit::uninit(); method.slot_bytes()];
+            anyhow::Ok(method.scratch_size(registry, &mut rushlight::Context::new().with_parallel(pool), slots)?)
+        });
+        let scratch = scratch.transpose()?;
+        let operator = |(name, overload): (&str, &str)| [name, overload].join(".").trim_end_matches('.').to_owned();
+        Ok(Self {
+            name: method.name().into(),
+            inputs: method.inputs().map(PortReport::new).collect(),
+            outputs: method.outputs().map(PortReport::new).collect(),
+            instructions: method.instruction_count(),
+            operators: method.operators().map(operator).collect(),
+            missing,
+            arena_bytes: method.arena_bytes(),
+            slot_bytes: method.slot_bytes(),
+            minimum_scratch_bytes: scratch.map(|size| size.minimum()),
+            preferred_scratch_bytes: scratch.map(|size| size.preferred()),
+        })
+    }
+
+    fn print(&self, stdout: &mut dyn Write) -> Result<()> {
+        writeln!(stdout, "method {}", self.name)?;
+        let mut line = |label: &str, text: &str| writeln!(stdout, "  {label:14}{text}");
+        for (kind, ports) in [("input", &self.inputs), ("output", &self.outputs)] {
+            for (position, port) in ports.iter().enumerate() {
+                let place = if port.unplanned { ", in the caller's memory" } else { "" };
+                line(&format!("{kind}{position}"), &format!("{}{place}", port.description))?;
+            }
+        }
+        line("instructions", &self.instructions.to_string())?;
+        self.operators.iter().try_for_each(|operator| line("operator", operator))?;
+        self.missing.iter().try_for_each(|item| line("MISSING", item))?;
+        line("arena", &format!("{} bytes", self.arena_bytes))?;
+        line("slots", &format!("{} bytes", self.slot_bytes))?;
+        if let (Some(minimum), Some(preferred)) = (self.minimum_scratch_bytes, self.preferred_scratch_bytes) {
+            line("scratch", &format!("{minimum} bytes, or {preferred} for full speed"))?;
+        }
+        Ok(())
+    }
+}
+
+impl PortReport {
+    fn new(port: Port<'_>) -> Self {
+        let meta = port.meta();
+        Self {
+            description: port.to_string(),
+            dtype: meta.map(|meta| meta.dtype().name()),
+            shape: meta.map(|meta| meta.shape().into()),
+            dim_order: meta.map(|meta| meta.dim_order().into()),
+            dynamic: port.is_dynamic(),
+            unplanned: port.is_unplanned(),
+        }
+    }
+}

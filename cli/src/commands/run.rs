@@ -1,0 +1,182 @@
+//! `rushlight run`
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, bail, ensure};
+use rushlight::{Device, Model, Observer, Output, OwnedTensor, Port, Program, Scalar, ThreadPool, Value};
+
+use super::profile::Profile;
+use super::{ProgramFiles, Report, Where};
+use crate::formats::{files, literal, print, wire};
+use crate::host;
+
+#[derive(clap::Args)]
+pub struct Options {
+    #[command(flatten)]
+    files: ProgramFiles,
+    /// The inputs: FILE.npy, FILE.npz:NAME, FILE.safetensors:NAME or a literal
+    #[arg(value_name = "INPUT.npy", allow_negative_numbers = true)]
+    inputs: Vec<String>,
+    /// The inputs of a further call, which sees the state that the earlier ones left
+    #[arg(long, value_name = "INPUT.npy", num_args = 0.., allow_negative_numbers = true)]
+    then: Vec<Vec<String>>,
+    /// The method to run
+    #[arg(long, value_name = "NAME", default_value = "forward")]
+    method: String,
+    /// Write the results to DIR/output0.npy and so on, and those of further calls to DIR/call1/ and so on
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Show the time taken by each operator, on standard error
+    #[arg(long)]
+    profile: bool,
+    /// Stop a call after this many instructions, in case it loops for ever
+    #[arg(long, value_name = "N", default_value_t = 100_000_000)]
+    max_instructions: u64,
+    #[command(flatten)]
+    place: Where,
+    #[command(flatten)]
+    report: Report,
+}
+
+/// One call's inputs.
+struct Inputs(Vec<Input>);
+
+enum Input {
+    Tensor(Box<OwnedTensor>),
+    Scalar(Scalar),
+    Str(String),
+    None,
+}
+
+#[derive(Default)]
+struct Results {
+    calls: Vec<Vec<Output>>,
+    times: Vec<Duration>,
+    profile: Profile,
+}
+
+pub fn run(options: &Options, stdout: &mut dyn Write) -> Result<()> {
+    let settings = options.place.settings();
+    ensure!(settings.device == Device::Cpu, "programs run on the CPU only; `call` runs single operators on a GPU");
+    let pool = (settings.threads != 1).then(|| ThreadPool::new(settings.threads)).transpose()?;
+    let results = options.files.open(|program| match &pool {
+        Some(pool) => pool.install(|| options.execute(&program, Some(pool))),
+        None => options.execute(&program, None),
+    })?;
+    if options.profile {
+        let runs = if results.times.is_empty() { results.calls.len() } else { results.times.len() };
+        results.profile.print(runs, &mut std::io::stderr())?;
+    }
+    options.present(results, stdout)
+}
+
+impl Options {
+    fn execute(&self, program: &Program<'_>, pool: Option<&ThreadPool>) -> Result<Results> {
+        let in_file = || self.files.model.display().to_string();
+        if let Ok(method) = program.method(&self.method) {
+            let unplanned = method.outputs().filter_map(|port| port.meta()).map(|meta| meta.nbytes());
+            let bytes = unplanned.chain([method.arena_bytes(), method.slot_bytes()]).fold(0, usize::saturating_add);
+            host::require_memory(bytes).with_context(in_file)?;
+        }
+        let mut model = Model::new(program, &self.method, &rushlight::registry()).with_context(in_file)?;
+        model = model.with_seed(self.place.seed);
+        if let Some(pool) = pool {
+            model = model.with_parallel(pool)?;
+        }
+        model.set_instruction_limit(self.max_instructions);
+
+        let ports: Vec<Port<'_>> = model.method().inputs().collect();
+        let calls = [&self.inputs].into_iter().chain(&self.then).map(|texts| Inputs::read(texts, &ports));
+        let calls = calls.collect::<Result<Vec<_>>>()?;
+        let (mut results, repetitions) = (Results::default(), self.report.repetitions());
+        for inputs in &calls {
+            // When there is a benchmark, the profile is of that alone: a first call pays for cold memory.
+            let observer = (self.profile && repetitions == 0).then_some(&mut results.profile as &mut dyn Observer);
+            results.calls.push(inputs.lend(|values| model.run_with(values, observer, |outputs| Output::copies(&outputs)))??);
+        }
+        let warm_up = repetitions.div_ceil(10);
+        calls[0].lend(|values| {
+            (0..warm_up + repetitions).try_for_each(|round| {
+                let observer = (self.profile && round >= warm_up).then_some(&mut results.profile as &mut dyn Observer);
+                let start = Instant::now();
+                let time = model.run_with(values, observer, |_| start.elapsed())?;
+                results.times.extend((round >= warm_up).then_some(time));
+                anyhow::Ok(())
+            })
+        })?;
+        Ok(results)
+    }
+
+    fn present(&self, results: Results, stdout: &mut dyn Write) -> Result<()> {
+        let mut tensors = Vec::new();
+        for (call, outputs) in results.calls.into_iter().enumerate() {
+            let folder = if call == 0 { String::new() } else { format!("call{call}/") };
+            for (position, output) in outputs.into_iter().enumerate() {
+                let label = format!("{folder}output{position}");
+                match output {
+                    Output::Tensor(tensor) => tensors.push((label, *tensor)),
+                    Output::Scalar(number) => tensors.push((label, host::from_scalar(number)?)),
+                    // NumPy's nearest thing to a string that needs no pickling.
+                    Output::Str(text) => tensors.push((label, OwnedTensor::new(text.as_bytes(), &[text.len()])?)),
+                    _ => {}
+                }
+            }
+        }
+        let mut labelled = tensors.iter().map(|(label, tensor)| (label, tensor.as_tensor()));
+        if let Some(folder) = &self.out {
+            files::write_all(folder, labelled.clone().map(|(label, tensor)| (format!("{label}.npy").into(), tensor)))?;
+        }
+        if !results.times.is_empty() {
+            self.report.print_times(results.times, stdout)?;
+        } else if self.report.json {
+            let encoded = labelled.map(|(label, tensor)| (label.clone(), wire::encode_tensor(&tensor)));
+            writeln!(stdout, "{}", serde_json::Value::Object(encoded.collect()))?;
+        } else if self.out.is_none() {
+            labelled.try_for_each(|(label, tensor)| writeln!(stdout, "{label}: {}", print::tensor(&tensor)))?;
+        }
+        Ok(())
+    }
+}
+
+impl Inputs {
+    /// Inputs past the method's are read as tensors, and left for it to refuse.
+    fn read(texts: &[String], ports: &[Port<'_>]) -> Result<Self> {
+        let read = |(position, text): (usize, &String)| Input::read(text, ports.get(position));
+        texts.iter().enumerate().map(read).collect::<Result<_>>().map(Self)
+    }
+
+    fn lend<R>(&self, work: impl FnOnce(&[Value<'_, '_>]) -> R) -> R {
+        let views = self.0.iter().map(|input| if let Input::Tensor(tensor) = input { Some(tensor.as_tensor()) } else { None });
+        let views: Vec<_> = views.collect();
+        let values = self.0.iter().zip(&views).map(|(input, view)| match input {
+            Input::Scalar(number) => (*number).into(),
+            Input::Str(text) => Value::Str(text),
+            Input::Tensor(_) | Input::None => view.as_ref().into(),
+        });
+        work(&values.collect::<Vec<_>>())
+    }
+}
+
+impl Input {
+    fn read(text: &str, port: Option<&Port<'_>>) -> Result<Self> {
+        let is_file = files::names_tensor(text) || std::path::Path::new(text).exists();
+        let tensor = || if is_file { files::read(text) } else { literal::tensor(&literal::parse(text)?) };
+        Ok(match port.map(|port| (port.meta(), port.scalar())) {
+            Some((None, Some(_))) if is_file => match tensor()? {
+                tensor if tensor.numel() == 1 => Self::Scalar(host::read_number(tensor.dtype(), tensor.bytes())),
+                tensor => bail!("{text}: holds {}, but the input is a single number", *tensor),
+            },
+            Some((None, Some(_))) => Self::Scalar(literal::number(&literal::parse(text)?)?),
+            Some((None, None)) if text == "None" => Self::None,
+            Some((None, None)) => Self::Str(text.into()),
+            // Files are in C order, whatever the method's, and an unplanned input is read where it lies.
+            Some((Some(meta), _)) if !meta.is_contiguous() => match tensor()? {
+                tensor if tensor.rank() != meta.rank() => Self::Tensor(Box::new(tensor)),
+                tensor => Self::Tensor(Box::new(OwnedTensor::reordered(&tensor.as_tensor(), meta.dim_order())?)),
+            },
+            _ => Self::Tensor(Box::new(tensor()?)),
+        })
+    }
+}
