@@ -3,7 +3,6 @@
 #![allow(unsafe_code)]
 
 use alloc::vec::Vec;
-use core::mem::MaybeUninit;
 
 use crate::buffer::Buffer;
 use crate::{
@@ -15,7 +14,7 @@ pub(crate) struct Loaded<'p> {
     /// with that lifetime.
     executor: Executor<'p>,
     _arena: Buffer,
-    _slots: Vec<MaybeUninit<u8>>,
+    _slots: Vec<u8>,
     unplanned: Vec<OwnedTensor>,
 }
 

@@ -1,6 +1,5 @@
 //! Loading and running a program in three lines, on the heap.
 
-use alloc::boxed::Box;
 use alloc::format;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
@@ -22,9 +21,10 @@ pub struct ModelError {
 /// One result of [`Model::run`].
 #[derive(Debug)]
 #[non_exhaustive]
+#[allow(clippy::large_enum_variant, reason = "nearly every output is a tensor")]
 pub enum Output {
     /// A tensor, in the default dim order.
-    Tensor(Box<OwnedTensor>),
+    Tensor(OwnedTensor),
     /// A number or a bool.
     Scalar(Scalar),
     /// A string.
@@ -152,7 +152,7 @@ impl Output {
     /// A copy of each of `outputs`.
     pub fn copies(outputs: &Outputs<'_>) -> crate::Result<Vec<Self>> {
         let copy = |position| match (outputs.is_tensor(position), outputs.scalar(position), outputs.str(position)) {
-            (true, ..) => Ok(Self::Tensor(Box::new(OwnedTensor::contiguous(&outputs.tensor(position)?)?))),
+            (true, ..) => Ok(Self::Tensor(OwnedTensor::contiguous(&outputs.tensor(position)?)?)),
             (_, Some(scalar), _) => Ok(Self::Scalar(scalar)),
             (.., text) => Ok(text.map_or(Self::None, |text| Self::Str(text.into()))),
         };

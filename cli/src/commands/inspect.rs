@@ -51,7 +51,11 @@ pub fn run(options: &Options, stdout: &mut dyn Write) -> Result<()> {
     let (registry, pool) = (rushlight::registry(), ThreadPool::new(options.threads.into())?);
     let methods = options.files.open(|program| {
         let report = |name| MethodReport::new(&program.method(name)?, &registry, &pool);
-        program.method_names().map(report).collect::<Result<Vec<_>>>().with_context(|| options.files.model.display().to_string())
+        program
+            .method_names()
+            .map(report)
+            .collect::<Result<Vec<_>>>()
+            .with_context(|| options.files.model.display().to_string())
     })?;
     if options.json {
         return Ok(writeln!(stdout, "{}", serde_json::json!({ "methods": methods }))?);

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use rushlight::{Device, Model, Observer, Output, OwnedTensor, Port, Program, Scalar, ThreadPool, Value};
 
+use super::further_calls::FurtherCalls;
 use super::profile::Profile;
 use super::{ProgramFiles, Report, Where};
 use crate::formats::{files, literal, print, wire};
@@ -19,9 +20,8 @@ pub struct Options {
     /// The inputs: FILE.npy, FILE.npz:NAME, FILE.safetensors:NAME or a literal
     #[arg(value_name = "INPUT.npy", allow_negative_numbers = true)]
     inputs: Vec<String>,
-    /// The inputs of a further call, which sees the state that the earlier ones left
-    #[arg(long, value_name = "INPUT.npy", num_args = 0.., allow_negative_numbers = true)]
-    then: Vec<Vec<String>>,
+    #[command(flatten)]
+    then: FurtherCalls,
     /// The method to run
     #[arg(long, value_name = "NAME", default_value = "forward")]
     method: String,
@@ -88,13 +88,15 @@ impl Options {
         model.set_instruction_limit(self.max_instructions);
 
         let ports: Vec<Port<'_>> = model.method().inputs().collect();
-        let calls = [&self.inputs].into_iter().chain(&self.then).map(|texts| Inputs::read(texts, &ports));
+        let calls = [&self.inputs].into_iter().chain(&self.then.0).map(|texts| Inputs::read(texts, &ports));
         let calls = calls.collect::<Result<Vec<_>>>()?;
         let (mut results, repetitions) = (Results::default(), self.report.repetitions());
         for inputs in &calls {
             // When there is a benchmark, the profile is of that alone: a first call pays for cold memory.
             let observer = (self.profile && repetitions == 0).then_some(&mut results.profile as &mut dyn Observer);
-            results.calls.push(inputs.lend(|values| model.run_with(values, observer, |outputs| Output::copies(&outputs)))??);
+            results
+                .calls
+                .push(inputs.lend(|values| model.run_with(values, observer, |outputs| Output::copies(&outputs)))??);
         }
         let warm_up = repetitions.div_ceil(10);
         calls[0].lend(|values| {
@@ -116,7 +118,7 @@ impl Options {
             for (position, output) in outputs.into_iter().enumerate() {
                 let label = format!("{folder}output{position}");
                 match output {
-                    Output::Tensor(tensor) => tensors.push((label, *tensor)),
+                    Output::Tensor(tensor) => tensors.push((label, tensor)),
                     Output::Scalar(number) => tensors.push((label, host::from_scalar(number)?)),
                     // NumPy's nearest thing to a string that needs no pickling.
                     Output::Str(text) => tensors.push((label, OwnedTensor::new(text.as_bytes(), &[text.len()])?)),
@@ -148,7 +150,8 @@ impl Inputs {
     }
 
     fn lend<R>(&self, work: impl FnOnce(&[Value<'_, '_>]) -> R) -> R {
-        let views = self.0.iter().map(|input| if let Input::Tensor(tensor) = input { Some(tensor.as_tensor()) } else { None });
+        let views =
+            self.0.iter().map(|input| if let Input::Tensor(tensor) = input { Some(tensor.as_tensor()) } else { None });
         let views: Vec<_> = views.collect();
         let values = self.0.iter().zip(&views).map(|(input, view)| match input {
             Input::Scalar(number) => (*number).into(),

@@ -57,7 +57,8 @@ fn read_npz(path: &str, name: Option<&str>) -> Result<OwnedTensor> {
 fn read_safetensors(path: &str, name: Option<&str>) -> Result<OwnedTensor> {
     // Mapped, so that one tensor of a large checkpoint costs only its own size.
     let bytes = ModelFile::open(path)?;
-    let archive = SafeTensors::deserialize(bytes.as_ref()).map_err(|error| anyhow!("not a whole safetensors file: {error}"))?;
+    let archive =
+        SafeTensors::deserialize(bytes.as_ref()).map_err(|error| anyhow!("not a whole safetensors file: {error}"))?;
     let stored = archive.tensor(choose(name, archive.names())?)?;
     let dtype = match stored.dtype() {
         Dtype::BOOL => DType::Bool,
