@@ -20,6 +20,14 @@ pub(crate) fn fill_rows<T: Send>(
         return fill(0, out);
     }
     let rows = threads.part_len(out.len() / row_len.max(1));
-    let parts = out.chunks_mut((rows * row_len).max(1)).enumerate();
-    threads.for_each(parts, |(part, out)| fill(part * rows, out));
+    let (mut rest, len) = (out, (rows * row_len).max(1));
+    let parts = (0..rest.len().div_ceil(len)).map(move |part| (part, rest.split_off_mut(..len.min(rest.len()))));
+    threads.for_each(parts, |(part, out)| fill(part * rows, out.unwrap_or_default()));
+}
+
+/// `dividend` in whole `divisor`s, and the rest. A divisor of 0 counts as 1, so that no call can panic.
+#[inline(always)]
+pub(crate) fn div_rem(dividend: usize, divisor: usize) -> (usize, usize) {
+    // A part that starts in the first block is the common case, and dividing is slow.
+    if dividend < divisor { (0, dividend) } else { (dividend / divisor.max(1), dividend % divisor.max(1)) }
 }

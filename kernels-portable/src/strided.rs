@@ -4,6 +4,7 @@ use rushlight_runtime::internal::ops::Axis;
 use rushlight_runtime::internal::{Step, Walk};
 use rushlight_runtime::{DType, Result};
 
+use crate::parts::div_rem;
 use crate::simd::prefetch;
 
 /// A [`Walk`] as its innermost loop, which a kernel runs itself, and the loops around that one.
@@ -21,7 +22,7 @@ impl Lines {
     /// The offset at `position`, if it is the first of `len` neighbours in memory.
     #[inline(always)]
     pub(crate) fn neighbours(&self, position: usize, len: usize) -> Option<usize> {
-        let (line, skipped) = self.locate(position);
+        let (line, skipped) = div_rem(position, self.line.size);
         (self.line.stride == 1 && skipped + len <= self.line.size).then(|| offset(&self.starts, line) + skipped)
     }
 
@@ -29,7 +30,7 @@ impl Lines {
     #[inline]
     pub(crate) fn read<T>(&self, position: usize, mut out: &mut [T], read: impl Fn(usize) -> Option<T>) {
         let (size, stride) = (self.line.size.max(1), self.line.stride);
-        let (mut line, mut skipped) = self.locate(position);
+        let (mut line, mut skipped) = div_rem(position, self.line.size);
         while !out.is_empty() {
             let (piece, rest) = out.split_at_mut((size - skipped).min(out.len()));
             let start = offset(&self.starts, line) + skipped * stride;
@@ -39,13 +40,6 @@ impl Lines {
             }
             (out, line, skipped) = (rest, line + 1, 0);
         }
-    }
-
-    /// The line that `position` is in, and its place there.
-    #[inline(always)]
-    fn locate(&self, position: usize) -> (usize, usize) {
-        let size = self.line.size.max(1);
-        if position < size { (0, position) } else { (position / size, position % size) }
     }
 }
 

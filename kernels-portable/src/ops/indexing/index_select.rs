@@ -1,11 +1,13 @@
 //! `index_select`
 
+use core::iter::from_fn;
+
 use rushlight_runtime::internal::Threads;
 use rushlight_runtime::internal::ops::index_out_of_range;
 use rushlight_runtime::internal::ops::indexing::IndexSelect;
 use rushlight_runtime::{Context, DType, Element, Result, TensorMut};
 
-use crate::parts::fill_rows;
+use crate::parts::{div_rem, fill_rows};
 use crate::shuffle::shuffle_blocks;
 use crate::simd::{AHEAD, Appender, IS_LARGE_TARGET, LINE, Stores, prefetch, vectorize, with_isa};
 use crate::strided::gather_slices_of;
@@ -40,12 +42,12 @@ fn select<const D: u32, I: Index>(threads: Threads<'_>, plan: &IndexSelect<'_>, 
     if out.is_empty() {
         return Ok(());
     }
-    let (length, len) = (index.len().max(1), axis.inner.count() * input.dtype().size());
+    let (length, len) = (index.len(), axis.inner.count() * input.dtype().size());
     let traffic = out.nbytes().saturating_add(input.nbytes().min(out.nbytes()));
     if !axis.is_dense() {
         let gather = gather_slices_of::<D>(input.dtype())?;
         fill_rows(threads, traffic, out.bytes_mut(), len, &|first, part| {
-            let picks = index.iter().skip(first % length).chain(index.iter().cycle());
+            let picks = index.iter().skip(div_rem(first, length).1).chain(index.iter().cycle());
             gather(input.bytes(), axis, length, first, &mut picks.map(|pick| pick.get()), part);
         });
         return Ok(());
@@ -53,9 +55,10 @@ fn select<const D: u32, I: Index>(threads: Threads<'_>, plan: &IndexSelect<'_>, 
     let stores = Stores::for_traffic(traffic, len);
     fill_rows(threads, traffic, out.bytes_mut(), len, &|first, part| {
         // A part may start and end in the middle of a block.
-        let (block, skipped) = (first / length, first % length);
+        let (block, skipped) = div_rem(first, length);
         let from = |block: usize| input.bytes().get(block * rows * len..).unwrap_or_default();
-        let (head, part) = part.split_at_mut(((length - skipped) % length * len).min(part.len()));
+        let head_rows = if skipped > 0 { length - skipped } else { 0 };
+        let (head, part) = part.split_at_mut((head_rows * len).min(part.len()));
         gather_blocks(from(block), len, rows, index.get(skipped..).unwrap_or_default(), stores, head);
         let block = block + usize::from(skipped > 0);
         let done = shuffle_blocks(from(block), len, rows, index.iter().map(|pick| pick.get()), part);
@@ -89,7 +92,9 @@ fn require_in_range<I: Index>(threads: Threads<'_>, index: &[I], rows: usize) ->
     if threads.count() == 1 {
         check(index)
     } else {
-        threads.try_for_each(index.chunks(threads.part_len(index.len())), check)
+        let (mut rest, len) = (index, threads.part_len(index.len()));
+        let parts = from_fn(|| rest.split_off(..len.min(rest.len())).filter(|part| !part.is_empty()));
+        threads.try_for_each(parts, check)
     }
 }
 

@@ -67,20 +67,20 @@ fn expand_whole_runs(input: &[u8], rows: Rows, out: &mut [u8]) {
 
 /// Fills `out` with a run of each row of `input`.
 pub(super) fn expand(mut input: &[u8], rows: Rows, mut runs: Cursor<'_>, mut out: &mut [u8]) {
-    let len = rows.len.max(1);
+    let len = rows.len;
     if len > REGISTER {
         return expand_wide(input, len, runs, rows.stores, out);
     }
     if rows.stores.is_streaming() {
         return Appender::fill(out, rows.stores, |out| {
-            input.chunks_exact(len).all(|row| append_run(row, &mut runs, out));
+            input.chunks_exact(len.max(1)).all(|row| append_run(row, &mut runs, out));
         });
     }
     if out.len() >= SHORTEST_BURSTS {
         let done = with_isa!(isa => expand_narrow(isa, input, len, rows.usual_most, &mut runs, &mut out));
         input = input.get(done * len..).unwrap_or_default();
     }
-    for row in input.chunks_exact(len) {
+    for row in input.chunks_exact(len.max(1)) {
         if !finish_run(row, &mut runs, &mut out) {
             break;
         }

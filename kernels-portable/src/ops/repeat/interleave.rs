@@ -9,7 +9,7 @@ use rushlight_runtime::{Context, DType, Result, TensorMut};
 
 use super::expand::{Rows, expand, expand_evenly, expand_numbers};
 use super::runs::Runs;
-use crate::parts::fill_rows;
+use crate::parts::{div_rem, fill_rows};
 use crate::strided::gather_slices_of;
 
 /// `aten::repeat_interleave.Tensor_out(Tensor repeats, *, SymInt? output_size=None, Tensor(a!) out)`
@@ -42,20 +42,21 @@ pub fn repeat_interleave<const D: u32>(
     if out.is_empty() {
         return Ok(());
     }
-    let (total, len) = (runs.total().max(1), axis.inner.count() * input.dtype().size());
+    let (total, len) = (runs.total(), axis.inner.count() * input.dtype().size());
     let traffic = out.nbytes().saturating_add(input.nbytes());
     if !axis.is_dense() {
         let gather = gather_slices_of::<D>(input.dtype())?;
         fill_rows(ctx.threads(), traffic, out.bytes_mut(), len, &|first, part| {
-            let mut runs = runs.seek(first % total);
+            let mut runs = runs.seek(div_rem(first, total).1);
             gather(input.bytes(), axis, total, first, &mut repeat_with(|| runs.next_copy()), part);
         });
         return Ok(());
     }
     let rows = Rows::new(len, runs.usual_most(), traffic);
     fill_rows(ctx.threads(), traffic, out.bytes_mut(), len, &|first, part| {
-        let cursor = runs.seek(first % total);
-        let slice = first / total * axis.along.count() + cursor.slice;
+        let (block, position) = div_rem(first, total);
+        let cursor = runs.seek(position);
+        let slice = block * axis.along.count() + cursor.slice;
         let input = input.bytes().get(slice * len..).unwrap_or_default();
         match runs.same() {
             Some(count) => expand_evenly(input, rows, count - cursor.left, part),

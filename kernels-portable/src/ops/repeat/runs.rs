@@ -4,6 +4,7 @@ use rushlight_runtime::internal::Threads;
 use rushlight_runtime::internal::ops::repeat::{Counts, negative_count, total_overflows};
 use rushlight_runtime::{DType, Error, Result, Tensor};
 
+use crate::parts::div_rem;
 use crate::simd::{AHEAD, IS_LARGE_TARGET, LINE, prefetch, vectorize};
 
 /// How many counts to [`Cursor::peek`] at.
@@ -75,7 +76,7 @@ impl<'a> Runs<'a> {
         if let Lengths::Same(count) = self.lengths {
             return count * slice;
         }
-        let (mark, past) = (slice / self.mark_len.max(1), slice % self.mark_len.max(1));
+        let (mark, past) = div_rem(slice, self.mark_len);
         self.marks.iter().take(mark).sum::<usize>() + self.lengths.sum(slice - past, past).unwrap_or(0)
     }
 
@@ -88,7 +89,7 @@ impl<'a> Runs<'a> {
     pub(super) fn seek(&self, mut position: usize) -> Cursor<'a> {
         let mut slice = 0;
         if let Lengths::Same(count) = self.lengths {
-            (slice, position) = (position / count.max(1), position % count.max(1));
+            (slice, position) = div_rem(position, count);
         } else if position > 0 {
             for &sum in &self.marks {
                 let Some(rest) = position.checked_sub(sum) else { break };
@@ -214,8 +215,7 @@ impl Cursor<'_> {
     /// Moves on by `runs` whole runs.
     pub(super) fn skip(&mut self, runs: usize) {
         if runs > 0 {
-            let slice = self.slice + runs;
-            self.slice = if slice < self.slices { slice } else { slice % self.slices.max(1) };
+            self.slice = div_rem(self.slice + runs, self.slices).1;
             self.left = self.lengths.get(self.slice);
         }
     }

@@ -10,7 +10,7 @@ use rushlight_runtime::internal::ops::repeat::{Repeat, Tile};
 use rushlight_runtime::{Context, Result, TensorMut};
 
 use super::expand::{Rows, expand_evenly};
-use crate::parts::fill_rows;
+use crate::parts::{div_rem, fill_rows};
 use crate::simd::IS_LARGE_TARGET;
 
 const STAGE: usize = if IS_LARGE_TARGET { 1024 } else { 128 };
@@ -56,16 +56,16 @@ impl<'a> Tiling<'a> {
 
     /// Fills `out` with the output's rows from `first` on, a group of neighbouring input rows at a time.
     fn fill(&self, input: &[u8], first: usize, mut out: &mut [u8]) {
-        let repeats = self.repeats.max(1);
-        let group_rows = (self.above.last().map_or(1, |tile| tile.size) * repeats).max(1);
-        let (mut group, mut row) = (first / group_rows, first % group_rows);
+        let group_rows = self.above.last().map_or(1, |tile| tile.size) * self.repeats;
+        let (mut group, mut row) = div_rem(first, group_rows);
         while !out.is_empty() {
             let (piece, rest) = out.split_at_mut(((group_rows - row) * self.row_len).min(out.len()));
-            let start = (self.first_input_row(group) + row / repeats) * self.input_row_len;
+            let (input_row, skipped) = div_rem(row, self.repeats);
+            let start = (self.first_input_row(group) + input_row) * self.input_row_len;
             let input = input.get(start..).unwrap_or_default();
             match self.staged {
-                [] => expand_evenly(input, self.rows, row % repeats, piece),
-                _ => self.fill_staged(input, row % repeats, piece),
+                [] => expand_evenly(input, self.rows, skipped, piece),
+                _ => self.fill_staged(input, skipped, piece),
             }
             (out, group, row) = (rest, group + 1, 0);
         }

@@ -27,15 +27,15 @@ pub(super) fn find_modes<K: Key, const LANES: usize>(
     values: &mut [K],
     indices: &mut [i64],
 ) {
-    /// Up to this many elements, clearing the rows would take longer than the work.
-    const FEW: usize = 16;
-    let is_done = values.len() * slices.len > FEW
-        && with_isa!(isa => isa.has_vectors() && {
+    let mut done = 0;
+    if IS_LARGE_TARGET && values.len() >= LANES {
+        with_isa!(isa => if isa.has_vectors() {
             side_by_side::<K, LANES>(isa, slices, first, values, indices);
-            true
+            done = values.len() - values.len() % LANES;
         });
-    if !is_done {
-        one_by_one(slices, first, values, indices);
+    }
+    if let (Some(values), Some(indices)) = (values.get_mut(done..), indices.get_mut(done..)) {
+        one_by_one(slices, first + done, values, indices);
     }
 }
 
@@ -54,6 +54,7 @@ fn one_by_one<K: Key>(slices: &Slices<'_, K>, first: usize, values: &mut [K], in
     }
 }
 
+/// Does as many whole vectors of slices as there are.
 #[inline(always)]
 fn side_by_side<K: Key, const LANES: usize>(
     isa: impl Isa,
@@ -65,24 +66,19 @@ fn side_by_side<K: Key, const LANES: usize>(
     let (mut elements, mut keys) = ([[K::ZERO; LANES]; LONGEST], [[K::ZERO; LANES]; LONGEST]);
     let (slices, lines) = (*slices, Lines::new(slices.starts));
     let (elements, keys) = (&mut elements[..slices.len.min(LONGEST)], &mut keys[..slices.len.min(LONGEST)]);
-    for (group, (values, indices)) in values.chunks_mut(LANES).zip(indices.chunks_mut(LANES)).enumerate() {
-        load_rows(&slices, &lines, first + group * LANES, values.len(), elements);
+    let groups = values.as_chunks_mut::<LANES>().0.iter_mut().zip(indices.as_chunks_mut::<LANES>().0);
+    for (group, (values, indices)) in groups.enumerate() {
+        load_rows(&slices, &lines, first + group * LANES, elements);
         slices.encoding.apply(elements.as_flattened(), keys.as_flattened_mut());
         let [modes, places] = winners(isa, elements, keys);
-        values.iter_mut().zip(&modes).for_each(|(value, &mode)| *value = mode);
+        *values = modes;
         indices.iter_mut().zip(&places).for_each(|(index, &place)| *index = place.into() as i64);
     }
 }
 
-/// Copies `count` slices from `first` on into the lanes of `rows`.
+/// Copies the slices from `first` on into the lanes of `rows`.
 #[inline(always)]
-fn load_rows<K: Key, const LANES: usize>(
-    slices: &Slices<'_, K>,
-    lines: &Lines,
-    first: usize,
-    count: usize,
-    rows: &mut [[K; LANES]],
-) {
+fn load_rows<K: Key, const LANES: usize>(slices: &Slices<'_, K>, lines: &Lines, first: usize, rows: &mut [[K; LANES]]) {
     if let Some(start) = lines.neighbours(first, LANES) {
         for (i, row) in rows.iter_mut().enumerate() {
             let Some(elements) = slices.input.get(start + i * slices.stride..).and_then(<[K]>::first_chunk) else {
@@ -90,12 +86,23 @@ fn load_rows<K: Key, const LANES: usize>(
             };
             *row = *elements;
         }
-        return;
+    } else {
+        transpose_rows(slices, lines, first, rows);
     }
+}
+
+/// [`load_rows`] for slices that are not neighbours.
+#[inline(never)]
+fn transpose_rows<K: Key, const LANES: usize>(
+    slices: &Slices<'_, K>,
+    lines: &Lines,
+    first: usize,
+    rows: &mut [[K; LANES]],
+) {
     let mut starts = [0; LANES];
-    lines.read(first, &mut starts[..count.min(LANES)], Some);
-    for (lane, &start) in starts.iter().enumerate().take(count) {
-        let slice = slices.input.get(start..).unwrap_or_default();
+    lines.read(first, &mut starts, Some);
+    for (lane, &start) in starts.iter().enumerate() {
+        let (lane, slice) = (lane % LANES, slices.input.get(start..).unwrap_or_default());
         if slices.stride == 1 {
             prefetch(slice, AHEAD);
             rows.iter_mut().zip(slice).for_each(|(row, &element)| row[lane] = element);
