@@ -2,7 +2,7 @@
 
 use core::mem::take;
 
-use super::LINE;
+use super::{AHEAD, IS_LARGE_TARGET, LINE, prefetch};
 
 /// How an output is written.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -121,6 +121,7 @@ impl Drop for Appender<'_> {
 fn copy(to: &mut [u8], from: &[u8]) {
     match from.len() {
         _ if to.len() != from.len() => {}
+        129.. if IS_LARGE_TARGET => copy_lines(to, from),
         129.. => to.copy_from_slice(from),
         65.. => copy_ends::<64>(to, from),
         33.. => copy_ends::<32>(to, from),
@@ -129,6 +130,19 @@ fn copy(to: &mut [u8], from: &[u8]) {
         4.. => copy_ends::<4>(to, from),
         2.. => copy_ends::<2>(to, from),
         _ => copy_ends::<1>(to, from),
+    }
+}
+
+/// Unlike `memcpy`, this knows that more is to come, and fetches the output past the end of `to`.
+#[inline(always)]
+fn copy_lines(to: &mut [u8], from: &[u8]) {
+    copy_ends::<LINE>(to, from);
+    let unaligned = to.as_ptr().addr().wrapping_neg() % LINE;
+    if let (Some(to), Some(from)) = (to.get_mut(unaligned..), from.get(unaligned..)) {
+        for (to, from) in to.as_chunks_mut::<LINE>().0.iter_mut().zip(from.as_chunks().0) {
+            prefetch(to, AHEAD);
+            *to = *from;
+        }
     }
 }
 

@@ -110,6 +110,8 @@ fn expand_wide(input: &[u8], len: usize, runs: Cursor<'_>, stores: Stores, out: 
     with_isa!(_isa => Appender::fill(out, stores, #[inline(always)] |out| {
         let mut runs = runs;
         for row in input.chunks_exact(len.max(1)) {
+            // Rows that are left out break the stream that the hardware follows.
+            (0..len.min(AHEAD)).step_by(LINE).for_each(|line| prefetch(row, len.max(AHEAD) + line));
             // A run may go on far past this thread's part.
             for _ in 0..runs.left {
                 out.append(row);
@@ -165,15 +167,18 @@ fn bursts(
     copies: impl Fn(usize) -> Option<[u8; REGISTER]> + Copy,
 ) -> usize {
     let (mut counts, mut done, step) = ([0; BATCH], 0, step.clamp(1, REGISTER));
-    let registers = usual_most.saturating_mul(len).div_ceil(step);
+    let mut usual = usual_most.saturating_mul(len);
     while isa.has_vectors() {
         runs.peek(&mut counts);
-        let written = match registers {
+        let room = out.len();
+        let written = match usual.div_ceil(step) {
             ..=1 => burst_batch::<1>(len, step, &counts, done, out, copies),
             2 => burst_batch::<2>(len, step, &counts, done, out, copies),
             3..=5 => burst_batch::<4>(len, step, &counts, done, out, copies),
             _ => burst_batch::<8>(len, step, &counts, done, out, copies),
         };
+        // A few huge runs can raise the mean far above the counts in most batches.
+        usual = usual_most.saturating_mul(len).min((room - out.len()) / BATCH * 3);
         runs.skip(written);
         done += written;
         if written < BATCH {

@@ -94,7 +94,8 @@ fn sum_dense<T: Summand>(grad: &[u8], row_len: usize, runs: Cursor<'_>, out: &mu
 
 /// Sets the one element of `out` to the sum of `count` elements of `grad`, `stride` apart.
 fn sum_spaced<T: Summand>(grad: &[u8], stride: usize, count: usize, out: &mut [u8]) {
-    let (Ok(grad), Ok([out])) = (try_cast_slice::<_, T>(grad), try_cast_slice_mut(out)) else { return };
+    let grad: &[T] = try_cast_slice(grad).unwrap_or_default();
+    let Ok([out]) = try_cast_slice_mut(out) else { return };
     let terms = (0..count).map_while(|i| grad.get(i * stride));
     *out = T::narrow_one(terms.fold(T::Sum::zeroed(), |sum, &term| T::plus(sum, term.widen_one())));
 }
