@@ -58,6 +58,7 @@ pub use thread_pool::ThreadPool;
 pub mod cuda {
     #[doc(inline)]
     pub use rushlight_kernels_cuda::internal::{KERNELS, typed as ops};
+    pub use rushlight_kernels_cuda::{Buffer, Gpu};
 }
 
 /// A registry of every built-in kernel, with room for your own tables.

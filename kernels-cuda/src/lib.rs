@@ -1,6 +1,15 @@
 //! Rushlight's CUDA kernels. Depend on the `rushlight` crate with its `cuda` feature, which re-exports what is public.
 
+mod common;
+mod gpu;
+mod launch;
 mod ops;
+mod sources;
+
+pub use gpu::{Buffer, Gpu};
+
+// Kernels take addresses and sizes in 64 bits, and their parameters are mirrored with `usize`.
+const _: () = assert!(usize::BITS == 64, "CUDA needs a 64-bit host");
 
 /// The code generated from `functions.yaml`. It may change in any release.
 #[doc(hidden)]

@@ -1,8 +1,12 @@
 //! All that differs between devices: their memory and their context.
 
 use std::ops::Range;
+#[cfg(feature = "cuda")]
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
+#[cfg(feature = "cuda")]
+use rushlight::cuda::{Buffer, Gpu};
 use rushlight::{Context, DType, Device, Meta, OwnedTensor, Tensor, TensorMut};
 
 use crate::host;
@@ -12,16 +16,22 @@ pub const POISON: u8 = 0xA5;
 
 pub enum Backend {
     Cpu,
+    #[cfg(feature = "cuda")]
+    Cuda(Arc<Gpu>),
 }
 
 pub enum Memory {
     Host(OwnedTensor),
+    #[cfg(feature = "cuda")]
+    Cuda(Arc<Gpu>, Buffer),
 }
 
 impl Backend {
     pub fn open(device: Device) -> Result<Self> {
         match device {
             Device::Cpu => Ok(Self::Cpu),
+            #[cfg(feature = "cuda")]
+            Device::Cuda => Ok(Self::Cuda(Gpu::open(0)?.into())),
             other => bail!("this build has no {other} support"),
         }
     }
@@ -29,6 +39,8 @@ impl Backend {
     pub fn device(&self) -> Device {
         match self {
             Self::Cpu => Device::Cpu,
+            #[cfg(feature = "cuda")]
+            Self::Cuda(_) => Device::Cuda,
         }
     }
 
@@ -40,20 +52,31 @@ impl Backend {
                 bytes.bytes_mut().fill(POISON);
                 Ok(Memory::Host(bytes))
             }
-        }
-    }
-
-    pub fn context<'a>(&'a self, scratch: &'a mut Memory) -> Context<'a> {
-        match (self, scratch) {
-            (Self::Cpu, Memory::Host(scratch)) => Context::new().with_scratch(scratch.bytes_mut()),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(gpu) => {
+                let mut buffer = gpu.allocate(len)?;
+                gpu.fill(&mut buffer, POISON)?;
+                Ok(Memory::Cuda(gpu.clone(), buffer))
+            }
         }
     }
 }
 
 impl Memory {
+    /// A context for this memory's device, with the memory as its scratch.
+    pub fn context(&mut self) -> Context<'_> {
+        match self {
+            Self::Host(scratch) => Context::new().with_scratch(scratch.bytes_mut()),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(gpu, scratch) => gpu.context_with_scratch(scratch),
+        }
+    }
+
     pub fn write(&mut self, offset: usize, bytes: &[u8]) -> Result<()> {
         match self {
             Self::Host(memory) => memory.bytes_mut()[offset..][..bytes.len()].copy_from_slice(bytes),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(gpu, buffer) => gpu.write(buffer, offset, bytes)?,
         }
         Ok(())
     }
@@ -61,6 +84,8 @@ impl Memory {
     pub fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<()> {
         match self {
             Self::Host(memory) => bytes.copy_from_slice(&memory.bytes()[offset..][..bytes.len()]),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(gpu, buffer) => gpu.read(buffer, offset, bytes)?,
         }
         Ok(())
     }
@@ -68,12 +93,16 @@ impl Memory {
     pub fn tensor(&self, meta: Meta, range: Range<usize>) -> rushlight::Result<Tensor<'_>> {
         match self {
             Self::Host(memory) => Tensor::from_bytes(meta, &memory.bytes()[range]),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(_, buffer) => buffer.tensor_at(range.start, meta),
         }
     }
 
     pub fn tensor_mut(&mut self, meta: Meta, range: Range<usize>) -> rushlight::Result<TensorMut<'_>> {
         match self {
             Self::Host(memory) => TensorMut::from_bytes(meta, &mut memory.bytes_mut()[range]),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(_, buffer) => buffer.tensor_mut_in(range, meta),
         }
     }
 }

@@ -1,0 +1,41 @@
+// The names every kernel uses. NVRTC has no standard headers, and treats every function as `__device__`.
+#pragma once
+
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned int;
+using u64 = unsigned long long;
+using i8 = signed char;
+using i16 = short;
+using i32 = int;
+using i64 = long long;
+
+constexpr u32 WARP = 32;
+constexpr u32 ALL_LANES = ~0u;
+// The size of a block, unless a kernel says otherwise.
+constexpr u32 THREADS = 256;
+constexpr u32 MAX_THREADS = 1024;
+
+template <bool CONDITION, class Then, class Else> struct Choice { using Type = Then; };
+template <class Then, class Else> struct Choice<false, Then, Else> { using Type = Else; };
+template <bool CONDITION, class Then, class Else> using Choose = typename Choice<CONDITION, Then, Else>::Type;
+
+// An opaque value of 1, 2, 4, 8 or 16 bytes: all that moving data needs to know of a dtype.
+template <u32 BYTES>
+using Word = Choose<BYTES == 1, u8, Choose<BYTES == 2, u16, Choose<BYTES == 4, u32, Choose<BYTES == 8, u64, uint4>>>>;
+
+// Neighbouring values that one instruction loads or stores.
+template <class T, u32 N> struct alignas(sizeof(T) * N) Pack { T at[N]; };
+
+template <class T> constexpr T smaller(T a, T b) { return b < a ? b : a; }
+template <class T> constexpr T larger(T a, T b) { return a < b ? b : a; }
+template <class T> constexpr T div_ceil(T a, T b) { return (a + b - 1) / b; }
+
+inline u32 lane() { return threadIdx.x % WARP; }
+inline u32 warp() { return threadIdx.x / WARP; }
+
+// The shared memory whose size the launch gives.
+template <class T> T* launch_shared() {
+    extern __shared__ uint4 launch_memory[];
+    return reinterpret_cast<T*>(launch_memory);
+}

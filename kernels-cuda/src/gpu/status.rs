@@ -1,0 +1,90 @@
+//! What kernels tell the host: faults in the data, and sizes that depend on it. `status.cuh` is the other end.
+
+use std::ptr;
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+use rushlight_runtime::internal::ops::index_out_of_range;
+use rushlight_runtime::internal::ops::repeat::{negative_count, total_overflows, wrong_total};
+use rushlight_runtime::{Error, Result, Schema};
+
+use super::driver::{HostWords, Memory, Stream};
+
+/// A call's number has its operator's position in [`Status::operators`] in these low bits.
+const OPERATOR_BITS: u32 = 16;
+
+/// A kernel's way to the [`Status`].
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Reporter {
+    record: usize,
+    mailbox: usize,
+    call: u64,
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Record {
+    call: u64,
+    precedence: u64,
+    numbers: [i64; 2],
+    fault: u32,
+    device_only: [u32; 3],
+}
+
+impl Record {
+    fn error(&self) -> Error {
+        let [first, second] = self.numbers;
+        match self.fault {
+            1 => index_out_of_range("index", first, second as usize),
+            2 => negative_count(first),
+            3 => total_overflows(),
+            _ => wrong_total(first as usize, second as usize),
+        }
+    }
+}
+
+pub struct Status {
+    record: Memory,
+    /// Whether there is a fault, and the last total.
+    mailbox: HostWords<2>,
+    calls: u64,
+    operators: Vec<&'static Schema>,
+}
+
+impl Status {
+    pub fn new(stream: &Arc<Stream>) -> Result<Self> {
+        let record = Memory::new(stream, size_of::<Record>())?;
+        stream.fill(&record, 0)?;
+        Ok(Self { record, mailbox: HostWords::new(stream)?, calls: 0, operators: Vec::new() })
+    }
+
+    /// For a new call of `operator`.
+    pub fn reporter(&mut self, operator: &'static Schema) -> Reporter {
+        let operators = &mut self.operators;
+        let position = operators.iter().position(|&known| ptr::eq(known, operator)).unwrap_or_else(|| {
+            operators.push(operator);
+            operators.len() - 1
+        });
+        self.calls += 1;
+        let call = self.calls << OPERATOR_BITS | position as u64;
+        Reporter { record: self.record.address(), mailbox: self.mailbox.address(), call }
+    }
+
+    /// Returns and forgets the first fault. The stream must be idle.
+    pub fn take_fault(&self, stream: &Stream) -> Result<()> {
+        let [1, _] = self.mailbox.get() else { return Ok(()) };
+        let mut record = Record::zeroed();
+        stream.read(self.record.address(), bytemuck::bytes_of_mut(&mut record))?;
+        stream.fill(&self.record, 0)?;
+        self.mailbox.clear();
+        let operator = self.operators.get((record.call % (1 << OPERATOR_BITS)) as usize).copied();
+        Err(operator.into_iter().fold(record.error(), Error::in_operator))
+    }
+
+    /// The size that the last kernel to count something found. The stream must be idle.
+    pub fn total(&self) -> usize {
+        let [_, total] = self.mailbox.get();
+        total as usize
+    }
+}

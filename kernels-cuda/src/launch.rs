@@ -1,0 +1,209 @@
+//! How an operator names its kernels, gets scratch for them and queues them.
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::sync::MutexGuard;
+
+use rushlight_runtime::{Context, DType, Error, ErrorKind, Result, Tensor, TensorMut};
+
+use crate::Gpu;
+use crate::gpu::{Card, Queue, Reporter};
+
+/// The size of a block, unless a kernel says otherwise.
+pub const THREADS: usize = 256;
+pub const MAX_THREADS: usize = 1024;
+
+/// A template argument.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Arg {
+    Number(usize),
+    Name(&'static str),
+}
+
+impl Arg {
+    /// The C++ type of a real dtype's elements.
+    pub fn element(dtype: DType) -> Self {
+        Self::Name(match dtype {
+            DType::Bool => "Bool",
+            DType::U8 => "u8",
+            DType::I8 => "i8",
+            DType::I16 => "i16",
+            DType::I32 => "i32",
+            DType::I64 => "i64",
+            DType::F16 => "Half",
+            DType::BF16 => "BFloat",
+            DType::F32 => "float",
+            DType::F64 => "double",
+            _ => "void",
+        })
+    }
+
+    /// The unsigned C++ type of `bytes` bytes, up to 8.
+    pub fn unsigned(bytes: usize) -> Self {
+        Self::Name(match bytes {
+            1 => "u8",
+            2 => "u16",
+            4 => "u32",
+            _ => "u64",
+        })
+    }
+}
+
+impl fmt::Display for Arg {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Number(number) => number.fmt(f),
+            Self::Name(name) => name.fmt(f),
+        }
+    }
+}
+
+/// The template arguments of one instantiation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Args([Option<Arg>; 4]);
+
+impl<const N: usize> From<[Arg; N]> for Args {
+    fn from(args: [Arg; N]) -> Self {
+        const { assert!(N <= 4) };
+        Self(std::array::from_fn(|i| args.get(i).copied()))
+    }
+}
+
+/// A `__global__` function template.
+pub struct Template {
+    pub name: &'static str,
+    /// Every instantiation that may be launched, so that a test can compile them all.
+    pub instances: fn() -> Vec<Args>,
+    file: &'static str,
+    params: &'static str,
+    params_size: usize,
+    constants: &'static [(&'static str, usize)],
+}
+
+impl Template {
+    /// The source to compile. It fails to if the host and the kernel disagree on a constant or the parameter's size.
+    pub fn main(&self) -> String {
+        let agree = |(name, value): (&str, usize)| format!("static_assert({name} == {value});\n");
+        let size = format!("sizeof({})", self.params);
+        let shared = [(&*size, self.params_size), ("THREADS", THREADS), ("MAX_THREADS", MAX_THREADS)];
+        let checks: String = shared.into_iter().chain(self.constants.iter().copied()).map(agree).collect();
+        format!("#include \"{}\"\n{checks}", self.file)
+    }
+
+    pub fn instance(&self, args: Args) -> String {
+        let args: Vec<_> = args.0.iter().flatten().map(Arg::to_string).collect();
+        if args.is_empty() { self.name.into() } else { format!("{}<{}>", self.name, args.join(", ")) }
+    }
+}
+
+/// The `#[repr(C)]` mirror of the one struct that a kernel takes. It goes by value, so a launch uploads nothing.
+pub trait Params {
+    /// The file of the kernels that take it, under `src`.
+    const FILE: &str;
+    /// The struct's name there.
+    const NAME: &str;
+    /// The constants of that file which the host relies on.
+    const CONSTANTS: &[(&str, usize)] = &[];
+}
+
+/// A [`Template`] that takes a `P`.
+pub struct Kernel<P> {
+    pub template: Template,
+    params: PhantomData<fn(&P)>,
+}
+
+impl<P: Params> Kernel<P> {
+    pub const fn new(name: &'static str, instances: fn() -> Vec<Args>) -> Self {
+        let (file, params, constants) = (P::FILE, P::NAME, P::CONSTANTS);
+        let template = Template { name, instances, file, params, params_size: size_of::<P>(), constants };
+        Self { template, params: PhantomData }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Grid {
+    pub blocks: usize,
+    pub threads: usize,
+    /// Besides what the kernel declares.
+    pub shared_bytes: usize,
+}
+
+impl Grid {
+    pub fn of(blocks: usize) -> Self {
+        Self { blocks, threads: THREADS, shared_bytes: 0 }
+    }
+
+    pub fn with_threads(self, threads: usize) -> Self {
+        Self { threads, ..self }
+    }
+
+    pub fn with_shared_bytes(self, shared_bytes: usize) -> Self {
+        Self { shared_bytes, ..self }
+    }
+}
+
+const SCRATCH_ALIGNMENT: usize = 16;
+
+/// The scratch, at any address, from which [`Call::take_scratch`] can take these numbers of bytes.
+pub fn scratch_bytes<const N: usize>(parts: [usize; N]) -> usize {
+    parts.into_iter().fold(0, |sum: usize, part| sum.saturating_add(part).saturating_add(SCRATCH_ALIGNMENT - 1))
+}
+
+/// One call of an operator.
+pub struct Call<'a> {
+    queue: MutexGuard<'a, Queue>,
+    reporter: Reporter,
+    scratch: Range<usize>,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(context: &Context<'a>) -> Result<Self> {
+        let no_gpu = || Error::new(ErrorKind::Device, "", "runs on CUDA, so its context must come from a `Gpu`");
+        let scratch = context.device_scratch();
+        let scratch = scratch.address()..scratch.address() + scratch.len();
+        let mut queue = context.accelerator::<Gpu>().ok_or_else(no_gpu)?.queue();
+        Ok(Self { reporter: queue.status.reporter(context.operator()), queue, scratch })
+    }
+
+    pub fn card(&self) -> &Card {
+        &self.queue.card
+    }
+
+    pub fn reporter(&self) -> Reporter {
+        self.reporter
+    }
+
+    pub fn scratch_left(&self) -> usize {
+        self.scratch.len()
+    }
+
+    /// The address of `bytes` bytes of scratch, which hold whatever the last kernel left there.
+    pub fn take_scratch(&mut self, bytes: usize) -> Result<usize> {
+        let address = self.scratch.start.next_multiple_of(SCRATCH_ALIGNMENT);
+        if address.saturating_add(bytes) > self.scratch.end {
+            return Err(Error::new(ErrorKind::Memory, "", "needs {} more bytes of scratch").with(bytes));
+        }
+        self.scratch.start = address + bytes;
+        Ok(address)
+    }
+
+    pub fn launch<P>(&mut self, kernel: &Kernel<P>, args: impl Into<Args>, grid: Grid, params: &P) -> Result<()> {
+        self.queue.launch(&kernel.template, args.into(), grid, params)
+    }
+
+    /// Waits for the size that a queued kernel counts. A call that does this cannot be captured in a graph.
+    pub fn wait_for_total(&mut self) -> Result<usize> {
+        self.queue.finish()?;
+        Ok(self.queue.status.total())
+    }
+}
+
+/// The registry lets only tensors on the GPU reach a kernel.
+pub fn address(tensor: &Tensor<'_>) -> usize {
+    tensor.cuda_address().unwrap_or_default()
+}
+
+pub fn out_address(out: &TensorMut<'_>) -> usize {
+    out.cuda_address().unwrap_or_default()
+}

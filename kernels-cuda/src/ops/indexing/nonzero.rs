@@ -1,0 +1,178 @@
+//! `nonzero` and `nonzero_static`
+
+use rushlight_runtime::internal::ops::indexing::{Nonzero, NonzeroStatic};
+use rushlight_runtime::{Context, DType, MAX_RANK, Result, ScratchSize, TensorMut};
+
+use crate::common::span::{MAX_WIDTH, WIDTHS};
+use crate::common::walk::{DeviceWalk, Divisor};
+use crate::gpu::Reporter;
+use crate::launch::{Arg, Args, Call, Grid, Kernel, Params, THREADS, address, out_address, scratch_bytes};
+
+const FILE: &str = "ops/indexing/nonzero.cu";
+const STEP_BITS: usize = 32 * THREADS;
+const MAX_STEPS: usize = 8;
+/// Tiles grow only once there are enough of them to keep a large GPU evenly busy.
+const ENOUGH_TILES: usize = 4096;
+/// The words of padding that are worth a block.
+const BLOCK_PADDING: usize = 8192;
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Tiles {
+    bits: usize,
+    starts: usize,
+    count: usize,
+    steps: u32,
+    lead: u32,
+}
+
+impl Tiles {
+    fn new(elements: usize, lead: usize) -> Self {
+        let steps = (elements / (STEP_BITS * ENOUGH_TILES)).clamp(1, MAX_STEPS);
+        let count = (lead + elements).div_ceil(steps * STEP_BITS).max(1);
+        Self { bits: 0, starts: 0, count, steps: steps as u32, lead: lead as u32 }
+    }
+
+    fn scratch_parts(&self) -> [usize; 2] {
+        [self.count * self.steps as usize * (STEP_BITS / 8), (self.count + 1) * size_of::<u64>()]
+    }
+}
+
+#[repr(C)]
+pub struct Mark {
+    input: usize,
+    elements: usize,
+    magnitude: u64,
+    packed: usize,
+    tiles: Tiles,
+    reporter: Reporter,
+    walk: DeviceWalk,
+}
+
+#[repr(C)]
+pub struct Write {
+    out: usize,
+    rank: usize,
+    max_rows: usize,
+    is_static: usize,
+    fill_value: i64,
+    column_major: usize,
+    tiles: Tiles,
+    /// Each dim's stride in row-major order, and its size.
+    dims: [[Divisor; 2]; MAX_RANK],
+}
+
+#[repr(C)]
+pub struct Small {
+    mark: Mark,
+    write: Write,
+}
+
+impl Params for Mark {
+    const FILE: &str = FILE;
+    const NAME: &str = "NonzeroMark";
+}
+
+impl Params for Write {
+    const FILE: &str = FILE;
+    const NAME: &str = "NonzeroWrite";
+    const CONSTANTS: &[(&str, usize)] = &[("STEP_BITS", STEP_BITS), ("MAX_STEPS", MAX_STEPS)];
+}
+
+impl Params for Small {
+    const FILE: &str = FILE;
+    const NAME: &str = "NonzeroSmall";
+}
+
+pub static MARK: Kernel<Mark> = Kernel::new("nonzero_mark", each_width);
+pub static WRITE: Kernel<Write> =
+    Kernel::new("nonzero_write", || [4, 8].map(|bytes| [Arg::unsigned(bytes)].into()).into());
+pub static SMALL: Kernel<Small> = Kernel::new("nonzero_small", each_width);
+
+fn each_width() -> Vec<Args> {
+    WIDTHS.map(|width| [Arg::Number(width)].into()).into()
+}
+
+pub fn nonzero_scratch(_: &Context<'_>, plan: &Nonzero<'_>) -> ScratchSize {
+    ScratchSize::exactly(scratch_bytes(Tiles::new(plan.input.numel(), MAX_WIDTH - 1).scratch_parts()))
+}
+
+pub fn nonzero<const D: u32>(context: &mut Context<'_>, plan: &Nonzero<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+    let (mut call, rank) = (Call::new(context)?, plan.input.rank());
+    search(&mut call, plan, out, out.room() / rank.max(1), None)?;
+    out.resize(&[call.wait_for_total()?, rank])
+}
+
+pub fn nonzero_static_scratch(context: &Context<'_>, plan: &NonzeroStatic<'_>) -> ScratchSize {
+    nonzero_scratch(context, &plan.search)
+}
+
+pub fn nonzero_static<const D: u32>(
+    context: &mut Context<'_>,
+    plan: &NonzeroStatic<'_>,
+    out: &mut TensorMut<'_>,
+) -> Result<()> {
+    search(&mut Call::new(context)?, &plan.search, out, plan.rows, Some(plan.fill_value))
+}
+
+/// With a `fill_value`, cuts or pads the result to `max_rows`. Without one, writes it only if it fits in them.
+fn search(
+    call: &mut Call<'_>,
+    plan: &Nonzero<'_>,
+    out: &TensorMut<'_>,
+    max_rows: usize,
+    fill_value: Option<i64>,
+) -> Result<()> {
+    let (input, elements, width) = (address(plan.input), plan.input.numel(), plan.input.dtype().size());
+    let packed = plan.walk.is_dense() && input.is_multiple_of(width);
+    let mut tiles = Tiles::new(elements, if packed { input % MAX_WIDTH / width } else { 0 });
+    let [bits, starts] = tiles.scratch_parts();
+    (tiles.bits, tiles.starts) = (call.take_scratch(bits)?, call.take_scratch(starts)?);
+
+    let mark = Mark {
+        input,
+        elements,
+        magnitude: magnitude(plan.input.dtype()),
+        packed: packed.into(),
+        tiles,
+        reporter: call.reporter(),
+        walk: DeviceWalk::new(plan.walk.steps()),
+    };
+    let write = Write {
+        out: out_address(out),
+        rank: plan.input.rank(),
+        max_rows,
+        is_static: fill_value.is_some().into(),
+        fill_value: fill_value.unwrap_or_default(),
+        column_major: plan.column_major.into(),
+        tiles,
+        dims: coordinate_divisors(plan.input.shape()),
+    };
+    let padding_blocks = fill_value.map_or(0, |_| out.numel() / BLOCK_PADDING);
+    let blocks = tiles.count.max(padding_blocks);
+    if blocks == 1 {
+        return call.launch(&SMALL, [Arg::Number(width)], Grid::of(1), &Small { mark, write });
+    }
+    call.launch(&MARK, [Arg::Number(width)], Grid::of(tiles.count), &mark)?;
+    let index_bytes = if i32::try_from(elements).is_ok() { 4 } else { 8 };
+    call.launch(&WRITE, [Arg::unsigned(index_bytes)], Grid::of(blocks), &write)
+}
+
+/// Eight bytes of elements with every bit set but the signs of floats, since -0.0 is zero.
+fn magnitude(dtype: DType) -> u64 {
+    match dtype.real() {
+        DType::F16 | DType::BF16 => 0x7fff_7fff_7fff_7fff,
+        DType::F32 => 0x7fff_ffff_7fff_ffff,
+        DType::F64 => 0x7fff_ffff_ffff_ffff,
+        _ => u64::MAX,
+    }
+}
+
+fn coordinate_divisors(shape: &[usize]) -> [[Divisor; 2]; MAX_RANK] {
+    let (mut dims, mut stride) = ([[Divisor::ONE; 2]; MAX_RANK], 1);
+    for (dim, &size) in dims.iter_mut().zip(shape).rev() {
+        *dim = [Divisor::new(stride), Divisor::new(size)];
+        stride *= size;
+    }
+    dims
+}

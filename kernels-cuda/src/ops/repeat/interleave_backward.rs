@@ -1,0 +1,124 @@
+//! The gradient of `repeat_interleave`.
+
+use rushlight_runtime::internal::ops::repeat::{Counts, InterleaveBackward};
+use rushlight_runtime::{Context, DType, DTypeSet, Result, ScratchSize, TensorMut};
+
+use super::runs::Runs;
+use crate::common::gather::AxisWords;
+use crate::common::span::MAX_WIDTH;
+use crate::common::walk::{DeviceWalk, Divisor};
+use crate::launch::{Arg, Args, Call, Grid, Kernel, Params, address, out_address, scratch_bytes};
+
+const MAX_CUT: usize = 16384;
+const BOX_BYTES: usize = 64 << 10;
+/// A block sums a warp's worth of neighbouring packs at most.
+const MAX_COLUMNS: usize = 32;
+const CHUNK_BLOCKS_PER_MULTIPROCESSOR: usize = 4;
+
+#[repr(C)]
+pub struct Backward {
+    runs: Runs,
+    grad: usize,
+    out: usize,
+    chunk_sums: usize,
+    cut: usize,
+    chunks: usize,
+    outer: usize,
+    inner: usize,
+    along_stride: usize,
+    box_outers: usize,
+    column_bits: usize,
+    column_boxes: Divisor,
+    pieces: Divisor,
+    outer_walk: DeviceWalk,
+    inner_walk: DeviceWalk,
+}
+
+impl Params for Backward {
+    const FILE: &str = "ops/repeat/interleave_backward.cu";
+    const NAME: &str = "Backward";
+    const CONSTANTS: &[(&str, usize)] = &[("MAX_CUT", MAX_CUT), ("WARP", MAX_COLUMNS)];
+}
+
+pub static SUM_CHUNKS: Kernel<Backward> = Kernel::new("sum_chunks", instances);
+pub static SUM_RUNS: Kernel<Backward> = Kernel::new("sum_runs", instances);
+
+fn instances() -> Vec<Args> {
+    let dtypes = DTypeSet::REAL.iter().filter(|&dtype| dtype != DType::I8);
+    dtypes.flat_map(|dtype| [args(dtype, dtype.size()), args(dtype, MAX_WIDTH)]).collect()
+}
+
+fn args(dtype: DType, pack_bytes: usize) -> Args {
+    let element = if dtype.is_integer() { Arg::unsigned(dtype.size()) } else { Arg::element(dtype) };
+    [element, Arg::Number(pack_bytes / dtype.size())].into()
+}
+
+/// The stretches of the gradient that are summed ahead if they lie inside one very long run.
+struct Chunks {
+    len: usize,
+    count: usize,
+    scratch: usize,
+}
+
+impl Chunks {
+    fn new(plan: &InterleaveBackward<'_>) -> Self {
+        let (axis, size) = (&plan.axis, plan.grad.dtype().size());
+        let row_bytes = (axis.inner.count() * size).min(MAX_COLUMNS * MAX_WIDTH).next_power_of_two();
+        let len = (BOX_BYTES / row_bytes).min(MAX_CUT);
+        // A run counts as very long from two chunks on.
+        let count = Some(axis.along.count() / len).filter(|&count| count >= 2).unwrap_or(0);
+        Self { len, count, scratch: axis.outer.count() * count * axis.inner.count() * size.max(size_of::<f32>()) }
+    }
+}
+
+pub fn repeat_interleave_backward_scratch(_: &Context<'_>, plan: &InterleaveBackward<'_>) -> ScratchSize {
+    ScratchSize::exactly(Runs::scratch_bytes(plan.counts) + scratch_bytes([Chunks::new(plan).scratch]))
+}
+
+pub fn repeat_interleave_backward<const D: u32>(
+    context: &mut Context<'_>,
+    plan: &InterleaveBackward<'_>,
+    out: &mut TensorMut<'_>,
+) -> Result<()> {
+    let (mut call, axis, dtype) = (Call::new(context)?, &plan.axis, plan.grad.dtype());
+    // This operator's counts are always a tensor.
+    let (Counts::Each(counts) | Counts::Shared(counts)) = plan.counts else { return Ok(()) };
+    let runs = Runs::check(&mut call, counts, plan.runs, Some(axis.along.count()), !out.is_empty())?;
+    if out.is_empty() || !runs.can_add_up() {
+        return Ok(());
+    }
+
+    let packs = AxisWords::new(plan.grad, axis, out, |widest| if widest == MAX_WIDTH { widest } else { dtype.size() });
+    let (outer, inner) = (axis.outer.count(), axis.inner.count() * dtype.size() / packs.width);
+    let columns = inner.min(MAX_COLUMNS).next_power_of_two();
+    let chunks = Chunks::new(plan);
+    let params = Backward {
+        runs,
+        grad: address(plan.grad),
+        out: out_address(out),
+        chunk_sums: call.take_scratch(chunks.scratch)?,
+        cut: chunks.len,
+        chunks: chunks.count,
+        outer,
+        inner,
+        along_stride: packs.along.steps().first().map_or(0, |step| step.stride),
+        box_outers: (chunks.len / (runs.total + plan.runs)).max(1),
+        column_bits: columns.ilog2() as usize,
+        column_boxes: Divisor::new(inner.div_ceil(columns)),
+        pieces: Divisor::new(runs.pieces(chunks.len, 1)),
+        outer_walk: DeviceWalk::new(packs.outer.steps()),
+        inner_walk: DeviceWalk::new(packs.inner.steps()),
+    };
+    let args = args(dtype, packs.width);
+    if chunks.count > 0 {
+        let enough = CHUNK_BLOCKS_PER_MULTIPROCESSOR * call.card().multiprocessors;
+        call.launch(
+            &SUM_CHUNKS,
+            args,
+            Grid::of(enough.min(outer * chunks.count * params.column_boxes.value)),
+            &params,
+        )?;
+    }
+    let blocks = outer.div_ceil(params.box_outers) * params.pieces.value * params.column_boxes.value;
+    call.launch(&SUM_RUNS, args, Grid::of(blocks), &params)
+}

@@ -1,0 +1,103 @@
+//! Checking and summing counts, for the kernels that follow the runs they describe.
+
+use rushlight_runtime::internal::ops::repeat::{Counts, wrong_total};
+use rushlight_runtime::{DType, Result, Tensor};
+
+use crate::common::Integers;
+use crate::gpu::Reporter;
+use crate::launch::{Arg, Call, Grid, Kernel, Params, THREADS, scratch_bytes};
+
+const TILE_RUNS: usize = 8 * THREADS;
+const UNKNOWN_TOTAL: usize = usize::MAX;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u64)]
+enum Source {
+    Summed,
+    OneTile,
+    Uniform,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Runs {
+    counts: Integers,
+    len: usize,
+    pub total: usize,
+    source: Source,
+    uniform: usize,
+    tiles: usize,
+    small_counts: usize,
+    starts: usize,
+    reporter: Reporter,
+}
+
+impl Params for Runs {
+    const FILE: &str = "ops/repeat/sum_counts.cu";
+    const NAME: &str = "Runs";
+    const CONSTANTS: &[(&str, usize)] = &[("TILE_RUNS", TILE_RUNS)];
+}
+
+pub static SUM_COUNTS: Kernel<Runs> =
+    Kernel::new("sum_counts", || [DType::I32, DType::I64].map(|dtype| [Arg::element(dtype)].into()).into());
+
+impl Runs {
+    pub fn scratch_bytes(counts: Counts<'_>) -> usize {
+        match counts {
+            Counts::Each(counts) | Counts::Shared(counts) => scratch_bytes(scratch_parts(counts.numel())),
+            Counts::Fixed(_) => 0,
+        }
+    }
+
+    /// Has `counts` checked: one for each of `len` runs, or one for them all. With no `expected` total, waits for it.
+    ///
+    /// A few counts are left to the kernel that follows the runs, so the caller says whether one `will_follow`.
+    pub fn check(
+        call: &mut Call<'_>,
+        counts: &Tensor<'_>,
+        len: usize,
+        expected: Option<usize>,
+        will_follow: bool,
+    ) -> Result<Self> {
+        let [small_counts, starts] = scratch_parts(counts.numel());
+        let mut runs = Self {
+            counts: Integers::new(counts),
+            len,
+            total: expected.unwrap_or(if counts.is_empty() { 0 } else { UNKNOWN_TOTAL }),
+            source: Source::Summed,
+            uniform: 0,
+            tiles: len.div_ceil(TILE_RUNS),
+            small_counts: call.take_scratch(small_counts)?,
+            starts: call.take_scratch(starts)?,
+            reporter: call.reporter(),
+        };
+        if counts.is_empty() {
+            return if runs.total == 0 { Ok(runs) } else { Err(wrong_total(0, runs.total)) };
+        }
+        let is_shared = counts.numel() != len;
+        if will_follow && !is_shared && expected.is_some() && runs.tiles == 1 {
+            return Ok(Self { source: Source::OneTile, ..runs });
+        }
+        let grid = Grid::of(counts.numel().div_ceil(TILE_RUNS));
+        call.launch(&SUM_COUNTS, [Arg::element(counts.dtype())], grid, &runs)?;
+        if expected.is_none() {
+            runs.total = call.wait_for_total()?;
+        }
+        Ok(if is_shared { Self { source: Source::Uniform, uniform: runs.total / len.max(1), ..runs } } else { runs })
+    }
+
+    /// False if one count stands for every run, and no count could give the total. The check then reports that.
+    pub fn can_add_up(&self) -> bool {
+        self.source != Source::Uniform || self.uniform * self.len == self.total
+    }
+
+    /// How many pieces there are if the runs are cut at every multiple of `cut`, and each is `gap` longer.
+    pub fn pieces(&self, cut: usize, gap: usize) -> usize {
+        (self.total + gap * self.len).div_ceil(cut) + self.tiles - 1
+    }
+}
+
+fn scratch_parts(counts: usize) -> [usize; 2] {
+    let tiles = counts.div_ceil(TILE_RUNS);
+    [tiles * TILE_RUNS, (tiles + 2) * size_of::<u64>()]
+}

@@ -1,0 +1,88 @@
+//! `mode`: the choice of method, and the launches for slices that fit in registers.
+
+use rushlight_runtime::internal::ops::sorting::Mode;
+use rushlight_runtime::{Context, DTypeSet, Result, ScratchSize, TensorMut};
+
+use super::mode_long;
+use crate::common::walk::DeviceWalk;
+use crate::launch::{Arg, Args, Call, Grid, Kernel, MAX_THREADS, Params, THREADS, address, out_address};
+
+const FILE: &str = "ops/sorting/mode_short.cu";
+/// The elements that one thread holds.
+const ITEMS: usize = 16;
+/// One-byte values are counted directly, which overtakes sorting sooner.
+const MAX_SORTED_BYTES: usize = 4096;
+
+/// Where each slice and its two results are.
+#[repr(C)]
+pub struct Slices {
+    input: usize,
+    values: usize,
+    indices: usize,
+    count: usize,
+    len: usize,
+    stride: usize,
+    input_walk: DeviceWalk,
+    indices_walk: DeviceWalk,
+}
+
+#[repr(C)]
+pub struct Sorting {
+    team_bits: usize,
+    slices: Slices,
+}
+
+impl Params for Slices {
+    const FILE: &str = FILE;
+    const NAME: &str = "Mode";
+    const CONSTANTS: &[(&str, usize)] = &[("ITEMS", ITEMS)];
+}
+
+impl Params for Sorting {
+    const FILE: &str = FILE;
+    const NAME: &str = "ModeBySorting";
+}
+
+pub static BY_PAIRS: Kernel<Slices> = Kernel::new("mode_by_pairs", each_dtype);
+pub static BY_SORTING: Kernel<Sorting> = Kernel::new("mode_by_sorting", each_dtype);
+
+pub fn each_dtype() -> Vec<Args> {
+    DTypeSet::REAL.iter().map(|dtype| [Arg::element(dtype)].into()).collect()
+}
+
+fn is_long(plan: &Mode<'_>) -> bool {
+    plan.len > if plan.input.dtype().size() == 1 { MAX_SORTED_BYTES } else { ITEMS * MAX_THREADS }
+}
+
+pub fn mode_scratch(_: &Context<'_>, plan: &Mode<'_>) -> ScratchSize {
+    if is_long(plan) { mode_long::scratch(plan) } else { ScratchSize::NONE }
+}
+
+pub fn mode<const D: u32>(
+    context: &mut Context<'_>,
+    plan: &Mode<'_>,
+    values: &mut TensorMut<'_>,
+    indices: &mut TensorMut<'_>,
+) -> Result<()> {
+    let (mut call, count, element) = (Call::new(context)?, values.numel(), [Arg::element(plan.input.dtype())]);
+    let slices = Slices {
+        input: address(plan.input),
+        values: out_address(values),
+        indices: out_address(indices),
+        count,
+        len: plan.len,
+        stride: plan.stride,
+        input_walk: DeviceWalk::new(plan.slices.steps()),
+        indices_walk: DeviceWalk::new(plan.index_slots.steps()),
+    };
+    if is_long(plan) {
+        return mode_long::launch(&mut call, plan, slices);
+    }
+    if plan.len <= ITEMS {
+        return call.launch(&BY_PAIRS, element, Grid::of(count.div_ceil(THREADS)), &slices);
+    }
+    let team = plan.len.next_power_of_two() / ITEMS;
+    let threads = team.max(THREADS);
+    let grid = Grid::of(count.div_ceil(threads / team)).with_threads(threads);
+    call.launch(&BY_SORTING, element, grid, &Sorting { team_bits: team.ilog2() as usize, slices })
+}
