@@ -2,7 +2,289 @@
 
 # binary
 
+- op: add.Scalar_out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::add
+
+- op: add.out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::add
+
+- op: atan2.out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::atan2
+
+- op: bitwise_and.Scalar_out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::bitwise<And>
+
+- op: bitwise_and.Tensor_out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::bitwise<And>
+
+- op: bitwise_left_shift.Tensor_Scalar_out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::shift_left
+
+- op: bitwise_left_shift.Tensor_out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::shift_left
+
+- op: bitwise_or.Scalar_out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::bitwise<Or>
+
+- op: bitwise_or.Tensor_out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::bitwise<Or>
+
+- op: bitwise_right_shift.Tensor_Scalar_out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::shift_right
+
+- op: bitwise_right_shift.Tensor_out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::shift_right
+
+- op: bitwise_xor.Scalar_out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::bitwise<Xor>
+
+- op: bitwise_xor.Tensor_out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::bitwise<Xor>
+
+- op: clamp.Tensor_out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::clamp
+
+- op: clamp.out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::clamp
+
+- op: div.Scalar_mode_out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::div_with_mode
+
+- op: div.Scalar_out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::div
+
+- op: div.out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::div
+
+- op: div.out_mode
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::div_with_mode
+
+- op: floor_divide.out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::divide<FloorDivide>
+
+- op: fmod.Scalar_out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::divide<Fmod>
+
+- op: fmod.Tensor_out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::divide<Fmod>
+
+- op: masked_fill.Scalar_out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::select
+
+- op: maximum.out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::maximum
+
+- op: minimum.out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::minimum
+
+- op: mul.Scalar_out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::mul
+
+- op: mul.out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::mul
+
+- op: pow.Scalar_out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::pow
+
+- op: pow.Tensor_Scalar_out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::pow_by_scalar
+
+- op: pow.Tensor_Tensor_out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::pow
+
+- op: remainder.Scalar_out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::divide<Remainder>
+
+- op: remainder.Tensor_out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::divide<Remainder>
+
+- op: rsub.Scalar_out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::add
+
+- op: sub.Scalar_out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::add
+
+- op: sub.out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::add
+
+- op: where.self_out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::select
+
 # comparison
+
+- op: allclose.out
+  kernels:
+    - arg_meta: null
+      kernel_name: comparison::allclose
+
+- op: eq.Scalar_out
+  kernels:
+    - arg_meta: null
+      kernel_name: comparison::eq
+
+- op: eq.Tensor_out
+  kernels:
+    - arg_meta: null
+      kernel_name: comparison::eq
+
+- op: ge.Scalar_out
+  kernels:
+    - arg_meta: null
+      kernel_name: comparison::ge
+
+- op: ge.Tensor_out
+  kernels:
+    - arg_meta: null
+      kernel_name: comparison::ge
+
+- op: gt.Scalar_out
+  kernels:
+    - arg_meta: null
+      kernel_name: comparison::gt
+
+- op: gt.Tensor_out
+  kernels:
+    - arg_meta: null
+      kernel_name: comparison::gt
+
+- op: le.Scalar_out
+  kernels:
+    - arg_meta: null
+      kernel_name: comparison::le
+
+- op: le.Tensor_out
+  kernels:
+    - arg_meta: null
+      kernel_name: comparison::le
+
+- op: logical_and.out
+  kernels:
+    - arg_meta: null
+      kernel_name: comparison::logical<And>
+
+- op: logical_or.out
+  kernels:
+    - arg_meta: null
+      kernel_name: comparison::logical<Or>
+
+- op: logical_xor.out
+  kernels:
+    - arg_meta: null
+      kernel_name: comparison::logical<Xor>
+
+- op: lt.Scalar_out
+  kernels:
+    - arg_meta: null
+      kernel_name: comparison::lt
+
+- op: lt.Tensor_out
+  kernels:
+    - arg_meta: null
+      kernel_name: comparison::lt
+
+- op: ne.Scalar_out
+  kernels:
+    - arg_meta: null
+      kernel_name: comparison::ne
+
+- op: ne.Tensor_out
+  kernels:
+    - arg_meta: null
+      kernel_name: comparison::ne
+
+# conversion
+
+- op: copy.out
+  kernels:
+    - arg_meta: null
+      kernel_name: conversion::convert
+
+- op: copy_
+  kernels:
+    - arg_meta: null
+      kernel_name: conversion::convert
+
+- op: _to_copy.out
+  kernels:
+    - arg_meta: null
+      kernel_name: conversion::convert
+
+- op: dim_order_ops::_to_dim_order_copy.out
+  kernels:
+    - arg_meta: null
+      kernel_name: conversion::convert
 
 # convolution
 
@@ -11,6 +293,61 @@
 # cortex_m
 
 # factory
+
+- op: arange.out
+  kernels:
+    - arg_meta: null
+      kernel_name: factory::arange
+
+- op: arange.start_out
+  kernels:
+    - arg_meta: null
+      kernel_name: factory::arange
+
+- op: empty.out
+  kernels:
+    - arg_meta: null
+      kernel_name: factory::empty
+
+- op: dim_order_ops::_empty_dim_order.out
+  kernels:
+    - arg_meta: null
+      kernel_name: factory::empty
+
+- op: fill.Scalar_out
+  kernels:
+    - arg_meta: null
+      kernel_name: factory::fill
+
+- op: fill.Tensor_out
+  kernels:
+    - arg_meta: null
+      kernel_name: conversion::convert
+
+- op: full.out
+  kernels:
+    - arg_meta: null
+      kernel_name: factory::fill
+
+- op: full_like.out
+  kernels:
+    - arg_meta: null
+      kernel_name: factory::fill
+
+- op: ones.out
+  kernels:
+    - arg_meta: null
+      kernel_name: factory::fill
+
+- op: scalar_tensor.out
+  kernels:
+    - arg_meta: null
+      kernel_name: factory::fill
+
+- op: zeros.out
+  kernels:
+    - arg_meta: null
+      kernel_name: factory::fill
 
 # indexing
 
@@ -35,6 +372,41 @@
 
 # normalization
 
+- op: _log_softmax.out
+  kernels:
+    - arg_meta: null
+      kernel_name: normalization::log_softmax
+
+- op: _native_batch_norm_legit.no_stats_out
+  kernels:
+    - arg_meta: null
+      kernel_name: normalization::batch_norm_no_stats
+
+- op: _native_batch_norm_legit.out
+  kernels:
+    - arg_meta: null
+      kernel_name: normalization::batch_norm
+
+- op: _native_batch_norm_legit_no_training.out
+  kernels:
+    - arg_meta: null
+      kernel_name: normalization::batch_norm_no_training
+
+- op: native_group_norm.out
+  kernels:
+    - arg_meta: null
+      kernel_name: normalization::group_norm
+
+- op: native_layer_norm.out
+  kernels:
+    - arg_meta: null
+      kernel_name: normalization::layer_norm
+
+- op: _softmax.out
+  kernels:
+    - arg_meta: null
+      kernel_name: normalization::softmax
+
 # padding
 
 # pooling
@@ -43,7 +415,127 @@
 
 # random
 
+- op: native_dropout.out
+  kernels:
+    - arg_meta: null
+      kernel_name: random::dropout
+
+- op: rand.out
+  kernels:
+    - arg_meta: null
+      kernel_name: random::rand
+
+- op: randn.out
+  kernels:
+    - arg_meta: null
+      kernel_name: random::randn
+
 # reduction
+
+- op: amax.out
+  kernels:
+    - arg_meta: null
+      kernel_name: reduction::values<Max>
+
+- op: amin.out
+  kernels:
+    - arg_meta: null
+      kernel_name: reduction::values<Min>
+
+- op: any.all_out
+  kernels:
+    - arg_meta: null
+      kernel_name: reduction::any
+
+- op: any.dims_out
+  kernels:
+    - arg_meta: null
+      kernel_name: reduction::any
+
+- op: any.out
+  kernels:
+    - arg_meta: null
+      kernel_name: reduction::any
+
+- op: argmax.out
+  kernels:
+    - arg_meta: null
+      kernel_name: reduction::indices<Max>
+
+- op: argmin.out
+  kernels:
+    - arg_meta: null
+      kernel_name: reduction::indices<Min>
+
+- op: cummin.out
+  kernels:
+    - arg_meta: null
+      kernel_name: reduction::cummin
+
+- op: cumsum.out
+  kernels:
+    - arg_meta: null
+      kernel_name: reduction::cumsum
+
+- op: max.dim_max
+  kernels:
+    - arg_meta: null
+      kernel_name: reduction::values_and_indices<Max>
+
+- op: max.unary_out
+  kernels:
+    - arg_meta: null
+      kernel_name: reduction::values<Max>
+
+- op: mean.dtype_out
+  kernels:
+    - arg_meta: null
+      kernel_name: reduction::mean
+
+- op: mean.out
+  kernels:
+    - arg_meta: null
+      kernel_name: reduction::mean
+
+- op: min.dim_min
+  kernels:
+    - arg_meta: null
+      kernel_name: reduction::values_and_indices<Min>
+
+- op: min.unary_out
+  kernels:
+    - arg_meta: null
+      kernel_name: reduction::values<Min>
+
+- op: prod.int_out
+  kernels:
+    - arg_meta: null
+      kernel_name: reduction::prod
+
+- op: prod.out
+  kernels:
+    - arg_meta: null
+      kernel_name: reduction::prod
+
+- op: sum.IntList_out
+  kernels:
+    - arg_meta: null
+      kernel_name: reduction::sum
+
+- op: var.correction_out
+  kernels:
+    - arg_meta: null
+      kernel_name: reduction::var
+
+- op: var.out
+  kernels:
+    - arg_meta: null
+      kernel_name: reduction::var
+
+- op: var_mean.correction_out
+  kernels:
+    - arg_meta: null
+      kernel_name: reduction::var_mean
 
 # repeat
 
@@ -87,3 +579,213 @@
 # symbolic
 
 # unary
+
+- op: abs.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::abs
+
+- op: acos.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Acos>
+
+- op: acosh.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Acosh>
+
+- op: asin.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Asin>
+
+- op: asinh.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Asinh>
+
+- op: atan.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Atan>
+
+- op: atanh.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Atanh>
+
+- op: bitwise_not.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::bitwise_not
+
+- op: ceil.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::round<Ceil>
+
+- op: _conj_physical.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::conj
+
+- op: cos.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Cos>
+
+- op: cosh.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Cosh>
+
+- op: elu.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::elu
+
+- op: erf.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Erf>
+
+- op: exp.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Exp>
+
+- op: expm1.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Expm1>
+
+- op: floor.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::round<Floor>
+
+- op: gelu.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::gelu
+
+- op: glu.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::glu
+
+- op: hardtanh.out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::clamp
+
+- op: isinf.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::isinf
+
+- op: isnan.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::isnan
+
+- op: leaky_relu.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::leaky_relu
+
+- op: log.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Log>
+
+- op: log10.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Log10>
+
+- op: log1p.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Log1p>
+
+- op: log2.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Log2>
+
+- op: logical_not.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::logical_not
+
+- op: logit.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::logit
+
+- op: neg.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::neg
+
+- op: reciprocal.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Reciprocal>
+
+- op: relu.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::relu
+
+- op: round.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::round<Nearest>
+
+- op: rsqrt.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Rsqrt>
+
+- op: sigmoid.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Sigmoid>
+
+- op: sign.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::sign
+
+- op: sin.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Sin>
+
+- op: sinh.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Sinh>
+
+- op: sqrt.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Sqrt>
+
+- op: tan.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Tan>
+
+- op: tanh.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Tanh>
+
+- op: trunc.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::round<Trunc>

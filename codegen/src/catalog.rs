@@ -14,7 +14,19 @@ macro_rules! families {
     };
 }
 
-const FAMILIES: &[(&str, &str)] = families!(indexing, repeat, sorting);
+const FAMILIES: &[(&str, &str)] = families!(
+    binary,
+    comparison,
+    conversion,
+    factory,
+    indexing,
+    normalization,
+    random,
+    reduction,
+    repeat,
+    sorting,
+    unary
+);
 
 /// A schema, with what every call is checked for before the operator's own check step.
 #[derive(Clone, Debug)]

@@ -8,6 +8,8 @@
 use half::{bf16, f16};
 use rushlight_runtime::{Bool, Complex, DType, Element, Result, Scalar, Tensor};
 
+use crate::simd::Half;
+
 /// An element that converts to any other as in PyTorch: integers wrap, floats truncate towards zero, and complex
 /// numbers lose their imaginary part. An integer never passes through a float on its way to another.
 pub(crate) trait Cast: Element {
@@ -66,7 +68,7 @@ real_casts! {
     i32: |value| value.to_i32(), value;
     i64: |value| value.to_i64(), value;
     f16: |value| f16::from_f32(value.to_f32()), f16::to_f32(value);
-    bf16: |value| bf16::from_f32(value.to_f32()), f32::from_bits(u32::from(value.to_bits()) << 16);
+    bf16: |value| bf16::narrow_one(value.to_f32()), value.widen_one();
     f32: |value| value.to_f32(), value;
     f64: |value| value.to_f64(), value;
 }
@@ -142,6 +144,11 @@ impl<'a, T: Cast> Reader<'a, T> {
     pub(crate) fn from_bytes<const D: u32>(dtype: DType, bytes: &'a [u8]) -> Result<Self> {
         let load = match_element!(D | 1 << T::DTYPE as u32, dtype, S, Ok(load::<S, T> as _))?;
         Ok(Self { bytes, load, native: (dtype == T::DTYPE).then(|| elements(bytes)) })
+    }
+
+    /// A reader for other data of the same dtype.
+    pub(crate) fn over<'b>(&self, bytes: &'b [u8]) -> Reader<'b, T> {
+        Reader { bytes, load: self.load, native: self.native.map(|_| elements(bytes)) }
     }
 
     /// All the data, if it needs no conversion.
@@ -249,9 +256,40 @@ fn store<T: Cast, S: Cast>(values: &[T], bytes: &mut [u8], start: usize, stride:
 }
 
 /// Converts as many elements as both slices have.
-#[inline(never)]
+#[inline]
 pub(crate) fn convert<S: Cast, T: Cast>(source: &[S], target: &mut [T]) {
-    for (target, &source) in target.iter_mut().zip(source) {
-        *target = T::of(source);
+    convert_bytes::<S, T>(bytemuck::cast_slice(source), bytemuck::cast_slice_mut(target));
+}
+
+/// [`convert`] for drivers that are not generic.
+pub(crate) type Converter = fn(&[u8], &mut [u8]);
+
+/// The way from `dtype` to `T`, unless they are the same.
+pub(crate) fn converter_into<const D: u32, T: Cast>(dtype: DType) -> Result<Option<Converter>> {
+    if dtype == T::DTYPE { Ok(None) } else { match_element!(D, dtype, S, Ok(Some(convert_bytes::<S, T> as _))) }
+}
+
+/// The way from `T` to `dtype`, unless they are the same.
+pub(crate) fn converter_out_of<const D: u32, T: Cast>(dtype: DType) -> Result<Option<Converter>> {
+    if dtype == T::DTYPE { Ok(None) } else { match_element!(D, dtype, S, Ok(Some(convert_bytes::<T, S> as _))) }
+}
+
+/// The way from one dtype to another, unless they are the same.
+pub(crate) fn converter<const D: u32>(from: DType, to: DType) -> Result<Option<Converter>> {
+    if from == to { Ok(None) } else { match_element!(D, to, T, converter_into::<D, T>(from)) }
+}
+
+#[inline(never)]
+fn convert_bytes<S: Cast, T: Cast>(source: &[u8], target: &mut [u8]) {
+    match const { (S::DTYPE, T::DTYPE) } {
+        (DType::F16, DType::F32) => f16::widen_slice(elements(source), elements_mut(target)),
+        (DType::BF16, DType::F32) => bf16::widen_slice(elements(source), elements_mut(target)),
+        (DType::F32, DType::F16) => f16::narrow_slice(elements(source), elements_mut(target)),
+        (DType::F32, DType::BF16) => bf16::narrow_slice(elements(source), elements_mut(target)),
+        _ => {
+            for (target, &source) in elements_mut::<T>(target).iter_mut().zip(elements::<S>(source)) {
+                *target = T::of(source);
+            }
+        }
     }
 }

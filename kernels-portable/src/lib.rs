@@ -7,12 +7,16 @@ extern crate std;
 
 #[macro_use]
 mod select;
+#[macro_use]
+mod number;
 
 mod cast;
+mod math;
 mod ops;
 mod parts;
 mod shuffle;
 mod simd;
+mod stream;
 mod strided;
 #[cfg(test)]
 mod testing;

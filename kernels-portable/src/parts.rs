@@ -1,5 +1,7 @@
 //! Shares an output among threads.
 
+use core::ops::Range;
+
 use rushlight_runtime::internal::Threads;
 
 /// Calls `fill` on parts of `out` that are whole rows of `row_len` items, with the number of each part's first row.
@@ -30,4 +32,26 @@ pub(crate) fn fill_rows<T: Send>(
 pub(crate) fn div_rem(dividend: usize, divisor: usize) -> (usize, usize) {
     // A part that starts in the first block is the common case, and dividing is slow.
     if dividend < divisor { (0, dividend) } else { (dividend / divisor.max(1), dividend % divisor.max(1)) }
+}
+
+type FillTogether<'a, const N: usize> = &'a (dyn Fn(Range<usize>, [&mut [u8]; N]) + Sync);
+
+/// [`fill_rows`] for several outputs that each have `rows` rows, of whatever length. `fill` gets a range of rows.
+pub(crate) fn fill_together<const N: usize>(
+    threads: Threads<'_>,
+    cost: usize,
+    rows: usize,
+    mut outs: [&mut [u8]; N],
+    fill: FillTogether<'_, N>,
+) {
+    let threads = threads.for_cost(cost);
+    if threads.count() == 1 || rows <= 1 {
+        return fill(0..rows, outs);
+    }
+    let (len, row_bytes) = (threads.part_len(rows), outs.each_ref().map(|out| out.len() / rows));
+    let parts = (0..rows).step_by(len).map(move |first| {
+        let len = len.min(rows - first);
+        (first..first + len, core::array::from_fn(|i| outs[i].split_off_mut(..len * row_bytes[i]).unwrap_or_default()))
+    });
+    threads.for_each(parts, |(rows, outs)| fill(rows, outs));
 }

@@ -6,10 +6,23 @@
 mod harness;
 mod huge;
 mod notation;
+mod samples;
 mod snapshots;
 
+mod binary;
+
+mod factory;
+
 mod indexing;
+
+mod normalization;
+
+mod random;
+
+mod reduction;
 
 mod repeat;
 
 mod sorting;
+
+mod unary;

@@ -34,13 +34,11 @@ pub(crate) trait Half: Pod + Send + Sync {
     }
 
     /// [`Half::widen_one`] for as many values as both slices hold.
-    #[cfg_attr(not(test), expect(dead_code))]
     fn widen_slice(from: &[Self], to: &mut [f32]) {
         with_isa!(isa => convert(from, to, #[inline(always)] |values| Self::widen(isa, values)));
     }
 
     /// [`Half::narrow_one`] for as many values as both slices hold.
-    #[cfg_attr(not(test), expect(dead_code))]
     fn narrow_slice(from: &[f32], to: &mut [Self]) {
         with_isa!(isa => convert(from, to, #[inline(always)] |values| Self::narrow(isa, values)));
     }

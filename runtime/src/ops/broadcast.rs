@@ -1,6 +1,6 @@
 //! Broadcasting: shapes line up at their last dims, and sizes of 1 stretch.
 
-use crate::tensor::Shape;
+use crate::tensor::{Shape, Step, Walk};
 use crate::{Error, Meta, Result};
 
 /// The shape that `shape` and the argument `name`, of shape `other`, both broadcast to.
@@ -31,6 +31,20 @@ pub fn broadcast_strides(tensor: &Meta, rank: usize) -> Shape {
     let strides = tensor.strides();
     let own = tensor.shape().iter().zip(strides.iter()).map(|(&size, &stride)| if size == 1 { 0 } else { stride });
     core::iter::repeat_n(0, rank.saturating_sub(tensor.rank())).chain(own).collect()
+}
+
+/// The walk over `tensor`, which broadcasts to the shape of `out`, in the memory order of `out`.
+pub fn broadcast_walk(tensor: &Meta, out: &Meta) -> Walk {
+    if tensor.numel() == out.numel() && tensor.is_contiguous() && out.is_contiguous() {
+        return Walk::new([Step { size: out.numel(), stride: 1 }]);
+    }
+    strided_walk(&broadcast_strides(tensor, out.rank()), out)
+}
+
+/// The walk over data with the shape of `out` but these `strides`, in the memory order of `out`.
+pub fn strided_walk(strides: &[usize], out: &Meta) -> Walk {
+    let step = |dim: usize| Step { size: out.size(dim), stride: strides.get(dim).copied().unwrap_or(0) };
+    Walk::new(out.dim_order().iter().map(|&dim| step(dim.into())))
 }
 
 #[cold]

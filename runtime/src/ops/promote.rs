@@ -95,16 +95,25 @@ pub fn cast_target(out: &TensorMut<'_>, result: DType) -> Result<DType> {
     Ok(dtype)
 }
 
+/// The least and greatest values of bool or an integer dtype.
+pub fn integer_range(dtype: DType) -> (i64, i64) {
+    match dtype {
+        Bool => (0, 1),
+        U8 => (0, 255),
+        I8 => (i8::MIN.into(), i8::MAX.into()),
+        I16 => (i16::MIN.into(), i16::MAX.into()),
+        I32 => (i32::MIN.into(), i32::MAX.into()),
+        _ => (i64::MIN, i64::MAX),
+    }
+}
+
 /// Refuses a `value` outside the range of `dtype`, as PyTorch does when it fills a tensor.
 ///
 /// Any value is a bool, floats hold the infinities and NaN, and uint8 takes integers down to -255, which wrap.
 pub fn require_fits(name: &'static str, value: Scalar, dtype: DType) -> Result<()> {
     let (least, most) = match dtype.real() {
-        U8 => (if matches!(value, Scalar::Int(_)) { -255.0 } else { 0.0 }, 255.0),
-        I8 => (-128.0, 127.0),
-        I16 => (-32768.0, 32767.0),
-        I32 => (i32::MIN as f64, i32::MAX as f64),
-        I64 => (i64::MIN as f64, i64::MAX as f64),
+        U8 if matches!(value, Scalar::Int(_)) => (-255.0, 255.0),
+        U8 | I8 | I16 | I32 | I64 => (integer_range(dtype).0 as f64, integer_range(dtype).1 as f64),
         F16 => (-65504.0, 65504.0),
         BF16 => (half::bf16::MIN.to_f64_const(), half::bf16::MAX.to_f64_const()),
         F32 => (f32::MIN as f64, f32::MAX as f64),

@@ -1,0 +1,107 @@
+//! `exp` and the functions that are built on it.
+
+use core::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LOG2_E};
+
+use super::{ROUNDER, at_least, at_most, polynomial};
+use crate::simd::Isa;
+
+/// ln 2 in two parts, the first so short that its multiples are exact.
+pub(super) const LN_2: [f32; 2] = [2839.0 / 4096.0, 3.1946183e-5];
+
+/// `(n, q)` such that `exp(x)` is `2^n * (1 + q)`.
+#[inline(always)]
+fn split(isa: impl Isa, x: f32) -> (i32, f32) {
+    let shifted = isa.mul_add(x, LOG2_E, ROUNDER);
+    let n = shifted - ROUNDER;
+    let r = isa.mul_add(n, -LN_2[1], isa.mul_add(n, -LN_2[0], x));
+    let tail = polynomial(isa, r, [0.49999997, 0.16666546, 0.041667435, 0.008366259, 0.0013870646]);
+    (shifted.to_bits().wrapping_sub(ROUNDER.to_bits()) as i32, isa.mul_add(r * r, tail, r))
+}
+
+#[inline(always)]
+fn two_to_the(n: i32) -> f32 {
+    f32::from_bits((n.wrapping_add(127) as u32) << 23)
+}
+
+/// Within 1.5 ulp.
+#[inline(always)]
+pub(crate) fn exp(isa: impl Isa, x: f32) -> f32 {
+    let (n, q) = split(isa, at_most(x, 89.0));
+    // Two factors reach both the subnormals and infinity. Below those, `split` gives nonsense.
+    let first = two_to_the(n >> 1);
+    let result = isa.mul_add(q, first, first) * two_to_the(n.wrapping_sub(n >> 1));
+    if x < -104.0 { 0.0 } else { result }
+}
+
+/// A quarter of `exp(x) - 1`, which is finite for as long as `sinh` is. `x` must be from -80 to 89.6.
+#[inline(always)]
+fn quarter_expm1(isa: impl Isa, x: f32) -> f32 {
+    let (n, q) = split(isa, x);
+    let scale = two_to_the(n.wrapping_sub(2));
+    isa.mul_add(q, scale, scale - 0.25)
+}
+
+/// Under this, a function whose slope at 0 is 1 equals its argument.
+const TINY: f32 = 1e-10;
+
+/// Within 2.5 ulp.
+#[inline(always)]
+pub(crate) fn expm1(isa: impl Isa, x: f32) -> f32 {
+    let result = 4.0 * quarter_expm1(isa, at_least(at_most(x, 89.0), -20.0));
+    if x.abs() < TINY { x } else { result }
+}
+
+/// Within 3 ulp.
+#[inline(always)]
+pub(crate) fn sinh(isa: impl Isa, x: f32) -> f32 {
+    let quarter = quarter_expm1(isa, at_most(x.abs(), 89.5));
+    let result = isa.mul_add(0.5, quarter / (quarter + 0.25), 2.0 * quarter).copysign(x);
+    if x.abs() < TINY { x } else { result }
+}
+
+/// Within 2.5 ulp.
+#[inline(always)]
+pub(crate) fn cosh(isa: impl Isa, x: f32) -> f32 {
+    let quarter = quarter_expm1(isa, at_most(x.abs(), 89.5)) + 0.25;
+    isa.mul_add(2.0, quarter, 0.125 / quarter)
+}
+
+/// Within 3 ulp.
+#[inline(always)]
+pub(crate) fn tanh(isa: impl Isa, x: f32) -> f32 {
+    let (n, q) = split(isa, at_most(2.0 * x.abs(), 20.0));
+    let scale = two_to_the(n);
+    let grown = isa.mul_add(q, scale, scale - 1.0);
+    (grown / (grown + 2.0)).copysign(x)
+}
+
+/// Within 3 ulp, except that it is 0 below -88.7, as PyTorch's is.
+#[inline(always)]
+pub(crate) fn sigmoid(isa: impl Isa, x: f32) -> f32 {
+    1.0 / (1.0 + exp(isa, -x))
+}
+
+/// `(2^n, q)` such that `erfc(x)` is `2^n * (1 + q)`, for `x` from 0 to 4. Past that, `erf` rounds to 1.
+#[inline(always)]
+fn split_erfc(isa: impl Isa, x: f32) -> (f32, f32) {
+    let coefficients =
+        [FRAC_2_SQRT_PI, 0.63661516, 0.10282924, -0.01937993, 0.00030921208, 0.0011614667, -0.0003435215, 3.482126e-5];
+    let (n, q) = split(isa, -x * polynomial(isa, x, coefficients));
+    (two_to_the(n), q)
+}
+
+/// Within 3.5 ulp.
+#[inline(always)]
+pub(crate) fn erf(isa: impl Isa, x: f32) -> f32 {
+    let (scale, q) = split_erfc(isa, at_most(x.abs(), 4.0));
+    isa.mul_add(q, scale, scale - 1.0).copysign(x)
+}
+
+/// Within `2e-7 * |x|`.
+#[inline(always)]
+pub(crate) fn gelu(isa: impl Isa, x: f32) -> f32 {
+    let size = x.abs() * FRAC_1_SQRT_2;
+    let (scale, q) = split_erfc(isa, at_most(size, 4.0));
+    let tail = if size > 4.0 { 0.0 } else { 0.5 * isa.mul_add(q, scale, scale) };
+    x * if x < 0.0 { tail } else { 1.0 - tail }
+}

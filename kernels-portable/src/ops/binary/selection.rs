@@ -1,0 +1,61 @@
+//! Operators that pick one of their operands for each element.
+
+use bytemuck::Pod;
+use rushlight_runtime::internal::ops::binary::{Binary, Clamp, Select};
+use rushlight_runtime::{Context, DType, Result, TensorMut};
+
+use crate::cast::{elements, elements_mut};
+use crate::number::Real;
+use crate::simd::vectorize;
+use crate::stream::{broadcast_raw, map_blocks, map2, tuned_for};
+
+pub fn maximum<const D: u32>(context: &mut Context<'_>, plan: &Binary<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+    match_real!(D, plan.dtype, T, map2::<D, T, T>(context, plan, out, T::greater))
+}
+
+pub fn minimum<const D: u32>(context: &mut Context<'_>, plan: &Binary<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+    match_real!(D, plan.dtype, T, map2::<D, T, T>(context, plan, out, T::lesser))
+}
+
+/// Also `hardtanh`. Where the bounds cross, the upper one wins.
+pub fn clamp<const D: u32>(context: &mut Context<'_>, plan: &Clamp<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+    match_real!(
+        D,
+        plan.dtype,
+        T,
+        map_blocks::<D, T, T, 3>(context, plan, out, |[input, least, most], out| {
+            tuned_for::<T, _>(
+                #[inline(always)]
+                || {
+                    for (((out, &x), &least), &most) in out.iter_mut().zip(input).zip(least).zip(most) {
+                        *out = x.greater(least).lesser(most);
+                    }
+                },
+            );
+            Ok(())
+        })
+    )
+}
+
+/// `where` and `masked_fill`
+pub fn select<const D: u32>(context: &mut Context<'_>, plan: &Select<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+    let choose = match_dtype!(D, plan.dtype, T = {
+        Bool | U8 | I8 => u8, I16 | F16 | BF16 => u16, I32 | F32 => u32, I64 | F64 => u64,
+        Complex32 => [u16; 2], Complex64 => [u32; 2], Complex128 => [u64; 2],
+    }, Ok(choose::<T> as fn(&[&[u8]; 3], &mut [u8]) -> Result<()>))?;
+    broadcast_raw::<D, 3>(context, plan, [DType::Bool, plan.dtype, plan.dtype], out, &choose)
+}
+
+fn choose<T: Pod>([conditions, chosen, others]: &[&[u8]; 3], out: &mut [u8]) -> Result<()> {
+    let pairs = elements::<T>(chosen).iter().zip(elements::<T>(others));
+    let results = elements_mut::<T>(out).iter_mut().zip(*conditions);
+    vectorize(
+        #[inline(always)]
+        || {
+            for ((out, &condition), (&chosen, &other)) in results.zip(pairs) {
+                *out = core::hint::select_unpredictable(condition != 0, chosen, other);
+            }
+        },
+    );
+    Ok(())
+}

@@ -1,0 +1,122 @@
+//! Means and variances.
+//!
+//! Each block is measured about its own mean, in two passes while it is in the cache, and blocks are merged in float64
+//! by the formula of Chan, Golub and LeVeque. So a mean that dwarfs the spread costs no accuracy.
+
+use rushlight_runtime::internal::ops::reduction::Variance;
+use rushlight_runtime::{Context, Result, TensorMut};
+
+use super::Reducer;
+use super::driver::{Output, reduce};
+use super::lanes::{LANES, Rows, fold_lanes, for_each_lanes};
+use crate::number::Float;
+use crate::stream::{Sink, Source, tuned_for};
+
+/// The count, the mean, and the sum of squared deviations from the mean.
+pub(crate) type Moments = [f64; 3];
+
+pub(crate) const NO_MOMENTS: Moments = [0.0; 3];
+
+#[inline(always)]
+pub(crate) fn merge_moments([count, mean, squares]: Moments, later: Moments) -> Moments {
+    if count == 0.0 {
+        return later;
+    }
+    let (total, gap) = (count + later[0], later[1] - mean);
+    let step = gap * (later[0] / total);
+    [total, mean + step, squares + later[2] + gap * step * count]
+}
+
+/// From the sums of the deviations from `centre` and of their squares. The first makes up for a rounded `centre`.
+#[inline(always)]
+fn about<T: Float>(count: usize, centre: T, deviations: T, squares: T) -> Moments {
+    let (count, deviations) = (count as f64, deviations.to_f64());
+    let error = deviations * (1.0 / count);
+    let squares = squares.to_f64() - error * deviations;
+    [count, centre.to_f64() + error, if squares < 0.0 { 0.0 } else { squares }]
+}
+
+pub(crate) struct Measure;
+
+impl<T: Float> Reducer<T, Moments> for Measure {
+    fn identity(&self) -> Moments {
+        NO_MOMENTS
+    }
+
+    fn merge(&self, earlier: Moments, later: Moments) -> Moments {
+        merge_moments(earlier, later)
+    }
+
+    fn fold(&self, state: Moments, block: &[T], _: usize) -> Moments {
+        let share = T::ONE / T::of(block.len() as i32);
+        let found = tuned_for::<T, _>(
+            #[inline(always)]
+            || {
+                let centre = fold_lanes(block, T::ZERO, |x| x * share, T::plus);
+                let deviations = fold_lanes(block, T::ZERO, |x| x - centre, T::plus);
+                about(
+                    block.len(),
+                    centre,
+                    deviations,
+                    fold_lanes(block, T::ZERO, |x| (x - centre) * (x - centre), T::plus),
+                )
+            },
+        );
+        merge_moments(state, found)
+    }
+
+    fn fold_rows(&self, states: &mut [Moments], rows: &Rows<'_, T>) {
+        let share = T::ONE / T::of(rows.count as i32);
+        tuned_for::<T, _>(
+            #[inline(always)]
+            || {
+                for_each_lanes(
+                    states,
+                    #[inline(always)]
+                    |column, states| {
+                        let centres = rows.fold(column, T::ZERO, |_, sum, x| sum + x * share);
+                        let deviations = rows.fold(column, T::ZERO, |i, sum, x| sum + (x - centres[i]));
+                        let squares = rows.fold(column, T::ZERO, |i, sum, x| sum + (x - centres[i]) * (x - centres[i]));
+                        // Every column has seen as many rows, so the divisions are done once.
+                        let seen = rows.position as f64;
+                        for i in 0..LANES {
+                            let found = about(rows.count, centres[i], deviations[i], squares[i]);
+                            states[i] = merge_moments([seen, states[i][1], states[i][2]], found);
+                        }
+                    },
+                );
+            },
+        );
+    }
+}
+
+pub fn var<const D: u32>(context: &mut Context<'_>, plan: &Variance<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+    match_float!(D, plan.reduction.dtype, T, measure::<D, T>(context, plan, out, None))
+}
+
+pub fn var_mean<const D: u32>(
+    context: &mut Context<'_>,
+    plan: &Variance<'_>,
+    variance: &mut TensorMut<'_>,
+    mean: &mut TensorMut<'_>,
+) -> Result<()> {
+    match_float!(D, plan.reduction.dtype, T, measure::<D, T>(context, plan, variance, Some(mean)))
+}
+
+fn measure<const D: u32, T: Float>(
+    context: &Context<'_>,
+    Variance { reduction, divisor }: &Variance<'_>,
+    variance: &mut TensorMut<'_>,
+    mean: Option<&mut TensorMut<'_>>,
+) -> Result<()> {
+    let (source, sink) = (Source::new::<D, T>(reduction.input)?, Sink::new::<D, T>(reduction.dtype)?);
+    let write_variance = |states: &[Moments], out: &mut [u8], start| {
+        sink.store(out, start, states, |&[_, _, squares]| T::of(squares / divisor));
+    };
+    let write_mean = |states: &[Moments], out: &mut [u8], start| {
+        sink.store(out, start, states, |&[count, mean, _]| T::of(if count == 0.0 { f64::NAN } else { mean }));
+    };
+    let (variance, mean) = (Output::new(variance, &write_variance), mean.map(|mean| Output::new(mean, &write_mean)));
+    reduce::<T, _>(context, reduction, &reduction.reduced(), source, &Measure, variance, mean);
+    Ok(())
+}

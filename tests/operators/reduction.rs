@@ -1,0 +1,113 @@
+//! Reductions and scans, in both directions and across threads.
+
+use fastrand::Rng;
+
+use crate::harness::*;
+use crate::samples::*;
+
+on_every_device!(
+    totals_take_any_dims,
+    extremes_are_the_first_of_their_kind,
+    long_sums_stay_accurate,
+    scans_take_any_dim
+);
+
+const SHAPES: [[usize; 3]; 6] = [[3, 37, 50], [2, 3, 2500], [700, 5, 3], [9, 601, 2], [17, 4, 1100], [40, 1, 33]];
+
+fn samples(rng: &mut Rng, dtypes: [DType; 4]) -> Vec<OwnedTensor> {
+    let shapes = SHAPES.iter().flat_map(|shape| [shape; 2]);
+    shapes.zip(dtypes.into_iter().cycle()).map(|(shape, dtype)| sample(rng, dtype, shape)).collect()
+}
+
+fn totals_take_any_dims(bench: &Bench) {
+    let rng = &mut Rng::with_seed(1);
+    for input in samples(rng, [DType::F32, DType::F64, DType::F32, DType::F16]) {
+        let values = floats(&input);
+        for dims in rng.choose_multiple([&[0][..], &[1], &[2], &[0, 1], &[0, 2], &[1, 2]], 3) {
+            let slices: Vec<Vec<f64>> =
+                slices(input.shape(), dims).iter().map(|slice| slice.iter().map(|&at| values[at]).collect()).collect();
+            let (what, tolerance) = (format!("{input:?} over {dims:?}"), tolerance(input.dtype()));
+            let args = || [("self", arg(&input)), ("dim", ints(dims))];
+            let mut order = || out_in(&random_dim_order(rng, 3 - dims.len()));
+
+            let got = bench.run("aten::sum.IntList_out", args().into_iter().chain([("out", order())]));
+            assert_close(&got[0], &slices.iter().map(|slice| slice.iter().sum()).collect::<Vec<_>>(), tolerance, &what);
+
+            let rest = [("correction", int(0)), ("out0", order()), ("out1", order())];
+            let got = bench.run("aten::var_mean.correction_out", args().into_iter().chain(rest));
+            let (means, variances): (Vec<f64>, Vec<f64>) = slices.iter().map(|slice| moments(slice)).unzip();
+            assert_close(&got[0], &variances, tolerance, &what);
+            assert_close(&got[1], &means, tolerance, &what);
+        }
+    }
+}
+
+/// The index of the first NaN, or else of the first greatest value.
+fn first_greatest(values: impl Iterator<Item = f64> + Clone) -> usize {
+    let greatest = values.clone().fold(f64::NEG_INFINITY, f64::max);
+    values.clone().position(f64::is_nan).or(values.into_iter().position(|x| x == greatest)).unwrap()
+}
+
+fn extremes_are_the_first_of_their_kind(bench: &Bench) {
+    let rng = &mut Rng::with_seed(2);
+    let mut inputs = samples(rng, [DType::F32, DType::I16, DType::BF16, DType::I64]);
+    inputs.push(tensor(DType::F32, &[30, 40, 50], |_| if rng.usize(..50) == 0 { f64::NAN } else { rng.f64() }));
+    inputs.push(in_order(&tensor(DType::F32, &[2, 3, 25_000], |_| rng.i64(0..20_000)), &[2, 0, 1]));
+    for input in inputs {
+        let (values, dim) = (floats(&input), rng.usize(..3));
+        let what = format!("{input:?} along {dim}");
+        let best = |slice: &Vec<usize>| {
+            let index = first_greatest(slice.iter().map(|&at| values[at]));
+            (values[slice[index]], index as f64)
+        };
+        let (greatest, indices): (Vec<f64>, Vec<f64>) = slices(input.shape(), &[dim]).iter().map(best).unzip();
+        let got = bench.run("aten::max.dim_max", [("self", arg(&input)), ("dim", int(dim))]);
+        assert_close(&got[0], &greatest, 0.0, &what);
+        assert_close(&got[1], &indices, 0.0, &what);
+        assert_close(
+            &bench.run("aten::amax.out", [("self", arg(&input)), ("dim", ints(&[dim]))])[0],
+            &greatest,
+            0.0,
+            &what,
+        );
+        let least = first_greatest(values.iter().map(|x| -x)) as f64;
+        assert_close(&bench.run("aten::argmin.out", [("self", arg(&input))])[0], &[least], 0.0, &what);
+    }
+}
+
+fn long_sums_stay_accurate(bench: &Bench) {
+    for (shape, dim) in [([2, 150_001], 1), ([150_001, 2], 0)] {
+        let input = tensor(DType::F32, &shape, |position| 1000.1 + (position / 2 % 2) as f64);
+        let values = floats(&input);
+        let measure = |slice: &Vec<usize>| moments(&slice.iter().map(|&at| values[at]).collect::<Vec<_>>());
+        let (means, variances): (Vec<f64>, Vec<f64>) = slices(&shape, &[dim]).iter().map(measure).unzip();
+        let args = || [("self", arg(&input)), ("dim", ints(&[dim]))];
+        assert_close(&bench.run("aten::mean.out", args())[0], &means, 1e-6, "mean");
+        let got = bench.run("aten::var.out", args().into_iter().chain([("unbiased", scalar(false))]));
+        assert_close(&got[0], &variances, 1e-6, "var");
+    }
+}
+
+fn scans_take_any_dim(bench: &Bench) {
+    let rng = &mut Rng::with_seed(3);
+    for input in samples(rng, [DType::F32, DType::I32, DType::F64, DType::F16]) {
+        let (values, dim) = (floats(&input), rng.usize(..3));
+        let [mut sums, mut least, mut indices] = [(); 3].map(|()| values.clone());
+        for slice in slices(input.shape(), &[dim]) {
+            let (mut sum, mut best) = (0.0, 0);
+            for (index, &at) in slice.iter().enumerate() {
+                (sum, best) = (sum + values[at], if values[at] <= values[slice[best]] { index } else { best });
+                (sums[at], least[at], indices[at]) = (sum, values[slice[best]], best as f64);
+            }
+        }
+        let (what, mut order) = (format!("{input:?} along {dim}"), || out_in(&random_dim_order(rng, 3)));
+        let got = bench.run("aten::cumsum.out", [("self", arg(&input)), ("dim", int(dim)), ("out", order())]);
+        assert_close(&got[0], &sums, tolerance(input.dtype()), &what);
+        let got = bench.run(
+            "aten::cummin.out",
+            [("self", arg(&input)), ("dim", int(dim)), ("values", order()), ("indices", order())],
+        );
+        assert_close(&got[0], &least, 0.0, &what);
+        assert_close(&got[1], &indices, 0.0, &what);
+    }
+}
