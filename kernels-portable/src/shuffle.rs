@@ -47,3 +47,29 @@ fn shuffle_along(input: &[u8], reads: usize, picks: [u8; 32], out: &mut [u8], wr
         done
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use std::vec;
+    use std::vec::Vec;
+
+    use super::*;
+    use crate::testing::Random;
+
+    #[test]
+    fn the_blocks_reported_are_written_and_are_nearly_all() {
+        let random = &mut Random::new(1);
+        for (row_len, rows, picks) in [(1, 1, &[0, 0, 0][..]), (4, 3, &[2, 1, 0]), (3, 5, &[4]), (16, 1, &[0, 0])] {
+            let input = random.bytes(300 * rows * row_len);
+            let picked = |block: &[u8]| -> Vec<u8> {
+                picks.iter().flat_map(|pick| block[pick * row_len..][..row_len].to_vec()).collect()
+            };
+            let want: Vec<u8> = input.chunks(rows * row_len).flat_map(picked).collect();
+            let mut out = vec![0xaa; want.len()];
+            let done = shuffle_blocks(&input, row_len, rows, picks.iter().copied(), &mut out);
+            let bytes = done * picks.len() * row_len;
+            assert_eq!(out[..bytes], want[..bytes]);
+            assert_eq!(done > 270, IS_LARGE_TARGET && with_isa!(isa => isa.has_vectors()));
+        }
+    }
+}

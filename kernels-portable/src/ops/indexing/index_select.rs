@@ -199,7 +199,7 @@ fn gather_narrow_rows<const N: usize, I: Index>(
 
 fn gather_wide_rows<I: Index>(input: &[u8], len: usize, rows: usize, index: &[I], stores: Stores, out: &mut [u8]) {
     // The start of a later row is fetched early. The hardware fetches the rest of a long one.
-    let (fetched, lead) = (len.min(AHEAD), (AHEAD / len.max(LINE)).max(1));
+    let (fetched, lead) = (len.min(AHEAD), (AHEAD / len.max(LINE)).max(2));
     with_isa!(_isa => Appender::fill(out, stores, #[inline(always)] move |out| {
         for block in input.chunks_exact((rows * len).max(1)) {
             for (place, pick) in index.iter().enumerate() {

@@ -50,6 +50,7 @@ pub(super) fn sum_rows<T: Summand>(
             let sums = sum_wide_columns::<T, WIDE>(isa, input.get(column..).unwrap_or_default(), len, runs.left);
             if let Some(out) = out.get_mut(column..).and_then(|out| out.as_chunks_mut().0.first_chunk_mut()) {
                 *out = sums;
+                (0..size_of_val(out)).step_by(LINE).for_each(|line| prefetch(out, AHEAD + line));
             }
             column += WIDE * LANES;
         }

@@ -8,7 +8,7 @@ use rushlight_runtime::internal::Threads;
 
 use super::heap;
 use super::key::{Key, Leader};
-use crate::simd::vectorize;
+use crate::simd::{LINE, prefetch, vectorize};
 
 /// The most keys whose table stays in the second-level cache. Longer slices are split into buckets by hash first.
 const CACHED_KEYS: usize = 1 << 14;
@@ -128,6 +128,8 @@ fn fill_buckets<K: Key>(hash: Hash, keys: &[K], buckets: &mut [K], ends: &mut [u
             && let Some(place) = buckets.get_mut(*end as usize)
         {
             *place = key;
+            // There are too many buckets for the hardware to follow.
+            prefetch(core::slice::from_ref(place), LINE);
             *end += 1;
         }
     }
