@@ -290,6 +290,176 @@
 
 # copy
 
+- op: alias_copy.out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::view
+
+- op: as_strided_copy.out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::view
+
+- op: clone.out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::view
+
+- op: diagonal_copy.out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::view
+
+- op: expand_copy.out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::view
+
+- op: flip.out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::view
+
+- op: narrow_copy.out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::view
+
+- op: permute_copy.out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::view
+
+- op: pixel_shuffle.out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::view
+
+- op: pixel_unshuffle.out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::view
+
+- op: select_copy.int_out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::view
+
+- op: slice_copy.Tensor_out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::view
+
+- op: squeeze_copy.dim_out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::view
+
+- op: squeeze_copy.dims_out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::view
+
+- op: t_copy.out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::view
+
+- op: transpose_copy.int_out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::view
+
+- op: unfold_copy.out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::view
+
+- op: unsqueeze_copy.out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::view
+
+- op: detach_copy.out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::view
+
+- op: lift_fresh_copy.out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::view
+
+- op: dim_order_ops::_clone_dim_order.out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::view
+
+- op: et_copy::_d2h_copy.out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::view
+
+- op: et_copy::_h2d_copy.out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::view
+
+- op: view_copy.out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::view
+
+- op: view_as_real_copy.out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::view_as_real
+
+- op: cat.out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::join
+
+- op: stack.out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::join
+
+- op: select_scatter.out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::overlay
+
+- op: slice_scatter.out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::overlay
+
+- op: split_copy.Tensor_out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::split
+
+- op: split_with_sizes_copy.out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::split
+
+- op: unbind_copy.int_out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::split
+
+- op: roll.out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::roll
+
+- op: tril.out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::tril
+
 # cortex_m
 
 # factory
@@ -368,6 +538,67 @@
       kernel_name: indexing::nonzero_static
       scratch: indexing::nonzero_static_scratch
 
+- op: embedding.out
+  kernels:
+    - arg_meta: null
+      kernel_name: indexing::index_select
+
+- op: gather.out
+  kernels:
+    - arg_meta: null
+      kernel_name: indexing::gather
+
+- op: index.Tensor_out
+  kernels:
+    - arg_meta: null
+      kernel_name: indexing::index
+
+- op: index_put.out
+  kernels:
+    - arg_meta: null
+      kernel_name: indexing::index_put
+      scratch: indexing::index_put_scratch
+
+- op: index_put_
+  kernels:
+    - arg_meta: null
+      kernel_name: indexing::index_put
+      scratch: indexing::index_put_scratch
+
+- op: index_add.out
+  kernels:
+    - arg_meta: null
+      kernel_name: indexing::scatter
+      scratch: indexing::scatter_scratch
+
+- op: scatter.src_out
+  kernels:
+    - arg_meta: null
+      kernel_name: indexing::scatter
+      scratch: indexing::scatter_scratch
+
+- op: scatter.value_out
+  kernels:
+    - arg_meta: null
+      kernel_name: indexing::scatter
+      scratch: indexing::scatter_scratch
+
+- op: scatter_add.out
+  kernels:
+    - arg_meta: null
+      kernel_name: indexing::scatter
+      scratch: indexing::scatter_scratch
+
+- op: masked_scatter.out
+  kernels:
+    - arg_meta: null
+      kernel_name: indexing::masked_scatter
+
+- op: masked_select.out
+  kernels:
+    - arg_meta: null
+      kernel_name: indexing::masked_select
+
 # matrix
 
 # normalization
@@ -408,6 +639,41 @@
       kernel_name: normalization::softmax
 
 # padding
+
+- op: constant_pad_nd.out
+  kernels:
+    - arg_meta: null
+      kernel_name: padding::constant
+
+- op: reflection_pad1d.out
+  kernels:
+    - arg_meta: null
+      kernel_name: padding::edge
+
+- op: reflection_pad2d.out
+  kernels:
+    - arg_meta: null
+      kernel_name: padding::edge
+
+- op: reflection_pad3d.out
+  kernels:
+    - arg_meta: null
+      kernel_name: padding::edge
+
+- op: replication_pad1d.out
+  kernels:
+    - arg_meta: null
+      kernel_name: padding::edge
+
+- op: replication_pad2d.out
+  kernels:
+    - arg_meta: null
+      kernel_name: padding::edge
+
+- op: replication_pad3d.out
+  kernels:
+    - arg_meta: null
+      kernel_name: padding::edge
 
 # pooling
 
@@ -574,9 +840,171 @@
       kernel_name: sorting::mode
       scratch: sorting::mode_scratch
 
+- op: bucketize.Scalar_out
+  kernels:
+    - arg_meta: null
+      kernel_name: sorting::bucketize
+
+- op: bucketize.Tensor_out
+  kernels:
+    - arg_meta: null
+      kernel_name: sorting::bucketize
+
+- op: sort.values_stable
+  kernels:
+    - arg_meta: null
+      kernel_name: sorting::top
+      scratch: sorting::top_scratch
+
+- op: topk.values
+  kernels:
+    - arg_meta: null
+      kernel_name: sorting::top
+      scratch: sorting::top_scratch
+
 # spectral
 
 # symbolic
+
+- op: sym_size.int
+  kernels:
+    - arg_meta: null
+      kernel_name: symbolic::done
+
+- op: sym_numel
+  kernels:
+    - arg_meta: null
+      kernel_name: symbolic::done
+
+- op: _local_scalar_dense
+  kernels:
+    - arg_meta: null
+      kernel_name: symbolic::first_element
+
+- op: executorch_prim::et_view.default
+  kernels:
+    - arg_meta: null
+      kernel_name: symbolic::done
+
+- op: executorch_prim::et_copy_index.tensor
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::view
+
+- op: executorch_prim::add.Scalar
+  kernels:
+    - arg_meta: null
+      kernel_name: symbolic::done
+
+- op: executorch_prim::sub.Scalar
+  kernels:
+    - arg_meta: null
+      kernel_name: symbolic::done
+
+- op: executorch_prim::mul.Scalar
+  kernels:
+    - arg_meta: null
+      kernel_name: symbolic::done
+
+- op: executorch_prim::floordiv.Scalar
+  kernels:
+    - arg_meta: null
+      kernel_name: symbolic::done
+
+- op: executorch_prim::truediv.Scalar
+  kernels:
+    - arg_meta: null
+      kernel_name: symbolic::done
+
+- op: executorch_prim::sym_max.Scalar
+  kernels:
+    - arg_meta: null
+      kernel_name: symbolic::done
+
+- op: executorch_prim::sym_min.Scalar
+  kernels:
+    - arg_meta: null
+      kernel_name: symbolic::done
+
+- op: executorch_prim::floordiv.int
+  kernels:
+    - arg_meta: null
+      kernel_name: symbolic::done
+
+- op: executorch_prim::mod.int
+  kernels:
+    - arg_meta: null
+      kernel_name: symbolic::done
+
+- op: executorch_prim::mod.Scalar
+  kernels:
+    - arg_meta: null
+      kernel_name: symbolic::done
+
+- op: executorch_prim::eq.Scalar
+  kernels:
+    - arg_meta: null
+      kernel_name: symbolic::done
+
+- op: executorch_prim::gt.Scalar
+  kernels:
+    - arg_meta: null
+      kernel_name: symbolic::done
+
+- op: executorch_prim::lt.Scalar
+  kernels:
+    - arg_meta: null
+      kernel_name: symbolic::done
+
+- op: executorch_prim::ge.Scalar
+  kernels:
+    - arg_meta: null
+      kernel_name: symbolic::done
+
+- op: executorch_prim::le.Scalar
+  kernels:
+    - arg_meta: null
+      kernel_name: symbolic::done
+
+- op: executorch_prim::neg.Scalar
+  kernels:
+    - arg_meta: null
+      kernel_name: symbolic::done
+
+- op: executorch_prim::ceil.Scalar
+  kernels:
+    - arg_meta: null
+      kernel_name: symbolic::done
+
+- op: executorch_prim::round.Scalar
+  kernels:
+    - arg_meta: null
+      kernel_name: symbolic::done
+
+- op: executorch_prim::trunc.Scalar
+  kernels:
+    - arg_meta: null
+      kernel_name: symbolic::done
+
+- op: executorch_prim::sym_float.Scalar
+  kernels:
+    - arg_meta: null
+      kernel_name: symbolic::done
+
+- op: executorch_prim::sym_int.Scalar
+  kernels:
+    - arg_meta: null
+      kernel_name: symbolic::done
+
+- op: executorch_prim::sym_not.Scalar
+  kernels:
+    - arg_meta: null
+      kernel_name: symbolic::done
+
+- op: executorch_prim::sym_ite.Scalar
+  kernels:
+    - arg_meta: null
+      kernel_name: symbolic::done
 
 # unary
 

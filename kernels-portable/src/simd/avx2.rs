@@ -125,6 +125,17 @@ impl Isa for Avx2 {
     }
 
     #[inline(always)]
+    fn transpose(self, tile: [[u32; 8]; 8]) -> [[u32; 8]; 8] {
+        let [a, b, c, d, e, f, g, h]: [__m256i; 8] = cast(tile);
+        // SAFETY: `self` proves AVX2.
+        unsafe {
+            let ([a, b, c, d], [e, f, g, h]) = (transpose_halves([a, b, c, d]), transpose_halves([e, f, g, h]));
+            let (low, high) = (_mm256_permute2x128_si256::<0x20>, _mm256_permute2x128_si256::<0x31>);
+            cast([low(a, e), low(b, f), low(c, g), low(d, h), high(a, e), high(b, f), high(c, g), high(d, h)])
+        }
+    }
+
+    #[inline(always)]
     fn widen_f16(self, bits: [u16; 8]) -> [f32; 8] {
         // SAFETY: `self` proves F16C.
         cast(unsafe { _mm256_cvtph_ps(cast(bits)) })
@@ -151,4 +162,18 @@ fn pin_half(mut vector: __m128i) -> __m128i {
     // SAFETY: there is no instruction.
     unsafe { asm!("/* {} */", inout(xmm_reg) vector, options(pure, nomem, nostack, preserves_flags)) };
     vector
+}
+
+/// Transposes the four by four words in the low halves, and those in the high halves.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn transpose_halves([a, b, c, d]: [__m256i; 4]) -> [__m256i; 4] {
+    let (ab_low, ab_high) = (_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
+    let (cd_low, cd_high) = (_mm256_unpacklo_epi32(c, d), _mm256_unpackhi_epi32(c, d));
+    [
+        _mm256_unpacklo_epi64(ab_low, cd_low),
+        _mm256_unpackhi_epi64(ab_low, cd_low),
+        _mm256_unpacklo_epi64(ab_high, cd_high),
+        _mm256_unpackhi_epi64(ab_high, cd_high),
+    ]
 }

@@ -101,6 +101,14 @@ impl Isa for Neon {
     }
 
     #[inline(always)]
+    fn transpose(self, tile: [[u32; 8]; 8]) -> [[u32; 8]; 8] {
+        let rows: [[[uint32x4_t; 2]; 4]; 2] = cast(tile);
+        let quarter = |band: usize, half: usize| transpose_four(rows[band].map(|row| row[half]));
+        let (top, bottom) = ([quarter(0, 0), quarter(0, 1)], [quarter(1, 0), quarter(1, 1)]);
+        cast(core::array::from_fn::<_, 8, _>(|row| [top[row / 4][row % 4], bottom[row / 4][row % 4]]))
+    }
+
+    #[inline(always)]
     fn widen_f16(self, bits: [u16; 8]) -> [f32; 8] {
         let [low, high]: [uint16x4_t; 2] = cast(bits);
         // SAFETY: this module is compiled only for targets with NEON.
@@ -125,4 +133,14 @@ fn pin(mut vector: uint8x16_t) -> uint8x16_t {
 #[inline(always)]
 fn each_half<V: Copy>(a: [V; 2], b: [V; 2], operation: impl Fn(V, V) -> V) -> [V; 2] {
     [operation(a[0], b[0]), operation(a[1], b[1])]
+}
+
+#[inline(always)]
+fn transpose_four([a, b, c, d]: [uint32x4_t; 4]) -> [uint32x4_t; 4] {
+    // SAFETY: this module is compiled only for targets with NEON.
+    unsafe {
+        let (ac, bd) = (vzipq_u32(a, c), vzipq_u32(b, d));
+        let (low, high) = (vzipq_u32(ac.0, bd.0), vzipq_u32(ac.1, bd.1));
+        [low.0, low.1, high.0, high.1]
+    }
 }

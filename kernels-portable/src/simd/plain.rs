@@ -64,6 +64,11 @@ impl Isa for Plain {
         picks.map(|pick| table[usize::from(pick) % 16])
     }
 
+    #[inline(always)]
+    fn transpose(self, tile: [[u32; 8]; 8]) -> [[u32; 8]; 8] {
+        core::array::from_fn(|row| core::array::from_fn(|column| tile[column][row]))
+    }
+
     #[inline]
     fn widen_f16(self, bits: [u16; 8]) -> [f32; 8] {
         bits.map(|bits| f16::from_bits(bits).to_f32_const())

@@ -55,3 +55,26 @@ pub fn needs_default_order(name: &'static str) -> Error {
 pub fn index_out_of_range(name: &'static str, index: i64, size: usize) -> Error {
     Error::invalid(name, "holds {}, out of range for a dim of size {}").with(index).with(size)
 }
+
+/// `value` as a size or step that is at least 1.
+pub fn to_positive(name: &'static str, value: i64) -> Result<usize> {
+    if value < 1 { Err(Error::invalid(name, "must be at least 1, but has {}").with(value)) } else { to_size(name, value) }
+}
+
+/// A bit for each of `dims`, none of which may come twice.
+pub fn dim_set(name: &'static str, dims: &[i64], rank: usize) -> Result<u32> {
+    dims.iter().try_fold(0, |set, &dim| match wrap_dim(name, dim, rank)? {
+        dim if set >> dim & 1 != 0 => Err(Error::invalid(name, "names dim {} twice").with(dim)),
+        dim => Ok(set | 1 << dim),
+    })
+}
+
+pub fn require_same_shape(name: &'static str, shape: &[usize], wanted: &[usize]) -> Result<()> {
+    if shape.len() != wanted.len() {
+        return Err(Error::invalid(name, "has {} dims, but must have {}").with(shape.len()).with(wanted.len()));
+    }
+    let stray = shape.iter().zip(wanted).enumerate().find(|(_, (size, wanted))| size != wanted);
+    stray.map_or(Ok(()), |(dim, (&size, &wanted))| {
+        Err(Error::invalid(name, "has size {} in dim {}, but must have {}").with(size).with(dim).with(wanted))
+    })
+}

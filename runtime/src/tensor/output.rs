@@ -236,6 +236,11 @@ impl<'a> TensorMut<'a> {
     }
 
     #[inline]
+    pub(crate) fn is_static(&self) -> bool {
+        self.is_static
+    }
+
+    #[inline]
     pub(crate) fn has_dtype(&self) -> bool {
         self.has_dtype
     }

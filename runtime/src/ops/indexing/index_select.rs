@@ -1,4 +1,4 @@
-//! `index_select`
+//! `index_select` and `embedding`
 
 use crate::ops::{Axis, INDEX_DTYPES, require_dtype, require_rank, wrap_dim};
 use crate::{Error, Result, Tensor, TensorMut};
@@ -24,4 +24,18 @@ pub fn index_select_out<'a>(
     }
     out.prepare(input.dtype(), &input.sizes().replaced(dim, index.numel()))?;
     Ok(IndexSelect { input, index, axis: Axis::new(input, dim, out.dim_order()) })
+}
+
+pub fn embedding_out<'a>(
+    weight: &'a Tensor<'a>,
+    indices: &'a Tensor<'a>,
+    _padding_idx: i64,
+    _scale_grad_by_freq: bool,
+    _sparse: bool,
+    out: &mut TensorMut<'_>,
+) -> Result<IndexSelect<'a>> {
+    require_rank("weight", weight, 2..=2)?;
+    require_dtype("indices", indices, INDEX_DTYPES)?;
+    out.prepare(weight.dtype(), &indices.sizes().inserted(indices.rank(), weight.size(1))?)?;
+    Ok(IndexSelect { input: weight, index: indices, axis: Axis::new(weight, 0, &[0, 1]) })
 }

@@ -8,7 +8,7 @@ use rushlight_runtime::{DType, bf16, f16};
 use crate::simd::vectorize;
 
 /// An unsigned integer as wide as an element.
-pub(super) trait Key:
+pub(crate) trait Key:
     Pod + Ord + Send + Sync + Into<u64> + BitAnd<Output = Self> + BitXor<Output = Self>
 {
     const ZERO: Self;
@@ -53,14 +53,14 @@ keys!(u8, u16, u32, u64);
 
 /// How the bits of an element become its key.
 #[derive(Clone, Copy)]
-pub(super) enum Encoding<K> {
+pub(crate) enum Encoding<K> {
     Bool,
     Integer { sign: K },
     Float { infinity: K },
 }
 
 impl<K: Key> Encoding<K> {
-    pub(super) fn of(dtype: DType) -> Self {
+    pub(crate) fn of(dtype: DType) -> Self {
         let float = |infinity: u64| Self::Float { infinity: K::truncate(infinity) };
         match dtype {
             DType::Bool => Self::Bool,
@@ -74,7 +74,7 @@ impl<K: Key> Encoding<K> {
     }
 
     #[inline(always)]
-    pub(super) fn key(self, bits: K) -> K {
+    pub(crate) fn key(self, bits: K) -> K {
         match self {
             Self::Integer { sign } => bits ^ sign,
             Self::Float { infinity } if size_of::<K>() > 1 => {

@@ -1,0 +1,101 @@
+//! `gather`, the `scatter`s and `index_add`.
+
+use rushlight_runtime::internal::ops::indexing::{Gather, Picks, Scatter, Source};
+use rushlight_runtime::internal::ops::{Loop, Nest, index_out_of_range};
+use rushlight_runtime::{Context, DType, Element, Result, ScratchSize, Tensor, TensorMut};
+
+use super::moves::{self, BLOCK, Mover, Pair};
+use crate::cast::scalar_bytes;
+use crate::ops::copy;
+
+pub fn gather<const D: u32>(context: &mut Context<'_>, plan: &Gather<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+    let (picks, dtype, threads) = (&plan.picks, out.dtype(), context.threads().for_cost(out.numel().saturating_mul(16)));
+    // The loops are in the memory order of `out`, so each turn of the outermost fills a range of its own.
+    let outermost = picks.nest.loops.first().copied().unwrap_or_default();
+    let (turns, row_bytes) = (threads.part_len(outermost.size), outermost.strides[0] * dtype.size());
+    threads.try_for_each(out.bytes_mut().chunks_mut((turns * row_bytes).max(1)).enumerate(), |(part, target)| {
+        let mut nest = Nest { start: outermost.advanced(picks.nest.start, part * turns), ..picks.nest };
+        nest.start[0] = 0;
+        nest.loops.iter_mut().take(1).for_each(|outermost| outermost.size = target.len() / row_bytes.max(1));
+        pair_up(picks, &nest, false, &mut Mover::assigning::<D>(dtype, plan.input.bytes(), target)?)
+    })
+}
+
+pub fn scatter_scratch(_: &Context<'_>, plan: &Scatter<'_>) -> ScratchSize {
+    moves::update_scratch(plan.update, plan.base.input.dtype(), plan.base.input.numel())
+}
+
+pub fn scatter<const D: u32>(context: &mut Context<'_>, plan: &Scatter<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+    copy::view::<D>(context, &plan.base, out)?;
+    let value;
+    let source = match plan.source {
+        Source::Tensor(tensor) => tensor.bytes(),
+        Source::Value(scalar) => {
+            value = scalar_bytes::<D>(scalar, out.dtype())?;
+            &value
+        }
+    };
+    moves::update::<D>(context, plan.update, source, out, &mut |mover| pair_up(&plan.picks, &plan.picks.nest, true, mover))
+}
+
+/// Moves each element of `nest` to the place that its index names if `scatters`, and otherwise from it.
+fn pair_up(picks: &Picks<'_>, nest: &Nest<3>, scatters: bool, mover: &mut Mover<'_>) -> Result<()> {
+    let orient = |plain: usize, indexed: usize| if scatters { [indexed, plain] } else { [plain, indexed] };
+    // Where the index stays the same along the innermost loop, whole runs move together.
+    let (nest, run) = match nest.split_inner() {
+        (outer, Loop { size, strides: [plain, 0, indexed] }) => (outer, Loop { size, strides: orient(plain, indexed) }),
+        _ => (*nest, Loop::default()),
+    };
+    let (mut pairs, mut filled) = ([[0; 2]; BLOCK], 0);
+    nest.try_lines(&mut |mut start, line| {
+        let mut left = line.size;
+        while left > 0 {
+            let block = &mut pairs[filled..BLOCK.min(filled + left)];
+            let strides = orient(line.strides[0], line.strides[2]);
+            let positions = Loop { size: block.len(), strides };
+            block.iter_mut().enumerate().for_each(|(turn, pair)| *pair = positions.advanced(orient(start[0], start[2]), turn));
+            let dim = Dim { name: "index", size: picks.size, stride: picks.stride, wraps: false };
+            dim.add_offsets(picks.index, [start[1], line.strides[1]], block, usize::from(!scatters))?;
+            (start, left, filled) = (line.advanced(start, block.len()), left - block.len(), filled + block.len());
+            if filled == BLOCK {
+                mover.apply(&pairs, run);
+                filled = 0;
+            }
+        }
+        Ok(())
+    })?;
+    mover.apply(&pairs[..filled], run);
+    Ok(())
+}
+
+/// A dim that the argument `name` indexes.
+pub(super) struct Dim {
+    pub name: &'static str,
+    pub size: usize,
+    pub stride: usize,
+    /// Whether negative indices count from the end.
+    pub wraps: bool,
+}
+
+impl Dim {
+    /// Adds to one `side` of each pair the offset that the next element of `index`, by start and stride, names.
+    pub(super) fn add_offsets(&self, index: &Tensor<'_>, line: [usize; 2], pairs: &mut [Pair], side: usize) -> Result<()> {
+        match index.dtype() {
+            DType::I32 => self.add_offsets_of::<i32>(index.elements(), line, pairs, side),
+            _ => self.add_offsets_of::<i64>(index.elements(), line, pairs, side),
+        }
+    }
+
+    fn add_offsets_of<I: Element + Into<i64>>(&self, index: &[I], [start, stride]: [usize; 2], pairs: &mut [Pair], side: usize) -> Result<()> {
+        let from_end = if self.wraps { self.size as i64 } else { 0 };
+        for (turn, pair) in pairs.iter_mut().enumerate() {
+            let given = index.get(start + turn * stride).map_or(0, |&each| each.into());
+            let position = given + (from_end & given >> 63);
+            if position as u64 >= self.size as u64 {
+                return Err(index_out_of_range(self.name, given, self.size));
+            }
+            pair[side & 1] += position as usize * self.stride;
+        }
+        Ok(())
+    }
+}

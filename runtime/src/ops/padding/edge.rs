@@ -1,0 +1,74 @@
+//! `reflection_pad` and `replication_pad`, in one to three dims.
+
+use super::{Margin, margins};
+use crate::ops::{BACKWARDS, Transfer, Window, require_rank};
+use crate::tensor::Dims;
+use crate::{Error, Result, Tensor, TensorMut};
+
+pub struct EdgePad<'a> {
+    pub input: &'a Tensor<'a>,
+    reflects: bool,
+    /// How many of the last dims are padded.
+    dims: usize,
+    margins: Dims<Margin>,
+    out: Window,
+}
+
+impl EdgePad<'_> {
+    /// A block for each choice of the part before the input, the input or the part after it, along each padded dim.
+    pub fn transfers(&self) -> impl Iterator<Item = Transfer> {
+        let blocks = (0..3usize.pow(self.dims as u32)).map(|mut choices| {
+            let (mut to, mut from) = (self.out, Window::of(self.input));
+            for (dim, margin) in self.margins.iter().enumerate().rev().take(self.dims) {
+                (to, from) = match choices % 3 {
+                    0 => margin.interior(dim, to, from),
+                    1 => self.border(dim, margin, 0..margin.start, to, from),
+                    _ => self.border(dim, margin, margin.end..to.shape.get(dim).copied().unwrap_or(0), to, from),
+                };
+                choices /= 3;
+            }
+            (to, from)
+        });
+        blocks.filter(|(to, _)| !to.shape.contains(&0)).map(|(to, from)| to.filled_from(&from))
+    }
+
+    fn border(&self, dim: usize, margin: &Margin, range: core::ops::Range<usize>, to: Window, from: Window) -> (Window, Window) {
+        // Where the range starts, counted from the input's first element, and the edge that it is beyond.
+        let position = (range.start as i64).wrapping_sub(margin.before);
+        let edge = position.clamp(0, self.input.size(dim) as i64 - 1);
+        let (source, step) = if self.reflects { (edge.wrapping_add(edge.wrapping_sub(position)), BACKWARDS) } else { (edge, 0) };
+        (to.sliced(dim, range.start, range.len(), 1), from.sliced(dim, source as usize, range.len(), step))
+    }
+}
+
+pub fn reflection_pad<'a, const DIMS: usize>(input: &'a Tensor<'a>, padding: &[i64], out: &mut TensorMut<'_>) -> Result<EdgePad<'a>> {
+    edge_pad(input, padding, DIMS, true, out)
+}
+
+pub fn replication_pad<'a, const DIMS: usize>(input: &'a Tensor<'a>, padding: &[i64], out: &mut TensorMut<'_>) -> Result<EdgePad<'a>> {
+    edge_pad(input, padding, DIMS, false, out)
+}
+
+fn edge_pad<'a>(input: &'a Tensor<'a>, padding: &[i64], dims: usize, reflects: bool, out: &mut TensorMut<'_>) -> Result<EdgePad<'a>> {
+    require_rank("self", input, dims + 1..=dims + 2)?;
+    // As for any list of a fixed length, one item stands for all.
+    let same = [padding.first().copied().unwrap_or(0); 6];
+    let padding = if padding.len() == 1 { same.get(..2 * dims).unwrap_or_default() } else { padding };
+    if padding.len() != 2 * dims {
+        return Err(Error::invalid("padding", "has {} items, but needs {}").with(padding.len()).with(2 * dims));
+    }
+    if input.shape().iter().rev().take(dims + 1).any(|&size| size == 0) {
+        return Err(Error::invalid("self", "may be empty only in its batch dim"));
+    }
+    for (&[before, after], &size) in padding.as_chunks().0.iter().zip(input.shape().iter().rev()) {
+        if reflects && before.max(after) >= size as i64 {
+            return Err(Error::invalid("padding", "is {}, but must be under the dim's size of {}").with(before.max(after)).with(size));
+        }
+    }
+    let (shape, margins) = margins("padding", input, padding)?;
+    if shape.iter().rev().take(dims).all(|&size| size == 0) {
+        return Err(Error::invalid("padding", "leaves nothing of `self`"));
+    }
+    out.prepare(input.dtype(), &shape)?;
+    Ok(EdgePad { input, reflects, dims, margins, out: Window::of(out) })
+}
