@@ -1,11 +1,16 @@
-//! Calls allocate nothing.
+//! Calling operators, and loading and running programs, allocate nothing.
 
 #![allow(unsafe_code)]
+
+#[allow(dead_code)]
+#[path = "programs/fixtures.rs"]
+mod fixtures;
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use rushlight::{Context, Tensor, TensorMut, ThreadPool, Value};
+use fixtures::{Fixture, Memory};
+use rushlight::{Context, OwnedTensor, Program, Tensor, TensorMut, ThreadPool, Value};
 
 struct Counting;
 
@@ -59,10 +64,27 @@ fn core_operators(context: &mut Context<'_>, values: &[f32], ones: &[i64], float
     assert!(call("aten::nonzero.out", &mut [x(), floats.into()]).is_err());
 }
 
+/// The allocations made from the file's bytes to the first sample's result.
+fn program(fixture: &Fixture) -> usize {
+    let ((name, inputs), data) = (fixture.first_call(), fixture.ptd.as_ref().map(OwnedTensor::bytes));
+    let memory = fixture.with_program(|program| Memory::exactly(&program.method(name)?, &rushlight::registry()));
+    let Memory { arena, slots, scratch, unplanned } = &mut memory.unwrap();
+    let inputs: Vec<_> = inputs.iter().map(OwnedTensor::as_tensor).collect();
+    let inputs: Vec<_> = inputs.iter().map(Value::Tensor).collect();
+    let mut unplanned: Vec<_> = unplanned.iter_mut().map(OwnedTensor::as_tensor_mut).collect();
+    allocations_in(|| {
+        let program = Program::parse(fixture.pte.bytes()).unwrap().with_data(data.as_slice()).unwrap();
+        let mut executor = program.method(name).unwrap().load(&rushlight::registry(), arena.bytes_mut(), slots).unwrap();
+        executor.run(&mut Context::new().with_scratch(scratch), &inputs, &mut unplanned).unwrap();
+    })
+}
+
 /// One test, since the count is shared by all threads.
 #[test]
 fn nothing_allocates() {
     assert_eq!(allocations_in(|| drop(std::hint::black_box(Box::new(0)))), 1);
+
+    Fixture::runnable().for_each(|fixture| assert_eq!(program(&fixture), 0, "{}", fixture.name));
 
     let values: Vec<f32> = (0..ROWS * ROWS).map(|at| (at * at % 91) as f32).collect();
     let (ones, mut scratch) = (vec![1; ROWS], vec![0; 1 << 20]);

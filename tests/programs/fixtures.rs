@@ -1,0 +1,90 @@
+//! The programs in `data/`, and memory to run them in.
+
+use std::collections::BTreeMap;
+use std::mem::MaybeUninit;
+use std::path::{Path, PathBuf};
+
+use rushlight::{Context, DType, Meta, Method, OwnedTensor, Program, Registry, Result};
+use serde::Deserialize;
+
+#[derive(Deserialize)]
+pub struct Manifest {
+    /// Each sample's method. They are run in order, on one load of the method.
+    pub samples: BTreeMap<String, String>,
+    pub rtol: f64,
+    pub atol: f64,
+    data: Option<String>,
+    pub must_refuse: Option<String>,
+}
+
+pub struct Fixture {
+    pub name: String,
+    pub manifest: Manifest,
+    pub pte: OwnedTensor,
+    pub ptd: Option<OwnedTensor>,
+    folder: PathBuf,
+}
+
+/// Zeroed bytes, aligned as programs and arenas must be.
+pub fn aligned(len: usize) -> OwnedTensor {
+    OwnedTensor::zeros(Meta::new(DType::U8, &[len]).unwrap()).unwrap()
+}
+
+const DATA: &str = "tests/programs/data";
+
+impl Fixture {
+    pub fn named(name: &str) -> Self {
+        let folder = Path::new(DATA).join(name);
+        let read = |file: &str| std::fs::read(folder.join(file)).unwrap();
+        let read_aligned = |file: &str| OwnedTensor::new(&read(file), &[read(file).len()]).unwrap();
+        let manifest: Manifest = serde_json::from_slice(&read("manifest.json")).unwrap();
+        let (pte, ptd) = (read_aligned("model.pte"), manifest.data.as_deref().map(read_aligned));
+        Self { name: name.into(), manifest, pte, ptd, folder }
+    }
+
+    pub fn all() -> Vec<Self> {
+        let mut names: Vec<_> = std::fs::read_dir(DATA).unwrap().map(|entry| entry.unwrap().file_name()).collect();
+        names.sort();
+        names.iter().map(|name| Self::named(name.to_str().unwrap())).collect()
+    }
+
+    pub fn runnable() -> impl Iterator<Item = Self> {
+        Self::all().into_iter().filter(|fixture| fixture.manifest.must_refuse.is_none())
+    }
+
+    pub fn with_program<R>(&self, work: impl FnOnce(Program<'_>) -> R) -> R {
+        let data: Vec<&[u8]> = self.ptd.iter().map(OwnedTensor::bytes).collect();
+        work(Program::parse(self.pte.bytes()).unwrap().with_data(&data).unwrap())
+    }
+
+    /// The first sample's method and inputs.
+    pub fn first_call(&self) -> (&str, Vec<OwnedTensor>) {
+        (&self.manifest.samples["sample0"], self.tensors("sample0", "input"))
+    }
+
+    /// A sample's `input`s or `output`s.
+    pub fn tensors(&self, sample: &str, stem: &str) -> Vec<OwnedTensor> {
+        let paths = (0..).map(|position| self.folder.join(sample).join(format!("{stem}{position}.npy")));
+        let read = |path: PathBuf| rushlight_cli::formats::files::read(path.to_str().unwrap()).unwrap();
+        paths.take_while(|path| path.exists()).map(read).collect()
+    }
+}
+
+/// Exactly the memory that a method says it needs at the least.
+pub struct Memory {
+    pub arena: OwnedTensor,
+    pub slots: Vec<MaybeUninit<u8>>,
+    pub scratch: Vec<u8>,
+    pub unplanned: Vec<OwnedTensor>,
+}
+
+impl Memory {
+    pub fn exactly<'p>(method: &Method<'p>, registry: &Registry<'p>) -> Result<Self> {
+        let mut slots = vec![MaybeUninit::uninit(); method.slot_bytes()];
+        let scratch = vec![0xA5; method.scratch_size(registry, &mut Context::new(), &mut slots)?.minimum()];
+        let unplanned = method.outputs().filter(|port| port.is_unplanned()).filter_map(|port| port.meta());
+        let mut arena = aligned(method.arena_bytes());
+        arena.bytes_mut().fill(0xA5);
+        Ok(Self { arena, slots, scratch, unplanned: unplanned.map(OwnedTensor::zeros).collect::<Result<_>>()? })
+    }
+}

@@ -1,0 +1,9 @@
+//! Whole programs: their results, their memory, their errors, and what damage to the file does.
+//!
+//! Each folder of `data/` has a program that ExecuTorch exported, inputs for it, and PyTorch's outputs.
+
+mod damage;
+mod errors;
+mod fixtures;
+mod memory;
+mod results;
