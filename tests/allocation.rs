@@ -74,7 +74,8 @@ fn program(fixture: &Fixture) -> usize {
     let mut unplanned: Vec<_> = unplanned.iter_mut().map(OwnedTensor::as_tensor_mut).collect();
     allocations_in(|| {
         let program = Program::parse(fixture.pte.bytes()).unwrap().with_data(data.as_slice()).unwrap();
-        let mut executor = program.method(name).unwrap().load(&rushlight::registry(), arena.bytes_mut(), slots).unwrap();
+        let mut executor =
+            program.method(name).unwrap().load(&rushlight::registry(), arena.bytes_mut(), slots).unwrap();
         executor.run(&mut Context::new().with_scratch(scratch), &inputs, &mut unplanned).unwrap();
     })
 }

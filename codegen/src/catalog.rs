@@ -18,13 +18,16 @@ const FAMILIES: &[(&str, &str)] = families!(
     binary,
     comparison,
     conversion,
+    copy,
     factory,
     indexing,
     normalization,
+    padding,
     random,
     reduction,
     repeat,
     sorting,
+    symbolic,
     unary
 );
 

@@ -20,6 +20,7 @@ mod stream;
 mod strided;
 #[cfg(test)]
 mod testing;
+mod transfer;
 
 /// The code generated from `functions.yaml`. It may change in any release.
 #[doc(hidden)]

@@ -38,7 +38,8 @@ fn share(threads: Threads<'_>, copier: Copier<'_>, transfer: &Transfer, target: 
         return;
     }
     let outermost = transfer.loops.first().copied().unwrap_or_default();
-    let (target, row_bytes) = (target.get_mut(to * copier.width..).unwrap_or_default(), outermost.strides[0] * copier.width);
+    let (target, row_bytes) =
+        (target.get_mut(to * copier.width..).unwrap_or_default(), outermost.strides[0] * copier.width);
     let reach = target.len().min(row_bytes.saturating_mul(outermost.size));
     let target = target.get_mut(..reach).unwrap_or_default();
     fill_rows(threads, (count * copier.width).saturating_mul(2), target, row_bytes, &|first, part| {
@@ -80,10 +81,20 @@ fn copy_plane<const W: usize>(source: &[u8], from: usize, target: &mut [u8], row
         ([1, 1], _) => each_row(source, from, target, rows, columns, |source, row| row.copy_from_slice(source)),
         ([1, 0 | BACKWARDS], _) if IS_LARGE_TARGET => vectorize(
             #[inline(always)]
-            || each_row(source, from, target, rows, columns, #[inline(always)] |source, row| match source {
-                [element] => row.fill(*element),
-                _ => row.iter_mut().zip(source.iter().rev()).for_each(|(to, from)| *to = *from),
-            }),
+            || {
+                each_row(
+                    source,
+                    from,
+                    target,
+                    rows,
+                    columns,
+                    #[inline(always)]
+                    |source, row| match source {
+                        [element] => row.fill(*element),
+                        _ => row.iter_mut().zip(source.iter().rev()).for_each(|(to, from)| *to = *from),
+                    },
+                )
+            },
         ),
         ([1, _], [_, 1]) if IS_LARGE_TARGET && W == 4 && rows.size >= TILE => {
             let (source, target) = (bytemuck::cast_slice(source), bytemuck::cast_slice_mut(target));
@@ -95,7 +106,14 @@ fn copy_plane<const W: usize>(source: &[u8], from: usize, target: &mut [u8], row
 
 /// Calls `copy` with the source's span for each row, whose stride is 1, 0 or -1, and the target's row.
 #[inline(always)]
-fn each_row<T>(source: &[T], from: usize, target: &mut [T], rows: Loop<2>, columns: Loop<2>, copy: impl Fn(&[T], &mut [T])) {
+fn each_row<T>(
+    source: &[T],
+    from: usize,
+    target: &mut [T],
+    rows: Loop<2>,
+    columns: Loop<2>,
+    copy: impl Fn(&[T], &mut [T]),
+) {
     let (len, stride) = (columns.size, columns.strides[1]);
     for row in 0..rows.size {
         let [to, from] = rows.advanced([0, from], row);
@@ -112,7 +130,9 @@ fn each_row<T>(source: &[T], from: usize, target: &mut [T], rows: Loop<2>, colum
 fn copy_elements<T: Copy>(source: &[T], from: usize, target: &mut [T], rows: Loop<2>, columns: Loop<2>) {
     const BLOCK: usize = 64;
     let (across, along) = if columns.size < rows.size.min(BLOCK / 4) { (columns, rows) } else { (rows, columns) };
-    for (band, first) in (0..across.size.div_ceil(BLOCK)).flat_map(|band| (0..along.size).step_by(BLOCK).map(move |first| (band, first))) {
+    for (band, first) in
+        (0..across.size.div_ceil(BLOCK)).flat_map(|band| (0..along.size).step_by(BLOCK).map(move |first| (band, first)))
+    {
         let corner = along.advanced([0, from], first);
         for line in band * BLOCK..across.size.min((band + 1) * BLOCK) {
             let start = across.advanced(corner, line);
@@ -144,7 +164,9 @@ fn transpose(isa: impl Isa, source: &[[u8; 4]], from: usize, target: &mut [[u8; 
                         *line = cast(*read.unwrap_or(&[[0; 4]; TILE]));
                     }
                     for (turn, line) in isa.transpose(tile).into_iter().enumerate() {
-                        if let Some(to) = target.get_mut(rows.advanced(corner, turn)[0]..).and_then(<[_]>::first_chunk_mut::<TILE>) {
+                        if let Some(to) =
+                            target.get_mut(rows.advanced(corner, turn)[0]..).and_then(<[_]>::first_chunk_mut::<TILE>)
+                        {
                             *to = cast(line);
                         }
                     }

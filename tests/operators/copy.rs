@@ -29,7 +29,11 @@ fn permute_takes_any_order_to_any_order() {
         let shape: Vec<_> = dims.iter().map(|&dim| input.size(dim.into())).collect();
         let mut want = OwnedTensor::zeros(Meta::new(input.dtype(), &shape).unwrap()).unwrap();
         want.bytes_mut().copy_from_slice(in_order(&input, &dims).bytes());
-        assert_same(&bench.run("aten::permute_copy.out", args)[0], &in_order(&want, &to), &format!("{input:?} by {dims:?}"));
+        assert_same(
+            &bench.run("aten::permute_copy.out", args)[0],
+            &in_order(&want, &to),
+            &format!("{input:?} by {dims:?}"),
+        );
     }
 }
 
@@ -41,15 +45,18 @@ fn flips_slices_and_rolls_pick_the_right_slices() {
         let (size, step, what) = (input.size(dim), rng.usize(1..4), format!("{input:?} along {dim}"));
         let want = |picked: Vec<usize>| selected(&input, dim, &picked);
 
-        let got = bench.run("aten::flip.out", [("self", arg(&input)), ("dims", ints([dim as i64])), ("out", out_in(&to))]);
+        let got =
+            bench.run("aten::flip.out", [("self", arg(&input)), ("dims", ints([dim as i64])), ("out", out_in(&to))]);
         assert_same(&got[0], &in_order(&want((0..size).rev().collect()), &to), &what);
 
-        let args = [("self", arg(&input)), ("dim", int(dim)), ("start", int(1)), ("step", int(step)), ("out", out_in(&to))];
+        let args =
+            [("self", arg(&input)), ("dim", int(dim)), ("start", int(1)), ("step", int(step)), ("out", out_in(&to))];
         let got = bench.run("aten::slice_copy.Tensor_out", args);
         assert_same(&got[0], &in_order(&want((1..size).step_by(step).collect()), &to), &what);
 
         let plain = arg(&want((0..size).collect()));
-        let got = bench.run("aten::roll.out", [("self", plain), ("shifts", ints([-(step as i64)])), ("dims", ints([dim as i64]))]);
+        let got = bench
+            .run("aten::roll.out", [("self", plain), ("shifts", ints([-(step as i64)])), ("dims", ints([dim as i64]))]);
         assert_same(&got[0], &want((0..size).map(|at| (at + step) % size).collect()), &what);
     }
 }
@@ -60,7 +67,8 @@ fn cat_undoes_split() {
     for (input, to) in inputs(rng) {
         let dim = rng.usize(..input.rank());
         let size = rng.usize(1..=input.size(dim)).max(input.size(dim) / 9);
-        let pieces = bench.run("aten::split_copy.Tensor_out", [("self", arg(&input)), ("split_size", int(size)), ("dim", int(dim))]);
+        let pieces = bench
+            .run("aten::split_copy.Tensor_out", [("self", arg(&input)), ("split_size", int(size)), ("dim", int(dim))]);
         assert_same(&pieces[0], &selected(&input, dim, &(0..size).collect::<Vec<_>>()), &format!("{input:?}"));
         let tensors = Argument::Tensors(pieces.into_iter().map(Some).collect());
         let got = bench.run("aten::cat.out", [("tensors", tensors), ("dim", int(dim)), ("out", out_in(&to))]);
@@ -77,9 +85,14 @@ fn padding_extends_the_last_two_dims() {
         let (rank, pad) = (input.rank(), [(); 4].map(|()| rng.i64(-5..16)));
         let padded = |input: &OwnedTensor, dim: usize, source: fn(i64, i64) -> i64| {
             let (size, sides) = (input.size(dim) as i64, &pad[2 * (rank - 1 - dim)..]);
-            selected(input, dim, &(-sides[0]..size + sides[1]).map(|at| source(at, size - 1) as usize).collect::<Vec<_>>())
+            selected(
+                input,
+                dim,
+                &(-sides[0]..size + sides[1]).map(|at| source(at, size - 1) as usize).collect::<Vec<_>>(),
+            )
         };
-        for (operator, source) in [("aten::reflection_pad2d.out", reflect), ("aten::replication_pad2d.out", replicate)] {
+        for (operator, source) in [("aten::reflection_pad2d.out", reflect), ("aten::replication_pad2d.out", replicate)]
+        {
             let got = bench.run(operator, [("self", arg(&input)), ("padding", ints(pad)), ("out", out_in(&to))]);
             let want = padded(&padded(&input, rank - 1, source), rank - 2, source);
             assert_same(&got[0], &in_order(&want, &to), &format!("{operator} of {input:?} by {pad:?}"));
@@ -88,11 +101,14 @@ fn padding_extends_the_last_two_dims() {
         let mut want = padded(&padded(&input, rank - 1, replicate), rank - 2, replicate);
         let (width, rows, columns) = (want.dtype().size(), want.size(rank - 2) as i64, want.size(rank - 1) as i64);
         for (at, element) in (0..).zip(want.bytes_mut().chunks_exact_mut(width)) {
-            if !(pad[0]..columns - pad[1]).contains(&(at % columns)) || !(pad[2]..rows - pad[3]).contains(&(at / columns % rows)) {
+            if !(pad[0]..columns - pad[1]).contains(&(at % columns))
+                || !(pad[2]..rows - pad[3]).contains(&(at / columns % rows))
+            {
                 element.fill(0);
             }
         }
-        let got = bench.run("aten::constant_pad_nd.out", [("self", arg(&input)), ("pad", ints(pad)), ("out", out_in(&to))]);
+        let got =
+            bench.run("aten::constant_pad_nd.out", [("self", arg(&input)), ("pad", ints(pad)), ("out", out_in(&to))]);
         assert_same(&got[0], &in_order(&want, &to), &format!("{input:?} by {pad:?}"));
     }
 }

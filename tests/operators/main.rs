@@ -11,6 +11,8 @@ mod snapshots;
 
 mod binary;
 
+mod copy;
+
 mod factory;
 
 mod indexing;
@@ -22,6 +24,8 @@ mod random;
 mod reduction;
 
 mod repeat;
+
+mod scatter;
 
 mod sorting;
 

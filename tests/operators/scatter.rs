@@ -20,10 +20,19 @@ fn gather_and_scatter_follow_their_index() {
         let index = tensor([DType::I64, DType::I32][case % 2], &shape, |at| picks[at] as i64);
         let (input, src) = (tensor(dtype, &shape, |at| at as i64 % 50), tensor(dtype, &shape, |at| at as i64 % 7));
         let mut run = |operator, with_src: bool| {
-            let args = [("self", shuffled(rng, &input)), ("dim", int(dim)), ("index", shuffled(rng, &index)), ("out", out_in(&to))];
+            let args = [
+                ("self", shuffled(rng, &input)),
+                ("dim", int(dim)),
+                ("index", shuffled(rng, &index)),
+                ("out", out_in(&to)),
+            ];
             bench.run(operator, args.into_iter().chain(with_src.then(|| ("src", shuffled(rng, &src))))).remove(0)
         };
-        assert_same(&run("aten::gather.out", false), &in_order(&gathered(&input, &shape, (0..count).map(place)), &to), "gather");
+        assert_same(
+            &run("aten::gather.out", false),
+            &in_order(&gathered(&input, &shape, (0..count).map(place)), &to),
+            "gather",
+        );
         for (operator, kept) in [("aten::scatter.src_out", 0), ("aten::scatter_add.out", 1)] {
             let mut want: Vec<i64> = (0..count as i64).map(|at| at % 50).collect();
             (0..count).for_each(|at| want[place(at)] = kept * want[place(at)] + at as i64 % 7);
@@ -46,7 +55,10 @@ fn an_index_or_a_mask_on_one_dim_selects_slices() {
             assert_same(&got[0], &selected(&input, dim, &picked), &format!("{input:?} by {index:?}"));
 
             let values = noise(rng, dtype, got[0].shape());
-            let put = bench.run("aten::index_put.out", [("self", arg(&input)), ("indices", indices()), ("values", shuffled(rng, &values))]);
+            let put = bench.run(
+                "aten::index_put.out",
+                [("self", arg(&input)), ("indices", indices()), ("values", shuffled(rng, &values))],
+            );
             assert_same(&selected(&put[0], dim, &picked), &values, "the slices put");
             let others: Vec<usize> = (0..flags.len()).filter(|&at| !flags[at]).collect();
             assert_same(&selected(&put[0], dim, &others), &selected(&input, dim, &others), "the other slices");
@@ -61,7 +73,8 @@ fn masked_scatter_undoes_masked_select() {
         let (input, mask) = (noise(rng, dtype, &[7, 31, 45]), tensor(DType::Bool, &[31, 45], |_| rng.bool()));
         let is_picked = |at: &usize| mask.bytes()[at % mask.numel()] != 0;
         let picked: Vec<usize> = (0..input.numel()).filter(is_picked).collect();
-        let got = bench.run("aten::masked_select.out", [("self", shuffled(rng, &input)), ("mask", shuffled(rng, &mask))]);
+        let got =
+            bench.run("aten::masked_select.out", [("self", shuffled(rng, &input)), ("mask", shuffled(rng, &mask))]);
         assert_same(&got[0], &gathered(&input, &[picked.len()], picked), "masked_select");
 
         let mut holed = copy(&input);

@@ -32,7 +32,8 @@ fn attempt(pte: &[u8], ptd: Option<&[u8]>, name: &str, inputs: &[OwnedTensor]) -
 #[test]
 fn every_truncation_that_loses_anything_is_refused() {
     for fixture in Fixture::runnable() {
-        let ((name, inputs), pte, ptd) = (fixture.first_call(), fixture.pte.bytes(), fixture.ptd.as_ref().map(OwnedTensor::bytes));
+        let ((name, inputs), pte, ptd) =
+            (fixture.first_call(), fixture.pte.bytes(), fixture.ptd.as_ref().map(OwnedTensor::bytes));
         let cuts = (0..pte.len()).map(|len| (&pte[..len], ptd));
         let cuts = cuts.chain(ptd.into_iter().flat_map(|ptd| (0..ptd.len()).map(move |len| (pte, Some(&ptd[..len])))));
         // Only padding, or what this method never reads, can go unnoticed.
@@ -60,7 +61,9 @@ fn seeded_changes_give_an_error_or_a_result() {
             for _ in 0..rng.usize(1..4) {
                 // The structure comes first, and the weights after it.
                 let at = rng.usize(..bytes.len().min(10_000));
-                bytes[at] = [0, 1, 0x7f, 0x80, 0xff, bytes[at] ^ 1 << rng.u8(..8), bytes[at].wrapping_add(1), rng.u8(..)][rng.usize(..8)];
+                bytes[at] =
+                    [0, 1, 0x7f, 0x80, 0xff, bytes[at] ^ 1 << rng.u8(..8), bytes[at].wrapping_add(1), rng.u8(..)]
+                        [rng.usize(..8)];
             }
             let [pte, ptd] = files.each_ref().map(|file| file.as_ref().map(OwnedTensor::bytes));
             let outcome = attempt(pte.unwrap(), ptd, name, &inputs);

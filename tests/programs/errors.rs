@@ -11,7 +11,8 @@ fn loading_names_all_that_is_missing() {
         let fixture = Fixture::named(name);
         Model::new(&Program::parse(fixture.pte.bytes()).unwrap(), method, registry).unwrap_err().to_string()
     };
-    static INT_ONLY: rushlight::Kernel = rushlight::internal::portable::gt_scalar_out::<{ DTypeSet::of(&[DType::I32]).bits() }>();
+    static INT_ONLY: rushlight::Kernel =
+        rushlight::internal::portable::gt_scalar_out::<{ DTypeSet::of(&[DType::I32]).bits() }>();
     let mut sparse = Registry::new();
     sparse.add(&INT_ONLY).unwrap();
 

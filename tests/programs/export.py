@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from executorch.exir import ExecutorchBackendConfig, to_edge
+from executorch.exir import EdgeCompileConfig, ExecutorchBackendConfig, to_edge
 from executorch.exir.passes import MemoryPlanningPass
 from torch import Tensor
 from torch._higher_order_ops.map import map as map_rows
@@ -39,7 +39,8 @@ def write(
     folder = DATA / name
     folder.mkdir(exist_ok=True)
     exported = torch.export.export(Wrapped(function), calls[0], dynamic_shapes=dynamic_shapes)
-    (folder / "model.pte").write_bytes(to_edge(exported).to_executorch(config).buffer)
+    edge = to_edge(exported, compile_config=EdgeCompileConfig(_check_ir_validity=False))
+    (folder / "model.pte").write_bytes(edge.to_executorch(config).buffer)
     for number, inputs in enumerate(calls):
         sample = folder / f"sample{number}"
         sample.mkdir(exist_ok=True)

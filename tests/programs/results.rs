@@ -41,19 +41,28 @@ fn every_program_gives_pytorchs_outputs() {
     for fixture in Fixture::runnable() {
         fixture.with_program(|program| {
             for name in program.method_names() {
-                let mut model = Model::new(&program, name, &rushlight::registry()).unwrap().with_parallel(&pool).unwrap();
+                let mut model =
+                    Model::new(&program, name, &rushlight::registry()).unwrap().with_parallel(&pool).unwrap();
                 let method = *model.method();
                 let (inputs, outputs): (Vec<_>, Vec<_>) = (method.inputs().collect(), method.outputs().collect());
                 writeln!(summary, "{}.{name}: {inputs:?} -> {outputs:?}", fixture.name).unwrap();
-                writeln!(summary, "    {} instructions, {} arena bytes", method.instruction_count(), method.arena_bytes()).unwrap();
+                writeln!(
+                    summary,
+                    "    {} instructions, {} arena bytes",
+                    method.instruction_count(),
+                    method.arena_bytes()
+                )
+                .unwrap();
                 for (sample, _) in fixture.manifest.samples.iter().filter(|(_, method)| *method == name) {
-                    let got = run(&mut model, &fixture.tensors(sample, "input")).unwrap_or_else(|error| panic!("{}: {error}", fixture.name));
+                    let got = run(&mut model, &fixture.tensors(sample, "input"))
+                        .unwrap_or_else(|error| panic!("{}: {error}", fixture.name));
                     assert_matches(&fixture, sample, &got);
                     let shown = |tensor: &OwnedTensor| match tensor.dtype().is_float() {
                         true => tensor.to_string(),
                         false => rushlight_cli::formats::print::tensor(&tensor.as_tensor()),
                     };
-                    writeln!(summary, "    {sample}: {}", got.iter().map(shown).collect::<Vec<_>>().join("; ")).unwrap();
+                    writeln!(summary, "    {sample}: {}", got.iter().map(shown).collect::<Vec<_>>().join("; "))
+                        .unwrap();
                 }
             }
         });

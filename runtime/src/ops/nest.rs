@@ -40,7 +40,8 @@ impl<const N: usize> Nest<N> {
     pub fn over(windows: [&Window; N]) -> Self {
         let shape = windows.first().map(|window| &window.shape[..]).unwrap_or_default();
         let stride = |window: &Window, dim| window.strides.get(dim).copied().unwrap_or(0);
-        let loops = shape.iter().enumerate().map(|(dim, &size)| Loop { size, strides: windows.map(|each| stride(each, dim)) });
+        let loops =
+            shape.iter().enumerate().map(|(dim, &size)| Loop { size, strides: windows.map(|each| stride(each, dim)) });
         Self::merged(windows.map(|window| window.offset), loops)
     }
 
@@ -52,7 +53,9 @@ impl<const N: usize> Nest<N> {
         for sorted in 1..loops.len() {
             for at in (0..sorted).rev() {
                 match loops.get_mut(at..) {
-                    Some([outer, inner, ..]) if outer.strides.first() < inner.strides.first() => core::mem::swap(outer, inner),
+                    Some([outer, inner, ..]) if outer.strides.first() < inner.strides.first() => {
+                        core::mem::swap(outer, inner)
+                    }
                     _ => break,
                 }
             }
@@ -158,7 +161,11 @@ impl Window {
 
     /// With a new dim before `dim`.
     pub fn inserted(self, dim: usize, size: usize, stride: usize) -> Result<Self> {
-        Ok(Self { offset: self.offset, shape: self.shape.inserted(dim, size)?, strides: self.strides.inserted(dim, stride)? })
+        Ok(Self {
+            offset: self.offset,
+            shape: self.shape.inserted(dim, size)?,
+            strides: self.strides.inserted(dim, stride)?,
+        })
     }
 
     pub fn stride(&self, dim: usize) -> usize {

@@ -58,7 +58,11 @@ pub fn index_out_of_range(name: &'static str, index: i64, size: usize) -> Error 
 
 /// `value` as a size or step that is at least 1.
 pub fn to_positive(name: &'static str, value: i64) -> Result<usize> {
-    if value < 1 { Err(Error::invalid(name, "must be at least 1, but has {}").with(value)) } else { to_size(name, value) }
+    if value < 1 {
+        Err(Error::invalid(name, "must be at least 1, but has {}").with(value))
+    } else {
+        to_size(name, value)
+    }
 }
 
 /// A bit for each of `dims`, none of which may come twice.

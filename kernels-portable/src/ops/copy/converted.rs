@@ -5,7 +5,11 @@ use rushlight_runtime::{Complex, Context, Result, TensorMut};
 
 use crate::cast::{Cast, Reader, Writer};
 
-pub(super) fn view<const D: u32>(context: &mut Context<'_>, plan: &CopyView<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+pub(super) fn view<const D: u32>(
+    context: &mut Context<'_>,
+    plan: &CopyView<'_>,
+    out: &mut TensorMut<'_>,
+) -> Result<()> {
     if plan.input.dtype() == out.dtype() {
         return super::view::<D>(context, plan, out);
     }

@@ -14,7 +14,13 @@ pub fn index<const D: u32>(_: &mut Context<'_>, plan: &IndexGet<'_>, out: &mut T
     let selection = plan.indices.select(&count_trues)?;
     out.resize(&selection.shape)?;
     let (plain, dtype) = (Window::of(out), out.dtype());
-    pair_up(&plan.indices, &selection, &plain, false, &mut Mover::assigning::<D>(dtype, plan.input.bytes(), out.bytes_mut())?)
+    pair_up(
+        &plan.indices,
+        &selection,
+        &plain,
+        false,
+        &mut Mover::assigning::<D>(dtype, plan.input.bytes(), out.bytes_mut())?,
+    )
 }
 
 pub fn index_put_scratch(_: &Context<'_>, plan: &IndexPut<'_>) -> ScratchSize {
@@ -31,7 +37,13 @@ pub fn index_put<const D: u32>(context: &mut Context<'_>, plan: &IndexPut<'_>, o
 }
 
 /// Pairs the elements of `plain` with those selected, which are the target if `puts`.
-fn pair_up(indices: &Indices<'_>, selection: &Selection, plain: &Window, puts: bool, mover: &mut Mover<'_>) -> Result<()> {
+fn pair_up(
+    indices: &Indices<'_>,
+    selection: &Selection,
+    plain: &Window,
+    puts: bool,
+    mover: &mut Mover<'_>,
+) -> Result<()> {
     let orient = |[plain, indexed]: Pair| if puts { [indexed, plain] } else { [plain, indexed] };
     let (picked, rest) = selection.split(plain);
     if rest.count() == 0 {
@@ -72,7 +84,13 @@ fn walk(window: &Window) -> Walk {
 }
 
 /// Adds the offsets that an integer index names, from its `first` broadcast position on.
-fn add_indices(index: &Index<'_>, selection: &Selection, first: usize, mut pairs: &mut [Pair], side: usize) -> Result<()> {
+fn add_indices(
+    index: &Index<'_>,
+    selection: &Selection,
+    first: usize,
+    mut pairs: &mut [Pair],
+    side: usize,
+) -> Result<()> {
     let size = index.dims.shape.first().copied().unwrap_or(0);
     let dim = Dim { name: "indices", size, stride: index.dims.stride(0), wraps: true };
     let elements = walk(&Window::broadcast(index.tensor, selection.picks));

@@ -7,12 +7,20 @@ use rushlight_runtime::{Context, Result, Tensor, TensorMut};
 use super::moves::{BLOCK, Mover};
 use crate::ops::copy;
 
-pub fn masked_select<const D: u32>(_: &mut Context<'_>, plan: &MaskedSelect<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+pub fn masked_select<const D: u32>(
+    _: &mut Context<'_>,
+    plan: &MaskedSelect<'_>,
+    out: &mut TensorMut<'_>,
+) -> Result<()> {
     out.resize(&[trues(&plan.masked)])?;
     pair_up(&plan.masked, false, &mut Mover::assigning::<D>(out.dtype(), plan.input.bytes(), out.bytes_mut())?)
 }
 
-pub fn masked_scatter<const D: u32>(context: &mut Context<'_>, plan: &MaskedScatter<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+pub fn masked_scatter<const D: u32>(
+    context: &mut Context<'_>,
+    plan: &MaskedScatter<'_>,
+    out: &mut TensorMut<'_>,
+) -> Result<()> {
     plan.require_enough(trues(&plan.masked))?;
     copy::view::<D>(context, &plan.base, out)?;
     pair_up(&plan.masked, true, &mut Mover::assigning::<D>(out.dtype(), plan.source.bytes(), out.bytes_mut())?)
@@ -20,7 +28,10 @@ pub fn masked_scatter<const D: u32>(context: &mut Context<'_>, plan: &MaskedScat
 
 pub(super) fn count_trues(mask: &Tensor<'_>) -> usize {
     // Counting in bytes keeps the vectors full.
-    mask.bytes().chunks(255).map(|chunk| usize::from(chunk.iter().map(|&byte| byte.min(1)).fold(0, u8::wrapping_add))).sum()
+    mask.bytes()
+        .chunks(255)
+        .map(|chunk| usize::from(chunk.iter().map(|&byte| byte.min(1)).fold(0, u8::wrapping_add)))
+        .sum()
 }
 
 /// Broadcasting repeats every element of the mask equally often.

@@ -3,9 +3,9 @@
 //! Working out the offsets is thus written once for all dtypes, and applying them once for all operators.
 
 use half::{bf16, f16};
+use rushlight_runtime::internal::Scratch;
 use rushlight_runtime::internal::ops::Loop;
 use rushlight_runtime::internal::ops::indexing::Update;
-use rushlight_runtime::internal::Scratch;
 use rushlight_runtime::{Bool, Context, DType, Result, Scalar, ScratchSize, TensorMut};
 
 use crate::cast::{Cast, convert, elements, elements_mut};
@@ -67,9 +67,11 @@ pub(super) fn update<const D: u32>(
     let apply = match meta.dtype() {
         DType::Bool => or as Apply,
         // Wrapping sums have the same bits whether or not they are signed.
-        dtype => match_dtype!(D, dtype, T = { U8 | I8 => u8, I16 => i16, I32 => i32, I64 => i64, F32 => f32, F64 => f64 }, {
-            Ok(add::<T, T> as Apply)
-        })?,
+        dtype => {
+            match_dtype!(D, dtype, T = { U8 | I8 => u8, I16 => i16, I32 => i32, I64 => i64, F32 => f32, F64 => f64 }, {
+                Ok(add::<T, T> as Apply)
+            })?
+        }
     };
     work(&mut Mover { source, target, apply, alpha })
 }
@@ -81,7 +83,9 @@ fn assign<const W: usize>(source: &[u8], target: &mut [u8], pairs: &[Pair], run:
 fn add<S: Cast, T: Number>(source: &[u8], target: &mut [u8], pairs: &[Pair], run: Loop<2>, alpha: Scalar) {
     // Through int64, so that a negative `alpha` wraps in an unsigned sum.
     let alpha = T::of_scalar(if T::DTYPE.is_float() { alpha } else { Scalar::Int(alpha.to_i64()) });
-    combine(elements::<S>(source), elements_mut::<T>(target), pairs, run, |to, from| *to = to.plus(T::of(from).times(alpha)));
+    combine(elements::<S>(source), elements_mut::<T>(target), pairs, run, |to, from| {
+        *to = to.plus(T::of(from).times(alpha))
+    });
 }
 
 fn or(source: &[u8], target: &mut [u8], pairs: &[Pair], run: Loop<2>, alpha: Scalar) {

@@ -9,7 +9,8 @@ use crate::cast::scalar_bytes;
 use crate::ops::copy;
 
 pub fn gather<const D: u32>(context: &mut Context<'_>, plan: &Gather<'_>, out: &mut TensorMut<'_>) -> Result<()> {
-    let (picks, dtype, threads) = (&plan.picks, out.dtype(), context.threads().for_cost(out.numel().saturating_mul(16)));
+    let (picks, dtype, threads) =
+        (&plan.picks, out.dtype(), context.threads().for_cost(out.numel().saturating_mul(16)));
     // The loops are in the memory order of `out`, so each turn of the outermost fills a range of its own.
     let outermost = picks.nest.loops.first().copied().unwrap_or_default();
     let (turns, row_bytes) = (threads.part_len(outermost.size), outermost.strides[0] * dtype.size());
@@ -35,7 +36,9 @@ pub fn scatter<const D: u32>(context: &mut Context<'_>, plan: &Scatter<'_>, out:
             &value
         }
     };
-    moves::update::<D>(context, plan.update, source, out, &mut |mover| pair_up(&plan.picks, &plan.picks.nest, true, mover))
+    moves::update::<D>(context, plan.update, source, out, &mut |mover| {
+        pair_up(&plan.picks, &plan.picks.nest, true, mover)
+    })
 }
 
 /// Moves each element of `nest` to the place that its index names if `scatters`, and otherwise from it.
@@ -53,7 +56,10 @@ fn pair_up(picks: &Picks<'_>, nest: &Nest<3>, scatters: bool, mover: &mut Mover<
             let block = &mut pairs[filled..BLOCK.min(filled + left)];
             let strides = orient(line.strides[0], line.strides[2]);
             let positions = Loop { size: block.len(), strides };
-            block.iter_mut().enumerate().for_each(|(turn, pair)| *pair = positions.advanced(orient(start[0], start[2]), turn));
+            block
+                .iter_mut()
+                .enumerate()
+                .for_each(|(turn, pair)| *pair = positions.advanced(orient(start[0], start[2]), turn));
             let dim = Dim { name: "index", size: picks.size, stride: picks.stride, wraps: false };
             dim.add_offsets(picks.index, [start[1], line.strides[1]], block, usize::from(!scatters))?;
             (start, left, filled) = (line.advanced(start, block.len()), left - block.len(), filled + block.len());
@@ -79,14 +85,26 @@ pub(super) struct Dim {
 
 impl Dim {
     /// Adds to one `side` of each pair the offset that the next element of `index`, by start and stride, names.
-    pub(super) fn add_offsets(&self, index: &Tensor<'_>, line: [usize; 2], pairs: &mut [Pair], side: usize) -> Result<()> {
+    pub(super) fn add_offsets(
+        &self,
+        index: &Tensor<'_>,
+        line: [usize; 2],
+        pairs: &mut [Pair],
+        side: usize,
+    ) -> Result<()> {
         match index.dtype() {
             DType::I32 => self.add_offsets_of::<i32>(index.elements(), line, pairs, side),
             _ => self.add_offsets_of::<i64>(index.elements(), line, pairs, side),
         }
     }
 
-    fn add_offsets_of<I: Element + Into<i64>>(&self, index: &[I], [start, stride]: [usize; 2], pairs: &mut [Pair], side: usize) -> Result<()> {
+    fn add_offsets_of<I: Element + Into<i64>>(
+        &self,
+        index: &[I],
+        [start, stride]: [usize; 2],
+        pairs: &mut [Pair],
+        side: usize,
+    ) -> Result<()> {
         let from_end = if self.wraps { self.size as i64 } else { 0 };
         for (turn, pair) in pairs.iter_mut().enumerate() {
             let given = index.get(start + turn * stride).map_or(0, |&each| each.into());

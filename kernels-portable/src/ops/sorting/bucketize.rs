@@ -19,7 +19,11 @@ pub fn bucketize<const D: u32>(context: &mut Context<'_>, plan: &Bucketize<'_>, 
     }
 }
 
-fn search_all<const D: u32, T: Cast + PartialOrd>(context: &mut Context<'_>, plan: &Bucketize<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+fn search_all<const D: u32, T: Cast + PartialOrd>(
+    context: &mut Context<'_>,
+    plan: &Bucketize<'_>,
+    out: &mut TensorMut<'_>,
+) -> Result<()> {
     let (boundaries, count) = (Reader::<T>::new::<D>(plan.boundaries)?, plan.boundaries.numel());
     let (tensor, scalar) = match plan.values {
         Source::Tensor(tensor) => (Some(Reader::<T>::new::<D>(tensor)?), T::zeroed()),
@@ -58,7 +62,12 @@ fn narrowed<T: Cast>(value: T, common: DType) -> T {
 
 /// How many of the `count` boundaries come before each value. A NaN comes after them all.
 #[inline(always)]
-fn search<T: PartialOrd + Copy>(values: &[T], count: usize, right: bool, boundary: impl Fn(usize) -> T) -> [i64; LANES] {
+fn search<T: PartialOrd + Copy>(
+    values: &[T],
+    count: usize,
+    right: bool,
+    boundary: impl Fn(usize) -> T,
+) -> [i64; LANES] {
     let (mut passed, mut left) = ([0; LANES], count);
     while left > 0 {
         let step = left.div_ceil(2);

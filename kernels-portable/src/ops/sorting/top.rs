@@ -58,7 +58,8 @@ fn workers(context: &Context<'_>, plan: &Top<'_>) -> usize {
 }
 
 pub fn top_scratch(context: &Context<'_>, plan: &Top<'_>) -> ScratchSize {
-    let each = if needs_wide_entries(plan) { Scratch::bytes_for::<u128> } else { Scratch::bytes_for::<u64> }(candidates(plan));
+    let each =
+        if needs_wide_entries(plan) { Scratch::bytes_for::<u128> } else { Scratch::bytes_for::<u64> }(candidates(plan));
     ScratchSize::new(each, each.saturating_mul(workers(context, plan)))
 }
 
@@ -79,9 +80,11 @@ pub fn top<const D: u32>(
     let (per_part, block_len) = (threads.part_len(plan.axis.outer.count()), plan.count * plan.axis.inner.count());
     let part_len = (per_part * block_len).max(1);
     let parts = values.bytes_mut().chunks_mut(part_len * dtype.size()).zip(indices.elements_mut().chunks_mut(part_len));
-    threads.try_for_each_with(context.scratch().split(threads.count()), parts.enumerate(), |scratch, (part, (values, indices))| {
-        blocks(plan, part * per_part, scratch.reborrow(), values, indices)
-    })
+    threads.try_for_each_with(
+        context.scratch().split(threads.count()),
+        parts.enumerate(),
+        |scratch, (part, (values, indices))| blocks(plan, part * per_part, scratch.reborrow(), values, indices),
+    )
 }
 
 /// Fills whole `[count, inner]` blocks of the outputs, from the `first` on.
@@ -103,7 +106,8 @@ fn top_of_blocks<K: Key, E: Entry>(
             let entry = |(index, &element): (usize, &K)| E::new((encoding.key(element) ^ flip).into(), index);
             let best = least(slice.iter().step_by(stride).take(len).enumerate().map(entry), plan.count, entries);
             for (row, entry) in best.iter().enumerate() {
-                (values[row * inner + column], indices[row * inner + column]) = (slice[entry.index() * stride], entry.index() as i64);
+                (values[row * inner + column], indices[row * inner + column]) =
+                    (slice[entry.index() * stride], entry.index() as i64);
             }
         }
     }

@@ -19,12 +19,19 @@ impl<'a> Join<'a> {
         tensors.scan(0, |position, input| {
             let (start, len) = (*position, if self.stacks { 1 } else { input.size(self.dim) });
             *position += len;
-            let place = if self.stacks { self.out.selected(self.dim, start) } else { self.out.sliced(self.dim, start, len, 1) };
+            let place =
+                if self.stacks { self.out.selected(self.dim, start) } else { self.out.sliced(self.dim, start, len, 1) };
             Some(CopyView { input, transfer: place.filled_from(&Window::of(input)) })
         })
     }
 
-    fn new(tensors: &'a [Tensor<'a>], dim: usize, stacks: bool, shape: &[usize], out: &mut TensorMut<'_>) -> Result<Self> {
+    fn new(
+        tensors: &'a [Tensor<'a>],
+        dim: usize,
+        stacks: bool,
+        shape: &[usize],
+        out: &mut TensorMut<'_>,
+    ) -> Result<Self> {
         let common = tensors.iter().map(|tensor| tensor.dtype()).fold(crate::DType::Bool, promote_types);
         out.prepare(cast_target(out, common)?, shape)?;
         Ok(Self { tensors, dim, stacks, out: Window::of(out) })

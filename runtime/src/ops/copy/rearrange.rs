@@ -1,7 +1,9 @@
 //! Copies that reorder or repeat the elements.
 
 use super::CopyView;
-use crate::ops::{BACKWARDS, Transfer, Window, dim_set, multiply, require_broadcasts_to, require_rank, to_positive, to_size, wrap_dim};
+use crate::ops::{
+    BACKWARDS, Transfer, Window, dim_set, multiply, require_broadcasts_to, require_rank, to_positive, to_size, wrap_dim,
+};
 use crate::tensor::Shape;
 use crate::{Error, MAX_RANK, Meta, Result, Tensor, TensorMut};
 
@@ -14,7 +16,12 @@ pub fn permute_copy_out<'a>(input: &'a Tensor<'a>, dims: &[i64], out: &mut Tenso
     CopyView::new(input, Window::of(input).permuted(&dims), out)
 }
 
-pub fn transpose_copy_int_out<'a>(input: &'a Tensor<'a>, dim0: i64, dim1: i64, out: &mut TensorMut<'_>) -> Result<CopyView<'a>> {
+pub fn transpose_copy_int_out<'a>(
+    input: &'a Tensor<'a>,
+    dim0: i64,
+    dim1: i64,
+    out: &mut TensorMut<'_>,
+) -> Result<CopyView<'a>> {
     let (dim0, dim1) = (wrap_dim("dim0", dim0, input.rank())?, wrap_dim("dim1", dim1, input.rank())?);
     let dims = (0..input.rank()).collect::<Shape>().replaced(dim0, dim1).replaced(dim1, dim0);
     CopyView::new(input, Window::of(input).permuted(&dims), out)
@@ -31,7 +38,12 @@ pub fn flip_out<'a>(input: &'a Tensor<'a>, dims: &[i64], out: &mut TensorMut<'_>
     CopyView::new(input, (0..input.rank()).filter(|dim| flipped >> dim & 1 != 0).fold(Window::of(input), flip), out)
 }
 
-pub fn expand_copy_out<'a>(input: &'a Tensor<'a>, size: &[i64], _implicit: bool, out: &mut TensorMut<'_>) -> Result<CopyView<'a>> {
+pub fn expand_copy_out<'a>(
+    input: &'a Tensor<'a>,
+    size: &[i64],
+    _implicit: bool,
+    out: &mut TensorMut<'_>,
+) -> Result<CopyView<'a>> {
     let mut shape = Shape::new();
     for (dim, &wanted) in size.iter().enumerate() {
         let own = (dim + input.rank()).checked_sub(size.len()).filter(|_| wanted == -1);
@@ -70,7 +82,10 @@ pub fn pixel_shuffle_out<'a>(input: &'a Tensor<'a>, factor: i64, out: &mut Tenso
     let scaled = |dim| multiply("upscale_factor", input.size(dim), factor);
     let channels = divided(input, channel, multiply("upscale_factor", factor, factor)?)?;
     let shape = input.sizes().replaced(channel, channels);
-    out.prepare(input.dtype(), &shape.replaced(channel + 1, scaled(channel + 1)?).replaced(channel + 2, scaled(channel + 2)?))?;
+    out.prepare(
+        input.dtype(),
+        &shape.replaced(channel + 1, scaled(channel + 1)?).replaced(channel + 2, scaled(channel + 2)?),
+    )?;
     let [deep, wide] = pixel_windows(input, out, factor)?;
     Ok(CopyView { input, transfer: wide.filled_from(&deep) })
 }
@@ -90,7 +105,9 @@ fn first_of_three(input: &Meta) -> Result<usize> {
 
 fn divided(input: &Meta, dim: usize, divisor: usize) -> Result<usize> {
     let size = input.size(dim);
-    let error = || Error::invalid("self", "has size {} in dim {}, which is no multiple of {}").with(size).with(dim).with(divisor);
+    let error = || {
+        Error::invalid("self", "has size {} in dim {}, which is no multiple of {}").with(size).with(dim).with(divisor)
+    };
     size.checked_div(divisor).filter(|quotient| quotient * divisor == size).ok_or_else(error)
 }
 
@@ -102,7 +119,8 @@ fn pixel_windows(deep: &Meta, wide: &Meta, factor: usize) -> Result<[Window; 2]>
         strides.into_iter().try_fold(window.permuted(&kept), |window, stride| window.inserted(MAX_RANK, factor, stride))
     };
     let cells = Window::of(deep).sliced(channel, 0, wide.size(channel), factor * factor);
-    let pixels = Window::of(wide).sliced(height, 0, deep.size(height), factor).sliced(width, 0, deep.size(width), factor);
+    let pixels =
+        Window::of(wide).sliced(height, 0, deep.size(height), factor).sliced(width, 0, deep.size(width), factor);
     Ok([
         grow(cells, [deep.stride(channel).wrapping_mul(factor), deep.stride(channel)])?,
         grow(pixels, [wide.stride(height), wide.stride(width)])?,
@@ -120,11 +138,13 @@ pub struct Roll<'a> {
 impl Roll<'_> {
     /// A block for each choice of the part that wraps round, or the rest, along each shifted dim.
     pub fn transfers(&self) -> impl Iterator<Item = Transfer> {
-        let shifted = || self.shifts.iter().zip(self.window.shape.iter()).enumerate().filter(|(_, (shift, _))| **shift > 0);
+        let shifted =
+            || self.shifts.iter().zip(self.window.shape.iter()).enumerate().filter(|(_, (shift, _))| **shift > 0);
         (0..1u32 << shifted().count()).map(move |choices| {
             let (mut to, mut from) = (self.window, self.window);
             for (bit, (dim, (&shift, &size))) in shifted().enumerate() {
-                let (target, source, len) = if choices >> bit & 1 == 0 { (shift, 0, size - shift) } else { (0, size - shift, shift) };
+                let (target, source, len) =
+                    if choices >> bit & 1 == 0 { (shift, 0, size - shift) } else { (0, size - shift, shift) };
                 (to, from) = (to.sliced(dim, target, len, 1), from.sliced(dim, source, len, 1));
             }
             to.filled_from(&from)

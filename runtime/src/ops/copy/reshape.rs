@@ -9,7 +9,11 @@ pub fn alias_copy_out<'a>(input: &'a Tensor<'a>, out: &mut TensorMut<'_>) -> Res
     CopyView::new(input, Window::of(input), out)
 }
 
-pub fn clone_out<'a>(input: &'a Tensor<'a>, format: Option<MemoryFormat>, out: &mut TensorMut<'_>) -> Result<CopyView<'a>> {
+pub fn clone_out<'a>(
+    input: &'a Tensor<'a>,
+    format: Option<MemoryFormat>,
+    out: &mut TensorMut<'_>,
+) -> Result<CopyView<'a>> {
     out.prepare(input.dtype(), input.shape())?;
     require_memory_format(format, out)?;
     alias_copy_out(input, out)

@@ -15,11 +15,22 @@ pub fn slice_copy_tensor_out<'a>(
     CopyView::new(input, slice(input, dim, start, end, step)?, out)
 }
 
-pub fn select_copy_int_out<'a>(input: &'a Tensor<'a>, dim: i64, index: i64, out: &mut TensorMut<'_>) -> Result<CopyView<'a>> {
+pub fn select_copy_int_out<'a>(
+    input: &'a Tensor<'a>,
+    dim: i64,
+    index: i64,
+    out: &mut TensorMut<'_>,
+) -> Result<CopyView<'a>> {
     CopyView::new(input, select(input, dim, index)?, out)
 }
 
-pub fn narrow_copy_out<'a>(input: &'a Tensor<'a>, dim: i64, start: i64, length: i64, out: &mut TensorMut<'_>) -> Result<CopyView<'a>> {
+pub fn narrow_copy_out<'a>(
+    input: &'a Tensor<'a>,
+    dim: i64,
+    start: i64,
+    length: i64,
+    out: &mut TensorMut<'_>,
+) -> Result<CopyView<'a>> {
     let (dim, size) = existing_dim(input, dim)?;
     let first = if start < 0 { start + size } else { start };
     if !(0..=size).contains(&first) || !(0..=size - first).contains(&length) {
@@ -29,7 +40,13 @@ pub fn narrow_copy_out<'a>(input: &'a Tensor<'a>, dim: i64, start: i64, length: 
     CopyView::new(input, Window::of(input).sliced(dim, first as usize, length as usize, 1), out)
 }
 
-pub fn diagonal_copy_out<'a>(input: &'a Tensor<'a>, offset: i64, dim1: i64, dim2: i64, out: &mut TensorMut<'_>) -> Result<CopyView<'a>> {
+pub fn diagonal_copy_out<'a>(
+    input: &'a Tensor<'a>,
+    offset: i64,
+    dim1: i64,
+    dim2: i64,
+    out: &mut TensorMut<'_>,
+) -> Result<CopyView<'a>> {
     let (rows, columns) = (wrap_dim("dim1", dim1, input.rank())?, wrap_dim("dim2", dim2, input.rank())?);
     if rows == columns {
         return Err(Error::invalid("dim2", "is dim {}, the same as `dim1`").with(rows));
@@ -43,7 +60,13 @@ pub fn diagonal_copy_out<'a>(input: &'a Tensor<'a>, offset: i64, dim1: i64, dim2
     CopyView::new(input, others.inserted(MAX_RANK, len, whole.stride(rows).wrapping_add(whole.stride(columns)))?, out)
 }
 
-pub fn unfold_copy_out<'a>(input: &'a Tensor<'a>, dimension: i64, size: i64, step: i64, out: &mut TensorMut<'_>) -> Result<CopyView<'a>> {
+pub fn unfold_copy_out<'a>(
+    input: &'a Tensor<'a>,
+    dimension: i64,
+    size: i64,
+    step: i64,
+    out: &mut TensorMut<'_>,
+) -> Result<CopyView<'a>> {
     let dim = wrap_dim("dimension", dimension, input.rank())?;
     let (size, step, whole) = (to_size("size", size)?, to_positive("step", step)?, Window::of(input));
     let Some(slack) = input.size(dim).checked_sub(size) else {

@@ -16,12 +16,21 @@ impl Split<'_> {
         let (whole, start) = (Window::of(self.input), *position);
         let keeps_dim = out.rank() == self.input.rank();
         *position += if keeps_dim { out.size(self.dim) } else { 1 };
-        let piece = if keeps_dim { whole.sliced(self.dim, start, out.size(self.dim), 1) } else { whole.selected(self.dim, start) };
+        let piece = if keeps_dim {
+            whole.sliced(self.dim, start, out.size(self.dim), 1)
+        } else {
+            whole.selected(self.dim, start)
+        };
         Window::of(out).filled_from(&piece)
     }
 }
 
-pub fn split_copy_tensor_out<'a>(input: &'a Tensor<'a>, split_size: i64, dim: i64, outs: &mut [TensorMut<'_>]) -> Result<Split<'a>> {
+pub fn split_copy_tensor_out<'a>(
+    input: &'a Tensor<'a>,
+    split_size: i64,
+    dim: i64,
+    outs: &mut [TensorMut<'_>],
+) -> Result<Split<'a>> {
     let ((dim, _), most) = (existing_dim(input, dim)?, to_size("split_size", split_size.min(isize::MAX as i64))?);
     let size = input.size(dim);
     if most == 0 && size > 0 {
@@ -32,11 +41,20 @@ pub fn split_copy_tensor_out<'a>(input: &'a Tensor<'a>, split_size: i64, dim: i6
     Ok(Split { input, dim })
 }
 
-pub fn split_with_sizes_copy_out<'a>(input: &'a Tensor<'a>, sizes: &[i64], dim: i64, outs: &mut [TensorMut<'_>]) -> Result<Split<'a>> {
+pub fn split_with_sizes_copy_out<'a>(
+    input: &'a Tensor<'a>,
+    sizes: &[i64],
+    dim: i64,
+    outs: &mut [TensorMut<'_>],
+) -> Result<Split<'a>> {
     let (dim, _) = existing_dim(input, dim)?;
-    let total = sizes.iter().try_fold(0usize, |total, &size| to_size("split_sizes", size).map(|size| total.saturating_add(size)))?;
+    let total = sizes
+        .iter()
+        .try_fold(0usize, |total, &size| to_size("split_sizes", size).map(|size| total.saturating_add(size)))?;
     if total != input.size(dim) {
-        return Err(Error::invalid("split_sizes", "adds up to {}, but the dim has size {}").with(total).with(input.size(dim)));
+        return Err(Error::invalid("split_sizes", "adds up to {}, but the dim has size {}")
+            .with(total)
+            .with(input.size(dim)));
     }
     let shape_of = |piece: usize| input.sizes().replaced(dim, sizes.get(piece).map_or(0, |&size| size as usize));
     TensorMut::prepare_list(outs, input.dtype(), sizes.len(), &shape_of)?;

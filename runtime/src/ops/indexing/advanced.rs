@@ -4,7 +4,9 @@
 
 use super::Update;
 use crate::ops::copy::{CopyView, alias_copy_out};
-use crate::ops::{INDEX_DTYPES, Nest, Window, broadcast_shapes, require_broadcasts_to, require_dtype, require_same_shape};
+use crate::ops::{
+    INDEX_DTYPES, Nest, Window, broadcast_shapes, require_broadcasts_to, require_dtype, require_same_shape,
+};
 use crate::tensor::{Dims, Shape};
 use crate::{DType, DTypeSet, Error, Meta, Result, Tensor, TensorMut};
 
@@ -78,7 +80,11 @@ impl<'a> Indices<'a> {
             Some((tensor, dims))
         });
         placed.filter_map(|(tensor, dims)| {
-            Some(Index { tensor: tensor.as_ref()?, first_dim: dims.start, dims: self.indexed.permuted(&dims.collect::<Shape>()) })
+            Some(Index {
+                tensor: tensor.as_ref()?,
+                first_dim: dims.start,
+                dims: self.indexed.permuted(&dims.collect::<Shape>()),
+            })
         })
     }
 
@@ -119,7 +125,11 @@ pub struct IndexGet<'a> {
     pub indices: Indices<'a>,
 }
 
-pub fn index_tensor_out<'a>(input: &'a Tensor<'a>, list: &'a [Option<Tensor<'a>>], out: &mut TensorMut<'_>) -> Result<IndexGet<'a>> {
+pub fn index_tensor_out<'a>(
+    input: &'a Tensor<'a>,
+    list: &'a [Option<Tensor<'a>>],
+    out: &mut TensorMut<'_>,
+) -> Result<IndexGet<'a>> {
     let indices = Indices::new(list, input)?;
     let least = indices.select(&|_| 1)?;
     if indices.has_mask() {

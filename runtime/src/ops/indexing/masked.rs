@@ -23,7 +23,11 @@ pub struct MaskedSelect<'a> {
 }
 
 /// The kernel resizes `out` to the number of trues.
-pub fn masked_select_out<'a>(input: &'a Tensor<'a>, mask: &'a Tensor<'a>, out: &mut TensorMut<'_>) -> Result<MaskedSelect<'a>> {
+pub fn masked_select_out<'a>(
+    input: &'a Tensor<'a>,
+    mask: &'a Tensor<'a>,
+    out: &mut TensorMut<'_>,
+) -> Result<MaskedSelect<'a>> {
     let shape = common_shape(input, mask)?;
     let nest = Nest::over([&Window::broadcast(mask, shape), &Window::broadcast(input, shape)]);
     out.prepare_later(input.dtype(), &[nest.count()])?;
@@ -40,7 +44,9 @@ pub struct MaskedScatter<'a> {
 impl MaskedScatter<'_> {
     pub fn require_enough(&self, trues: usize) -> Result<()> {
         if trues > self.source.numel() {
-            return Err(Error::invalid("source", "has {} elements, but `mask` picks {}").with(self.source.numel()).with(trues));
+            return Err(Error::invalid("source", "has {} elements, but `mask` picks {}")
+                .with(self.source.numel())
+                .with(trues));
         }
         Ok(())
     }

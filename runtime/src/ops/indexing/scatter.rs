@@ -23,7 +23,12 @@ impl<'a> Picks<'a> {
             require_dtype("index", index, INDEX_DTYPES)?;
         }
         let (plain, start) = (Window { shape: positions.shape, ..plain }, Window::of(indexed).sliced(dim, 0, 1, 0));
-        Ok(Self { index, nest: Nest::over([&plain, &positions, &start]), size: indexed.size(dim), stride: indexed.stride(dim) })
+        Ok(Self {
+            index,
+            nest: Nest::over([&plain, &positions, &start]),
+            size: indexed.size(dim),
+            stride: indexed.stride(dim),
+        })
     }
 }
 

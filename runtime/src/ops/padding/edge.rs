@@ -32,24 +32,46 @@ impl EdgePad<'_> {
         blocks.filter(|(to, _)| !to.shape.contains(&0)).map(|(to, from)| to.filled_from(&from))
     }
 
-    fn border(&self, dim: usize, margin: &Margin, range: core::ops::Range<usize>, to: Window, from: Window) -> (Window, Window) {
+    fn border(
+        &self,
+        dim: usize,
+        margin: &Margin,
+        range: core::ops::Range<usize>,
+        to: Window,
+        from: Window,
+    ) -> (Window, Window) {
         // Where the range starts, counted from the input's first element, and the edge that it is beyond.
         let position = (range.start as i64).wrapping_sub(margin.before);
         let edge = position.clamp(0, self.input.size(dim) as i64 - 1);
-        let (source, step) = if self.reflects { (edge.wrapping_add(edge.wrapping_sub(position)), BACKWARDS) } else { (edge, 0) };
+        let (source, step) =
+            if self.reflects { (edge.wrapping_add(edge.wrapping_sub(position)), BACKWARDS) } else { (edge, 0) };
         (to.sliced(dim, range.start, range.len(), 1), from.sliced(dim, source as usize, range.len(), step))
     }
 }
 
-pub fn reflection_pad<'a, const DIMS: usize>(input: &'a Tensor<'a>, padding: &[i64], out: &mut TensorMut<'_>) -> Result<EdgePad<'a>> {
+pub fn reflection_pad<'a, const DIMS: usize>(
+    input: &'a Tensor<'a>,
+    padding: &[i64],
+    out: &mut TensorMut<'_>,
+) -> Result<EdgePad<'a>> {
     edge_pad(input, padding, DIMS, true, out)
 }
 
-pub fn replication_pad<'a, const DIMS: usize>(input: &'a Tensor<'a>, padding: &[i64], out: &mut TensorMut<'_>) -> Result<EdgePad<'a>> {
+pub fn replication_pad<'a, const DIMS: usize>(
+    input: &'a Tensor<'a>,
+    padding: &[i64],
+    out: &mut TensorMut<'_>,
+) -> Result<EdgePad<'a>> {
     edge_pad(input, padding, DIMS, false, out)
 }
 
-fn edge_pad<'a>(input: &'a Tensor<'a>, padding: &[i64], dims: usize, reflects: bool, out: &mut TensorMut<'_>) -> Result<EdgePad<'a>> {
+fn edge_pad<'a>(
+    input: &'a Tensor<'a>,
+    padding: &[i64],
+    dims: usize,
+    reflects: bool,
+    out: &mut TensorMut<'_>,
+) -> Result<EdgePad<'a>> {
     require_rank("self", input, dims + 1..=dims + 2)?;
     // As for any list of a fixed length, one item stands for all.
     let same = [padding.first().copied().unwrap_or(0); 6];
@@ -62,7 +84,9 @@ fn edge_pad<'a>(input: &'a Tensor<'a>, padding: &[i64], dims: usize, reflects: b
     }
     for (&[before, after], &size) in padding.as_chunks().0.iter().zip(input.shape().iter().rev()) {
         if reflects && before.max(after) >= size as i64 {
-            return Err(Error::invalid("padding", "is {}, but must be under the dim's size of {}").with(before.max(after)).with(size));
+            return Err(Error::invalid("padding", "is {}, but must be under the dim's size of {}")
+                .with(before.max(after))
+                .with(size));
         }
     }
     let (shape, margins) = margins("padding", input, padding)?;

@@ -41,7 +41,9 @@ fn prepare(shape: &[usize], boundaries: &Tensor<'_>, out_int32: bool, out: &mut 
     require_rank("boundaries", boundaries, 1..=1)?;
     require_dtype("boundaries", boundaries, DTypeSet::REAL)?;
     if out_int32 && i32::try_from(boundaries.numel()).is_err() {
-        return Err(crate::Error::invalid("boundaries", "has {} items, too many for int32 results").with(boundaries.numel()));
+        return Err(
+            crate::Error::invalid("boundaries", "has {} items, too many for int32 results").with(boundaries.numel())
+        );
     }
     out.prepare(if out_int32 { DType::I32 } else { DType::I64 }, shape)
 }

@@ -14,7 +14,13 @@ fn is_float(value: Scalar) -> bool {
     matches!(value, Scalar::Float(_))
 }
 
-fn combine(a: Scalar, b: Scalar, ints: fn(i64, i64) -> Option<i64>, floats: fn(f64, f64) -> f64, result: &mut Scalar) -> Result<Done> {
+fn combine(
+    a: Scalar,
+    b: Scalar,
+    ints: fn(i64, i64) -> Option<i64>,
+    floats: fn(f64, f64) -> f64,
+    result: &mut Scalar,
+) -> Result<Done> {
     if is_float(a) || is_float(b) {
         return give(floats(a.to_f64(), b.to_f64()), result);
     }
@@ -29,7 +35,9 @@ fn divisor(b: Scalar) -> Result<Scalar> {
 /// An integer stays as it is, and a float becomes the integer that `round` gives.
 fn whole(a: Scalar, round: fn(f64) -> f64, result: &mut Scalar) -> Result<Done> {
     match a {
-        Scalar::Float(value) if (i64::MIN as f64..i64::MAX as f64).contains(&round(value)) => give(round(value) as i64, result),
+        Scalar::Float(value) if (i64::MIN as f64..i64::MAX as f64).contains(&round(value)) => {
+            give(round(value) as i64, result)
+        }
         Scalar::Float(value) => Err(Error::invalid("a", "is {float}, which is no 64-bit integer").with(value)),
         _ => give(a.to_i64(), result),
     }

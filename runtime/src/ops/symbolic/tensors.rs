@@ -16,9 +16,12 @@ pub fn sym_numel(input: &Tensor<'_>, result: &mut Scalar) -> Result<Done> {
     Ok(Done)
 }
 
-/// The plan is the tensor, whose first element the kernel reads.
-pub fn local_scalar_dense<'a>(input: &'a Tensor<'a>, _: &mut Scalar) -> Result<&'a Tensor<'a>> {
-    if input.is_empty() { Err(Error::invalid("self", "has no element to read")) } else { Ok(input) }
+pub struct FirstElement<'a> {
+    pub input: &'a Tensor<'a>,
+}
+
+pub fn local_scalar_dense<'a>(input: &'a Tensor<'a>, _: &mut Scalar) -> Result<FirstElement<'a>> {
+    if input.is_empty() { Err(Error::invalid("self", "has no element to read")) } else { Ok(FirstElement { input }) }
 }
 
 pub fn view(input: &Tensor<'_>, size: &[i64], result: &mut TensorMut<'_>) -> Result<Done> {
@@ -36,5 +39,8 @@ pub fn copy_index<'a>(copy_to: &mut TensorMut<'_>, copy_from: &'a Tensor<'a>, in
     let keeps_rows = copy_to.is_static() || copy_to.is_placeholder();
     let rows = index.saturating_add(1).max(if keeps_rows { copy_to.size(0) } else { 0 });
     copy_to.resize(&copy_from.sizes().inserted(0, rows)?)?;
-    Ok(CopyView { input: copy_from, transfer: Window::of(copy_to).selected(0, index).filled_from(&Window::of(copy_from)) })
+    Ok(CopyView {
+        input: copy_from,
+        transfer: Window::of(copy_to).selected(0, index).filled_from(&Window::of(copy_from)),
+    })
 }
