@@ -462,6 +462,18 @@
 
 # cortex_m
 
+# distance
+
+- op: _cdist_forward.out
+  kernels:
+    - arg_meta: null
+      kernel_name: distance::between
+
+- op: _pdist_forward.out
+  kernels:
+    - arg_meta: null
+      kernel_name: distance::among
+
 # factory
 
 - op: arange.out
@@ -541,7 +553,7 @@
 - op: embedding.out
   kernels:
     - arg_meta: null
-      kernel_name: indexing::index_select
+      kernel_name: indexing::embedding
 
 - op: gather.out
   kernels:
@@ -677,7 +689,125 @@
 
 # pooling
 
+- op: _adaptive_avg_pool2d.out
+  kernels:
+    - arg_meta: null
+      kernel_name: sampling::separable
+      scratch: sampling::separable_scratch
+
+- op: avg_pool2d.out
+  kernels:
+    - arg_meta: null
+      kernel_name: sampling::separable
+      scratch: sampling::separable_scratch
+
+- op: max_pool2d_with_indices.out
+  kernels:
+    - arg_meta: null
+      kernel_name: pooling::max
+
+- op: max_pool2d_with_indices_backward.grad_input
+  kernels:
+    - arg_meta: null
+      kernel_name: indexing::accumulate
+      scratch: indexing::accumulate_scratch
+
 # quantized
+
+- op: quantized_decomposed::add.out
+  kernels:
+    - arg_meta: null
+      kernel_name: quantized::add
+
+- op: quantized_decomposed::choose_qparams.Tensor_out
+  kernels:
+    - arg_meta: null
+      kernel_name: quantized::choose
+
+- op: quantized_decomposed::choose_qparams_per_token_asymmetric.out
+  kernels:
+    - arg_meta: null
+      kernel_name: quantized::choose
+
+- op: quantized_decomposed::quantize_per_tensor.out
+  kernels:
+    - arg_meta: null
+      kernel_name: quantized::affine
+
+- op: quantized_decomposed::quantize_per_tensor.Tensor_out
+  kernels:
+    - arg_meta: null
+      kernel_name: quantized::affine
+
+- op: quantized_decomposed::quantize_per_channel.out
+  kernels:
+    - arg_meta: null
+      kernel_name: quantized::affine
+
+- op: quantized_decomposed::quantize_per_token.out
+  kernels:
+    - arg_meta: null
+      kernel_name: quantized::affine
+
+- op: quantized_decomposed::dequantize_per_tensor.out
+  kernels:
+    - arg_meta: null
+      kernel_name: quantized::affine
+
+- op: quantized_decomposed::dequantize_per_tensor.Tensor_out
+  kernels:
+    - arg_meta: null
+      kernel_name: quantized::affine
+
+- op: quantized_decomposed::dequantize_per_channel.out
+  kernels:
+    - arg_meta: null
+      kernel_name: quantized::affine
+
+- op: quantized_decomposed::dequantize_per_token.out
+  kernels:
+    - arg_meta: null
+      kernel_name: quantized::affine
+
+- op: quantized_decomposed::embedding_byte.out
+  kernels:
+    - arg_meta: null
+      kernel_name: quantized::embedding
+
+- op: quantized_decomposed::embedding_byte.dtype_out
+  kernels:
+    - arg_meta: null
+      kernel_name: quantized::embedding
+
+- op: quantized_decomposed::embedding_4bit.out
+  kernels:
+    - arg_meta: null
+      kernel_name: quantized::embedding
+
+- op: quantized_decomposed::embedding_4bit.dtype_out
+  kernels:
+    - arg_meta: null
+      kernel_name: quantized::embedding
+
+- op: quantized_decomposed::embedding_2bit.out
+  kernels:
+    - arg_meta: null
+      kernel_name: quantized::embedding
+
+- op: quantized_decomposed::embedding_2bit.dtype_out
+  kernels:
+    - arg_meta: null
+      kernel_name: quantized::embedding
+
+- op: quantized_decomposed::mixed_mm.out
+  kernels:
+    - arg_meta: null
+      kernel_name: quantized::mixed_product
+
+- op: quantized_decomposed::mixed_linear.out
+  kernels:
+    - arg_meta: null
+      kernel_name: quantized::mixed_product
 
 # random
 
@@ -832,6 +962,34 @@
 
 # sampling
 
+- op: _upsample_bicubic2d_aa.out
+  kernels:
+    - arg_meta: null
+      kernel_name: sampling::separable
+      scratch: sampling::separable_scratch
+
+- op: _upsample_bilinear2d_aa.out
+  kernels:
+    - arg_meta: null
+      kernel_name: sampling::separable
+      scratch: sampling::separable_scratch
+
+- op: upsample_bilinear2d.vec_out
+  kernels:
+    - arg_meta: null
+      kernel_name: sampling::separable
+      scratch: sampling::separable_scratch
+
+- op: upsample_nearest2d.vec_out
+  kernels:
+    - arg_meta: null
+      kernel_name: sampling::nearest
+
+- op: grid_sampler_2d.out
+  kernels:
+    - arg_meta: null
+      kernel_name: sampling::grid
+
 # sorting
 
 - op: mode.values
@@ -863,6 +1021,12 @@
       scratch: sorting::top_scratch
 
 # spectral
+
+- op: _fft_r2c.out
+  kernels:
+    - arg_meta: null
+      kernel_name: spectral::real_fft
+      scratch: spectral::real_fft_scratch
 
 # symbolic
 

@@ -3,6 +3,8 @@
 use core::ops::Range;
 
 use rushlight_runtime::internal::Threads;
+use rushlight_runtime::internal::ops::Nest;
+use rushlight_runtime::{Result, TensorMut};
 
 /// Calls `fill` on parts of `out` that are whole rows of `row_len` items, with the number of each part's first row.
 ///
@@ -54,4 +56,19 @@ pub(crate) fn fill_together<const N: usize>(
         (first..first + len, core::array::from_fn(|i| outs[i].split_off_mut(..len * row_bytes[i]).unwrap_or_default()))
     });
     threads.for_each(parts, |(rows, outs)| fill(rows, outs));
+}
+
+/// Fills part of an output: the loops of a [`Nest`] that write it, and its bytes.
+pub(crate) type FillNest<'f, const N: usize> = &'f (dyn Fn(&Nest<N>, &mut [u8]) -> Result<()> + Sync);
+
+/// Shares out the outermost loop of `nest`, whose first tensor is all of `out`, in memory order.
+pub(crate) fn try_fill_nest<const N: usize>(threads: Threads<'_>, nest: &Nest<N>, out: &mut TensorMut<'_>, fill: FillNest<'_, N>) -> Result<()> {
+    let outermost = nest.loops.first().copied().unwrap_or_default();
+    let (turns, row_bytes) = (threads.part_len(outermost.size), (out.nbytes() / outermost.size.max(1)).max(1));
+    threads.try_for_each(out.bytes_mut().chunks_mut(turns * row_bytes).enumerate(), |(part, target)| {
+        let mut nest = Nest { start: outermost.advanced(nest.start, part * turns), ..*nest };
+        nest.start.iter_mut().take(1).for_each(|start| *start = 0);
+        nest.loops.iter_mut().take(1).for_each(|outermost| outermost.size = target.len() / row_bytes);
+        fill(&nest, target)
+    })
 }

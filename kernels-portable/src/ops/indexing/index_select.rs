@@ -24,6 +24,10 @@ pub fn index_select<const D: u32>(
     }
 }
 
+pub fn embedding<const D: u32>(ctx: &mut Context<'_>, plan: &IndexSelect<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+    index_select::<D>(ctx, plan, out).map_err(|error| error.in_argument("indices"))
+}
+
 trait Index: Element + Into<i64> {
     /// The index, once it is known to be in range.
     #[inline(always)]

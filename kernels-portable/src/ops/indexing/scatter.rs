@@ -1,25 +1,30 @@
 //! `gather`, the `scatter`s and `index_add`.
 
-use rushlight_runtime::internal::ops::indexing::{Gather, Picks, Scatter, Source};
+use rushlight_runtime::internal::ops::indexing::{Accumulate, Gather, Picks, Scatter, Source, Update};
 use rushlight_runtime::internal::ops::{Loop, Nest, index_out_of_range};
 use rushlight_runtime::{Context, DType, Element, Result, ScratchSize, Tensor, TensorMut};
 
 use super::moves::{self, BLOCK, Mover, Pair};
 use crate::cast::scalar_bytes;
 use crate::ops::copy;
+use crate::parts::try_fill_nest;
 
 pub fn gather<const D: u32>(context: &mut Context<'_>, plan: &Gather<'_>, out: &mut TensorMut<'_>) -> Result<()> {
-    let (picks, dtype, threads) =
-        (&plan.picks, out.dtype(), context.threads().for_cost(out.numel().saturating_mul(16)));
-    // The loops are in the memory order of `out`, so each turn of the outermost fills a range of its own.
-    let outermost = picks.nest.loops.first().copied().unwrap_or_default();
-    let (turns, row_bytes) = (threads.part_len(outermost.size), outermost.strides[0] * dtype.size());
-    threads.try_for_each(out.bytes_mut().chunks_mut((turns * row_bytes).max(1)).enumerate(), |(part, target)| {
-        let mut nest = Nest { start: outermost.advanced(picks.nest.start, part * turns), ..picks.nest };
-        nest.start[0] = 0;
-        nest.loops.iter_mut().take(1).for_each(|outermost| outermost.size = target.len() / row_bytes.max(1));
-        pair_up(picks, &nest, false, &mut Mover::assigning::<D>(dtype, plan.input.bytes(), target)?)
+    let (dtype, threads) = (out.dtype(), context.threads().for_cost(out.numel().saturating_mul(16)));
+    try_fill_nest(threads, &plan.picks.nest, out, &|nest, target| {
+        pair_up(&plan.picks, nest, false, &mut Mover::assigning::<D>(dtype, plan.input.bytes(), target)?)
     })
+}
+
+pub fn accumulate_scratch(_: &Context<'_>, plan: &Accumulate<'_>) -> ScratchSize {
+    moves::update_scratch(Update::ADD, plan.source.dtype(), plan.numel)
+}
+
+/// The gradient of max pooling.
+pub fn accumulate<const D: u32>(context: &mut Context<'_>, plan: &Accumulate<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+    out.bytes_mut().fill(0);
+    let add = &mut |mover: &mut Mover<'_>| pair_up(&plan.picks, &plan.picks.nest, true, mover);
+    moves::update::<D>(context, Update::ADD, plan.source.bytes(), out, add).map_err(|error| error.in_argument("indices"))
 }
 
 pub fn scatter_scratch(_: &Context<'_>, plan: &Scatter<'_>) -> ScratchSize {

@@ -18,18 +18,20 @@ pub struct Picks<'a> {
 
 impl<'a> Picks<'a> {
     /// `positions` views `index` in the shape of the elements to be paired.
-    fn new(index: &'a Tensor<'a>, positions: Window, plain: Window, indexed: &Meta, dim: usize) -> Result<Self> {
+    pub(in crate::ops) fn new(index: &'a Tensor<'a>, positions: Window, plain: Window, indexed: Window, dim: usize) -> Result<Self> {
         if !index.is_empty() {
             require_dtype("index", index, INDEX_DTYPES)?;
         }
-        let (plain, start) = (Window { shape: positions.shape, ..plain }, Window::of(indexed).sliced(dim, 0, 1, 0));
-        Ok(Self {
-            index,
-            nest: Nest::over([&plain, &positions, &start]),
-            size: indexed.size(dim),
-            stride: indexed.stride(dim),
-        })
+        let nest = Nest::over([&Window { shape: positions.shape, ..plain }, &positions, &indexed.sliced(dim, 0, 1, 0)]);
+        Ok(Self { index, nest, size: indexed.shape.get(dim).copied().unwrap_or(1), stride: indexed.stride(dim) })
     }
+}
+
+/// Adds `source` into an output of `numel` zeros.
+pub struct Accumulate<'a> {
+    pub source: &'a Tensor<'a>,
+    pub picks: Picks<'a>,
+    pub numel: usize,
 }
 
 pub struct Gather<'a> {
@@ -47,7 +49,7 @@ pub fn gather_out<'a>(
     let dim = wrap_dim("dim", dim, input.rank())?;
     require_within(index, "self", input, Some(dim))?;
     out.prepare(input.dtype(), index.shape())?;
-    let picks = Picks::new(index, Window::of(index), Window::of(out), input, dim)?;
+    let picks = Picks::new(index, Window::of(index), Window::of(out), Window::of(input), dim)?;
     Ok(Gather { input, picks: Picks { nest: picks.nest.in_memory_order(), ..picks } })
 }
 
@@ -111,7 +113,7 @@ fn scatter<'a>(
     let dim = wrap_dim("dim", dim, input.rank())?;
     require_within(index, "self", input, Some(dim))?;
     let base = alias_copy_out(input, out)?;
-    Ok(Scatter { base, source, picks: Picks::new(index, Window::of(index), from, out, dim)?, update: Update::Assign })
+    Ok(Scatter { base, source, picks: Picks::new(index, Window::of(index), from, Window::of(out), dim)?, update: Update::Assign })
 }
 
 pub fn index_add_out<'a>(
@@ -135,7 +137,7 @@ pub fn index_add_out<'a>(
     }
     let (base, everywhere) = (alias_copy_out(input, out)?, Window::constant(source.sizes()));
     let positions = Window { strides: everywhere.strides.replaced(dim, 1), ..everywhere };
-    let picks = Picks::new(index, positions, Window::of(source), out, dim)?;
+    let picks = Picks::new(index, positions, Window::of(source), Window::of(out), dim)?;
     Ok(Scatter { base, source: Source::Tensor(source), picks, update: Update::Add { alpha } })
 }
 

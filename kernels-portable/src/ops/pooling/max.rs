@@ -1,0 +1,142 @@
+//! `max_pool2d_with_indices`
+//!
+//! A block of outputs, neighbours in a row or the channels of a pixel, meets each tap of the window in turn. That
+//! makes the inner loop a comparison and two selects over arrays, in the order that decides ties as PyTorch does.
+
+use core::hint::select_unpredictable as select;
+
+use rushlight_runtime::internal::ops::image_strides;
+use rushlight_runtime::internal::ops::pooling::{MaxPool, Sliding};
+use rushlight_runtime::{Context, DType, Result, TensorMut};
+
+use crate::cast::{Reader, Writer};
+use crate::number::Real;
+use crate::simd::{IS_LARGE_TARGET, vectorize};
+
+const BLOCK: usize = if IS_LARGE_TARGET { 128 } else { 16 };
+
+pub fn max<const D: u32>(context: &mut Context<'_>, plan: &MaxPool<'_>, out: &mut TensorMut<'_>, indices: &mut TensorMut<'_>) -> Result<()> {
+    match_dtype!(D, out.dtype(), T = { U8 | I8 | I16 | I32 | I64 => i64, F16 | BF16 | F32 => f32, F64 => f64 }, {
+        let (input, writer) = (Reader::<T>::new::<D>(plan.planes.input)?, Writer::new::<D>(out.dtype())?);
+        let least = least_of(out.dtype());
+        Pool { plan, input, writer, least, strides: [image_strides(out), image_strides(indices)] }.run(context, out, indices);
+        Ok(())
+    })
+}
+
+/// The result for a window that dilation leaves wholly in the padding.
+fn least_of<T: Real>(dtype: DType) -> T {
+    match dtype {
+        DType::U8 => T::ZERO,
+        _ if dtype.is_float() => T::LEAST,
+        _ => T::of(i64::MIN >> (64 - 8 * dtype.size())),
+    }
+}
+
+struct Pool<'a, T> {
+    plan: &'a MaxPool<'a>,
+    input: Reader<'a, T>,
+    writer: Writer<T>,
+    least: T,
+    /// Of the values and the indices.
+    strides: [[usize; 4]; 2],
+}
+
+struct Block<T> {
+    best: [T; BLOCK],
+    indices: [i64; BLOCK],
+    buffer: [T; BLOCK],
+}
+
+impl<T: Real> Pool<'_, T> {
+    fn run(&self, context: &Context<'_>, out: &mut TensorMut<'_>, indices: &mut TensorMut<'_>) {
+        let (planes, row_len) = (&self.plan.planes, self.plan.planes.row_len().max(1));
+        let threads = context.threads().for_cost(if planes.rows_are_dense { 8 * planes.input.numel().min(usize::MAX / 8) } else { 0 });
+        let rows = threads.part_len(out.numel() / row_len);
+        let parts = out.bytes_mut().chunks_mut(rows * row_len * self.writer.width()).zip(indices.elements_mut().chunks_mut(rows * row_len));
+        threads.for_each(parts.enumerate(), |(part, (values, indices))| self.fill(part * rows, values, indices));
+    }
+
+    fn fill(&self, first: usize, values: &mut [u8], indices: &mut [i64]) {
+        let (planes, [_, across]) = (&self.plan.planes, self.plan.windows);
+        let (row_len, lanes) = (planes.row_len().max(1), planes.lanes);
+        let mut block = Block { best: [T::ZERO; BLOCK], indices: [0; BLOCK], buffer: [T::ZERO; BLOCK] };
+        for row in (first..first + indices.len() / row_len).map(|number| planes.row(number)) {
+            let mut done = 0;
+            while done < row_len {
+                // Windows that leap past the input share no taps, so there is no point in taking them together.
+                let neighbours = if across.stride > across.size { 1 } else { row_len - done };
+                let len = BLOCK.min(if lanes == 1 { neighbours } else { lanes - done % lanes });
+                self.search(row.plane_in(planes.input_strides) + done % lanes, [row.y, done / lanes], len, &mut block);
+                let [(value_at, value_step), (index_at, index_step)] = self.strides.map(|strides| {
+                    (row.start_in(strides) - first * row_len + done * planes.step_in(strides), planes.step_in(strides))
+                });
+                self.writer.write(&block.best[..len], values, value_at, value_step);
+                match index_step {
+                    1 => indices[index_at..][..len].copy_from_slice(&block.indices[..len]),
+                    _ => (0..len).for_each(|each| indices[index_at + each * index_step] = block.indices[each]),
+                }
+                done += len;
+            }
+        }
+    }
+
+    /// Fills the first `len` places of `block`, from the output pixel at `y` and `x` on.
+    fn search(&self, plane: usize, [y, x]: [usize; 2], len: usize, block: &mut Block<T>) {
+        let (planes, [down, across]) = (&self.plan.planes, self.plan.windows);
+        let ([_, _, row_stride, pixel_stride], along_row) = (planes.input_strides, planes.lanes == 1);
+        let (last_x, index_step) = if along_row { (x + len - 1, across.stride) } else { (x, 0) };
+        let step = if along_row { (across.stride as usize).wrapping_mul(pixel_stride) } else { 1 };
+        let (rows, columns) = (down.taps(y), across.taps(last_x).start..across.taps(x).end);
+
+        block.best[..len].fill(self.least);
+        let top = (down.origin(y) + rows.start * down.dilation) * across.size;
+        for (each, index) in (0..).zip(&mut block.indices[..len]) {
+            *index = top + first_inside(&across, across.origin(x) + each * index_step);
+        }
+        for input_y in rows.map(|tap| down.origin(y) + tap * down.dilation) {
+            for input_x in columns.clone().map(|tap| across.origin(x) + tap * across.dilation) {
+                let inside = if along_row { steps_inside(&across, input_x, len) } else { 0..len };
+                let input_x = input_x + inside.start as i64 * index_step;
+                if inside.is_empty() {
+                    continue;
+                }
+                let start = plane + input_y as usize * row_stride + input_x as usize * pixel_stride;
+                let taps = self.input.view(start, step, &mut block.buffer[..inside.len()]);
+                let (best, indices) = (&mut block.best[inside.clone()], &mut block.indices[inside]);
+                challenge(taps, input_y * across.size + input_x, index_step, best, indices);
+            }
+        }
+    }
+}
+
+/// The first tap from `origin` on that is past the leading padding.
+#[inline]
+fn first_inside(window: &Sliding, origin: i64) -> i64 {
+    if origin >= 0 { origin } else { origin.rem_euclid(window.dilation.max(1)) }
+}
+
+/// Which of `len` positions, a stride apart from `first` on, are inside the input.
+#[inline]
+fn steps_inside(window: &Sliding, first: i64, len: usize) -> core::ops::Range<usize> {
+    let steps_to = |position: i64| match position - first {
+        ..=0 => 0,
+        distance if distance > (len as i64 - 1) * window.stride => len,
+        distance => (distance as u64).div_ceil(window.stride.max(1) as u64) as usize,
+    };
+    steps_to(0)..steps_to(window.size)
+}
+
+#[inline(never)]
+fn challenge<T: Real>(taps: &[T], mut index: i64, index_step: i64, best: &mut [T], indices: &mut [i64]) {
+    vectorize(
+        #[inline(always)]
+        move || {
+            for ((&tap, best), best_index) in taps.iter().zip(best).zip(indices) {
+                let wins = (tap > *best) | tap.is_nan();
+                (*best, *best_index) = (select(wins, tap, *best), select(wins, index, *best_index));
+                index = index.wrapping_add(index_step);
+            }
+        },
+    );
+}

@@ -1,0 +1,98 @@
+//! `grid_sampler_2d`. The taps of a block of pixels are worked out once, and serve every channel.
+
+use rushlight_runtime::internal::ops::image_strides;
+use rushlight_runtime::internal::ops::sampling::{GridSample, Interpolation, Outside, cubic_weight};
+use rushlight_runtime::{Context, Result, TensorMut};
+
+use crate::cast::{Reader, Writer};
+use crate::number::Float;
+use crate::parts::fill_rows;
+use crate::simd::IS_LARGE_TARGET;
+
+const BLOCK: usize = if IS_LARGE_TARGET { 64 } else { 4 };
+
+/// The offsets along one dim that a coordinate reads, and their weights. Those outside the image are left out.
+#[derive(Clone, Copy)]
+struct Taps<T> {
+    len: usize,
+    taps: [(usize, T); 4],
+}
+
+pub fn grid<const D: u32>(context: &mut Context<'_>, plan: &GridSample<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+    match_float!(D, out.dtype(), T, {
+        let (input, grid) = (Reader::<T>::new::<D>(plan.input)?, Reader::new::<D>(plan.grid)?);
+        let (writer, pixels) = (Writer::new::<D>(out.dtype())?, out.size(2) * out.size(3));
+        fill_rows(context.threads(), out.numel().saturating_mul(16), out.bytes_mut(), pixels * writer.width(), &|first, part| {
+            sample_planes(plan, [input, grid], writer, pixels, first, part);
+        });
+        Ok(())
+    })
+}
+
+fn sample_planes<T: Float>(plan: &GridSample<'_>, [input, grid]: [Reader<'_, T>; 2], writer: Writer<T>, pixels: usize, first: usize, target: &mut [u8]) {
+    let (channels, strides) = (plan.input.size(1).max(1), image_strides(plan.input));
+    let end = first + target.len() / writer.width() / pixels.max(1);
+    let (mut points, mut values) = ([T::ZERO; 2 * BLOCK], [T::ZERO; BLOCK]);
+    let mut taps = [[Taps { len: 0, taps: [(0, T::ZERO); 4] }; 2]; BLOCK];
+    for (image, done) in (first / channels..end.div_ceil(channels)).flat_map(|image| (0..pixels).step_by(BLOCK).map(move |done| (image, done))) {
+        let len = BLOCK.min(pixels - done);
+        let points = grid.view(2 * (image * pixels + done), 1, &mut points[..2 * len]);
+        for (taps, &[x, y]) in taps.iter_mut().zip(points.as_chunks().0) {
+            *taps = [(y, 2), (x, 3)].map(|(point, dim)| taps_at(plan, point, plan.input.size(dim), strides[dim]));
+        }
+        for plane in (image * channels).max(first)..((image + 1) * channels).min(end) {
+            let start = image * strides[0] + plane % channels * strides[1];
+            match input.native() {
+                Some(native) => blend(&taps[..len], &mut values, |offset| native[start + offset]),
+                None => blend(&taps[..len], &mut values, |offset| input.get(start + offset)),
+            }
+            writer.write(&values[..len], target, (plane - first) * pixels + done, 1);
+        }
+    }
+}
+
+#[inline(always)]
+fn blend<T: Float>(taps: &[[Taps<T>; 2]], values: &mut [T], read: impl Fn(usize) -> T) {
+    for ([down, across], value) in taps.iter().zip(values) {
+        let row = |start: usize| across.taps.iter().take(across.len).fold(T::ZERO, |sum, &(x, weight)| sum + read(start + x) * weight);
+        *value = down.taps.iter().take(down.len).fold(T::ZERO, |sum, &(y, weight)| sum + row(y) * weight);
+    }
+}
+
+#[inline(never)]
+fn taps_at<T: Float>(plan: &GridSample<'_>, point: T, size: usize, stride: usize) -> Taps<T> {
+    let (half, last) = (T::of(0.5f32), T::of(size as i64 - 1));
+    let (low, span) = if plan.aligns_corners { (T::ZERO, last) } else { (-half, last + T::ONE) };
+    let clip = |position: T| if position > T::ZERO { position.lesser(last) } else { T::ZERO };
+    let fold = |position: T| match plan.outside {
+        Outside::Zeros => position,
+        Outside::Border => clip(position),
+        Outside::Reflection => {
+            let (distance, period) = ((position - low).magnitude(), span + span);
+            let rest = distance - (distance / period).truncated() * period;
+            clip(rest.lesser(period - rest) + low)
+        }
+    };
+    let mut taps = Taps { len: 0, taps: [(0, T::ZERO); 4] };
+    let mut add = |position: T, weight: T| {
+        if position >= T::ZERO && position <= last {
+            taps.taps[taps.len % 4] = ((position.to_i64() as usize).min(size - 1) * stride, weight);
+            taps.len += 1;
+        }
+    };
+    let position = (point + T::ONE) * (span * half) + low;
+    match plan.interpolation {
+        Interpolation::Nearest => add(fold(position).nearest(), T::ONE),
+        Interpolation::Bilinear => {
+            let (position, below) = (fold(position), fold(position).rounded_down());
+            add(below, T::ONE - (position - below));
+            add(below + T::ONE, position - below);
+        }
+        Interpolation::Bicubic => {
+            for tap in (-1..3).map(|step: i32| position.rounded_down() + T::of(step)) {
+                add(fold(tap), T::of(cubic_weight((position - tap).to_f64(), -0.75)));
+            }
+        }
+    }
+    taps
+}

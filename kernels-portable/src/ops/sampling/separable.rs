@@ -1,0 +1,161 @@
+//! Average pooling, and bilinear and antialiased resizing.
+//!
+//! For each output row, the input rows under it are summed into one, which vectorises in any layout. That row is
+//! then filtered along the width, by a table of spans that is worked out once.
+
+use rushlight_runtime::internal::Scratch;
+use rushlight_runtime::internal::ops::image_strides;
+use rushlight_runtime::internal::ops::sampling::Resample;
+use rushlight_runtime::{Context, DType, Result, ScratchSize, TensorMut};
+
+use crate::cast::{Reader, Writer};
+use crate::number::{Float, Real};
+use crate::simd::vectorize;
+
+trait Sum: Real {
+    fn over(self, divisor: Self) -> Self;
+}
+
+impl Sum for i64 {
+    #[inline(always)]
+    fn over(self, divisor: Self) -> Self {
+        self.wrapping_div(if divisor == 0 { 1 } else { divisor })
+    }
+}
+
+impl<T: Float> Sum for T {
+    #[inline(always)]
+    fn over(self, divisor: Self) -> Self {
+        self / divisor
+    }
+}
+
+/// The first position and the length of a span along the width.
+type Reach = [usize; 2];
+
+/// The items that one worker needs: an input row, the sum of such rows, an output row and the weights down.
+fn worker_lens(plan: &Resample<'_>) -> [usize; 4] {
+    let input_row = plan.planes.input_size[1] * plan.planes.lanes;
+    [input_row, input_row, plan.planes.row_len(), plan.most_weights(0)]
+}
+
+/// The bytes of the shared tables, and of each worker's rows.
+fn scratch_bytes(plan: &Resample<'_>) -> (usize, usize) {
+    let items = if matches!(plan.planes.input.dtype(), DType::F64 | DType::I64) { Scratch::bytes_for::<f64> } else { Scratch::bytes_for::<f32> };
+    let width = plan.planes.out_size[1];
+    let tables = [Scratch::bytes_for::<Reach>(width), items(width), items(width.saturating_mul(plan.most_weights(1)))];
+    (tables.into_iter().fold(0, usize::saturating_add), worker_lens(plan).into_iter().map(items).fold(0, usize::saturating_add))
+}
+
+fn workers(context: &Context<'_>, plan: &Resample<'_>) -> usize {
+    let growth = (plan.planes.out_size[1] / plan.planes.input_size[1].max(1)).max(1);
+    let cost = plan.planes.input.numel().saturating_mul(growth).saturating_mul(4);
+    context.threads().for_cost(if plan.planes.rows_are_dense { cost } else { 0 }).count()
+}
+
+pub fn separable_scratch(context: &Context<'_>, plan: &Resample<'_>) -> ScratchSize {
+    let (tables, each) = scratch_bytes(plan);
+    ScratchSize::new(tables.saturating_add(each), tables.saturating_add(each.saturating_mul(workers(context, plan))))
+}
+
+pub fn separable<const D: u32>(context: &mut Context<'_>, plan: &Resample<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+    match_dtype!(D, out.dtype(), T = { I64 => i64, U8 | F16 | BF16 | F32 => f32, F64 => f64 }, {
+        resample(context, plan, Reader::<T>::new::<D>(plan.planes.input)?, Writer::new::<D>(out.dtype())?, out)
+    })
+}
+
+fn resample<T: Sum>(context: &mut Context<'_>, plan: &Resample<'_>, input: Reader<'_, T>, writer: Writer<T>, out: &mut TensorMut<'_>) -> Result<()> {
+    let (planes, threads) = (&plan.planes, context.threads().at_most(workers(context, plan)));
+    let mut scratch = context.scratch();
+    let across = Across::new(plan, &mut scratch)?;
+    let threads = threads.at_most(scratch.remaining() / scratch_bytes(plan).1.max(1));
+    let (strides, row_len, rounds) = (image_strides(out), planes.row_len().max(1), out.dtype() == DType::U8);
+    let rows = threads.part_len(out.numel() / row_len);
+    let parts = out.bytes_mut().chunks_mut(rows * row_len * writer.width()).enumerate();
+    threads.try_for_each_with(scratch.split(threads.count()), parts, |scratch, (part, target)| {
+        let mut scratch = scratch.reborrow();
+        let [buffer, sums, results, weights] = worker_lens(plan).map(|len| scratch.take::<T>(len));
+        let (buffer, sums, results, weights) = (buffer?, sums?, results?, weights?);
+        for row in (0..target.len() / writer.width() / row_len).map(|number| planes.row(part * rows + number)) {
+            let mut slots = weights.iter_mut();
+            let down = plan.span(0, row.y, &mut |weight| slots.next().into_iter().for_each(|slot| *slot = T::of(weight)));
+            sums.fill(T::ZERO);
+            for tap in 0..down.len {
+                let start = row.plane_in(planes.input_strides) + (down.first + tap) * planes.input_strides[2];
+                add_scaled(input.view(start, planes.step_in(planes.input_strides), buffer), weights.get(tap).copied().unwrap_or(T::ONE), sums);
+            }
+            across.filter(sums, T::of(plan.divisor.unwrap_or(down.extent as i64)), results);
+            if rounds {
+                results.iter_mut().for_each(|value| *value = T::of((value.to_f32() + 0.5).clamp(0.0, 255.0)));
+            }
+            writer.write(results, target, row.start_in(strides) - part * rows * row_len, planes.step_in(strides));
+        }
+        Ok(())
+    })
+}
+
+/// The filter along the width.
+struct Across<'s, T> {
+    reaches: &'s [Reach],
+    /// Each span's share of the divisor.
+    extents: &'s [T],
+    /// `most_weights` for each span.
+    weights: &'s [T],
+    most_weights: usize,
+    lanes: usize,
+}
+
+impl<'s, T: Sum> Across<'s, T> {
+    fn new(plan: &Resample<'_>, scratch: &mut Scratch<'s>) -> Result<Self> {
+        let (width, most_weights) = (plan.planes.out_size[1], plan.most_weights(1));
+        let (reaches, extents) = (scratch.take::<Reach>(width)?, scratch.take::<T>(width)?);
+        let weights = scratch.take::<T>(width * most_weights)?;
+        for (x, (reach, extent)) in reaches.iter_mut().zip(&mut *extents).enumerate() {
+            let mut slots = weights[x * most_weights..][..most_weights].iter_mut();
+            let span = plan.span(1, x, &mut |weight| slots.next().into_iter().for_each(|slot| *slot = T::of(weight)));
+            (*reach, *extent) = ([span.first, span.len], if plan.divisor.is_some() { T::ONE } else { T::of(span.extent as i64) });
+        }
+        Ok(Self { reaches, extents, weights, most_weights, lanes: plan.planes.lanes })
+    }
+
+    fn filter(&self, sums: &[T], divisor: T, results: &mut [T]) {
+        let weights_at = |x: usize| &self.weights[x * self.most_weights..][..self.most_weights];
+        let spans = self.reaches.iter().enumerate();
+        if self.lanes > 1 {
+            for ((x, &[first, len]), pixel) in spans.zip(results.chunks_exact_mut(self.lanes)) {
+                pixel.fill(T::ZERO);
+                for tap in 0..len {
+                    add_scaled(&sums[(first + tap) * self.lanes..], weights_at(x).get(tap).copied().unwrap_or(T::ONE), pixel);
+                }
+            }
+        } else {
+            for ((x, &[first, len]), result) in spans.zip(&mut *results) {
+                *result = match (&sums[first..first + len], weights_at(x)) {
+                    (&[a, b], &[a_weight, b_weight]) => a.times(a_weight).plus(b.times(b_weight)),
+                    (taps, []) => taps.iter().fold(T::ZERO, |sum, &tap| sum.plus(tap)),
+                    (taps, weights) => taps.iter().zip(weights).fold(T::ZERO, |sum, (&tap, &weight)| sum.plus(tap.times(weight))),
+                };
+            }
+        }
+        // Weights add up to 1 already.
+        match (self.most_weights, self.lanes) {
+            (0, 1) => results.iter_mut().zip(self.extents).for_each(|(sum, extent)| *sum = sum.over(extent.times(divisor))),
+            (0, lanes) => results.chunks_exact_mut(lanes).zip(self.extents).for_each(|(pixel, extent)| {
+                pixel.iter_mut().for_each(|sum| *sum = sum.over(extent.times(divisor)));
+            }),
+            _ => {}
+        }
+    }
+}
+
+#[inline(never)]
+fn add_scaled<T: Real>(values: &[T], weight: T, sums: &mut [T]) {
+    vectorize(
+        #[inline(always)]
+        move || {
+            for (sum, value) in sums.iter_mut().zip(values) {
+                *sum = sum.plus(value.times(weight));
+            }
+        },
+    );
+}

@@ -1,0 +1,99 @@
+//! Images that an operator maps plane by plane, in any dim order.
+
+use crate::{Error, Meta, Result, Tensor, TensorMut};
+
+/// An `[N, C, H, W]` or `[C, H, W]` input and its output, as rows of pixels.
+#[derive(Clone, Copy)]
+pub struct Planes<'a> {
+    pub input: &'a Tensor<'a>,
+    /// Height and width.
+    pub input_size: [usize; 2],
+    pub out_size: [usize; 2],
+    /// The channels side by side in a pixel: all of them if every tensor is channels-last, and otherwise 1.
+    pub lanes: usize,
+    /// Whether each output's rows lie one after another, in the order that [`row`](Self::row) numbers them.
+    pub rows_are_dense: bool,
+    pub input_strides: [usize; 4],
+    /// The planes in an image: `C / lanes`.
+    planes: usize,
+}
+
+/// One row of the output.
+pub struct Row {
+    image: usize,
+    plane: usize,
+    pub y: usize,
+}
+
+impl Row {
+    /// Where the row's plane starts in a tensor of these strides.
+    pub fn plane_in(&self, strides: [usize; 4]) -> usize {
+        self.image * strides[0] + self.plane * strides[1]
+    }
+
+    pub fn start_in(&self, strides: [usize; 4]) -> usize {
+        self.plane_in(strides) + self.y * strides[2]
+    }
+}
+
+/// The strides of `N`, `C`, `H` and `W`.
+pub fn image_strides(tensor: &Meta) -> [usize; 4] {
+    match *tensor.strides() {
+        [n, c, h, w] => [n, c, h, w],
+        [c, h, w] => [0, c, h, w],
+        _ => [0; 4],
+    }
+}
+
+/// The height and width of the argument `name`, which may be empty only in its batch.
+pub fn image_size(name: &'static str, tensor: &Meta) -> Result<[usize; 2]> {
+    match *tensor.shape() {
+        [_, 1.., height @ 1.., width @ 1..] | [1.., height @ 1.., width @ 1..] => Ok([height, width]),
+        [_, _, _] | [_, _, _, _] => Err(Error::invalid(name, "may be empty only in its batch dim")),
+        _ => Err(Error::invalid(name, "has {} dims, but must have 3 or 4").with(tensor.rank())),
+    }
+}
+
+/// The shape of `input` with another height and width.
+pub(super) fn with_image_size(input: &Meta, [height, width]: [usize; 2]) -> crate::tensor::Shape {
+    input.sizes().replaced(input.rank().wrapping_sub(2), height).replaced(input.rank().wrapping_sub(1), width)
+}
+
+impl<'a> Planes<'a> {
+    /// Gives `out` the input's dtype, batch and channels, at `out_size`.
+    pub(super) fn prepare(input: &'a Tensor<'a>, out_size: [usize; 2], out: &mut TensorMut<'_>) -> Result<Self> {
+        out.prepare(input.dtype(), &with_image_size(input, out_size))?;
+        Ok(Self::new(input, out_size, &[out]))
+    }
+
+    pub(super) fn new(input: &'a Tensor<'a>, out_size: [usize; 2], outs: &[&Meta]) -> Self {
+        let back = |count: usize| input.size(input.rank().wrapping_sub(count));
+        let is_channels_last = |tensor: &Meta| tensor.with_dim_order(&[0, 2, 3, 1]).is_ok_and(|last| last.same_layout(tensor));
+        let interleaved = is_channels_last(input) && outs.iter().all(|out| is_channels_last(out));
+        let lanes = if interleaved { back(3).max(1) } else { 1 };
+        Self {
+            input,
+            input_size: [back(2), back(1)],
+            out_size,
+            lanes,
+            rows_are_dense: interleaved || outs.iter().all(|out| out.is_contiguous()),
+            input_strides: image_strides(input),
+            planes: back(3) / lanes,
+        }
+    }
+
+    /// The elements in a row of the output.
+    pub fn row_len(&self) -> usize {
+        self.out_size[1] * self.lanes
+    }
+
+    pub fn row(&self, number: usize) -> Row {
+        let (height, planes) = (self.out_size[0].max(1), self.planes.max(1));
+        Row { image: number / height / planes, plane: number / height % planes, y: number % height }
+    }
+
+    /// The distance between neighbouring elements of a row, in a tensor of these strides.
+    pub fn step_in(&self, strides: [usize; 4]) -> usize {
+        if self.lanes == 1 { strides[3] } else { 1 }
+    }
+}

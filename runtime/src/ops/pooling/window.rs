@@ -1,0 +1,79 @@
+//! A window that slides along one dim.
+
+use core::ops::Range;
+
+use crate::{Error, Result};
+
+/// Every number is under 2^31, as PyTorch requires, so sums and products of two fit.
+#[derive(Clone, Copy, Debug)]
+pub struct Sliding {
+    pub kernel: i64,
+    pub stride: i64,
+    pub padding: i64,
+    pub dilation: i64,
+    /// The input's size.
+    pub size: i64,
+}
+
+impl Sliding {
+    /// The input position of the first tap for output position `at`. It is negative in the padding.
+    #[inline]
+    pub fn origin(&self, at: usize) -> i64 {
+        at as i64 * self.stride - self.padding
+    }
+
+    /// The taps for output position `at` that fall inside the input.
+    #[inline]
+    pub fn taps(&self, at: usize) -> Range<i64> {
+        let reaching = |distance: i64| (distance.max(0) + self.dilation - 1) / self.dilation.max(1);
+        reaching(-self.origin(at))..reaching(self.size - self.origin(at)).min(self.kernel)
+    }
+
+    fn out_size(&self, ceil_mode: bool) -> Result<usize> {
+        let slack = self.size + 2 * self.padding - self.dilation * (self.kernel - 1) - 1;
+        let mut count = (slack + if ceil_mode { self.stride - 1 } else { 0 }).div_euclid(self.stride.max(1)) + 1;
+        // The last window must start inside the input or its leading padding.
+        if ceil_mode && count > 0 && (count - 1) * self.stride >= self.size + self.padding {
+            count -= 1;
+        }
+        let too_small = || Error::invalid("kernel_size", "is {}, too large for an input of size {}").with(self.kernel).with(self.size);
+        usize::try_from(count).ok().filter(|&count| count > 0).ok_or_else(too_small)
+    }
+}
+
+/// A height and a width, or one number for both, each at least `least`.
+pub fn pair(name: &'static str, items: &[i64], least: i64) -> Result<[i64; 2]> {
+    let (&[height, width] | &[height @ width]) = items else {
+        return Err(Error::invalid(name, "has {} items, but needs 1 or 2").with(items.len()));
+    };
+    match [height, width].into_iter().find(|item| !(least..=i32::MAX.into()).contains(item)) {
+        Some(item) => Err(Error::invalid(name, "has {}, but must be from {} to {}").with(item).with(least).with(i32::MAX)),
+        None => Ok([height, width]),
+    }
+}
+
+/// The windows along the height and the width, and the output's size.
+pub fn sliding_windows(
+    size: [usize; 2],
+    kernel: &[i64],
+    stride: &[i64],
+    padding: &[i64],
+    dilation: &[i64],
+    ceil_mode: bool,
+) -> Result<([Sliding; 2], [usize; 2])> {
+    let kernel = pair("kernel_size", kernel, 1)?;
+    let stride = if stride.is_empty() { kernel } else { pair("stride", stride, 1)? };
+    let (padding, dilation) = (pair("padding", padding, 0)?, pair("dilation", dilation, 1)?);
+    let windows = [0, 1].map(|dim| Sliding {
+        kernel: kernel[dim],
+        stride: stride[dim],
+        padding: padding[dim],
+        dilation: dilation[dim],
+        size: size[dim].min(usize::MAX >> 2) as i64,
+    });
+    if let Some(window) = windows.iter().find(|window| window.padding > window.kernel / 2) {
+        let error = Error::invalid("padding", "is {}, more than half a kernel of {}");
+        return Err(error.with(window.padding).with(window.kernel));
+    }
+    Ok((windows, [windows[0].out_size(ceil_mode)?, windows[1].out_size(ceil_mode)?]))
+}

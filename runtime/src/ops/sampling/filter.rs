@@ -1,0 +1,105 @@
+//! Separable filters: which input positions make up an output position, and with what weights.
+
+use crate::DType;
+use crate::ops::Planes;
+use crate::ops::pooling::Sliding;
+
+/// Each output pixel is a weighted sum along the height of weighted sums along the width, over a divisor.
+pub struct Resample<'a> {
+    pub planes: Planes<'a>,
+    pub filters: [Filter; 2],
+    /// In place of the product of the spans' extents.
+    pub divisor: Option<i64>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Filter {
+    /// An average pool's window. Its weights are 1.
+    Window { window: Sliding, counts_padding: bool },
+    /// Windows that share out the input evenly. Their weights are 1.
+    Adaptive,
+    /// The two nearest positions. `scale` is the input's positions for each of the output's.
+    Linear { scale: f64, aligns_corners: bool },
+    /// A triangle or a cubic, widened when shrinking so that nothing aliases.
+    Antialiased { scale: f64, cubic: bool },
+}
+
+/// The input positions under one output position.
+#[derive(Clone, Copy, Debug)]
+pub struct Span {
+    pub first: usize,
+    pub len: usize,
+    /// Its share of the divisor.
+    pub extent: usize,
+}
+
+impl Resample<'_> {
+    /// The most weights that a span along `dim` has, or 0 if they are all 1.
+    pub fn most_weights(&self, dim: usize) -> usize {
+        let size = self.planes.input_size[dim & 1];
+        match self.filters[dim & 1] {
+            Filter::Window { .. } | Filter::Adaptive => 0,
+            Filter::Linear { .. } => 2,
+            Filter::Antialiased { scale, cubic } => (libm::ceil(support(scale, cubic)) as usize).saturating_mul(2).saturating_add(1).min(size),
+        }
+    }
+
+    /// The span of output position `at` along `dim`: 0 for the height, 1 for the width. Any weights go to `weigh`.
+    pub fn span(&self, dim: usize, at: usize, weigh: &mut dyn FnMut(f64)) -> Span {
+        let (size, out_size) = (self.planes.input_size[dim & 1], self.planes.out_size[dim & 1]);
+        // PyTorch works positions out in float32 unless the data is float64, and that decides which pixels are read.
+        let round = |value: f64| if self.planes.input.dtype() == DType::F64 { value } else { f64::from(value as f32) };
+        match self.filters[dim & 1] {
+            Filter::Window { window, counts_padding } => {
+                let (origin, taps) = (window.origin(at), window.taps(at));
+                let (len, padded) = ((taps.end - taps.start).max(0), window.kernel.min(window.size + window.padding - origin));
+                Span { first: (origin + taps.start) as usize, len: len as usize, extent: if counts_padding { padded } else { len } as usize }
+            }
+            Filter::Adaptive => {
+                let (at, size, out_size) = (at as u128, size as u128, out_size.max(1) as u128);
+                let (first, end) = ((at * size / out_size) as usize, ((at + 1) * size).div_ceil(out_size) as usize);
+                Span { first, len: end - first, extent: end - first }
+            }
+            _ if size == out_size => {
+                weigh(1.0);
+                Span { first: at, len: 1, extent: 1 }
+            }
+            Filter::Linear { scale, aligns_corners } => {
+                let (scale, at) = (round(scale), at as f64);
+                let position = round(if aligns_corners { scale * at } else { (scale * (at + 0.5) - 0.5).max(0.0) });
+                let first = (position as usize).min(size - 1);
+                let (share, len) = ((position - first as f64).clamp(0.0, 1.0), (size - first).min(2));
+                if len == 2 { [1.0 - share, share].into_iter().for_each(weigh) } else { weigh(1.0) }
+                Span { first, len, extent: 1 }
+            }
+            Filter::Antialiased { scale, cubic } => {
+                let scale = round(scale);
+                let (center, reach) = (round(scale * (at as f64 + 0.5)), support(scale, cubic));
+                let first = ((center - reach + 0.5) as usize).min(size);
+                let len = ((center + reach + 0.5) as usize).min(size).saturating_sub(first).min(self.most_weights(dim));
+                let weight = |position: usize| kernel((position as f64 - center + 0.5) / scale.max(1.0), cubic);
+                let total: f64 = (first..first + len).map(weight).sum();
+                (first..first + len).for_each(|position| weigh(weight(position) / if total == 0.0 { 1.0 } else { total }));
+                Span { first, len, extent: 1 }
+            }
+        }
+    }
+}
+
+fn support(scale: f64, cubic: bool) -> f64 {
+    scale.max(1.0) * if cubic { 2.0 } else { 1.0 }
+}
+
+fn kernel(distance: f64, cubic: bool) -> f64 {
+    if cubic { cubic_weight(distance, -0.5) } else { (1.0 - distance.abs()).max(0.0) }
+}
+
+/// Keys's cubic convolution kernel, whose slope at distance 1 is `slope`.
+#[inline]
+pub fn cubic_weight(distance: f64, slope: f64) -> f64 {
+    match distance.abs() {
+        near @ ..1.0 => ((slope + 2.0) * near - (slope + 3.0)) * near * near + 1.0,
+        2.0.. => 0.0,
+        far => (((far - 5.0) * far + 8.0) * far - 4.0) * slope,
+    }
+}
