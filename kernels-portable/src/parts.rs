@@ -62,7 +62,12 @@ pub(crate) fn fill_together<const N: usize>(
 pub(crate) type FillNest<'f, const N: usize> = &'f (dyn Fn(&Nest<N>, &mut [u8]) -> Result<()> + Sync);
 
 /// Shares out the outermost loop of `nest`, whose first tensor is all of `out`, in memory order.
-pub(crate) fn try_fill_nest<const N: usize>(threads: Threads<'_>, nest: &Nest<N>, out: &mut TensorMut<'_>, fill: FillNest<'_, N>) -> Result<()> {
+pub(crate) fn try_fill_nest<const N: usize>(
+    threads: Threads<'_>,
+    nest: &Nest<N>,
+    out: &mut TensorMut<'_>,
+    fill: FillNest<'_, N>,
+) -> Result<()> {
     let outermost = nest.loops.first().copied().unwrap_or_default();
     let (turns, row_bytes) = (threads.part_len(outermost.size), (out.nbytes() / outermost.size.max(1)).max(1));
     threads.try_for_each(out.bytes_mut().chunks_mut(turns * row_bytes).enumerate(), |(part, target)| {

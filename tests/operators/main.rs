@@ -15,9 +15,13 @@ mod copy;
 
 mod factory;
 
+mod images;
+
 mod indexing;
 
 mod normalization;
+
+mod quantized;
 
 mod random;
 
@@ -28,5 +32,7 @@ mod repeat;
 mod scatter;
 
 mod sorting;
+
+mod spectral;
 
 mod unary;

@@ -48,7 +48,9 @@ pub fn image_strides(tensor: &Meta) -> [usize; 4] {
 /// The height and width of the argument `name`, which may be empty only in its batch.
 pub fn image_size(name: &'static str, tensor: &Meta) -> Result<[usize; 2]> {
     match *tensor.shape() {
-        [_, 1.., height @ 1.., width @ 1..] | [1.., height @ 1.., width @ 1..] => Ok([height, width]),
+        [_, channels, height, width] | [channels, height, width] if channels.min(height).min(width) > 0 => {
+            Ok([height, width])
+        }
         [_, _, _] | [_, _, _, _] => Err(Error::invalid(name, "may be empty only in its batch dim")),
         _ => Err(Error::invalid(name, "has {} dims, but must have 3 or 4").with(tensor.rank())),
     }
@@ -68,7 +70,8 @@ impl<'a> Planes<'a> {
 
     pub(super) fn new(input: &'a Tensor<'a>, out_size: [usize; 2], outs: &[&Meta]) -> Self {
         let back = |count: usize| input.size(input.rank().wrapping_sub(count));
-        let is_channels_last = |tensor: &Meta| tensor.with_dim_order(&[0, 2, 3, 1]).is_ok_and(|last| last.same_layout(tensor));
+        let is_channels_last =
+            |tensor: &Meta| tensor.with_dim_order(&[0, 2, 3, 1]).is_ok_and(|last| last.same_layout(tensor));
         let interleaved = is_channels_last(input) && outs.iter().all(|out| is_channels_last(out));
         let lanes = if interleaved { back(3).max(1) } else { 1 };
         Self {

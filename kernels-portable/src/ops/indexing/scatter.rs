@@ -21,10 +21,15 @@ pub fn accumulate_scratch(_: &Context<'_>, plan: &Accumulate<'_>) -> ScratchSize
 }
 
 /// The gradient of max pooling.
-pub fn accumulate<const D: u32>(context: &mut Context<'_>, plan: &Accumulate<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+pub fn accumulate<const D: u32>(
+    context: &mut Context<'_>,
+    plan: &Accumulate<'_>,
+    out: &mut TensorMut<'_>,
+) -> Result<()> {
     out.bytes_mut().fill(0);
     let add = &mut |mover: &mut Mover<'_>| pair_up(&plan.picks, &plan.picks.nest, true, mover);
-    moves::update::<D>(context, Update::ADD, plan.source.bytes(), out, add).map_err(|error| error.in_argument("indices"))
+    moves::update::<D>(context, Update::ADD, plan.source.bytes(), out, add)
+        .map_err(|error| error.in_argument("indices"))
 }
 
 pub fn scatter_scratch(_: &Context<'_>, plan: &Scatter<'_>) -> ScratchSize {

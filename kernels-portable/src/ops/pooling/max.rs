@@ -15,7 +15,12 @@ use crate::simd::{IS_LARGE_TARGET, vectorize};
 
 const BLOCK: usize = if IS_LARGE_TARGET { 128 } else { 16 };
 
-pub fn max<const D: u32>(context: &mut Context<'_>, plan: &MaxPool<'_>, out: &mut TensorMut<'_>, indices: &mut TensorMut<'_>) -> Result<()> {
+pub fn max<const D: u32>(
+    context: &mut Context<'_>,
+    plan: &MaxPool<'_>,
+    out: &mut TensorMut<'_>,
+    indices: &mut TensorMut<'_>,
+) -> Result<()> {
     match_dtype!(D, out.dtype(), T = { U8 | I8 | I16 | I32 | I64 => i64, F16 | BF16 | F32 => f32, F64 => f64 }, {
         let (input, writer) = (Reader::<T>::new::<D>(plan.planes.input)?, Writer::new::<D>(out.dtype())?);
         let least = least_of(out.dtype());
@@ -51,9 +56,16 @@ struct Block<T> {
 impl<T: Real> Pool<'_, T> {
     fn run(&self, context: &Context<'_>, out: &mut TensorMut<'_>, indices: &mut TensorMut<'_>) {
         let (planes, row_len) = (&self.plan.planes, self.plan.planes.row_len().max(1));
-        let threads = context.threads().for_cost(if planes.rows_are_dense { 8 * planes.input.numel().min(usize::MAX / 8) } else { 0 });
+        let threads = context.threads().for_cost(if planes.rows_are_dense {
+            8 * planes.input.numel().min(usize::MAX / 8)
+        } else {
+            0
+        });
         let rows = threads.part_len(out.numel() / row_len);
-        let parts = out.bytes_mut().chunks_mut(rows * row_len * self.writer.width()).zip(indices.elements_mut().chunks_mut(rows * row_len));
+        let parts = out
+            .bytes_mut()
+            .chunks_mut(rows * row_len * self.writer.width())
+            .zip(indices.elements_mut().chunks_mut(rows * row_len));
         threads.for_each(parts.enumerate(), |(part, (values, indices))| self.fill(part * rows, values, indices));
     }
 

@@ -16,7 +16,8 @@ pub fn affine<const D: u32>(context: &mut Context<'_>, plan: &Affine<'_>, out: &
 
 fn affine_in<const D: u32, T: Float>(context: &Context<'_>, plan: &Affine<'_>, out: &mut TensorMut<'_>) -> Result<()> {
     let input = Reader::<T>::new::<D>(plan.input)?;
-    let writer = if out.dtype().is_float() { Writer::new::<FLOAT>(out.dtype()) } else { Writer::new::<QUANTIZED>(out.dtype()) }?;
+    let writer =
+        if out.dtype().is_float() { Writer::new::<FLOAT>(out.dtype()) } else { Writer::new::<QUANTIZED>(out.dtype()) }?;
     let (scales, zero_points) = (Values::new(plan.scale)?, Values::new(plan.zero_point)?);
     in_blocks(context, &plan.nest, writer, out, &|[_, from, parameter], [_, step, parameter_step], values| {
         let (mut factors, mut shifts) = ([T::ZERO; BLOCK], [T::ZERO; BLOCK]);
@@ -38,21 +39,34 @@ fn affine_in<const D: u32, T: Float>(context: &Context<'_>, plan: &Affine<'_>, o
 
 pub fn add<const D: u32>(context: &mut Context<'_>, plan: &QuantizedAdd<'_>, out: &mut TensorMut<'_>) -> Result<()> {
     let [a, b] = [Reader::<f32>::new::<D>(plan.inputs[0])?, Reader::new::<D>(plan.inputs[1])?];
-    let ([_, a_scale, b_scale], [zero_point, a_point, b_point]) = (plan.scales.map(|x| x as f32), plan.zero_points.map(|x| x as f32));
+    let ([_, a_scale, b_scale], [zero_point, a_point, b_point]) =
+        (plan.scales.map(|x| x as f32), plan.zero_points.map(|x| x as f32));
     let (factors, shifts) = ([plan.scales[0].recip() as f32; BLOCK], [zero_point; BLOCK]);
-    in_blocks(context, &plan.nest, Writer::new::<D>(out.dtype())?, out, &|[_, a_at, b_at], [_, a_step, b_step], sums| {
-        let mut others = [0.0; BLOCK];
-        a.read(a_at, a_step, sums);
-        b.read(b_at, b_step, &mut others[..sums.len()]);
-        sums.iter_mut().zip(others).for_each(|(a, b)| *a = (*a - a_point) * a_scale + (b - b_point) * b_scale);
-        quantize(sums, &factors, &shifts, plan.bounds, false);
-    })
+    in_blocks(
+        context,
+        &plan.nest,
+        Writer::new::<D>(out.dtype())?,
+        out,
+        &|[_, a_at, b_at], [_, a_step, b_step], sums| {
+            let mut others = [0.0; BLOCK];
+            a.read(a_at, a_step, sums);
+            b.read(b_at, b_step, &mut others[..sums.len()]);
+            sums.iter_mut().zip(others).for_each(|(a, b)| *a = (*a - a_point) * a_scale + (b - b_point) * b_scale);
+            quantize(sums, &factors, &shifts, plan.bounds, false);
+        },
+    )
 }
 
 /// Works out a block of values, given each tensor's offset and stride.
 type Compute<'c, T> = &'c (dyn Fn([usize; 3], [usize; 3], &mut [T]) + Sync);
 
-fn in_blocks<T: Float>(context: &Context<'_>, nest: &Nest<3>, writer: Writer<T>, out: &mut TensorMut<'_>, compute: Compute<'_, T>) -> Result<()> {
+fn in_blocks<T: Float>(
+    context: &Context<'_>,
+    nest: &Nest<3>,
+    writer: Writer<T>,
+    out: &mut TensorMut<'_>,
+    compute: Compute<'_, T>,
+) -> Result<()> {
     try_fill_nest(context.threads().for_cost(out.numel().saturating_mul(8)), nest, out, &|nest, target| {
         let mut values = [T::ZERO; BLOCK];
         nest.try_lines(&mut |start, line| {
@@ -84,7 +98,9 @@ impl<'a> Values<'a> {
         match self {
             Self::Fixed(value) => values.fill(T::of(then(*value))),
             Self::Stored(reader) if stride == 0 => values.fill(T::of(then(reader.get(start)))),
-            Self::Stored(reader) => (0..).zip(values).for_each(|(each, value)| *value = T::of(then(reader.get(start + each * stride)))),
+            Self::Stored(reader) => {
+                (0..).zip(values).for_each(|(each, value)| *value = T::of(then(reader.get(start + each * stride))))
+            }
         }
     }
 }

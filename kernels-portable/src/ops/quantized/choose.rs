@@ -7,7 +7,12 @@ use super::BLOCK;
 use crate::cast::Reader;
 use crate::number::Real;
 
-pub fn choose<const D: u32>(_: &mut Context<'_>, plan: &Choose<'_>, scales: &mut TensorMut<'_>, zero_points: &mut TensorMut<'_>) -> Result<()> {
+pub fn choose<const D: u32>(
+    _: &mut Context<'_>,
+    plan: &Choose<'_>,
+    scales: &mut TensorMut<'_>,
+    zero_points: &mut TensorMut<'_>,
+) -> Result<()> {
     let (input, mut buffer) = (Reader::<f32>::new::<D>(plan.input)?, [0.0; BLOCK]);
     for (run, (scale, zero_point)) in scales.elements_mut().iter_mut().zip(zero_points.elements_mut()).enumerate() {
         // An extreme for each place in a block keeps the loop free of dependencies, so that it vectorises.

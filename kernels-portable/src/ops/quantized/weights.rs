@@ -33,8 +33,11 @@ impl<'a> Weights<'a> {
             _ => unpack(values, bytes.map(|byte| [f32::from(byte)])),
         }
         let (head, rest) = values.split_at_mut(values.len().min(group_len - column % group_len));
-        for (group, values) in (row * matrix.groups + column / group_len..).zip([head].into_iter().chain(rest.chunks_mut(group_len))) {
-            let (scale, zero_point) = (self.scales.get(group), self.zero_points.map_or(0.0, |points| points.get(group)));
+        for (group, values) in
+            (row * matrix.groups + column / group_len..).zip([head].into_iter().chain(rest.chunks_mut(group_len)))
+        {
+            let (scale, zero_point) =
+                (self.scales.get(group), self.zero_points.map_or(0.0, |points| points.get(group)));
             values.iter_mut().for_each(|value| *value = (*value - zero_point) * scale);
         }
     }
@@ -45,9 +48,14 @@ fn unpack<const N: usize>(values: &mut [f32], codes: impl Iterator<Item = [f32; 
     values.as_chunks_mut().0.iter_mut().zip(codes).for_each(|(values, codes)| *values = codes);
 }
 
-pub fn embedding<const D: u32>(context: &mut Context<'_>, plan: &QuantizedEmbedding<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+pub fn embedding<const D: u32>(
+    context: &mut Context<'_>,
+    plan: &QuantizedEmbedding<'_>,
+    out: &mut TensorMut<'_>,
+) -> Result<()> {
     const INDEX: u32 = DTypeSet::of(&[DType::I32, DType::I64]).bits();
-    let (table, indices, columns) = (Weights::new(&plan.table)?, Reader::<i64>::new::<INDEX>(plan.indices)?, plan.table.columns);
+    let (table, indices, columns) =
+        (Weights::new(&plan.table)?, Reader::<i64>::new::<INDEX>(plan.indices)?, plan.table.columns);
     let mut all = (0..plan.indices.numel()).map(|position| indices.get(position));
     if let Some(stray) = all.find(|&index| index as u64 >= plan.table.rows as u64) {
         return Err(index_out_of_range("indices", stray, plan.table.rows));
@@ -66,8 +74,13 @@ pub fn embedding<const D: u32>(context: &mut Context<'_>, plan: &QuantizedEmbedd
     Ok(())
 }
 
-pub fn mixed_product<const D: u32>(context: &mut Context<'_>, plan: &MixedProduct<'_>, out: &mut TensorMut<'_>) -> Result<()> {
-    let (weights, input, writer) = (Weights::new(&plan.matrix)?, Reader::<f32>::new::<D>(plan.input)?, Writer::<f32>::new::<FLOAT>(out.dtype())?);
+pub fn mixed_product<const D: u32>(
+    context: &mut Context<'_>,
+    plan: &MixedProduct<'_>,
+    out: &mut TensorMut<'_>,
+) -> Result<()> {
+    let (weights, input, writer) =
+        (Weights::new(&plan.matrix)?, Reader::<f32>::new::<D>(plan.input)?, Writer::<f32>::new::<FLOAT>(out.dtype())?);
     let (depth, width) = (plan.input.size(1), out.size(1));
     // Shared out by element, since the usual input is a single row.
     fill_rows(context.threads(), out.numel().saturating_mul(depth), out.bytes_mut(), writer.width(), &|first, part| {

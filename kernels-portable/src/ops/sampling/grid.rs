@@ -22,19 +22,34 @@ pub fn grid<const D: u32>(context: &mut Context<'_>, plan: &GridSample<'_>, out:
     match_float!(D, out.dtype(), T, {
         let (input, grid) = (Reader::<T>::new::<D>(plan.input)?, Reader::new::<D>(plan.grid)?);
         let (writer, pixels) = (Writer::new::<D>(out.dtype())?, out.size(2) * out.size(3));
-        fill_rows(context.threads(), out.numel().saturating_mul(16), out.bytes_mut(), pixels * writer.width(), &|first, part| {
-            sample_planes(plan, [input, grid], writer, pixels, first, part);
-        });
+        fill_rows(
+            context.threads(),
+            out.numel().saturating_mul(16),
+            out.bytes_mut(),
+            pixels * writer.width(),
+            &|first, part| {
+                sample_planes(plan, [input, grid], writer, pixels, first, part);
+            },
+        );
         Ok(())
     })
 }
 
-fn sample_planes<T: Float>(plan: &GridSample<'_>, [input, grid]: [Reader<'_, T>; 2], writer: Writer<T>, pixels: usize, first: usize, target: &mut [u8]) {
+fn sample_planes<T: Float>(
+    plan: &GridSample<'_>,
+    [input, grid]: [Reader<'_, T>; 2],
+    writer: Writer<T>,
+    pixels: usize,
+    first: usize,
+    target: &mut [u8],
+) {
     let (channels, strides) = (plan.input.size(1).max(1), image_strides(plan.input));
     let end = first + target.len() / writer.width() / pixels.max(1);
     let (mut points, mut values) = ([T::ZERO; 2 * BLOCK], [T::ZERO; BLOCK]);
     let mut taps = [[Taps { len: 0, taps: [(0, T::ZERO); 4] }; 2]; BLOCK];
-    for (image, done) in (first / channels..end.div_ceil(channels)).flat_map(|image| (0..pixels).step_by(BLOCK).map(move |done| (image, done))) {
+    for (image, done) in (first / channels..end.div_ceil(channels))
+        .flat_map(|image| (0..pixels).step_by(BLOCK).map(move |done| (image, done)))
+    {
         let len = BLOCK.min(pixels - done);
         let points = grid.view(2 * (image * pixels + done), 1, &mut points[..2 * len]);
         for (taps, &[x, y]) in taps.iter_mut().zip(points.as_chunks().0) {
@@ -54,7 +69,9 @@ fn sample_planes<T: Float>(plan: &GridSample<'_>, [input, grid]: [Reader<'_, T>;
 #[inline(always)]
 fn blend<T: Float>(taps: &[[Taps<T>; 2]], values: &mut [T], read: impl Fn(usize) -> T) {
     for ([down, across], value) in taps.iter().zip(values) {
-        let row = |start: usize| across.taps.iter().take(across.len).fold(T::ZERO, |sum, &(x, weight)| sum + read(start + x) * weight);
+        let row = |start: usize| {
+            across.taps.iter().take(across.len).fold(T::ZERO, |sum, &(x, weight)| sum + read(start + x) * weight)
+        };
         *value = down.taps.iter().take(down.len).fold(T::ZERO, |sum, &(y, weight)| sum + row(y) * weight);
     }
 }

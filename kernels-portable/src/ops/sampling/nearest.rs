@@ -29,7 +29,10 @@ fn copy_rows<const W: usize>(plan: &Nearest<'_>, strides: [usize; 4], first: usi
             match (lanes, strides[3]) {
                 (1, 1) => to.iter_mut().zip(&*sources).for_each(|(to, &source)| *to = from[source]),
                 (1, step) => to.iter_mut().step_by(step).zip(&*sources).for_each(|(to, &source)| *to = from[source]),
-                _ => to.chunks_exact_mut(lanes).zip(&*sources).for_each(|(to, &source)| to.copy_from_slice(&from[source..][..lanes])),
+                _ => to
+                    .chunks_exact_mut(lanes)
+                    .zip(&*sources)
+                    .for_each(|(to, &source)| to.copy_from_slice(&from[source..][..lanes])),
             }
         }
     }

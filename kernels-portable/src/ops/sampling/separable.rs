@@ -41,10 +41,17 @@ fn worker_lens(plan: &Resample<'_>) -> [usize; 4] {
 
 /// The bytes of the shared tables, and of each worker's rows.
 fn scratch_bytes(plan: &Resample<'_>) -> (usize, usize) {
-    let items = if matches!(plan.planes.input.dtype(), DType::F64 | DType::I64) { Scratch::bytes_for::<f64> } else { Scratch::bytes_for::<f32> };
+    let items = if matches!(plan.planes.input.dtype(), DType::F64 | DType::I64) {
+        Scratch::bytes_for::<f64>
+    } else {
+        Scratch::bytes_for::<f32>
+    };
     let width = plan.planes.out_size[1];
     let tables = [Scratch::bytes_for::<Reach>(width), items(width), items(width.saturating_mul(plan.most_weights(1)))];
-    (tables.into_iter().fold(0, usize::saturating_add), worker_lens(plan).into_iter().map(items).fold(0, usize::saturating_add))
+    (
+        tables.into_iter().fold(0, usize::saturating_add),
+        worker_lens(plan).into_iter().map(items).fold(0, usize::saturating_add),
+    )
 }
 
 fn workers(context: &Context<'_>, plan: &Resample<'_>) -> usize {
@@ -64,7 +71,13 @@ pub fn separable<const D: u32>(context: &mut Context<'_>, plan: &Resample<'_>, o
     })
 }
 
-fn resample<T: Sum>(context: &mut Context<'_>, plan: &Resample<'_>, input: Reader<'_, T>, writer: Writer<T>, out: &mut TensorMut<'_>) -> Result<()> {
+fn resample<T: Sum>(
+    context: &mut Context<'_>,
+    plan: &Resample<'_>,
+    input: Reader<'_, T>,
+    writer: Writer<T>,
+    out: &mut TensorMut<'_>,
+) -> Result<()> {
     let (planes, threads) = (&plan.planes, context.threads().at_most(workers(context, plan)));
     let mut scratch = context.scratch();
     let across = Across::new(plan, &mut scratch)?;
@@ -78,11 +91,16 @@ fn resample<T: Sum>(context: &mut Context<'_>, plan: &Resample<'_>, input: Reade
         let (buffer, sums, results, weights) = (buffer?, sums?, results?, weights?);
         for row in (0..target.len() / writer.width() / row_len).map(|number| planes.row(part * rows + number)) {
             let mut slots = weights.iter_mut();
-            let down = plan.span(0, row.y, &mut |weight| slots.next().into_iter().for_each(|slot| *slot = T::of(weight)));
+            let down =
+                plan.span(0, row.y, &mut |weight| slots.next().into_iter().for_each(|slot| *slot = T::of(weight)));
             sums.fill(T::ZERO);
             for tap in 0..down.len {
                 let start = row.plane_in(planes.input_strides) + (down.first + tap) * planes.input_strides[2];
-                add_scaled(input.view(start, planes.step_in(planes.input_strides), buffer), weights.get(tap).copied().unwrap_or(T::ONE), sums);
+                add_scaled(
+                    input.view(start, planes.step_in(planes.input_strides), buffer),
+                    weights.get(tap).copied().unwrap_or(T::ONE),
+                    sums,
+                );
             }
             across.filter(sums, T::of(plan.divisor.unwrap_or(down.extent as i64)), results);
             if rounds {
@@ -113,7 +131,8 @@ impl<'s, T: Sum> Across<'s, T> {
         for (x, (reach, extent)) in reaches.iter_mut().zip(&mut *extents).enumerate() {
             let mut slots = weights[x * most_weights..][..most_weights].iter_mut();
             let span = plan.span(1, x, &mut |weight| slots.next().into_iter().for_each(|slot| *slot = T::of(weight)));
-            (*reach, *extent) = ([span.first, span.len], if plan.divisor.is_some() { T::ONE } else { T::of(span.extent as i64) });
+            (*reach, *extent) =
+                ([span.first, span.len], if plan.divisor.is_some() { T::ONE } else { T::of(span.extent as i64) });
         }
         Ok(Self { reaches, extents, weights, most_weights, lanes: plan.planes.lanes })
     }
@@ -125,7 +144,11 @@ impl<'s, T: Sum> Across<'s, T> {
             for ((x, &[first, len]), pixel) in spans.zip(results.chunks_exact_mut(self.lanes)) {
                 pixel.fill(T::ZERO);
                 for tap in 0..len {
-                    add_scaled(&sums[(first + tap) * self.lanes..], weights_at(x).get(tap).copied().unwrap_or(T::ONE), pixel);
+                    add_scaled(
+                        &sums[(first + tap) * self.lanes..],
+                        weights_at(x).get(tap).copied().unwrap_or(T::ONE),
+                        pixel,
+                    );
                 }
             }
         } else {
@@ -133,13 +156,17 @@ impl<'s, T: Sum> Across<'s, T> {
                 *result = match (&sums[first..first + len], weights_at(x)) {
                     (&[a, b], &[a_weight, b_weight]) => a.times(a_weight).plus(b.times(b_weight)),
                     (taps, []) => taps.iter().fold(T::ZERO, |sum, &tap| sum.plus(tap)),
-                    (taps, weights) => taps.iter().zip(weights).fold(T::ZERO, |sum, (&tap, &weight)| sum.plus(tap.times(weight))),
+                    (taps, weights) => {
+                        taps.iter().zip(weights).fold(T::ZERO, |sum, (&tap, &weight)| sum.plus(tap.times(weight)))
+                    }
                 };
             }
         }
         // Weights add up to 1 already.
         match (self.most_weights, self.lanes) {
-            (0, 1) => results.iter_mut().zip(self.extents).for_each(|(sum, extent)| *sum = sum.over(extent.times(divisor))),
+            (0, 1) => {
+                results.iter_mut().zip(self.extents).for_each(|(sum, extent)| *sum = sum.over(extent.times(divisor)))
+            }
             (0, lanes) => results.chunks_exact_mut(lanes).zip(self.extents).for_each(|(pixel, extent)| {
                 pixel.iter_mut().for_each(|sum| *sum = sum.over(extent.times(divisor)));
             }),

@@ -48,7 +48,11 @@ fn padded(len: usize) -> usize {
 fn turn(numerator: usize, denominator: usize) -> Number {
     let (sin, cos) = libm::sincos(-TAU * (numerator as f64 / denominator as f64));
     // Quarter turns are exact, so that what should be zero is.
-    if (4 * (numerator as u64)).is_multiple_of(denominator as u64) { Number::new(libm::round(cos), libm::round(sin)) } else { Number::new(cos, sin) }
+    if (4 * (numerator as u64)).is_multiple_of(denominator as u64) {
+        Number::new(libm::round(cos), libm::round(sin))
+    } else {
+        Number::new(cos, sin)
+    }
 }
 
 impl<'s> Transform<'s> {
@@ -79,7 +83,11 @@ impl<'s> Transform<'s> {
     }
 
     pub(super) fn line<'l>(&self, scratch: &mut Scratch<'l>) -> Result<Line<'l>> {
-        Ok(Line { len: self.len, values: scratch.take(self.twiddles.len())?, spare: scratch.take(self.twiddles.len())? })
+        Ok(Line {
+            len: self.len,
+            values: scratch.take(self.twiddles.len())?,
+            spare: scratch.take(self.twiddles.len())?,
+        })
     }
 
     pub(super) fn run(&self, line: &mut Line<'_>) {

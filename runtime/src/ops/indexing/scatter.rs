@@ -18,7 +18,13 @@ pub struct Picks<'a> {
 
 impl<'a> Picks<'a> {
     /// `positions` views `index` in the shape of the elements to be paired.
-    pub(in crate::ops) fn new(index: &'a Tensor<'a>, positions: Window, plain: Window, indexed: Window, dim: usize) -> Result<Self> {
+    pub(in crate::ops) fn new(
+        index: &'a Tensor<'a>,
+        positions: Window,
+        plain: Window,
+        indexed: Window,
+        dim: usize,
+    ) -> Result<Self> {
         if !index.is_empty() {
             require_dtype("index", index, INDEX_DTYPES)?;
         }
@@ -113,7 +119,12 @@ fn scatter<'a>(
     let dim = wrap_dim("dim", dim, input.rank())?;
     require_within(index, "self", input, Some(dim))?;
     let base = alias_copy_out(input, out)?;
-    Ok(Scatter { base, source, picks: Picks::new(index, Window::of(index), from, Window::of(out), dim)?, update: Update::Assign })
+    Ok(Scatter {
+        base,
+        source,
+        picks: Picks::new(index, Window::of(index), from, Window::of(out), dim)?,
+        update: Update::Assign,
+    })
 }
 
 pub fn index_add_out<'a>(

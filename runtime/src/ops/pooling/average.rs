@@ -15,7 +15,8 @@ pub fn avg_pool2d_out<'a>(
     divisor: Option<i64>,
     out: &mut TensorMut<'_>,
 ) -> Result<Resample<'a>> {
-    let (windows, out_size) = sliding_windows(image_size("self", input)?, kernel_size, stride, padding, &[1], ceil_mode)?;
+    let (windows, out_size) =
+        sliding_windows(image_size("self", input)?, kernel_size, stride, padding, &[1], ceil_mode)?;
     if divisor == Some(0) {
         return Err(Error::invalid("divisor_override", "must not be 0"));
     }
@@ -23,7 +24,11 @@ pub fn avg_pool2d_out<'a>(
     Ok(Resample { planes: Planes::prepare(input, out_size, out)?, filters, divisor })
 }
 
-pub fn adaptive_avg_pool2d_out<'a>(input: &'a Tensor<'a>, output_size: &[i64], out: &mut TensorMut<'_>) -> Result<Resample<'a>> {
+pub fn adaptive_avg_pool2d_out<'a>(
+    input: &'a Tensor<'a>,
+    output_size: &[i64],
+    out: &mut TensorMut<'_>,
+) -> Result<Resample<'a>> {
     // Unlike the other pools, this one takes an image with no channels.
     let with_channels = Meta::new(DType::U8, &input.sizes().replaced(input.rank().wrapping_sub(3), 1))?;
     image_size("self", &with_channels)?;

@@ -21,7 +21,8 @@ pub fn max_pool2d_with_indices_out<'a>(
     out: &mut TensorMut<'_>,
     indices: &mut TensorMut<'_>,
 ) -> Result<MaxPool<'a>> {
-    let (windows, out_size) = sliding_windows(image_size("self", input)?, kernel_size, stride, padding, dilation, ceil_mode)?;
+    let (windows, out_size) =
+        sliding_windows(image_size("self", input)?, kernel_size, stride, padding, dilation, ceil_mode)?;
     out.prepare(input.dtype(), &with_image_size(input, out_size))?;
     indices.prepare(DType::I64, out.shape())?;
     Ok(MaxPool { planes: Planes::new(input, out_size, &[out, indices]), windows })

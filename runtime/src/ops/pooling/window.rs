@@ -36,7 +36,9 @@ impl Sliding {
         if ceil_mode && count > 0 && (count - 1) * self.stride >= self.size + self.padding {
             count -= 1;
         }
-        let too_small = || Error::invalid("kernel_size", "is {}, too large for an input of size {}").with(self.kernel).with(self.size);
+        let too_small = || {
+            Error::invalid("kernel_size", "is {}, too large for an input of size {}").with(self.kernel).with(self.size)
+        };
         usize::try_from(count).ok().filter(|&count| count > 0).ok_or_else(too_small)
     }
 }
@@ -47,7 +49,9 @@ pub fn pair(name: &'static str, items: &[i64], least: i64) -> Result<[i64; 2]> {
         return Err(Error::invalid(name, "has {} items, but needs 1 or 2").with(items.len()));
     };
     match [height, width].into_iter().find(|item| !(least..=i32::MAX.into()).contains(item)) {
-        Some(item) => Err(Error::invalid(name, "has {}, but must be from {} to {}").with(item).with(least).with(i32::MAX)),
+        Some(item) => {
+            Err(Error::invalid(name, "has {}, but must be from {} to {}").with(item).with(least).with(i32::MAX))
+        }
         None => Ok([height, width]),
     }
 }

@@ -28,7 +28,10 @@ pub struct Affine<'a> {
 #[derive(Clone, Copy)]
 pub enum Direction {
     /// `shifts_first`: whether the zero point is added before rounding, as per token, or after.
-    Quantize { bounds: Bounds, shifts_first: bool },
+    Quantize {
+        bounds: Bounds,
+        shifts_first: bool,
+    },
     Dequantize,
 }
 
@@ -47,11 +50,17 @@ impl<'a> Parameters<'a> {
     }
 
     fn single(input: &Meta, scale: &'a Tensor<'a>, zero_point: &'a Tensor<'a>) -> Result<Self> {
-        let stored = Self::stored(["scale", "zero_point"], scale, Some(zero_point), 1, Window::constant(input.sizes()))?;
+        let stored =
+            Self::stored(["scale", "zero_point"], scale, Some(zero_point), 1, Window::constant(input.sizes()))?;
         Ok(Self { in_float64: false, ..stored })
     }
 
-    fn per_channel(input: &Meta, scales: &'a Tensor<'a>, zero_points: Option<&'a Tensor<'a>>, axis: i64) -> Result<Self> {
+    fn per_channel(
+        input: &Meta,
+        scales: &'a Tensor<'a>,
+        zero_points: Option<&'a Tensor<'a>>,
+        axis: i64,
+    ) -> Result<Self> {
         require_rank("input", input, 1..=MAX_RANK)?;
         let (axis, everywhere) = (wrap_dim("axis", axis, input.rank())?, Window::constant(input.sizes()));
         let spread = Window { strides: everywhere.strides.replaced(axis, 1), ..everywhere };
@@ -60,7 +69,13 @@ impl<'a> Parameters<'a> {
 
     fn per_token(input: &Meta, scales: &'a Tensor<'a>, zero_points: &'a Tensor<'a>) -> Result<Self> {
         let tokens = Meta::new(DType::U8, &input.sizes().replaced(input.rank().wrapping_sub(1), 1))?;
-        Self::stored(["scales", "zero_points"], scales, Some(zero_points), tokens.numel(), Window::broadcast(&tokens, input.sizes()))
+        Self::stored(
+            ["scales", "zero_points"],
+            scales,
+            Some(zero_points),
+            tokens.numel(),
+            Window::broadcast(&tokens, input.sizes()),
+        )
     }
 
     fn stored(
@@ -81,12 +96,24 @@ impl<'a> Parameters<'a> {
         Ok(Self { scale: Parameter::Stored(scales), zero_point, spread, in_float64: scales.dtype() == DType::F64 })
     }
 
-    fn quantize(self, input: &'a Tensor<'a>, range: [i64; 2], dtype: DType, out: &mut TensorMut<'_>) -> Result<Affine<'a>> {
+    fn quantize(
+        self,
+        input: &'a Tensor<'a>,
+        range: [i64; 2],
+        dtype: DType,
+        out: &mut TensorMut<'_>,
+    ) -> Result<Affine<'a>> {
         let direction = Direction::Quantize { bounds: bounds(range, dtype)?, shifts_first: false };
         self.plan(input, direction, dtype, out)
     }
 
-    fn dequantize(self, input: &'a Tensor<'a>, dtype: DType, to: Option<DType>, out: &mut TensorMut<'_>) -> Result<Affine<'a>> {
+    fn dequantize(
+        self,
+        input: &'a Tensor<'a>,
+        dtype: DType,
+        to: Option<DType>,
+        out: &mut TensorMut<'_>,
+    ) -> Result<Affine<'a>> {
         require_dtype("input", input, DTypeSet::of(&[dtype]))?;
         let to = to.unwrap_or(DType::F32);
         if !to.is_float() {
@@ -95,10 +122,23 @@ impl<'a> Parameters<'a> {
         Self { in_float64: self.in_float64 || to == DType::F64, ..self }.plan(input, Direction::Dequantize, to, out)
     }
 
-    fn plan(self, input: &'a Tensor<'a>, direction: Direction, dtype: DType, out: &mut TensorMut<'_>) -> Result<Affine<'a>> {
+    fn plan(
+        self,
+        input: &'a Tensor<'a>,
+        direction: Direction,
+        dtype: DType,
+        out: &mut TensorMut<'_>,
+    ) -> Result<Affine<'a>> {
         out.prepare(dtype, input.shape())?;
         let nest = Nest::over([&Window::of(out), &Window::of(input), &self.spread]).in_memory_order();
-        Ok(Affine { input, scale: self.scale, zero_point: self.zero_point, nest, in_float64: self.in_float64, direction })
+        Ok(Affine {
+            input,
+            scale: self.scale,
+            zero_point: self.zero_point,
+            nest,
+            in_float64: self.in_float64,
+            direction,
+        })
     }
 }
 
@@ -115,50 +155,104 @@ pub(super) fn bounds([least, most]: [i64; 2], dtype: DType) -> Result<Bounds> {
 }
 
 pub fn quantize_per_tensor<'a>(
-    input: &'a Tensor<'a>, scale: f64, zero_point: i64, least: i64, most: i64, dtype: DType, out: &mut TensorMut<'_>,
+    input: &'a Tensor<'a>,
+    scale: f64,
+    zero_point: i64,
+    least: i64,
+    most: i64,
+    dtype: DType,
+    out: &mut TensorMut<'_>,
 ) -> Result<Affine<'a>> {
     Parameters::fixed(input, scale, zero_point).quantize(input, [least, most], dtype, out)
 }
 
 pub fn quantize_per_tensor_stored<'a>(
-    input: &'a Tensor<'a>, scale: &'a Tensor<'a>, zero_point: &'a Tensor<'a>, least: i64, most: i64, dtype: DType, out: &mut TensorMut<'_>,
+    input: &'a Tensor<'a>,
+    scale: &'a Tensor<'a>,
+    zero_point: &'a Tensor<'a>,
+    least: i64,
+    most: i64,
+    dtype: DType,
+    out: &mut TensorMut<'_>,
 ) -> Result<Affine<'a>> {
     Parameters::single(input, scale, zero_point)?.quantize(input, [least, most], dtype, out)
 }
 
 pub fn quantize_per_channel<'a>(
-    input: &'a Tensor<'a>, scales: &'a Tensor<'a>, zero_points: &'a Tensor<'a>, axis: i64, least: i64, most: i64, dtype: DType, out: &mut TensorMut<'_>,
+    input: &'a Tensor<'a>,
+    scales: &'a Tensor<'a>,
+    zero_points: &'a Tensor<'a>,
+    axis: i64,
+    least: i64,
+    most: i64,
+    dtype: DType,
+    out: &mut TensorMut<'_>,
 ) -> Result<Affine<'a>> {
     Parameters::per_channel(input, scales, Some(zero_points), axis)?.quantize(input, [least, most], dtype, out)
 }
 
 pub fn quantize_per_token<'a>(
-    input: &'a Tensor<'a>, scales: &'a Tensor<'a>, zero_points: &'a Tensor<'a>, least: i64, most: i64, dtype: DType, out: &mut TensorMut<'_>,
+    input: &'a Tensor<'a>,
+    scales: &'a Tensor<'a>,
+    zero_points: &'a Tensor<'a>,
+    least: i64,
+    most: i64,
+    dtype: DType,
+    out: &mut TensorMut<'_>,
 ) -> Result<Affine<'a>> {
     let direction = Direction::Quantize { bounds: bounds([least, most], dtype)?, shifts_first: true };
     Parameters::per_token(input, scales, zero_points)?.plan(input, direction, dtype, out)
 }
 
 pub fn dequantize_per_tensor<'a>(
-    input: &'a Tensor<'a>, scale: f64, zero_point: i64, _least: i64, _most: i64, dtype: DType, to: Option<DType>, out: &mut TensorMut<'_>,
+    input: &'a Tensor<'a>,
+    scale: f64,
+    zero_point: i64,
+    _least: i64,
+    _most: i64,
+    dtype: DType,
+    to: Option<DType>,
+    out: &mut TensorMut<'_>,
 ) -> Result<Affine<'a>> {
     Parameters::fixed(input, scale, zero_point).dequantize(input, dtype, to, out)
 }
 
 pub fn dequantize_per_tensor_stored<'a>(
-    input: &'a Tensor<'a>, scale: &'a Tensor<'a>, zero_point: &'a Tensor<'a>, _least: i64, _most: i64, dtype: DType, to: Option<DType>, out: &mut TensorMut<'_>,
+    input: &'a Tensor<'a>,
+    scale: &'a Tensor<'a>,
+    zero_point: &'a Tensor<'a>,
+    _least: i64,
+    _most: i64,
+    dtype: DType,
+    to: Option<DType>,
+    out: &mut TensorMut<'_>,
 ) -> Result<Affine<'a>> {
     Parameters::single(input, scale, zero_point)?.dequantize(input, dtype, to, out)
 }
 
 pub fn dequantize_per_channel<'a>(
-    input: &'a Tensor<'a>, scales: &'a Tensor<'a>, zero_points: Option<&'a Tensor<'a>>, axis: i64, _least: i64, _most: i64, dtype: DType, to: Option<DType>, out: &mut TensorMut<'_>,
+    input: &'a Tensor<'a>,
+    scales: &'a Tensor<'a>,
+    zero_points: Option<&'a Tensor<'a>>,
+    axis: i64,
+    _least: i64,
+    _most: i64,
+    dtype: DType,
+    to: Option<DType>,
+    out: &mut TensorMut<'_>,
 ) -> Result<Affine<'a>> {
     Parameters::per_channel(input, scales, zero_points, axis)?.dequantize(input, dtype, to, out)
 }
 
 pub fn dequantize_per_token<'a>(
-    input: &'a Tensor<'a>, scales: &'a Tensor<'a>, zero_points: &'a Tensor<'a>, _least: i64, _most: i64, dtype: DType, to: DType, out: &mut TensorMut<'_>,
+    input: &'a Tensor<'a>,
+    scales: &'a Tensor<'a>,
+    zero_points: &'a Tensor<'a>,
+    _least: i64,
+    _most: i64,
+    dtype: DType,
+    to: DType,
+    out: &mut TensorMut<'_>,
 ) -> Result<Affine<'a>> {
     Parameters::per_token(input, scales, zero_points)?.dequantize(input, dtype, Some(to), out)
 }
@@ -175,9 +269,21 @@ pub struct QuantizedAdd<'a> {
 }
 
 pub fn add<'a>(
-    a: &'a Tensor<'a>, a_scale: f64, a_zero_point: i64, _a_least: i64, _a_most: i64,
-    b: &'a Tensor<'a>, b_scale: f64, b_zero_point: i64, _b_least: i64, _b_most: i64,
-    scale: f64, zero_point: i64, least: i64, most: i64, out: &mut TensorMut<'_>,
+    a: &'a Tensor<'a>,
+    a_scale: f64,
+    a_zero_point: i64,
+    _a_least: i64,
+    _a_most: i64,
+    b: &'a Tensor<'a>,
+    b_scale: f64,
+    b_zero_point: i64,
+    _b_least: i64,
+    _b_most: i64,
+    scale: f64,
+    zero_point: i64,
+    least: i64,
+    most: i64,
+    out: &mut TensorMut<'_>,
 ) -> Result<QuantizedAdd<'a>> {
     require_dtype("b", b, DTypeSet::of(&[a.dtype()]))?;
     let shape = crate::ops::broadcast_shapes(a.shape(), "b", b.shape())?;
@@ -187,6 +293,7 @@ pub fn add<'a>(
         scales: [scale, a_scale, b_scale],
         zero_points: [zero_point, a_zero_point, b_zero_point].map(|point| point as f64),
         bounds: bounds([least, most], a.dtype())?,
-        nest: Nest::over([&Window::of(out), &Window::broadcast(a, shape), &Window::broadcast(b, shape)]).in_memory_order(),
+        nest: Nest::over([&Window::of(out), &Window::broadcast(a, shape), &Window::broadcast(b, shape)])
+            .in_memory_order(),
     })
 }

@@ -41,17 +41,39 @@ pub fn choose_per_tensor<'a>(
     if least >= most {
         return Err(Error::invalid("quant_max", "is {}, but must be more than `quant_min`").with(most));
     }
-    let plan = Choose { input, len: input.numel(), bounds: bounds([least, most], dtype)?, least_scale: eps as f32, fits_either_end: false };
+    let plan = Choose {
+        input,
+        len: input.numel(),
+        bounds: bounds([least, most], dtype)?,
+        least_scale: eps as f32,
+        fits_either_end: false,
+    };
     prepare(plan, &[1], scale, zero_point)
 }
 
-pub fn choose_per_token<'a>(input: &'a Tensor<'a>, _: DType, scales: &mut TensorMut<'_>, zero_points: &mut TensorMut<'_>) -> Result<Choose<'a>> {
+pub fn choose_per_token<'a>(
+    input: &'a Tensor<'a>,
+    _: DType,
+    scales: &mut TensorMut<'_>,
+    zero_points: &mut TensorMut<'_>,
+) -> Result<Choose<'a>> {
     let last = input.rank().wrapping_sub(1);
-    let plan = Choose { input, len: input.size(last), bounds: [-128.0, 127.0], least_scale: f32::EPSILON, fits_either_end: true };
+    let plan = Choose {
+        input,
+        len: input.size(last),
+        bounds: [-128.0, 127.0],
+        least_scale: f32::EPSILON,
+        fits_either_end: true,
+    };
     prepare(plan, &input.sizes().replaced(last, 1), scales, zero_points)
 }
 
-fn prepare<'a>(plan: Choose<'a>, shape: &[usize], scales: &mut TensorMut<'_>, zero_points: &mut TensorMut<'_>) -> Result<Choose<'a>> {
+fn prepare<'a>(
+    plan: Choose<'a>,
+    shape: &[usize],
+    scales: &mut TensorMut<'_>,
+    zero_points: &mut TensorMut<'_>,
+) -> Result<Choose<'a>> {
     if plan.len == 0 {
         return Err(Error::invalid("input", "has no elements to choose from"));
     }

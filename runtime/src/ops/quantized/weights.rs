@@ -16,7 +16,12 @@ pub struct QuantizedMatrix<'a> {
 }
 
 impl<'a> QuantizedMatrix<'a> {
-    fn new(weight: &'a Tensor<'a>, scales: &'a Tensor<'a>, zero_points: Option<&'a Tensor<'a>>, bits: usize) -> Result<Self> {
+    fn new(
+        weight: &'a Tensor<'a>,
+        scales: &'a Tensor<'a>,
+        zero_points: Option<&'a Tensor<'a>>,
+        bits: usize,
+    ) -> Result<Self> {
         require_dtype("weight", weight, DTypeSet::of(&[DType::U8, DType::I8]))?;
         require_rank("weight", weight, 2..=2)?;
         require_dtype("weight_scales", scales, DTypeSet::FLOAT)?;
@@ -45,20 +50,37 @@ pub struct QuantizedEmbedding<'a> {
 }
 
 pub fn embedding<'a, const BITS: usize>(
-    weight: &'a Tensor<'a>, scales: &'a Tensor<'a>, zero_points: Option<&'a Tensor<'a>>, least: i64, most: i64, indices: &'a Tensor<'a>, out: &mut TensorMut<'_>,
+    weight: &'a Tensor<'a>,
+    scales: &'a Tensor<'a>,
+    zero_points: Option<&'a Tensor<'a>>,
+    least: i64,
+    most: i64,
+    indices: &'a Tensor<'a>,
+    out: &mut TensorMut<'_>,
 ) -> Result<QuantizedEmbedding<'a>> {
     embedding_as::<BITS>(weight, scales, zero_points, least, most, indices, None, out)
 }
 
 pub fn embedding_as<'a, const BITS: usize>(
-    weight: &'a Tensor<'a>, scales: &'a Tensor<'a>, zero_points: Option<&'a Tensor<'a>>, least: i64, most: i64, indices: &'a Tensor<'a>, dtype: Option<DType>, out: &mut TensorMut<'_>,
+    weight: &'a Tensor<'a>,
+    scales: &'a Tensor<'a>,
+    zero_points: Option<&'a Tensor<'a>>,
+    least: i64,
+    most: i64,
+    indices: &'a Tensor<'a>,
+    dtype: Option<DType>,
+    out: &mut TensorMut<'_>,
 ) -> Result<QuantizedEmbedding<'a>> {
     let (table, half) = (QuantizedMatrix::new(weight, scales, zero_points, BITS)?, 1 << (BITS - 1));
     if BITS < 8 && (least, most) != (-half, half - 1) {
-        return Err(Error::invalid("weight_quant_min", "and `weight_quant_max` must be {} and {}").with(-half).with(half - 1));
+        return Err(Error::invalid("weight_quant_min", "and `weight_quant_max` must be {} and {}")
+            .with(-half)
+            .with(half - 1));
     }
     if table.groups * table.group_len() != table.columns.max(1) {
-        return Err(Error::invalid("weight_scales", "has {} groups, which do not divide rows of {}").with(table.groups).with(table.columns));
+        return Err(Error::invalid("weight_scales", "has {} groups, which do not divide rows of {}")
+            .with(table.groups)
+            .with(table.columns));
     }
     require_dtype("indices", indices, INDEX_DTYPES)?;
     out.prepare(floating(dtype.unwrap_or(scales.dtype()))?, &indices.sizes().inserted(MAX_RANK, table.columns)?)?;
@@ -73,15 +95,32 @@ pub struct MixedProduct<'a> {
 }
 
 pub fn mixed_mm<'a>(
-    input: &'a Tensor<'a>, weight: &'a Tensor<'a>, scales: &'a Tensor<'a>, zero_points: Option<&'a Tensor<'a>>, out: &mut TensorMut<'_>,
+    input: &'a Tensor<'a>,
+    weight: &'a Tensor<'a>,
+    scales: &'a Tensor<'a>,
+    zero_points: Option<&'a Tensor<'a>>,
+    out: &mut TensorMut<'_>,
 ) -> Result<MixedProduct<'a>> {
-    product(MixedProduct { input, matrix: QuantizedMatrix::new(weight, scales, zero_points, 8)?, transposes: false }, None, out)
+    product(
+        MixedProduct { input, matrix: QuantizedMatrix::new(weight, scales, zero_points, 8)?, transposes: false },
+        None,
+        out,
+    )
 }
 
 pub fn mixed_linear<'a>(
-    input: &'a Tensor<'a>, weight: &'a Tensor<'a>, scales: &'a Tensor<'a>, zero_points: Option<&'a Tensor<'a>>, dtype: Option<DType>, out: &mut TensorMut<'_>,
+    input: &'a Tensor<'a>,
+    weight: &'a Tensor<'a>,
+    scales: &'a Tensor<'a>,
+    zero_points: Option<&'a Tensor<'a>>,
+    dtype: Option<DType>,
+    out: &mut TensorMut<'_>,
 ) -> Result<MixedProduct<'a>> {
-    product(MixedProduct { input, matrix: QuantizedMatrix::new(weight, scales, zero_points, 8)?, transposes: true }, dtype, out)
+    product(
+        MixedProduct { input, matrix: QuantizedMatrix::new(weight, scales, zero_points, 8)?, transposes: true },
+        dtype,
+        out,
+    )
 }
 
 fn product<'a>(plan: MixedProduct<'a>, dtype: Option<DType>, out: &mut TensorMut<'_>) -> Result<MixedProduct<'a>> {
@@ -92,5 +131,9 @@ fn product<'a>(plan: MixedProduct<'a>, dtype: Option<DType>, out: &mut TensorMut
 }
 
 fn floating(dtype: DType) -> Result<DType> {
-    if dtype.is_float() { Ok(dtype) } else { Err(Error::invalid("dtype", "is {dtype}, but must be floating").with(dtype)) }
+    if dtype.is_float() {
+        Ok(dtype)
+    } else {
+        Err(Error::invalid("dtype", "is {dtype}, but must be floating").with(dtype))
+    }
 }

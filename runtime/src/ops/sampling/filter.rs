@@ -40,7 +40,9 @@ impl Resample<'_> {
         match self.filters[dim & 1] {
             Filter::Window { .. } | Filter::Adaptive => 0,
             Filter::Linear { .. } => 2,
-            Filter::Antialiased { scale, cubic } => (libm::ceil(support(scale, cubic)) as usize).saturating_mul(2).saturating_add(1).min(size),
+            Filter::Antialiased { scale, cubic } => {
+                (libm::ceil(support(scale, cubic)) as usize).saturating_mul(2).saturating_add(1).min(size)
+            }
         }
     }
 
@@ -52,8 +54,13 @@ impl Resample<'_> {
         match self.filters[dim & 1] {
             Filter::Window { window, counts_padding } => {
                 let (origin, taps) = (window.origin(at), window.taps(at));
-                let (len, padded) = ((taps.end - taps.start).max(0), window.kernel.min(window.size + window.padding - origin));
-                Span { first: (origin + taps.start) as usize, len: len as usize, extent: if counts_padding { padded } else { len } as usize }
+                let (len, padded) =
+                    ((taps.end - taps.start).max(0), window.kernel.min(window.size + window.padding - origin));
+                Span {
+                    first: (origin + taps.start) as usize,
+                    len: len as usize,
+                    extent: if counts_padding { padded } else { len } as usize,
+                }
             }
             Filter::Adaptive => {
                 let (at, size, out_size) = (at as u128, size as u128, out_size.max(1) as u128);
@@ -69,7 +76,11 @@ impl Resample<'_> {
                 let position = round(if aligns_corners { scale * at } else { (scale * (at + 0.5) - 0.5).max(0.0) });
                 let first = (position as usize).min(size - 1);
                 let (share, len) = ((position - first as f64).clamp(0.0, 1.0), (size - first).min(2));
-                if len == 2 { [1.0 - share, share].into_iter().for_each(weigh) } else { weigh(1.0) }
+                if len == 2 {
+                    [1.0 - share, share].into_iter().for_each(weigh)
+                } else {
+                    weigh(1.0)
+                }
                 Span { first, len, extent: 1 }
             }
             Filter::Antialiased { scale, cubic } => {
@@ -79,7 +90,8 @@ impl Resample<'_> {
                 let len = ((center + reach + 0.5) as usize).min(size).saturating_sub(first).min(self.most_weights(dim));
                 let weight = |position: usize| kernel((position as f64 - center + 0.5) / scale.max(1.0), cubic);
                 let total: f64 = (first..first + len).map(weight).sum();
-                (first..first + len).for_each(|position| weigh(weight(position) / if total == 0.0 { 1.0 } else { total }));
+                (first..first + len)
+                    .for_each(|position| weigh(weight(position) / if total == 0.0 { 1.0 } else { total }));
                 Span { first, len, extent: 1 }
             }
         }

@@ -92,6 +92,7 @@ pub fn antialiased<'a, const CUBIC: bool>(
 ) -> Result<Resample<'a>> {
     four_dim_size("self", input)?;
     let planes = Planes::prepare(input, given_size(output_size)?, out)?;
-    let filters = scales(&planes, [scales_h, scales_w], aligns_corners).map(|scale| Filter::Antialiased { scale, cubic: CUBIC });
+    let filters =
+        scales(&planes, [scales_h, scales_w], aligns_corners).map(|scale| Filter::Antialiased { scale, cubic: CUBIC });
     Ok(Resample { planes, filters, divisor: None })
 }
