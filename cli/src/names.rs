@@ -11,7 +11,12 @@ pub fn find_operator(registry: &Registry<'_>, name: &str) -> Result<&'static Sch
         return Ok(schema);
     }
     let known: BTreeSet<&str> = registry.kernels().map(|kernel| kernel.name()).collect();
-    let fitting: Vec<&str> = known.iter().copied().filter(|full| spellings(full).contains(&name)).collect();
+    let mut fitting: Vec<&str> = known.iter().copied().filter(|full| spellings(full).contains(&name)).collect();
+    // PyTorch's own operators, and our overloads of them, come before namesakes in other libraries.
+    let is_pytorchs = |full: &&str| full.starts_with("aten::") || full.starts_with("rushlight::");
+    if fitting.iter().any(is_pytorchs) {
+        fitting.retain(is_pytorchs);
+    }
     match fitting[..] {
         [only] => find_operator(registry, only),
         [] => match closest(name, known.iter().flat_map(|full| spellings(full).map(|spelling| (spelling, *full)))) {
