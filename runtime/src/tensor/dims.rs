@@ -76,10 +76,12 @@ impl<T: Copy + Default> FromIterator<T> for Dims<T> {
     #[inline]
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
         let mut dims = Self::default();
-        for (slot, item) in dims.items.iter_mut().zip(items) {
-            *slot = item;
+        // The items drive the loop. A loop over the slots is unrolled around a filter's own, which stalls LLVM.
+        items.into_iter().try_for_each(|item| {
+            *dims.items.get_mut(dims.len)? = item;
             dims.len += 1;
-        }
+            Some(())
+        });
         dims
     }
 }
