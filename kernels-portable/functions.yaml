@@ -288,6 +288,18 @@
 
 # convolution
 
+- op: convolution.out
+  kernels:
+    - arg_meta: null
+      kernel_name: convolution::convolution
+      scratch: convolution::convolution_scratch
+
+- op: convolution_backward.out
+  kernels:
+    - arg_meta: null
+      kernel_name: convolution::convolution_backward
+      scratch: convolution::convolution_backward_scratch
+
 # copy
 
 - op: alias_copy.out
@@ -612,6 +624,30 @@
       kernel_name: indexing::masked_select
 
 # matrix
+
+- op: addmm.out
+  kernels:
+    - arg_meta: null
+      kernel_name: matrix::multiply
+      scratch: matrix::multiply_scratch
+
+- op: bmm.out
+  kernels:
+    - arg_meta: null
+      kernel_name: matrix::multiply
+      scratch: matrix::multiply_scratch
+
+- op: linear.out
+  kernels:
+    - arg_meta: null
+      kernel_name: matrix::multiply
+      scratch: matrix::multiply_scratch
+
+- op: mm.out
+  kernels:
+    - arg_meta: null
+      kernel_name: matrix::multiply
+      scratch: matrix::multiply_scratch
 
 # normalization
 

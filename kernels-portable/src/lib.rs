@@ -11,6 +11,7 @@ mod select;
 mod number;
 
 mod cast;
+mod gemm;
 mod math;
 mod ops;
 mod parts;

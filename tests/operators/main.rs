@@ -11,6 +11,8 @@ mod snapshots;
 
 mod binary;
 
+mod convolution;
+
 mod copy;
 
 mod factory;
@@ -18,6 +20,8 @@ mod factory;
 mod images;
 
 mod indexing;
+
+mod matrix;
 
 mod normalization;
 

@@ -1,0 +1,133 @@
+//! A correlation as one product of weights and patches for each image and group.
+
+use rushlight_runtime::internal::Step;
+use rushlight_runtime::{Context, Result, Tensor, TensorMut};
+
+use super::correlation::{Correlation, unravel};
+use super::patches::Patches;
+use crate::cast::{Reader, Writer};
+use crate::gemm::{Batch, Depth, Factor, Finish, Left, Matrix, Product, Right, View};
+use crate::parts::div_rem;
+use crate::simd::Grid;
+
+/// What a correlation reads, and how it writes.
+pub(super) struct Operands<'a, T> {
+    pub input: Reader<'a, T>,
+    pub weight: Reader<'a, T>,
+    pub bias: Option<Reader<'a, T>>,
+    pub writer: Writer<T>,
+}
+
+impl<'a, T: Factor> Operands<'a, T> {
+    pub(super) fn new<const D: u32>(
+        input: &Tensor<'a>,
+        weight: &Tensor<'a>,
+        bias: Option<&Tensor<'a>>,
+    ) -> Result<Self> {
+        Ok(Self {
+            input: Reader::new::<D>(input)?,
+            weight: Reader::new::<D>(weight)?,
+            bias: bias.map(Reader::new::<D>).transpose()?,
+            writer: Writer::new::<D>(input.dtype())?,
+        })
+    }
+
+    pub(super) fn correlate(&self, context: &mut Context<'_>, correlation: &Correlation, out: &mut TensorMut<'_>) {
+        let Correlation { images, groups, filters, channels, out_strides, .. } = *correlation;
+        let (pixels, depth) = (correlation.pixels(), channels * correlation.taps());
+        let by_pixel = correlation.is_channels_last();
+        let is_direct = self.writer.is_native() && correlation.fills(out.numel(), by_pixel);
+        let bias = self.bias.and_then(|bias| bias.native()).filter(|_| is_direct);
+        let products = |index: usize, compute: &mut dyn FnMut(&Product<'_, T>)| {
+            let (image, group) = div_rem(index, groups);
+            let start = image * correlation.input_strides[0] + group * correlation.input_strides[1];
+            let (patches, pointwise) =
+                (Patches { correlation, input: self.input, start }, self.pointwise(correlation, start));
+            let weight = correlation.weights(self.weight, group, by_pixel);
+            let (left, right): (&dyn Left<T>, &dyn Right<T>) = match (by_pixel, &pointwise) {
+                (true, Some(input)) => (input, &weight),
+                (true, None) => (&patches, &weight),
+                (false, Some(input)) => (&weight, input),
+                (false, None) => (&weight, &patches),
+            };
+            let (down, across) = if by_pixel { (0, 1) } else { (1, 0) };
+            let start = bias.map(|bias| View { data: &bias[group * filters..], down, across });
+            compute(&Product { left, right, start, finish: Finish::NONE });
+        };
+        let shape = if by_pixel { [pixels, filters, depth] } else { [filters, pixels, depth] };
+        let batch = Batch { count: images * groups, shape, products: &products };
+        if is_direct {
+            return batch
+                .multiply(context, Grid::new(out.elements_mut(), if by_pixel { groups * filters } else { pixels }));
+        }
+        batch.multiply_staged(context, &mut |[index, row, column], mut values| {
+            let ((image, group), x) = (div_rem(index, groups), &correlation.axes[2]);
+            let (filter, mut pixel) = if by_pixel { (column, row) } else { (row, column) };
+            match self.bias {
+                Some(bias) if by_pixel => {
+                    (group * filters + filter..).zip(&mut *values).for_each(|(at, sum)| *sum = sum.plus(bias.get(at)));
+                }
+                Some(bias) => {
+                    let bias = bias.get(group * filters + filter);
+                    values.iter_mut().for_each(|sum| *sum = sum.plus(bias));
+                }
+                None => {}
+            }
+            let first =
+                correlation.out_start + image * out_strides[0] + group * out_strides[1] + filter * out_strides[2];
+            while !values.is_empty() {
+                let at = unravel(pixel, correlation.outputs());
+                let offset: usize = at.iter().zip(&correlation.axes).map(|(at, axis)| at * axis.out_stride).sum();
+                let (len, stride) = match by_pixel {
+                    true => (values.len(), out_strides[2]),
+                    false => (values.len().min(x.outputs - at[2]), if x.outputs > 1 { x.out_stride } else { 1 }),
+                };
+                self.writer.write(
+                    values.split_off_mut(..len).unwrap_or_default(),
+                    out.bytes_mut(),
+                    first + offset,
+                    stride,
+                );
+                pixel += len;
+            }
+        });
+    }
+
+    /// The input itself as the matrix of patches, if each is one pixel and they are evenly spaced.
+    fn pointwise(&self, correlation: &Correlation, start: usize) -> Option<Matrix<'a, T>> {
+        let inside = |axis: &super::correlation::Axis| {
+            axis.taps == 1 && axis.origin == 0 && axis.position(axis.outputs - 1, 0) < axis.size
+        };
+        correlation.axes.iter().all(inside).then_some(())?;
+        let line_stride = correlation.pixel_stride(|axis| axis.step.saturating_mul(axis.input_stride))?;
+        let depth = Depth::new(&[Step { size: correlation.channels, stride: correlation.input_strides[2] }]);
+        Some(Matrix { data: self.input, start, line_stride, depth })
+    }
+}
+
+impl Correlation {
+    /// Whether the product has a row for each pixel, and not for each filter.
+    pub(crate) fn is_channels_last(&self) -> bool {
+        self.out_strides[2] == 1 && self.filters * self.groups > 1 && (self.input_strides[2] == 1 || self.channels == 1)
+    }
+
+    /// Whether the products, side by side in row-major order, are all `len` elements of the output.
+    fn fills(&self, len: usize, by_pixel: bool) -> bool {
+        let (pixels, filters) = (self.pixels(), self.groups * self.filters);
+        let (pixel_stride, filter_stride) = if by_pixel { (filters, 1) } else { (1, pixels) };
+        len == self.images * filters * pixels
+            && (self.images == 1 || self.out_strides[0] == filters * pixels)
+            && (self.groups == 1 || self.out_strides[1] == self.filters * filter_stride)
+            && (self.filters == 1 || self.out_strides[2] == filter_stride)
+            && (pixels == 1 || self.pixel_stride(|axis| axis.out_stride) == Some(pixel_stride))
+    }
+
+    /// A group's filters, with their terms in the order of the patches.
+    pub(crate) fn weights<'a, T>(&self, data: Reader<'a, T>, group: usize, by_pixel: bool) -> Matrix<'a, T> {
+        let [z, y, x] = self.axes.map(|axis| Step { size: axis.taps, stride: axis.weight_stride });
+        let channel = Step { size: self.channels, stride: self.weight_strides[2] };
+        let depth = Depth::new(&if by_pixel { [channel, x, y, z] } else { [x, y, z, channel] });
+        let start = self.weight_start + group * self.weight_strides[0];
+        Matrix { data, start, line_stride: self.weight_strides[1], depth }
+    }
+}
