@@ -8,7 +8,7 @@
 use half::{bf16, f16};
 use rushlight_runtime::{Bool, Complex, DType, Element, Result, Scalar, Tensor};
 
-use crate::simd::Half;
+use crate::simd::{Half, truncate};
 
 /// An element that converts to any other as in PyTorch: integers wrap, floats truncate towards zero, and complex
 /// numbers lose their imaginary part. An integer never passes through a float on its way to another.
@@ -286,6 +286,11 @@ fn convert_bytes<S: Cast, T: Cast>(source: &[u8], target: &mut [u8]) {
         (DType::BF16, DType::F32) => bf16::widen_slice(elements(source), elements_mut(target)),
         (DType::F32, DType::F16) => f16::narrow_slice(elements(source), elements_mut(target)),
         (DType::F32, DType::BF16) => bf16::narrow_slice(elements(source), elements_mut(target)),
+        (DType::F32, DType::U8 | DType::I8 | DType::I16 | DType::I32) => {
+            for (target, &source) in elements_mut::<T>(target).iter_mut().zip(elements(source)) {
+                *target = T::of(truncate(source));
+            }
+        }
         _ => {
             for (target, &source) in elements_mut::<T>(target).iter_mut().zip(elements::<S>(source)) {
                 *target = T::of(source);

@@ -241,8 +241,8 @@ impl Float for f64 {
         self * factor + addend
     }
     #[inline(always)]
-    fn exponential(self, _: impl Isa) -> Self {
-        libm::exp(self)
+    fn exponential(self, isa: impl Isa) -> Self {
+        crate::math::exp_f64(isa, self)
     }
     #[inline(always)]
     fn logarithm(self, _: impl Isa) -> Self {

@@ -33,6 +33,29 @@ pub(crate) fn exp(isa: impl Isa, x: f32) -> f32 {
     if x < -104.0 { 0.0 } else { result }
 }
 
+/// [`exp`] for float64, by the Taylor series. Within 1.5 ulp.
+#[inline(always)]
+pub(crate) fn exp_f64(isa: impl Isa, x: f64) -> f64 {
+    const LN_2: [f64; 2] = [2977044471.0 / 4294967296.0, 1.9082149292705877e-10];
+    // The low bits of a sum with this are an exponent field.
+    const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64 + 1023.0;
+    const TAIL: [f64; 12] = {
+        let (mut coefficients, mut i) = ([0.5; 12], 1);
+        while i < 12 {
+            coefficients[i] = coefficients[i - 1] / (i + 2) as f64;
+            i += 1;
+        }
+        coefficients
+    };
+    let x = x.clamp(-750.0, 710.0);
+    let n = x * core::f64::consts::LOG2_E + ROUNDER - ROUNDER;
+    let r = x - n * LN_2[0] - n * LN_2[1];
+    let first = 0.5 * n + ROUNDER;
+    let second = n - (first - ROUNDER) + ROUNDER;
+    let mantissa = 1.0 + (r + r * r * polynomial(isa, r, TAIL));
+    mantissa * f64::from_bits(first.to_bits() << 52) * f64::from_bits(second.to_bits() << 52)
+}
+
 /// A quarter of `exp(x) - 1`, which is finite for as long as `sinh` is. `x` must be from -80 to 89.6.
 #[inline(always)]
 fn quarter_expm1(isa: impl Isa, x: f32) -> f32 {

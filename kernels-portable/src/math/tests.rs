@@ -87,6 +87,15 @@ fn logarithms_of_their_own_powers_are_exact() {
 }
 
 #[test]
+fn exp_f64_agrees_with_libm() {
+    let spread = (-75_000..72_000).map(|i| f64::from(i) * 0.01001);
+    for x in spread.chain([f64::NEG_INFINITY, f64::INFINITY]) {
+        assert!(exp_f64(Baseline, x).to_bits().abs_diff(libm::exp(x).to_bits()) <= 1, "{x}");
+    }
+    assert!(exp_f64(Baseline, f64::NAN).is_nan());
+}
+
+#[test]
 fn gelu_keeps_its_bound() {
     for x in arguments().filter(|x| x.is_normal()) {
         let want = 0.5 * f64::from(x) * libm::erfc(-f64::from(x) * core::f64::consts::FRAC_1_SQRT_2);

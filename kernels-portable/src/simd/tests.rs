@@ -101,3 +101,10 @@ fn an_appender_writes_its_pieces_and_nothing_else() {
         }
     }
 }
+
+#[test]
+fn truncate_is_the_saturating_cast() {
+    for x in [0.0, 0.9, 1.5, 2147483520.0, 2147483648.0, 1e30, f32::INFINITY, f32::NAN] {
+        assert_eq!([truncate(x), truncate(-x)], [x as i32, -x as i32]);
+    }
+}

@@ -59,7 +59,12 @@ pub(super) fn gather<const W: usize>(data: &[u8], walk: &Walk, mut position: usi
 #[inline(always)]
 fn copy_run<T: Copy>(data: &[T], stride: usize, run: &mut [T]) {
     match stride {
-        0 => run.fill(data[0]),
+        0 => {
+            // Filled one at a time, arrays of bytes are not stored as vectors.
+            let (eights, rest) = run.as_chunks_mut::<8>();
+            eights.fill([data[0]; 8]);
+            rest.fill(data[0]);
+        }
         1 if run.len() > 4 => run.copy_from_slice(&data[..run.len()]),
         _ => {
             for (i, element) in run.iter_mut().enumerate() {

@@ -80,8 +80,9 @@ impl<'a> Source<'a> {
         elements(self.view_bytes(walk, position, buffer.len(), cast_slice_mut(buffer)))
     }
 
+    /// [`view`](Self::view) for `len` values whose type is not known.
     #[inline(never)]
-    fn view_bytes<'b>(&self, walk: &Walk, position: usize, len: usize, buffer: &'b mut [u8]) -> &'b [u8]
+    pub(crate) fn view_bytes<'b>(&self, walk: &Walk, position: usize, len: usize, buffer: &'b mut [u8]) -> &'b [u8]
     where
         'a: 'b,
     {

@@ -6,9 +6,9 @@ use rushlight_runtime::internal::Threads;
 use rushlight_runtime::internal::ops::Slabs;
 use rushlight_runtime::internal::ops::normalization::Affine;
 
-use crate::cast::{Reader, elements_mut};
+use crate::cast::Reader;
 use crate::number::Float;
-use crate::ops::reduction::{Measure, Moments, Slices};
+use crate::ops::reduction::{AnyReducer, Measure, Moments, Slices};
 use crate::parts::fill_rows;
 use crate::stream::{Pipe, Route, Sink, Source, carve, with_stack};
 
@@ -22,6 +22,7 @@ pub(super) struct Operands<'a, T> {
 }
 
 impl<'a, T: Float> Operands<'a, T> {
+    #[inline(never)]
     pub(super) fn new<const D: u32>(affine: &Affine<'a>) -> Result<Self> {
         Ok(Self {
             source: Source::new::<D, T>(affine.input)?,
@@ -39,11 +40,12 @@ impl<'a, T: Float> Operands<'a, T> {
 }
 
 /// Sets `moments` to those of the slices from the `first` on.
+#[inline(never)]
 pub(super) fn measure<T: Float>(threads: Threads<'_>, slices: &Slices<'_>, first: usize, moments: &mut [Moments]) {
     let cost = (moments.len() * slices.reduced.count()).saturating_mul(2 * size_of::<T>());
     fill_rows(threads, cost, cast_slice_mut::<_, u8>(moments), size_of::<Moments>(), &|part, moments| {
         with_stack(slices.cost(), &mut |stack| {
-            slices.reduce::<T, _>(Threads::SERIAL, &Measure, first + part, elements_mut(moments), elements_mut(stack));
+            slices.reduce(Threads::SERIAL, const { &AnyReducer::of::<T, _, Measure>() }, first + part, moments, stack);
         });
     });
 }
@@ -58,6 +60,7 @@ pub(super) struct Tile<'a, T> {
 
 impl<'a, T: Float> Tile<'a, T> {
     /// The `len` channels from the `first` on, with their weights as scales and their biases as shifts.
+    #[inline(never)]
     pub(super) fn new(operands: &Operands<'_, T>, first: usize, len: usize, mut stack: &'a mut [u8]) -> Self {
         let [centres, scales, shifts] = [(); 3].map(|()| carve::<T>(&mut stack, len * size_of::<T>()));
         for (reader, values, default) in
@@ -79,6 +82,7 @@ impl<'a, T: Float> Tile<'a, T> {
     }
 
     /// Writes the tile's channels in `out`, which holds whole slabs from position `origin` on.
+    #[inline(never)]
     pub(super) fn apply(
         &self,
         threads: Threads<'_>,

@@ -6,9 +6,13 @@ use rushlight_runtime::{Context, Result, TensorMut};
 use super::channels::Operands;
 use crate::cast::{Reader, Writer};
 use crate::number::Float;
-use crate::ops::reduction::{Measure, NO_MOMENTS, Reducer};
+use crate::ops::reduction::{Measure, NO_MOMENTS, Pieces, Reducer};
 use crate::parts::fill_together;
+use crate::simd::IS_LARGE_TARGET;
 use crate::stream::{Pipe, Route, carve, with_stack};
+
+/// The most rows that are measured together.
+const BATCH: usize = if IS_LARGE_TARGET { 16 } else { 2 };
 
 pub fn layer_norm<const D: u32>(
     context: &mut Context<'_>,
@@ -32,26 +36,34 @@ fn run<const D: u32, T: Float>(
     let (cost, rows, len) = (out.nbytes().saturating_mul(3), mean.numel(), plan.len);
     let outs = [out.bytes_mut(), mean.bytes_mut(), rstd.bytes_mut()];
     fill_together(context.threads(), cost, rows, outs, &|rows, [out, means, rstds]| {
-        with_stack(len.saturating_mul(4 * size_of::<T>()), &mut |mut stack| {
+        with_stack(cost, &mut |mut stack| {
             let quarter = stack.len() / 4;
             let mut weights = Parameter::new(operands.weight, T::ONE, len, carve(&mut stack, quarter));
             let mut biases = Parameter::new(operands.bias, T::ZERO, len, carve(&mut stack, quarter));
             let mut pipe = Pipe::<T, T>::new(route, out, rows.start * len, stack);
+            // A block is several short rows, or part of a long one.
             let room = pipe.room();
+            let batch = (room / len.max(1)).clamp(1, BATCH);
             let blocks = (0..len).step_by(room).map(|offset| (offset, room.min(len - offset)));
-            for (index, row) in rows.clone().enumerate() {
-                let take_in =
-                    |moments, (offset, count)| Measure.fold(moments, pipe.read(row * len + offset, count), offset);
-                let moments = blocks.clone().fold(NO_MOMENTS, take_in);
-                let (mean, rstd) = (moments[1], operands.rstd(moments));
-                writer.write(&[T::of(mean)], means, index, 1);
-                writer.write(&[T::of(rstd)], rstds, index, 1);
-                // The shift takes what the centre is too coarse for.
-                let terms = [mean, rstd, (T::of(mean).to_f64() - mean) * rstd].map(T::of);
-                for (offset, count) in blocks.clone() {
-                    let (weights, biases) = (weights.block(offset, count), biases.block(offset, count));
-                    pipe.pass(row * len + offset, count, &mut |inputs, out| {
-                        rescale(inputs, terms, weights, biases, out)
+            for first in rows.clone().step_by(batch) {
+                let count = batch.min(rows.end - first);
+                let moments = &mut [NO_MOMENTS; BATCH][..count];
+                for (offset, width) in blocks.clone() {
+                    let data = pipe.read(first * len + offset, count * width);
+                    Measure::fold_rows(moments, Pieces { data, stride: width, len: width, position: offset });
+                }
+                let [mut centres, mut scales, mut shifts] = [[T::ZERO; BATCH]; 3];
+                for (i, &row) in moments.iter().enumerate() {
+                    let (mean, rstd) = (row[1], operands.rstd(row));
+                    // The shift takes what the centre is too coarse for.
+                    [centres[i], scales[i], shifts[i]] = [mean, rstd, (T::of(mean).to_f64() - mean) * rstd].map(T::of);
+                }
+                writer.write(&centres[..count], means, first - rows.start, 1);
+                writer.write(&scales[..count], rstds, first - rows.start, 1);
+                for (offset, width) in blocks.clone() {
+                    let (weights, biases) = (weights.block(offset, width), biases.block(offset, width));
+                    pipe.pass(first * len + offset, count * width, &mut |inputs, out| {
+                        rescale(inputs, [&centres, &scales, &shifts], weights, biases, out);
                     });
                 }
             }
@@ -60,9 +72,11 @@ fn run<const D: u32, T: Float>(
     Ok(())
 }
 
-fn rescale<T: Float>(inputs: &[T], [centre, scale, shift]: [T; 3], weights: &[T], biases: &[T], out: &mut [T]) {
-    with_isa_for!(T, isa => {
-        let (centre, scale, shift) = (centre, scale, shift);
+/// Rows that are as long as `weights`, each with its centre, scale and shift.
+fn rescale<T: Float>(inputs: &[T], terms: [&[T; BATCH]; 3], weights: &[T], biases: &[T], out: &mut [T]) {
+    let rows = out.chunks_exact_mut(weights.len()).zip(inputs.chunks_exact(weights.len()));
+    with_isa_for!(T, isa => for (row, (out, inputs)) in rows.enumerate() {
+        let (centre, scale, shift) = (terms[0][row], terms[1][row], terms[2][row]);
         for (((out, &x), &weight), &bias) in out.iter_mut().zip(inputs).zip(weights).zip(biases) {
             *out = (x - centre).times_plus(isa, scale, shift).times_plus(isa, weight, bias);
         }

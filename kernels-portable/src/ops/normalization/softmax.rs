@@ -101,7 +101,8 @@ fn columns<T: Float>(
     log: bool,
 ) {
     let (inner, size, room) = (slabs.inner, slabs.size(), pipe.room());
-    let width = if inner > room / 4 { inner.min(room) } else { (room / 4 / inner * inner).min(size) };
+    // Several passes must remain, or pooling would cost more than wide stripes save.
+    let width = if inner > room { room } else { (room / inner).min(slabs.len.div_ceil(4)) * inner };
     let step = width.max(inner);
     for column in (0..inner).step_by(width) {
         let width = width.min(step - column);

@@ -5,12 +5,12 @@ use core::marker::PhantomData;
 use rushlight_runtime::internal::ops::reduction::Reduction;
 use rushlight_runtime::{Context, Result, TensorMut};
 
-use super::Reducer;
 use super::driver::{Output, reduce};
-use super::fold::{Max, Min, Operation, fold_block};
-use super::lanes::{LANES, Rows, for_each_lanes};
+use super::fold::{Fold, Max, Min, Operation};
+use super::lanes::{LANES, for_each_lanes};
 use super::total::total;
-use crate::cast::{Cast, elements_mut};
+use super::{AnyReducer, Pieces, Reducer};
+use crate::cast::{Cast, elements, elements_mut};
 use crate::number::Real;
 use crate::stream::{Sink, Source, tuned_for};
 
@@ -93,14 +93,19 @@ fn locate<const D: u32, T: Ranked, O: Order + Operation<T>>(
     indices: &mut TensorMut<'_>,
 ) -> Result<()> {
     let (source, sink) = (Source::new::<D, T>(plan.input)?, Sink::new::<D, T>(plan.dtype)?);
-    let write_values =
-        |states: &[Best<T>], out: &mut [u8], start| sink.store(out, start, states, |best| T::of(best[0]));
-    let write_indices = |states: &[Best<T>], out: &mut [u8], start: usize| {
-        elements_mut(out)[start..].iter_mut().zip(states).for_each(|(out, best)| *out = best[1].to_i64());
+    let write_values = |states: &[u8], out: &mut [u8], start| {
+        sink.store(out, start, elements(states), |best: &Best<T>| T::of(best[0]))
+    };
+    let write_indices = |states: &[u8], out: &mut [u8], start: usize| {
+        elements_mut(out)[start..]
+            .iter_mut()
+            .zip(elements::<Best<T>>(states))
+            .for_each(|(out, best)| *out = best[1].to_i64());
     };
     let (indices, values) =
         (Output::new(indices, &write_indices), values.map(|values| Output::new(values, &write_values)));
-    reduce::<T, _>(context, plan, &plan.reduced_in_order(), source, &Locate::<O>(PhantomData), indices, values);
+    let reducer = const { &AnyReducer::of::<T, _, Locate<O>>() };
+    reduce(context, plan, &plan.reduced_in_order(), source, reducer, indices, values);
     Ok(())
 }
 
@@ -116,25 +121,28 @@ struct Locate<O>(PhantomData<O>);
 
 impl<T: Ranked, O: Order + Operation<T>> Reducer<T, Best<T>> for Locate<O> {
     /// If nothing beats this, every element equals it and 0 is the right index.
-    fn identity(&self) -> Best<T> {
+    fn identity() -> Best<T> {
         best(<O as Operation<T>>::IDENTITY, 0)
     }
 
-    fn merge(&self, earlier: Best<T>, later: Best<T>) -> Best<T> {
+    fn merge(earlier: Best<T>, later: Best<T>) -> Best<T> {
         if O::beats(later[0], earlier[0]) { later } else { earlier }
     }
 
     /// Few blocks beat all before them, so only those are searched.
-    fn fold(&self, state: Best<T>, block: &[T], position: usize) -> Best<T> {
-        let extreme = fold_block::<T, O>(block);
-        if !O::beats(extreme, T::of(state[0])) {
-            return state;
+    fn fold_rows(states: &mut [Best<T>], pieces: Pieces<'_, T>) {
+        for (row, state) in states.iter_mut().enumerate() {
+            let mut extreme = [<O as Operation<T>>::IDENTITY];
+            let block = pieces.row(row);
+            Fold::<O>::fold_rows(&mut extreme, Pieces { data: block, ..pieces });
+            if O::beats(extreme[0], T::of(state[0])) {
+                let index = find(block, extreme[0]);
+                *state = best(block[index], pieces.position + index);
+            }
         }
-        let index = find(block, extreme);
-        best(block[index], position + index)
     }
 
-    fn fold_rows(&self, states: &mut [Best<T>], rows: &Rows<'_, T>) {
+    fn fold_columns(states: &mut [Best<T>], pieces: Pieces<'_, T>) {
         tuned_for::<T, _>(
             #[inline(always)]
             || {
@@ -142,23 +150,30 @@ impl<T: Ranked, O: Order + Operation<T>> Reducer<T, Best<T>> for Locate<O> {
                     states,
                     #[inline(always)]
                     |column, states| {
-                        let extremes =
-                            rows.fold(column, <O as Operation<T>>::IDENTITY, |_, extreme, x| O::combine(extreme, x));
+                        let extremes = pieces
+                            .fold_down(column, <O as Operation<T>>::IDENTITY, |_, extreme, x| O::combine(extreme, x));
                         let mut firsts = [0u32; LANES];
-                        for row in (0..rows.count).rev() {
-                            let values = rows.lanes(row, column);
+                        for row in (0..pieces.len).rev() {
+                            let values = pieces.lanes(row, column);
                             for i in 0..LANES {
                                 firsts[i] = if is_match(values[i], extremes[i]) { row as u32 } else { firsts[i] };
                             }
                         }
-                        for (state, (&extreme, &row)) in states.iter_mut().zip(extremes.iter().zip(&firsts)) {
-                            let found = best(extreme, rows.position + row as usize);
-                            *state = core::hint::select_unpredictable(O::beats(found[0], state[0]), found, *state);
-                        }
+                        take_better::<T, O>(states, &extremes, &firsts, pieces.position);
                     },
                 );
             },
         );
+    }
+}
+
+#[inline(never)]
+fn take_better<T: Ranked, O: Order>(states: &mut [Best<T>], extremes: &[T], rows: &[u32], position: usize) {
+    for (state, (&extreme, &row)) in states.iter_mut().zip(extremes.iter().zip(rows)) {
+        let found = best(extreme, position + row as usize);
+        if O::beats(found[0], state[0]) {
+            *state = found;
+        }
     }
 }
 

@@ -1,9 +1,7 @@
 //! Reductions by one operation. A block is combined in the compute type, and the blocks in a state that may be wider.
 
-use core::marker::PhantomData;
-
-use super::Reducer;
-use super::lanes::{LANES, Rows, fold_lanes, for_each_lanes};
+use super::lanes::{LANES, fold_lanes, for_each_lanes};
+use super::{Pieces, Reducer};
 use crate::cast::Cast;
 use crate::number::{Number, Real};
 use crate::stream::tuned_for;
@@ -50,39 +48,48 @@ impl<T: Real> Operation<T> for Min {
     }
 }
 
-pub(super) struct Fold<O>(pub(super) PhantomData<O>);
-
-#[inline(never)]
-pub(super) fn fold_block<T: Cast, O: Operation<T>>(block: &[T]) -> T {
-    tuned_for::<T, _>(
-        #[inline(always)]
-        || fold_lanes(block, O::IDENTITY, |x| x, O::combine),
-    )
+#[inline(always)]
+fn fold_block<T: Cast, O: Operation<T>>(block: &[T]) -> T {
+    // The compiler reorders integer operations by itself.
+    if const { T::DTYPE.is_float() } {
+        return fold_lanes(block, O::IDENTITY, |x| x, O::combine);
+    }
+    block.iter().fold(O::IDENTITY, |total, &x| O::combine(total, x))
 }
 
+pub(super) struct Fold<O>(core::marker::PhantomData<O>);
+
 impl<T: Cast, S: Cast, O: Operation<T> + Operation<S>> Reducer<T, S> for Fold<O> {
-    fn identity(&self) -> S {
+    fn identity() -> S {
         <O as Operation<S>>::IDENTITY
     }
 
-    fn merge(&self, earlier: S, later: S) -> S {
+    fn merge(earlier: S, later: S) -> S {
         O::combine(earlier, later)
     }
 
-    fn fold(&self, state: S, block: &[T], _: usize) -> S {
-        O::combine(state, S::of(fold_block::<T, O>(block)))
-    }
-
-    fn fold_rows(&self, states: &mut [S], rows: &Rows<'_, T>) {
+    #[inline(never)]
+    fn fold_rows(states: &mut [S], pieces: Pieces<'_, T>) {
         tuned_for::<T, _>(
             #[inline(always)]
-            || {
+            move || {
+                for (row, state) in states.iter_mut().enumerate() {
+                    *state = O::combine(*state, S::of(fold_block::<T, O>(pieces.row(row))));
+                }
+            },
+        );
+    }
+
+    fn fold_columns(states: &mut [S], pieces: Pieces<'_, T>) {
+        tuned_for::<T, _>(
+            #[inline(always)]
+            move || {
                 for_each_lanes(
                     states,
                     #[inline(always)]
                     |column, states| {
                         let lanes =
-                            rows.fold(column, <O as Operation<T>>::IDENTITY, |_, total, x| O::combine(total, x));
+                            pieces.fold_down(column, <O as Operation<T>>::IDENTITY, |_, total, x| O::combine(total, x));
                         for i in 0..LANES {
                             states[i] = O::combine(states[i], S::of(lanes[i]));
                         }

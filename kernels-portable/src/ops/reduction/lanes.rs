@@ -5,7 +5,7 @@ use crate::simd::IS_LARGE_TARGET;
 /// The columns that are reduced side by side.
 pub(super) const LANES: usize = if IS_LARGE_TARGET { 16 } else { 4 };
 
-/// The most rows in a [`Rows`].
+/// The most elements that are taken from each of those columns at a time.
 pub(super) const ROWS: usize = if IS_LARGE_TARGET { 16 } else { 8 };
 
 /// Combines `term(x)` for every `x` in `block`, in an order that depends on its length alone.
@@ -45,36 +45,6 @@ pub(crate) fn fold_lanes<T: Copy>(block: &[T], identity: T, term: impl Fn(T) -> 
         total = combine(total, term(x));
     }
     total
-}
-
-/// A few elements from each of many slices, which are its columns. Rows can be read up to a whole number of
-/// [`LANES`], and what lies past the last column is arbitrary.
-pub(crate) struct Rows<'a, T> {
-    pub(super) data: &'a [T],
-    pub(super) stride: usize,
-    pub(super) count: usize,
-    /// Of the first row, in each slice.
-    pub(super) position: usize,
-}
-
-impl<T: Copy> Rows<'_, T> {
-    #[inline(always)]
-    pub(super) fn lanes(&self, row: usize, column: usize) -> &[T] {
-        &self.data[row * self.stride + column..][..LANES]
-    }
-
-    /// For each of the [`LANES`] columns from `column` on, `step(lane, accumulator, x)` folded over the rows.
-    #[inline(always)]
-    pub(super) fn fold(&self, column: usize, identity: T, step: impl Fn(usize, T, T) -> T) -> [T; LANES] {
-        let mut lanes = [identity; LANES];
-        for row in 0..self.count {
-            let row = self.lanes(row, column);
-            for i in 0..LANES {
-                lanes[i] = step(i, lanes[i], row[i]);
-            }
-        }
-        lanes
-    }
 }
 
 /// Calls `update` with each first column and the states of its [`LANES`] columns, padded at the end.

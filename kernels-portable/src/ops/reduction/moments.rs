@@ -6,9 +6,10 @@
 use rushlight_runtime::internal::ops::reduction::Variance;
 use rushlight_runtime::{Context, Result, TensorMut};
 
-use super::Reducer;
 use super::driver::{Output, reduce};
-use super::lanes::{LANES, Rows, fold_lanes, for_each_lanes};
+use super::lanes::{LANES, fold_lanes, for_each_lanes};
+use super::{AnyReducer, Pieces, Reducer};
+use crate::cast::elements;
 use crate::number::Float;
 use crate::stream::{Sink, Source, tuned_for};
 
@@ -39,48 +40,48 @@ fn about<T: Float>(count: usize, centre: T, deviations: T, squares: T) -> Moment
 pub(crate) struct Measure;
 
 impl<T: Float> Reducer<T, Moments> for Measure {
-    fn identity(&self) -> Moments {
+    fn identity() -> Moments {
         NO_MOMENTS
     }
 
-    fn merge(&self, earlier: Moments, later: Moments) -> Moments {
+    fn merge(earlier: Moments, later: Moments) -> Moments {
         merge_moments(earlier, later)
     }
 
-    fn fold(&self, state: Moments, block: &[T], _: usize) -> Moments {
-        let share = T::ONE / T::of(block.len() as i32);
-        let found = tuned_for::<T, _>(
-            #[inline(always)]
-            || {
-                let centre = fold_lanes(block, T::ZERO, |x| x * share, T::plus);
-                let deviations = fold_lanes(block, T::ZERO, |x| x - centre, T::plus);
-                about(
-                    block.len(),
-                    centre,
-                    deviations,
-                    fold_lanes(block, T::ZERO, |x| (x - centre) * (x - centre), T::plus),
-                )
-            },
-        );
-        merge_moments(state, found)
-    }
-
-    fn fold_rows(&self, states: &mut [Moments], rows: &Rows<'_, T>) {
-        let share = T::ONE / T::of(rows.count as i32);
+    #[inline(never)]
+    fn fold_rows(states: &mut [Moments], pieces: Pieces<'_, T>) {
+        let share = T::ONE / T::of(pieces.len as i32);
         tuned_for::<T, _>(
             #[inline(always)]
-            || {
+            move || {
+                for (row, state) in states.iter_mut().enumerate() {
+                    let block = pieces.row(row);
+                    let centre = fold_lanes(block, T::ZERO, |x| x * share, T::plus);
+                    let deviations = fold_lanes(block, T::ZERO, |x| x - centre, T::plus);
+                    let squares = fold_lanes(block, T::ZERO, |x| (x - centre) * (x - centre), T::plus);
+                    *state = merge_moments(*state, about(pieces.len, centre, deviations, squares));
+                }
+            },
+        );
+    }
+
+    fn fold_columns(states: &mut [Moments], pieces: Pieces<'_, T>) {
+        let share = T::ONE / T::of(pieces.len as i32);
+        tuned_for::<T, _>(
+            #[inline(always)]
+            move || {
                 for_each_lanes(
                     states,
                     #[inline(always)]
                     |column, states| {
-                        let centres = rows.fold(column, T::ZERO, |_, sum, x| sum + x * share);
-                        let deviations = rows.fold(column, T::ZERO, |i, sum, x| sum + (x - centres[i]));
-                        let squares = rows.fold(column, T::ZERO, |i, sum, x| sum + (x - centres[i]) * (x - centres[i]));
-                        // Every column has seen as many rows, so the divisions are done once.
-                        let seen = rows.position as f64;
+                        let centres = pieces.fold_down(column, T::ZERO, |_, sum, x| sum + x * share);
+                        let deviations = pieces.fold_down(column, T::ZERO, |i, sum, x| sum + (x - centres[i]));
+                        let squares =
+                            pieces.fold_down(column, T::ZERO, |i, sum, x| sum + (x - centres[i]) * (x - centres[i]));
+                        // Every column has seen as many elements, so the divisions are done once.
+                        let seen = pieces.position as f64;
                         for i in 0..LANES {
-                            let found = about(rows.count, centres[i], deviations[i], squares[i]);
+                            let found = about(pieces.len, centres[i], deviations[i], squares[i]);
                             states[i] = merge_moments([seen, states[i][1], states[i][2]], found);
                         }
                     },
@@ -110,13 +111,23 @@ fn measure<const D: u32, T: Float>(
     mean: Option<&mut TensorMut<'_>>,
 ) -> Result<()> {
     let (source, sink) = (Source::new::<D, T>(reduction.input)?, Sink::new::<D, T>(reduction.dtype)?);
-    let write_variance = |states: &[Moments], out: &mut [u8], start| {
-        sink.store(out, start, states, |&[_, _, squares]| T::of(squares / divisor));
+    let write_variance = |states: &[u8], out: &mut [u8], start| {
+        sink.store(out, start, elements::<Moments>(states), |&[_, _, squares]| T::of(squares / divisor));
     };
-    let write_mean = |states: &[Moments], out: &mut [u8], start| {
-        sink.store(out, start, states, |&[count, mean, _]| T::of(if count == 0.0 { f64::NAN } else { mean }));
+    let write_mean = |states: &[u8], out: &mut [u8], start| {
+        sink.store(out, start, elements::<Moments>(states), |&[count, mean, _]| {
+            T::of(if count == 0.0 { f64::NAN } else { mean })
+        });
     };
     let (variance, mean) = (Output::new(variance, &write_variance), mean.map(|mean| Output::new(mean, &write_mean)));
-    reduce::<T, _>(context, reduction, &reduction.reduced(), source, &Measure, variance, mean);
+    reduce(
+        context,
+        reduction,
+        &reduction.reduced(),
+        source,
+        const { &AnyReducer::of::<T, _, Measure>() },
+        variance,
+        mean,
+    );
     Ok(())
 }

@@ -1,5 +1,7 @@
 //! `cumsum` and `cummin`
 
+use core::hint::cold_path;
+
 use bytemuck::Pod;
 use rushlight_runtime::internal::ops::Slabs;
 use rushlight_runtime::internal::ops::reduction::Scan;
@@ -107,19 +109,25 @@ pub fn cummin<const D: u32>(
     indices: &mut TensorMut<'_>,
 ) -> Result<()> {
     match_dtype!(D, values.dtype(), T = {Bool | U8 | I8 | I16 | I32 | I64 => i64, F16 | BF16 | F32 => f32, F64 => f64}, {
-        scan::<D, T, T, T>(context, plan, values, T::MOST, &|states, index, inputs, results| {
-            advance(states, index, inputs, results, |least, _, x| {
-                *least = if displaces(x, *least) { x } else { *least };
-                *least
-            });
-        })?;
-        scan::<D, T, Best<T>, i64>(context, plan, indices, best(T::MOST, 0), &|states, index, inputs, results| {
-            advance(states, index, inputs, results, |least, index, x| {
-                *least = if displaces(Cast::of(x), least[0]) { best(x, index) } else { *least };
-                least[1].to_i64()
-            });
+            scan::<D, T, T, T>(context, plan, values, T::MOST, &|states, index, inputs, results| {
+                advance(states, index, inputs, results, |least, _, x| {
+                    if displaces(x, *least) {
+    cold_path();
+    *least = x;
+    }
+                    *least
+                });
+            })?;
+            scan::<D, T, Best<T>, i64>(context, plan, indices, best(T::MOST, 0), &|states, index, inputs, results| {
+                advance(states, index, inputs, results, |least, index, x| {
+                    if displaces(Cast::of(x), least[0]) {
+    cold_path();
+    *least = best(x, index);
+    }
+                    least[1].to_i64()
+                });
+            })
         })
-    })
 }
 
 /// The later of equal values counts, and so does the later of two NaNs.

@@ -4,24 +4,13 @@
 
 use core::ops::Range;
 
-use bytemuck::{Pod, cast_slice_mut};
 use rushlight_runtime::internal::{Threads, Walk};
 
-use super::lanes::{LANES, ROWS, Rows};
-use crate::cast::{elements, elements_mut};
+use super::lanes::{LANES, ROWS};
+use super::reducer::LargestState;
+use super::{AnyReducer, Pieces};
 use crate::parts::fill_rows;
 use crate::stream::{Source, block_len, run_at, with_stack};
-
-/// Turns the `T`s of a slice into a state `S`.
-pub(crate) trait Reducer<T, S>: Sync {
-    /// The state of an empty slice.
-    fn identity(&self) -> S;
-    fn merge(&self, earlier: S, later: S) -> S;
-    /// Takes in the next elements of one slice, which start at `position` in it.
-    fn fold(&self, state: S, block: &[T], position: usize) -> S;
-    /// Takes in the next elements of many slices.
-    fn fold_rows(&self, states: &mut [S], rows: &Rows<'_, T>);
-}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Slices<'a> {
@@ -48,100 +37,106 @@ impl Slices<'_> {
     }
 
     /// Sets `states` to those of the slices from the `first` on. `buffer` must be as long in every call for one tensor.
-    pub(crate) fn reduce<T: Pod, S: Pod + Send>(
+    pub(crate) fn reduce(
         &self,
         threads: Threads<'_>,
-        reducer: &dyn Reducer<T, S>,
+        reducer: &AnyReducer,
         first: usize,
-        states: &mut [S],
-        buffer: &mut [T],
+        states: &mut [u8],
+        buffer: &mut [u8],
     ) {
-        let count = self.reduced.count();
-        let are_many_and_short = count < LANES && self.kept.count() >= LANES;
-        if (self.lie_side_by_side() || are_many_and_short) && buffer.len() >= ROWS * LANES {
+        let (count, room) = (self.reduced.count(), buffer.len() / self.source.width());
+        let are_many_and_short = count < LANES / 2 && self.kept.count() >= LANES;
+        (reducer.reset)(states);
+        if count == 0 {
+            return;
+        }
+        if (self.lie_side_by_side() || are_many_and_short) && room >= ROWS * LANES {
             return self.across(reducer, first, states, buffer);
         }
+        if let Some(data) = self.source.native().filter(|_| self.reduced.is_dense() && count <= room) {
+            return self.in_place(reducer, first, states, data);
+        }
         let segmented = self.are_few_and_long();
-        for (state, start) in states.iter_mut().zip(self.kept.offsets_from(first)) {
-            *state = match segmented {
-                true => self.in_segments(threads, reducer, start),
-                false => self.along(reducer, start, 0..count, buffer),
-            };
+        for (state, start) in states.chunks_exact_mut(reducer.state_size).zip(self.kept.offsets_from(first)) {
+            match segmented {
+                true => self.in_segments(threads, reducer, start, state),
+                false => self.along(reducer, start, 0..count, state, buffer),
+            }
         }
     }
 
-    fn along<T: Pod, S>(
-        &self,
-        reducer: &dyn Reducer<T, S>,
-        start: usize,
-        mut range: Range<usize>,
-        buffer: &mut [T],
-    ) -> S {
-        let (source, mut state) = (self.source.skip(start), reducer.identity());
+    /// Slices that are each one block, many to a call.
+    fn in_place(&self, reducer: &AnyReducer, mut first: usize, mut states: &mut [u8], data: &[u8]) {
+        while !states.is_empty() {
+            let run = run_at(self.kept, first);
+            let count = run.len.min(states.len() / reducer.state_size);
+            let data = &data[run.offset * self.source.width()..];
+            let pieces = Pieces { data, stride: run.stride, len: self.reduced.count(), position: 0 };
+            (reducer.fold_rows)(states.split_off_mut(..count * reducer.state_size).unwrap_or_default(), &pieces);
+            first += count;
+        }
+    }
+
+    /// Part of one slice, a block at a time.
+    fn along(&self, reducer: &AnyReducer, start: usize, mut range: Range<usize>, state: &mut [u8], buffer: &mut [u8]) {
+        let (source, width) = (self.source.skip(start), self.source.width());
         while !range.is_empty() {
-            let len = block_len(self.reduced, range.start, range.len().min(buffer.len()));
-            state = reducer.fold(state, source.view(self.reduced, range.start, &mut buffer[..len]), range.start);
+            let len = block_len(self.reduced, range.start, range.len().min(buffer.len() / width));
+            let data = source.view_bytes(self.reduced, range.start, len, &mut buffer[..len * width]);
+            (reducer.fold_rows)(state, &Pieces { data, stride: 0, len, position: range.start });
             range.start += len;
         }
-        state
     }
 
     #[inline(never)]
-    fn in_segments<T: Pod, S: Pod + Send>(&self, threads: Threads<'_>, reducer: &dyn Reducer<T, S>, start: usize) -> S {
+    fn in_segments(&self, threads: Threads<'_>, reducer: &AnyReducer, start: usize, state: &mut [u8]) {
         const SEGMENTS: usize = 16;
-        let count = self.reduced.count();
+        let (count, size) = (self.reduced.count(), reducer.state_size);
         let len = count.div_ceil(SEGMENTS).next_multiple_of(64);
-        let mut partial = [S::zeroed(); SEGMENTS];
-        fill_rows(threads, self.cost(), cast_slice_mut::<S, u8>(&mut partial), size_of::<S>(), &|first, states| {
+        let mut partial = [LargestState::default(); SEGMENTS];
+        let partial = &mut bytemuck::cast_slice_mut(&mut partial)[..SEGMENTS * size];
+        (reducer.reset)(partial);
+        fill_rows(threads, self.cost(), partial, size, &|first, states| {
             with_stack(usize::MAX, &mut |stack| {
-                for (segment, state) in (first..).zip(elements_mut(states)) {
-                    *state =
-                        self.along(reducer, start, segment * len..count.min((segment + 1) * len), elements_mut(stack));
+                for (segment, state) in (first..).zip(states.chunks_exact_mut(size)) {
+                    self.along(reducer, start, segment * len..count.min((segment + 1) * len), state, stack);
                 }
             });
         });
-        partial.iter().fold(reducer.identity(), |earlier, &later| reducer.merge(earlier, later))
+        (reducer.merge)(state, partial);
     }
 
-    fn across<T: Pod, S: Pod>(
-        &self,
-        reducer: &dyn Reducer<T, S>,
-        mut first: usize,
-        mut states: &mut [S],
-        buffer: &mut [T],
-    ) {
-        states.fill(reducer.identity());
+    /// Many slices at once, a few elements from each at a time.
+    fn across(&self, reducer: &AnyReducer, mut first: usize, mut states: &mut [u8], buffer: &mut [u8]) {
+        let (width, size, count) = (self.source.width(), reducer.state_size, self.reduced.count());
         let has_runs = self.kept.steps().last().is_some_and(|step| step.stride == 1 && step.size >= LANES / 2);
-        let native = self.source.native().filter(|_| has_runs || self.kept.is_dense()).map(elements::<T>);
-        let room = buffer.len() / ROWS / LANES * LANES;
+        let native = self.source.native().filter(|_| has_runs || self.kept.is_dense());
+        let room = buffer.len() / width / ROWS / LANES * LANES;
         while !states.is_empty() {
-            let columns = run_at(self.kept, first);
-            let width = if native.is_some() { columns.len.min(states.len()) } else { states.len() };
-            let tile = states.split_off_mut(..width).unwrap_or_default();
+            let (columns, left) = (run_at(self.kept, first), states.len() / size);
+            let taken = if native.is_some() { columns.len.min(left) } else { left };
+            let tile = states.split_off_mut(..taken * size).unwrap_or_default();
             let mut position = 0;
-            while position < self.reduced.count() {
+            while position < count {
                 let run = run_at(self.reduced, position);
-                let count = run.len.min(ROWS);
-                let span = (count - 1) * run.stride + width.next_multiple_of(LANES);
-                match native.and_then(|data| data.get(columns.offset + run.offset..)?.get(..span)) {
-                    Some(data) => reducer.fold_rows(tile, &Rows { data, stride: run.stride, count, position }),
+                let len = run.len.min(ROWS);
+                let span = (len - 1) * run.stride + taken.next_multiple_of(LANES);
+                match native.and_then(|data| data.get((columns.offset + run.offset) * width..)?.get(..span * width)) {
+                    Some(data) => (reducer.fold_columns)(tile, &Pieces { data, stride: run.stride, len, position }),
                     None => {
-                        for (piece, states) in tile.chunks_mut(room).enumerate() {
-                            for (row, values) in buffer.chunks_exact_mut(room).take(count).enumerate() {
-                                let values = cast_slice_mut(&mut values[..states.len()]);
-                                self.source.skip(run.offset + row * run.stride).read(
-                                    self.kept,
-                                    first + piece * room,
-                                    values,
-                                );
+                        for (start, states) in (first..).step_by(room).zip(tile.chunks_mut(room * size)) {
+                            for (row, values) in buffer.chunks_exact_mut(room * width).take(len).enumerate() {
+                                let values = &mut values[..states.len() / size * width];
+                                self.source.skip(run.offset + row * run.stride).read(self.kept, start, values);
                             }
-                            reducer.fold_rows(states, &Rows { data: buffer, stride: room, count, position });
+                            (reducer.fold_columns)(states, &Pieces { data: buffer, stride: room, len, position });
                         }
                     }
                 }
-                position += count;
+                position += len;
             }
-            first += width;
+            first += taken;
         }
     }
 }

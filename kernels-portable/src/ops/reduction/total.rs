@@ -1,13 +1,12 @@
 //! `sum`, `prod`, `mean` and `any`
 
-use core::marker::PhantomData;
-
 use rushlight_runtime::internal::ops::reduction::Reduction;
 use rushlight_runtime::{Bool, Complex, Context, DType, DTypeSet, Result, TensorMut};
 
+use super::AnyReducer;
 use super::driver::{Output, reduce};
 use super::fold::{Fold, Max, Min, Operation, Product, Sum};
-use crate::cast::Cast;
+use crate::cast::{Cast, elements};
 use crate::number::integers_giving;
 use crate::select::has_any;
 use crate::stream::{Sink, Source};
@@ -21,8 +20,9 @@ pub(super) fn total<const D: u32, T: Cast, S: Cast, O: Operation<T> + Operation<
 ) -> Result<()> {
     let (source, sink) =
         (Source::new::<D, T>(plan.input)?.rounded_to::<D>(plan.dtype), Sink::new::<D, T>(out.dtype())?);
-    let write = |states: &[S], out: &mut [u8], start| sink.store(out, start, states, &finish);
-    reduce::<T, S>(context, plan, &plan.reduced(), source, &Fold::<O>(PhantomData), Output::new(out, &write), None);
+    let write = |states: &[u8], out: &mut [u8], start| sink.store(out, start, elements(states), &finish);
+    let reducer = const { &AnyReducer::of::<T, S, Fold<O>>() };
+    reduce(context, plan, &plan.reduced(), source, reducer, Output::new(out, &write), None);
     Ok(())
 }
 
@@ -36,7 +36,8 @@ fn truth<const D: u32, O: Operation<u8>>(
         out[start..].iter_mut().zip(states).for_each(|(out, &state)| *out = (state != 0).into());
     };
     let source = Source::new::<D, Bool>(plan.input)?;
-    reduce::<u8, u8>(context, plan, &plan.reduced(), source, &Fold::<O>(PhantomData), Output::new(out, &write), None);
+    let reducer = const { &AnyReducer::of::<u8, u8, Fold<O>>() };
+    reduce(context, plan, &plan.reduced(), source, reducer, Output::new(out, &write), None);
     Ok(())
 }
 

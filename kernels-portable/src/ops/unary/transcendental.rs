@@ -1,11 +1,11 @@
-//! The functions that give floats: one loop over a float32 polynomial, and one over `libm` for float64.
+//! The functions that give floats: one loop over a float32 polynomial, and one for float64, mostly by `libm`.
 
 use rushlight_runtime::internal::ops::unary::Unary;
 use rushlight_runtime::{Context, DType, Result, TensorMut};
 
 use crate::math;
 use crate::number::{Float, integers_giving};
-use crate::simd::{Isa, with_isa};
+use crate::simd::{Baseline, Isa, with_isa};
 use crate::stream::{map_blocks, map1};
 
 pub trait Function: Copy + Sync {
@@ -83,7 +83,7 @@ functions! {
     Cos: math::cos, libm::cos, partial: true;
     Cosh: math::cosh, libm::cosh;
     Erf: math::erf, libm::erf;
-    Exp: math::exp, libm::exp;
+    Exp: math::exp, |x| math::exp_f64(Baseline, x);
     Expm1: math::expm1, libm::expm1;
     Log: math::log, libm::log;
     Log10: math::log10, libm::log10;
@@ -91,7 +91,7 @@ functions! {
     Log2: math::log2, libm::log2;
     Reciprocal: |_, x: f32| 1.0 / x, |x: f64| 1.0 / x;
     Rsqrt: |_, x: f32| 1.0 / x.square_root(), |x: f64| 1.0 / x.square_root();
-    Sigmoid: math::sigmoid, |x: f64| 1.0 / (1.0 + libm::exp(-x));
+    Sigmoid: math::sigmoid, |x: f64| 1.0 / (1.0 + math::exp_f64(Baseline, -x));
     Sin: math::sin, libm::sin, partial: true;
     Sinh: math::sinh, libm::sinh;
     Sqrt: |_, x: f32| x.square_root(), libm::sqrt;

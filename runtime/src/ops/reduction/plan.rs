@@ -58,6 +58,7 @@ impl<'a> Reduction<'a> {
     }
 
     /// Where each slice starts in the input, in the memory order of `out`.
+    #[inline(never)]
     pub fn kept(&self, out: &Meta) -> Walk {
         let sources: Shape = (0..self.input.rank()).filter(|&dim| self.keepdim || !self.reduces(dim)).collect();
         let dims = out.dim_order().iter().filter_map(|&dim| sources.get(usize::from(dim)).copied());
