@@ -3,8 +3,6 @@
 //! A conversion is chosen once per call and run once per block. Only the dtypes in the table's `D` are linked, along
 //! with the compute type's own.
 
-#![allow(dead_code)]
-
 use half::{bf16, f16};
 use rushlight_runtime::{Bool, Complex, DType, Element, Result, Scalar, Tensor};
 

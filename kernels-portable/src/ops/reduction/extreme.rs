@@ -1,5 +1,6 @@
 //! The greatest and least elements, and where they first are. A NaN beats every number.
 
+use core::hint::select_unpredictable;
 use core::marker::PhantomData;
 
 use rushlight_runtime::internal::ops::reduction::Reduction;
@@ -171,9 +172,7 @@ impl<T: Ranked, O: Order + Operation<T>> Reducer<T, Best<T>> for Locate<O> {
 fn take_better<T: Ranked, O: Order>(states: &mut [Best<T>], extremes: &[T], rows: &[u32], position: usize) {
     for (state, (&extreme, &row)) in states.iter_mut().zip(extremes.iter().zip(rows)) {
         let found = best(extreme, position + row as usize);
-        if O::beats(found[0], state[0]) {
-            *state = found;
-        }
+        *state = select_unpredictable(O::beats(found[0], state[0]), found, *state);
     }
 }
 
