@@ -39,6 +39,10 @@ impl Arg {
         })
     }
 
+    pub fn flag(value: bool) -> Self {
+        Self::Name(if value { "true" } else { "false" })
+    }
+
     /// The unsigned C++ type of `bytes` bytes, up to 8.
     pub fn unsigned(bytes: usize) -> Self {
         Self::Name(match bytes {
@@ -118,6 +122,11 @@ impl<P: Params> Kernel<P> {
         let (file, params, constants) = (P::FILE, P::NAME, P::CONSTANTS);
         let template = Template { name, instances, file, params, params_size: size_of::<P>(), constants };
         Self { template, params: PhantomData }
+    }
+
+    /// A kernel with no template parameters.
+    pub const fn plain(name: &'static str) -> Self {
+        Self::new(name, || vec![[].into()])
     }
 }
 

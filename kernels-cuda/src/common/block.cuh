@@ -44,59 +44,60 @@ template <class T> struct Scan {
     T total;
 };
 
-template <class T, class Op> Scan<T> warp_scan(T value, Op op) {
+// Scans the first `lanes` lanes.
+template <class T, class Op> Scan<T> warp_scan(T value, Op op, u32 lanes = WARP) {
 #pragma unroll
     for (u32 step = 1; step < WARP; step *= 2) {
+        if (step >= lanes) break;
         const T lower = __shfl_up_sync(ALL_LANES, value, step);
         if (lane() >= step) value = op(lower, value);
     }
     const T before = __shfl_up_sync(ALL_LANES, value, 1);
-    return {lane() == 0 ? T{} : before, __shfl_sync(ALL_LANES, value, WARP - 1)};
+    return {lane() == 0 ? T{} : before, __shfl_sync(ALL_LANES, value, lanes - 1)};
 }
 
-template <class T, class Op> Scan<T> block_scan(T value, Op op) {
+template <class T, class Op> Scan<T> block_scan(T value, Op op, u32 threads = THREADS) {
     __shared__ T of_warp[WARP];
     const Scan<T> lanes = warp_scan(value, op);
     if (lane() == 0) of_warp[warp()] = lanes.total;
     __syncthreads();
-    const Scan<T> warps = warp_scan(lane() < blockDim.x / WARP ? of_warp[lane()] : T{}, op);
+    const Scan<T> warps = warp_scan(of_warp[lane() & (threads / WARP - 1)], op, threads / WARP);
     __syncthreads();
     return {op(__shfl_sync(ALL_LANES, warps.before, warp()), lanes.before), warps.total};
 }
 
-// True in the block that arrives last, which then sees what thread 0 of every other block wrote.
-// `arrivals` wraps back to zero, so no launch has to clear it.
-inline bool is_last_block(u32* arrivals) {
-    bool last = false;
-    if (threadIdx.x == 0) {
-        __threadfence();
-        last = atomicInc(arrivals, gridDim.x - 1) == gridDim.x - 1;
-        if (last) __threadfence();
-    }
-    return __syncthreads_or(last);
-}
-
-// Replaces each of `count` sizes with the sum of those before it, stores the total after them and returns it.
-inline u64 sizes_to_starts(u64* sizes, u64 count) {
-    constexpr u32 ITEMS = 8;
+// Writes `starts[begin..end]`, each the sum of all the sizes before it, and returns the sum up to `end`.
+// The block, of `MAX_THREADS`, adds up the earlier sizes itself rather than wait for other blocks.
+inline u64 place_sizes(const u64* sizes, u64* starts, u64 begin, u64 end) {
     const SaturatingAdd add;
-    u64 total = 0;
-    for (u64 round = 0; round < count; round += ITEMS * THREADS) {
-        const u64 first = round + ITEMS * threadIdx.x;
-        u64 size[ITEMS], sum = 0;
-#pragma unroll
-        for (u32 i = 0; i < ITEMS; i++) size[i] = first + i < count ? __ldcg(sizes + first + i) : 0;
-#pragma unroll
-        for (u32 i = 0; i < ITEMS; i++) sum = add(sum, size[i]);
-        const Scan<u64> scan = block_scan(sum, add);
-        u64 start = add(total, scan.before);
-#pragma unroll
-        for (u32 i = 0; i < ITEMS; i++) {
-            if (first + i < count) sizes[first + i] = start;
-            start = add(start, size[i]);
-        }
+    u64 size = begin + threadIdx.x < end ? sizes[begin + threadIdx.x] : 0, total = 0;
+#pragma unroll 8
+    for (u64 i = threadIdx.x; i < begin; i += MAX_THREADS) total = add(total, sizes[i]);
+    if (begin != 0) total = block_reduce(total, add, MAX_THREADS);
+    for (u64 i = begin + threadIdx.x; i - threadIdx.x < end; i += MAX_THREADS) {
+        const u64 next_size = i + MAX_THREADS < end ? sizes[i + MAX_THREADS] : 0;
+        const Scan<u64> scan = block_scan(size, add, MAX_THREADS);
+        if (i < end) starts[i] = add(total, scan.before);
         total = add(total, scan.total);
+        size = next_size;
     }
-    if (threadIdx.x == 0) sizes[count] = total;
     return total;
 }
+
+// Where each tile's share of an output starts.
+struct TileStarts {
+    u64 count;
+    u64* sizes;
+    u64* starts;  // ends with the total
+
+    u64 total() const { return starts[count]; }
+
+    // A whole grid turns sizes into starts. Returns true in the one thread that wrote the total.
+    bool place() const {
+        const u64 share = div_ceil<u64>(count, gridDim.x), end = smaller(count, (blockIdx.x + 1) * share);
+        const u64 total = place_sizes(sizes, starts, smaller(count, blockIdx.x * share), end);
+        const bool is_last = blockIdx.x == gridDim.x - 1 && threadIdx.x == 0;
+        if (is_last) starts[count] = total;
+        return is_last;
+    }
+};

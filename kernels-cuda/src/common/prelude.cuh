@@ -15,6 +15,7 @@ constexpr u32 ALL_LANES = ~0u;
 // The size of a block, unless a kernel says otherwise.
 constexpr u32 THREADS = 256;
 constexpr u32 MAX_THREADS = 1024;
+constexpr u32 CACHE_LINE = 128;
 
 template <bool CONDITION, class Then, class Else> struct Choice { using Type = Then; };
 template <class Then, class Else> struct Choice<false, Then, Else> { using Type = Else; };
@@ -33,6 +34,20 @@ template <class T> constexpr T div_ceil(T a, T b) { return (a + b - 1) / b; }
 
 inline u32 lane() { return threadIdx.x % WARP; }
 inline u32 warp() { return threadIdx.x / WARP; }
+
+// Stores past the cache's working set, which leaves room for inputs that are read again.
+template <class T> void stream_store(T* address, const T& value) {
+    using Bits = Word<sizeof(T)>;
+    __stcs(reinterpret_cast<Bits*>(address), reinterpret_cast<const Bits&>(value));
+}
+
+// The block asks for memory that it will soon read in several rounds, so that it waits for the DRAM only once.
+inline void prefetch(const void* address, u32 bytes) {
+#pragma unroll 1
+    for (u32 offset = threadIdx.x * CACHE_LINE; offset < bytes; offset += THREADS * CACHE_LINE) {
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const char*>(address) + offset));
+    }
+}
 
 // The shared memory whose size the launch gives.
 template <class T> T* launch_shared() {

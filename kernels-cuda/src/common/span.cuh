@@ -7,25 +7,30 @@ template <class W, class WordAt, class PackAt> void write_packs(W* out, u32 word
     using Packed = decltype(pack_at(0));
     constexpr u32 PER_PACK = sizeof(Packed) / sizeof(W);
     constexpr u32 IN_FLIGHT = 4;
-    constexpr u32 CACHE_LINE = 128;
 
     const u32 head = smaller<u32>(words, (0 - u64(out)) % CACHE_LINE / sizeof(W));
     const u32 packs = (words - head) / PER_PACK;
     Packed* packed = reinterpret_cast<Packed*>(out + head);
-    u32 p = threadIdx.x;
-#pragma unroll 1
-    for (; p + (IN_FLIGHT - 1) * THREADS < packs; p += IN_FLIGHT * THREADS) {
-        Packed loaded[IN_FLIGHT];
-#pragma unroll
-        for (u32 i = 0; i < IN_FLIGHT; i++) loaded[i] = pack_at(head + (p + i * THREADS) * PER_PACK);
-#pragma unroll
-        for (u32 i = 0; i < IN_FLIGHT; i++) packed[p + i * THREADS] = loaded[i];
-    }
-#pragma unroll 1
-    for (; p < packs; p += THREADS) packed[p] = pack_at(head + p * PER_PACK);
-
     const u32 loose = threadIdx.x < head ? threadIdx.x : threadIdx.x + packs * PER_PACK;
-    if (loose < words) out[loose] = word_at(loose);
+    const W loose_word = loose < words ? word_at(loose) : W{};
+#pragma unroll 1
+    for (u32 first = threadIdx.x; first < packs; first += IN_FLIGHT * THREADS) {
+        Packed loaded[IN_FLIGHT];
+        // Spare turns reload the first pack, since a branch here would make each load wait for the one before.
+        if (first + THREADS < packs) {
+#pragma unroll
+            for (u32 i = 0; i < IN_FLIGHT; i++) {
+                loaded[i] = pack_at(head + (first + i * THREADS < packs ? first + i * THREADS : first) * PER_PACK);
+            }
+        } else {
+            loaded[0] = pack_at(head + first * PER_PACK);
+        }
+#pragma unroll
+        for (u32 i = 0; i < IN_FLIGHT; i++) {
+            if (first + i * THREADS < packs) stream_store(packed + first + i * THREADS, loaded[i]);
+        }
+    }
+    if (loose < words) out[loose] = loose_word;
 }
 
 // Builds each pack in registers, a word at a time.

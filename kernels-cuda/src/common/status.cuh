@@ -11,8 +11,7 @@ struct Status {
     i64 numbers[2];
     u32 fault;
     u32 lock;
-    u32 arrivals;  // for `is_last_block`
-    u32 longest;   // a maximum across blocks, which the last block takes and clears
+    u64 maximum;  // across the blocks of one launch, for the next launch to take and clear
 };
 
 // In host memory that the device can write, so that the host learns both without a copy.

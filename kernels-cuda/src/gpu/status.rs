@@ -29,7 +29,8 @@ struct Record {
     precedence: u64,
     numbers: [i64; 2],
     fault: u32,
-    device_only: [u32; 3],
+    lock: u32,
+    maximum: u64,
 }
 
 impl Record {

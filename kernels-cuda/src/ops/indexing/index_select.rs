@@ -61,8 +61,8 @@ pub fn index_select<const D: u32>(
     let is_scattered = matches!(slices.access, Access::Single | Access::Rows) && row_bytes < MAX_WIDTH;
     // Staging reads every slab whole, which pays unless the index picks little of it.
     if is_scattered && slices.outer > 1 && slab_bytes <= STAGE_BYTES.min(4 * piece_len * row_bytes) {
-        let mut gather = slices.boxes(STAGE_BYTES / width, index.len.div_ceil(piece_len));
-        gather.box_outers = gather.box_outers.min(STAGE_BYTES / slab_bytes);
+        let mut gather = slices.boxes(BOX_BYTES.max(piece_len * row_bytes) / width, index.len.div_ceil(piece_len));
+        gather.box_outers = gather.box_outers.min(BOX_BYTES / slab_bytes).max(1);
         let table_bytes = (piece_len * size_of::<u16>()).next_multiple_of(MAX_WIDTH);
         let shared_bytes = table_bytes + gather.box_outers * slab_bytes + MAX_WIDTH;
         return launch(&STAGED, piece_len, gather, shared_bytes);

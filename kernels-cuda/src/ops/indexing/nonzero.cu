@@ -10,8 +10,7 @@ constexpr u32 MAX_STEPS = 8;
 
 struct Tiles {
     u32* bits;
-    u64* starts;  // of each tile's rows in `out`, then the total
-    u64 count;
+    TileStarts rows;
     u32 steps;
     u32 lead;  // unused bits before the first element's, which align the loads
 };
@@ -33,6 +32,7 @@ struct NonzeroWrite {
     u64 is_static;  // whether `out` has `max_rows` rows whatever the total
     i64 fill_value;
     u64 column_major;
+    Divisor lane_columns;  // that a warp writes at once
     Tiles tiles;
     struct {
         Divisor stride, size;
@@ -102,7 +102,7 @@ template <u32 WIDTH> u32 mark_tile(const NonzeroMark& p) {
         for (; v + (IN_FLIGHT - 1) * THREADS < vectors; v += IN_FLIGHT * THREADS) {
             uint4 loaded[IN_FLIGHT];
 #pragma unroll
-            for (u32 i = 0; i < IN_FLIGHT; i++) loaded[i] = __ldcs(input + v + i * THREADS);
+            for (u32 i = 0; i < IN_FLIGHT; i++) loaded[i] = __ldg(input + v + i * THREADS);
 #pragma unroll
             for (u32 i = 0; i < IN_FLIGHT; i++) store(v + i * THREADS, bits_of_vector<WIDTH>(loaded[i], p.magnitude));
         }
@@ -115,95 +115,149 @@ template <u32 WIDTH> u32 mark_tile(const NonzeroMark& p) {
     return block_reduce(count, Add{}, THREADS);
 }
 
-// Where each lane writes. A lane keeps to one column, so its two divisors stay in registers.
-struct Column {
-    i64* top;
-    u64 row_stride;
-    u32 first_row;
-    u32 rows_per_warp;
-    Divisor stride, size;
+// How a warp covers `out`, such that neighbouring lanes write neighbouring words and each keeps to one column.
+struct Lanes {
+    u32 columns;
+    u32 column;
+    u32 row;  // `rows` in a lane that is left over
+    u32 rows;
 
-    Column(const NonzeroWrite& p, u64 rows) {
-        const u32 rank = p.rank, column = lane() % rank;
-        top = p.out + column * (p.column_major ? rows : 1);
-        row_stride = p.column_major ? 1 : rank;
-        rows_per_warp = WARP / rank;
-        first_row = lane() / rank;
-        stride = p.dims[column].stride;
-        size = p.dims[column].size;
+    explicit Lanes(const NonzeroWrite& p) : columns(p.lane_columns.value), row(lane()), rows(p.lane_columns.quotient(WARP)) {
+        column = p.lane_columns.split(row);
     }
 
-    bool is_idle() const { return first_row == rows_per_warp; }
+    bool is_idle() const { return row == rows; }
 };
 
+// Positions that a warp has found, on their way to becoming rows.
+struct Found {
+    static constexpr u32 CAPACITY = 32 * WARP;
+    u16 padded[CAPACITY + CAPACITY / 32];
+
+    // The padding keeps the lanes on different banks when each finds many.
+    u16& operator[](u32 i) { return padded[i + i / 64 * 2]; }
+};
+
+// A lane's neighbouring words of bits.
+struct LaneBits {
+    const u32* words;
+    u32 count = 0;
+    u32 nonempty = 0;  // a bit for each word
+
+    LaneBits(const u32* warp_words, u32 lane_words) : words(warp_words + lane() * lane_words) {
+#pragma unroll
+        for (u32 i = 0; i < MAX_STEPS; i++) {
+            const u32 word = i < lane_words ? words[i] : 0;
+            count += __popc(word);
+            if (word != 0) nonempty |= 1 << i;
+        }
+    }
+
+    // Lists each set bit's position, plus `first`, from `found[begin]` on.
+    // One loop for all the words keeps the lanes together. It runs downwards, since the top bit is the cheaper to find.
+    void list(Found& found, u32 begin, u32 first) {
+        const auto take_top = [](u32& bits) {
+            const u32 top = 31 - __clz(bits);
+            bits ^= 1u << top;
+            return top;
+        };
+        for (u32 next = begin + count, bits = 0, word_first = 0; next != begin;) {
+            if (bits == 0) {
+                const u32 i = take_top(nonempty);
+                bits = words[i], word_first = first + 32 * i;
+            }
+            found[--next] = word_first + take_top(bits);
+        }
+    }
+};
+
+// Writes `count` found positions, counted from `first`, as the rows from `row` on, but none from `rows` on.
+template <class Index> void write_found(const NonzeroWrite& p, Found& found, u32 count, Index first, u64 row, u64 rows) {
+    const Lanes lanes(p);
+    if (lanes.is_idle() || row >= rows) return;
+    const i32 kept = smaller<u64>(count, rows - row);
+    // Starting a few rows early aligns the warp's stores.
+    const i32 first_row = lanes.row - (u32(row) & (lanes.rows - 1));
+#pragma unroll 1
+    for (u32 column = lanes.column; column < p.rank; column += lanes.columns) {
+        const Divisor stride = p.dims[column].stride, size = p.dims[column].size;
+        i64* target = p.out + column * (p.column_major ? rows : 1) + (row + first_row) * lanes.columns;
+#pragma unroll 2
+        for (i32 r = first_row; r < kept; r += lanes.rows, target += lanes.rows * lanes.columns) {
+            if (r < 0) continue;
+            Index above = stride.quotient(Index(first + found[r]));
+            stream_store(target, i64(size.split(above)));
+        }
+    }
+}
+
 // Writes the rows of this block's tile that come before row `rows`.
-template <class Index> void write_tile(const NonzeroWrite& p, const Column& column, u64 tile_start, u64 rows) {
-    constexpr u32 WARP_BITS = 32 * WARP;
-    __shared__ u16 found_by_warp[THREADS / WARP][WARP_BITS];
-    u16* found = found_by_warp[warp()];
+template <class Index> void write_tile(const NonzeroWrite& p, u64 tile_start, u64 rows) {
+    __shared__ Found found_by_warp[THREADS / WARP];
+    __shared__ u32 count_by_warp[THREADS / WARP];
+    Found& found = found_by_warp[warp()];
 
     const u32 steps = p.tiles.steps;
     const u64 first_word = (u64(blockIdx.x) * THREADS + warp() * WARP) * steps;
-    u32 word[MAX_STEPS], count = 0;
-#pragma unroll
-    for (u32 s = 0; s < MAX_STEPS; s++) word[s] = s < steps ? p.tiles.bits[first_word + s * WARP + lane()] : 0;
-#pragma unroll
-    for (u32 s = 0; s < MAX_STEPS; s++) count += __popc(word[s]);
-    u64 row = tile_start + __shfl_sync(ALL_LANES, block_scan(count, Add{}).before, 0);
-
-    // Positions pass through shared memory so that neighbouring lanes write neighbouring words.
     const Index first = first_word * 32 - p.tiles.lead;
-    u32 pending = 0;
-    const auto flush = [&] {
-        __syncwarp();
-        const u32 kept = column.is_idle() || row >= rows ? 0 : smaller<u64>(pending, rows - row);
-        i64* target = column.top + (row + column.first_row) * column.row_stride;
-#pragma unroll 2
-        for (u32 r = column.first_row; r < kept; r += column.rows_per_warp) {
-            Index above = column.stride.quotient(Index(first + found[r]));
-            *target = column.size.split(above);
-            target += column.rows_per_warp * column.row_stride;
-        }
-        row += pending;
-        pending = 0;
-        __syncwarp();
-    };
+    LaneBits mine(p.tiles.bits + first_word, steps);
+    Scan<u32> scan = warp_scan(mine.count, Add{});
+    if (lane() == 0) count_by_warp[warp()] = scan.total;
+    __syncthreads();
+    if (scan.total == 0) return;
+    u32 before = 0;
 #pragma unroll
-    for (u32 s = 0; s < MAX_STEPS; s++) {
-        if (s >= steps) break;
-        const Scan<u32> scan = warp_scan<u32>(__popc(word[s]), Add{});
-        if (pending + scan.total > WARP_BITS) flush();
-        u16* next = found + pending + scan.before;
-        for (u32 bits = word[s]; bits != 0; bits &= bits - 1) *next++ = s * WARP_BITS + lane() * 32 + __ffs(bits) - 1;
-        pending += scan.total;
+    for (u32 other = 0; other < THREADS / WARP; other++) before += other < warp() ? count_by_warp[other] : 0;
+
+    // A warp that finds too many to hold at once goes a step at a time.
+    const u32 lane_words = scan.total <= Found::CAPACITY ? steps : 1;
+    u64 row = tile_start + before;
+#pragma unroll 1
+    for (u32 step = 0; step < steps; step += lane_words) {
+        if (lane_words != steps) {
+            mine = LaneBits(p.tiles.bits + first_word + step * WARP, 1);
+            scan = warp_scan(mine.count, Add{});
+        }
+        mine.list(found, scan.before, (step * WARP + lane() * lane_words) * 32);
+        __syncwarp();
+        write_found(p, found, scan.total, first, row, rows);
+        __syncwarp();
+        row += scan.total;
     }
-    flush();
+}
+
+// The whole grid fills the rows from `total` to `rows`.
+inline void pad(const NonzeroWrite& p, u64 total, u64 rows) {
+    const u64 thread = u64(blockIdx.x) * THREADS + threadIdx.x, threads = u64(gridDim.x) * THREADS;
+    const u64 spans = p.column_major ? p.rank : 1, width = p.column_major ? 1 : p.rank;
+    for (u64 span = 0; span < spans; span++) {
+        for (u64 i = total * width + thread; i < rows * width; i += threads) {
+            stream_store(p.out + span * rows + i, p.fill_value);
+        }
+    }
 }
 
 template <class Index> void write_rows(const NonzeroWrite& p, u64 tile_start, u64 total) {
-    if (p.rank == 0 || (!p.is_static && total > p.max_rows)) return;
-    const u64 rows = p.is_static ? p.max_rows : total;
-    const Column column(p, rows);
-    if (blockIdx.x < p.tiles.count && tile_start < rows) write_tile<Index>(p, column, tile_start, rows);
-    if (total >= rows || column.is_idle()) return;
-    const u32 rows_per_block = THREADS / WARP * column.rows_per_warp;
-    const u64 first = total + u64(blockIdx.x) * rows_per_block + warp() * column.rows_per_warp + column.first_row;
-    for (u64 row = first; row < rows; row += u64(gridDim.x) * rows_per_block) {
-        column.top[row * column.row_stride] = p.fill_value;
-    }
+    if (p.rank == 0) return;
+    const u64 rows = p.is_static ? p.max_rows : total <= p.max_rows ? total : 0;
+    if (blockIdx.x < p.tiles.rows.count) write_tile<Index>(p, tile_start, rows);
+    if (total < rows) pad(p, total, rows);
 }
 
 template <u32 WIDTH> __global__ void __launch_bounds__(THREADS) nonzero_mark(const __grid_constant__ NonzeroMark p) {
     const u32 count = mark_tile<WIDTH>(p);
-    if (threadIdx.x == 0) p.tiles.starts[blockIdx.x] = count;
-    if (!is_last_block(&p.reporter.status->arrivals)) return;
-    const u64 total = sizes_to_starts(p.tiles.starts, p.tiles.count);
-    if (threadIdx.x == 0) p.reporter.mailbox->total = total;
+    if (threadIdx.x == 0) p.tiles.rows.sizes[blockIdx.x] = count;
+}
+
+__global__ void __launch_bounds__(MAX_THREADS) nonzero_place(const __grid_constant__ NonzeroMark p) {
+    if (p.tiles.rows.place()) p.reporter.mailbox->total = p.tiles.rows.total();
 }
 
 // Blocks past the last tile only help with the padding.
-template <class Index> __global__ void __launch_bounds__(THREADS) nonzero_write(const __grid_constant__ NonzeroWrite p) {
-    write_rows<Index>(p, p.tiles.starts[smaller<u64>(blockIdx.x, p.tiles.count)], p.tiles.starts[p.tiles.count]);
+template <class Index>
+__global__ void __launch_bounds__(THREADS) nonzero_write(const __grid_constant__ NonzeroWrite p) {
+    const TileStarts& rows = p.tiles.rows;
+    write_rows<Index>(p, rows.starts[smaller<u64>(blockIdx.x, rows.count)], rows.total());
 }
 
 struct NonzeroSmall {

@@ -3,6 +3,7 @@
 use rushlight_runtime::internal::ops::indexing::{Nonzero, NonzeroStatic};
 use rushlight_runtime::{Context, DType, MAX_RANK, Result, ScratchSize, TensorMut};
 
+use crate::common::block::TileStarts;
 use crate::common::span::{MAX_WIDTH, WIDTHS};
 use crate::common::walk::{DeviceWalk, Divisor};
 use crate::gpu::Reporter;
@@ -12,7 +13,7 @@ const FILE: &str = "ops/indexing/nonzero.cu";
 const STEP_BITS: usize = 32 * THREADS;
 const MAX_STEPS: usize = 8;
 /// Tiles grow only once there are enough of them to keep a large GPU evenly busy.
-const ENOUGH_TILES: usize = 4096;
+const ENOUGH_TILES: usize = 2048;
 /// The words of padding that are worth a block.
 const BLOCK_PADDING: usize = 8192;
 
@@ -20,21 +21,24 @@ const BLOCK_PADDING: usize = 8192;
 #[repr(C)]
 struct Tiles {
     bits: usize,
-    starts: usize,
-    count: usize,
+    rows: TileStarts,
     steps: u32,
     lead: u32,
 }
 
 impl Tiles {
-    fn new(elements: usize, lead: usize) -> Self {
-        let steps = (elements / (STEP_BITS * ENOUGH_TILES)).clamp(1, MAX_STEPS);
-        let count = (lead + elements).div_ceil(steps * STEP_BITS).max(1);
-        Self { bits: 0, starts: 0, count, steps: steps as u32, lead: lead as u32 }
+    fn new(call: &mut Call<'_>, plan: &Nonzero<'_>, lead: usize) -> Result<Self> {
+        let (steps, count, bytes) = Self::layout(plan, lead);
+        Ok(Self { bits: call.take_scratch(bytes)?, rows: TileStarts::new(call, count)?, steps, lead: lead as u32 })
     }
 
-    fn scratch_parts(&self) -> [usize; 2] {
-        [self.count * self.steps as usize * (STEP_BITS / 8), (self.count + 1) * size_of::<u64>()]
+    /// The steps in a tile, the number of tiles, and the bytes that their bits fill.
+    fn layout(plan: &Nonzero<'_>, lead: usize) -> (u32, usize, usize) {
+        // Scattered reads share cache lines with their neighbours, which small tiles keep close in time.
+        let (elements, most) = (plan.input.numel(), if plan.walk.is_dense() { MAX_STEPS } else { 1 });
+        let steps = (elements / (STEP_BITS * ENOUGH_TILES)).clamp(1, most);
+        let count = (lead + elements).div_ceil(steps * STEP_BITS).max(1);
+        (steps as u32, count, count * steps * (STEP_BITS / 8))
     }
 }
 
@@ -57,6 +61,7 @@ pub struct Write {
     is_static: usize,
     fill_value: i64,
     column_major: usize,
+    lane_columns: Divisor,
     tiles: Tiles,
     /// Each dim's stride in row-major order, and its size.
     dims: [[Divisor; 2]; MAX_RANK],
@@ -85,6 +90,7 @@ impl Params for Small {
 }
 
 pub static MARK: Kernel<Mark> = Kernel::new("nonzero_mark", each_width);
+pub static PLACE: Kernel<Mark> = Kernel::plain("nonzero_place");
 pub static WRITE: Kernel<Write> =
     Kernel::new("nonzero_write", || [4, 8].map(|bytes| [Arg::unsigned(bytes)].into()).into());
 pub static SMALL: Kernel<Small> = Kernel::new("nonzero_small", each_width);
@@ -94,7 +100,8 @@ fn each_width() -> Vec<Args> {
 }
 
 pub fn nonzero_scratch(_: &Context<'_>, plan: &Nonzero<'_>) -> ScratchSize {
-    ScratchSize::exactly(scratch_bytes(Tiles::new(plan.input.numel(), MAX_WIDTH - 1).scratch_parts()))
+    let (_, count, bytes) = Tiles::layout(plan, MAX_WIDTH - 1);
+    ScratchSize::exactly(scratch_bytes([bytes]) + TileStarts::scratch_bytes(count))
 }
 
 pub fn nonzero<const D: u32>(context: &mut Context<'_>, plan: &Nonzero<'_>, out: &mut TensorMut<'_>) -> Result<()> {
@@ -125,9 +132,7 @@ fn search(
 ) -> Result<()> {
     let (input, elements, width) = (address(plan.input), plan.input.numel(), plan.input.dtype().size());
     let packed = plan.walk.is_dense() && input.is_multiple_of(width);
-    let mut tiles = Tiles::new(elements, if packed { input % MAX_WIDTH / width } else { 0 });
-    let [bits, starts] = tiles.scratch_parts();
-    (tiles.bits, tiles.starts) = (call.take_scratch(bits)?, call.take_scratch(starts)?);
+    let tiles = Tiles::new(call, plan, if packed { input % MAX_WIDTH / width } else { 0 })?;
 
     let mark = Mark {
         input,
@@ -145,15 +150,17 @@ fn search(
         is_static: fill_value.is_some().into(),
         fill_value: fill_value.unwrap_or_default(),
         column_major: plan.column_major.into(),
+        lane_columns: Divisor::new(if plan.column_major { 1 } else { plan.input.rank() }),
         tiles,
         dims: coordinate_divisors(plan.input.shape()),
     };
     let padding_blocks = fill_value.map_or(0, |_| out.numel() / BLOCK_PADDING);
-    let blocks = tiles.count.max(padding_blocks);
+    let blocks = tiles.rows.count.max(padding_blocks);
     if blocks == 1 {
         return call.launch(&SMALL, [Arg::Number(width)], Grid::of(1), &Small { mark, write });
     }
-    call.launch(&MARK, [Arg::Number(width)], Grid::of(tiles.count), &mark)?;
+    call.launch(&MARK, [Arg::Number(width)], Grid::of(tiles.rows.count), &mark)?;
+    call.launch(&PLACE, [], tiles.rows.placing_grid(), &mark)?;
     let index_bytes = if i32::try_from(elements).is_ok() { 4 } else { 8 };
     call.launch(&WRITE, [Arg::unsigned(index_bytes)], Grid::of(blocks), &write)
 }

@@ -34,7 +34,7 @@ pub static BROADCAST: Kernel<Broadcast> = Kernel::new("broadcast", || {
 });
 
 fn args(width: usize, rank: usize, long_rows: bool) -> Args {
-    [Arg::Number(width), Arg::Number(rank), Arg::Name(if long_rows { "true" } else { "false" })].into()
+    [Arg::Number(width), Arg::Number(rank), Arg::flag(long_rows)].into()
 }
 
 pub fn repeat<const D: u32>(context: &mut Context<'_>, plan: &Repeat<'_>, out: &mut TensorMut<'_>) -> Result<()> {

@@ -9,58 +9,60 @@ constexpr u32 MAX_CUT = 32768;
 struct RunMap {
     static constexpr u32 THREAD_WORDS = MAX_CUT / 32 / THREADS;
 
-    struct alignas(8) {
+    struct alignas(8) Counted {
         u32 marks;
         u32 before;
-    } words[MAX_CUT / 32];
+    };
+
+    // A thread handles its words in whole packs, which spares the banks.
+    Pack<u32, THREAD_WORDS> marks[THREADS];
+    Pack<Counted, THREAD_WORDS> counted[THREADS];
     u16 marked_runs[TILE_RUNS + 1];
 
-    u32 marks_through(u32 position) const {
-        const auto word = words[position / 32];
-        return word.before + __popc(word.marks << (31 - position % 32));
-    }
-
     // The run's number within its tile.
-    u32 run_at(u32 position) const { return marked_runs[marks_through(position)]; }
-
-    // Returns false, in every thread, if there is nothing to write.
-    bool build(const Runs& runs, const Piece& piece) {
-        if (piece.begin >= piece.end) return false;
-#pragma unroll
-        for (u32 i = 0; i < THREAD_WORDS; i++) words[i * THREADS + threadIdx.x] = {};
-        ThreadRuns mine;
-        if (!runs.load_tile(piece.tile, mine)) return false;
-
-        u32 bound[THREAD_RUNS + 1];
-#pragma unroll
-        for (u32 i = 0; i <= THREAD_RUNS; i++) {
-            bound[i] = larger(smaller(mine.bound[i], piece.end), piece.begin) - piece.begin;
-        }
-#pragma unroll
-        for (u32 i = 0; i < THREAD_RUNS; i++) {
-            if (bound[i] < bound[i + 1]) atomicOr(&words[bound[i] / 32].marks, 1u << bound[i] % 32);
-        }
-        __syncthreads();
-        count_marks();
-        __syncthreads();
-#pragma unroll
-        for (u32 i = 0; i < THREAD_RUNS; i++) {
-            if (bound[i] < bound[i + 1]) marked_runs[marks_through(bound[i])] = threadIdx.x * THREAD_RUNS + i;
-        }
-        __syncthreads();
-        return true;
+    u32 run_at(u32 position) const {
+        const Counted word = reinterpret_cast<const Counted*>(counted)[position / 32];
+        return marked_runs[word.before + __popc(word.marks << (31 - position % 32))];
     }
 
-    void count_marks() {
-        auto* mine = words + threadIdx.x * THREAD_WORDS;
-        u32 marks[THREAD_WORDS], sum = 0;
+    void build(const Runs& runs, const Piece& piece) {
+        marks[threadIdx.x] = {};
+        u32 marked = 0;
+        runs.with_tile(piece.tile, [&](const auto* bound) {
+            using Position = decltype(+*bound);
+            const Position begin = piece.begin, end = piece.end;
 #pragma unroll
-        for (u32 i = 0; i < THREAD_WORDS; i++) sum += marks[i] = __popc(mine[i].marks);
-        u32 before = block_scan(sum, Add{}).before;
+            for (u32 i = 0; i < THREAD_RUNS; i++) {
+                const Position first = larger(bound[i], begin);
+                if (first >= smaller(bound[i + 1], end)) continue;
+                const u32 position = first - begin;
+                atomicOr(reinterpret_cast<u32*>(marks) + position / 32, 1u << position % 32);
+                marked |= 1 << i;
+            }
+        });
+        __syncthreads();
+        number_marks(marked);
+        __syncthreads();
+    }
+
+    // `marked` has a bit for each of this thread's runs. One scan counts both those and the marks in its words.
+    void number_marks(u32 marked) {
+        const auto mine = marks[threadIdx.x];
+        u32 sum = 0;
+#pragma unroll
+        for (u32 i = 0; i < THREAD_WORDS; i++) sum += __popc(mine.at[i]);
+        const u32 before = block_scan<u32>(sum | __popc(marked) << 16, Add{}).before;
+        u32 marks_before = before & 0xffff, runs_before = before >> 16;
+        Pack<Counted, THREAD_WORDS> words;
 #pragma unroll
         for (u32 i = 0; i < THREAD_WORDS; i++) {
-            mine[i].before = before;
-            before += marks[i];
+            words.at[i] = {mine.at[i], marks_before};
+            marks_before += __popc(mine.at[i]);
+        }
+        counted[threadIdx.x] = words;
+#pragma unroll
+        for (u32 i = 0; i < THREAD_RUNS; i++) {
+            if (marked >> i & 1) marked_runs[++runs_before] = threadIdx.x * THREAD_RUNS + i;
         }
     }
 };
@@ -75,7 +77,8 @@ template <class Index>
 __global__ void __launch_bounds__(THREADS, 6) interleave_indices(const __grid_constant__ InterleaveIndices p) {
     __shared__ RunMap map;
     const Piece piece = p.runs.piece<0>(blockIdx.x, p.cut);
-    if (!map.build(p.runs, piece)) return;
+    if (piece.begin >= piece.end) return;
+    map.build(p.runs, piece);
     const Index first_run = piece.tile * TILE_RUNS;
     write_words(static_cast<Index*>(p.out) + piece.begin, piece.end - piece.begin,
                 [&](u32 j) { return Index(first_run + map.run_at(j)); });
@@ -88,11 +91,17 @@ struct InterleaveSlices {
 };
 
 template <u32 WIDTH, Access ACCESS>
-__global__ void __launch_bounds__(THREADS, 5) interleave_slices(const __grid_constant__ InterleaveSlices p) {
+__global__ void __launch_bounds__(THREADS, 4) interleave_slices(const __grid_constant__ InterleaveSlices p) {
     __shared__ RunMap map;
     const Box box = p.gather.box();
     const Piece piece = p.runs.piece<0>(box.piece, p.cut);
-    if (!map.build(p.runs, piece)) return;
-    p.gather.fill<ACCESS>(box, p.gather.slabs<Word<WIDTH>>(box), piece.begin, piece.end - piece.begin,
-                          piece.tile * TILE_RUNS, [&](u32 j) { return map.run_at(j); });
+    if (piece.begin >= piece.end) return;
+    const Word<WIDTH>* slabs = p.gather.slabs<Word<WIDTH>>(box);
+    const u64 first_run = piece.tile * TILE_RUNS, row = p.gather.inner.value;
+    if (ACCESS != STRIDED && row * WIDTH <= 16) {
+        prefetch(slabs + first_run * row, smaller<u64>(TILE_RUNS, p.runs.len - first_run) * row * WIDTH);
+    }
+    map.build(p.runs, piece);
+    p.gather.fill<ACCESS>(box, slabs, piece.begin, piece.end - piece.begin, first_run,
+                          [&](u32 j) { return map.run_at(j); });
 }

@@ -21,12 +21,16 @@ struct Backward {
     u64 inner;  // in packs
     u64 along_stride;
     u64 box_outers;
-    u64 column_bits;  // a block sums `1 << column_bits` neighbouring packs of `inner`, a warp's worth at most
+    u64 column_bits;  // a block sums `1 << column_bits` neighbouring packs of `inner` at once, a warp's worth at most
+    u64 box_columns;
     Divisor column_boxes;
     Divisor pieces;
     Walk outer_walk, inner_walk;
 
     u32 columns() const { return 1u << column_bits; }
+    u32 lane_column() const { return threadIdx.x & (columns() - 1); }
+    u32 thread_row() const { return threadIdx.x >> column_bits; }
+    u32 block_rows() const { return THREADS >> column_bits; }
     u32 cut_bits() const { return __ffsll(cut) - 1; }
     bool is_chunked(u64 length) const { return length >= 2 * cut; }
 };
@@ -84,20 +88,48 @@ template <class T, u32 N> struct Sums {
     }
 };
 
-// The runs of one piece, sorted by how many threads should sum each.
+// The runs that start in one piece. The longer ones are listed by how many threads should sum each.
 struct PieceRuns {
     static constexpr u32 TEAM_SIZES = 3;
 
-    u64 padded_bounds[TILE_RUNS + THREADS + 1];
+    alignas(16) u32 offsets[TILE_RUNS + 1];  // of each run from `origin`, which only the last one's end can exceed
+    u64 origin;
+    u64 last_end;
+    u32 first, end;
     u16 listed[TEAM_SIZES][MAX_CUT / SHORT_RUN];
     u32 list_len[TEAM_SIZES];
 
-    // The padding spreads the threads' writes over the banks.
-    u64& bound(u32 run) { return padded_bounds[run + run / THREAD_RUNS]; }
+    u64 begin_of(u32 run) const { return origin + offsets[run]; }
+    u64 end_of(u32 run) const { return run + 1 == end ? last_end : begin_of(run + 1); }
 
     // The rows of a team of each size: enough to fill a memory sector, a warp, the block.
     static u32 team_rows(u32 size, u32 column_bits) {
         return size == 0 ? smaller(8u, WARP >> column_bits) : (size == 1 ? WARP : THREADS) >> column_bits;
+    }
+
+    void build(const Backward& p, const Piece& piece) {
+        // A run's position on the line counts a gap for each run before it.
+        const u64 gaps = piece.tile * TILE_RUNS, piece_origin = piece.begin - gaps - TILE_RUNS;
+        if (threadIdx.x == 0) origin = piece_origin, first = 0;
+        if (threadIdx.x < TEAM_SIZES) list_len[threadIdx.x] = 0;
+        p.runs.with_tile(piece.tile, [&](const auto* bound) {
+            using Position = decltype(+*bound);
+            const Position from = piece.begin - gaps, to = piece.end - gaps;
+            const auto offset = [&](Position at) { return u32(smaller<Position>(at - Position(piece_origin), ~0u)); };
+#pragma unroll
+            for (u32 i = 0; i < THREAD_RUNS; i++) offsets[threadIdx.x * THREAD_RUNS + i] = offset(bound[i]);
+            if (threadIdx.x == THREADS - 1) offsets[TILE_RUNS] = offset(bound[THREAD_RUNS]);
+#pragma unroll
+            for (u32 i = 0; i < THREAD_RUNS; i++) {
+                const u32 run = threadIdx.x * THREAD_RUNS + i;
+                const Position position = bound[i] + run, next = bound[i + 1] + run + 1;
+                if (position < from && next >= from) first = run + 1;
+                if (position < to && next >= to) end = run + 1, last_end = bound[i + 1];
+                const Position length = bound[i + 1] - bound[i];
+                if (length > SHORT_RUN && position >= from && position < to) list(run, length, p.column_bits);
+            }
+        });
+        __syncthreads();
     }
 
     void list(u32 run, u64 length, u32 column_bits) {
@@ -106,118 +138,143 @@ struct PieceRuns {
     }
 };
 
-template <class T, u32 N> __global__ void __launch_bounds__(THREADS, 4) sum_runs(const __grid_constant__ Backward p) {
+// One thread's column of a block's box, in the gradient and in the result.
+template <class T, u32 N, bool IS_FLAT> struct Column {
     using Packed = Pack<T, N>;
-    __shared__ PieceRuns shared;
 
+    const Backward& p;
+    const PieceRuns& runs;
+    u64 first_outer;
+    u32 outers;
+    u64 column;
+    Packed* tile_out;
+
+    // A flat gradient is dense and has one column, so that a run's elements are neighbours.
+    u64 stride() const { return IS_FLAT ? 1 : p.along_stride; }
+    u64 inner() const { return IS_FLAT ? 1 : p.inner; }
+    Packed& result(u32 o, u32 run) const { return tile_out[(o * p.runs.len + run) * inner() + column]; }
+
+    const Packed* slab(u32 o) const {
+        const Packed* grad = static_cast<const Packed*>(p.grad);
+        if (IS_FLAT) return grad + (first_outer + o) * p.runs.total;
+        return grad + p.outer_walk.offset(first_outer + o) + p.inner_walk.offset(column);
+    }
+
+    void sum_short_run(const Packed* origin, u32 run, Packed& target) const {
+        const u32 offset = runs.offsets[run], length = runs.offsets[run + 1] - offset;
+        if (length > SHORT_RUN) return;
+        Sums<T, N> sums = {};
+        sums.add_rows(origin + offset * stride(), stride(), length, 0, 1);
+        target = sums.rounded();
+    }
+
+    void sum_short_runs() const {
+        const u32 row = IS_FLAT ? threadIdx.x : p.thread_row(), rows = IS_FLAT ? THREADS : p.block_rows();
+        const u32 first = runs.first, count = runs.end - first;
+        if (outers == 1) {
+            const Packed* origin = slab(0) + runs.origin * stride();
+            for (u32 run = first + row; run < first + count; run += rows) sum_short_run(origin, run, result(0, run));
+            return;
+        }
+        for (u32 item = row; item < outers * count; item += rows) {
+            const u32 o = item / count, run = first + item % count;
+            sum_short_run(slab(o) + runs.origin * stride(), run, result(o, run));
+        }
+    }
+
+    // One thread's share of a run that `rows` threads sum.
+    Sums<T, N> share_of_run(u32 o, u32 run, u32 row, u32 rows) const {
+        Sums<T, N> sums = {};
+        const Packed* grad = slab(o);
+        u64 begin = runs.begin_of(run);
+        const u64 end = runs.end_of(run);
+        if (p.is_chunked(end - begin)) {
+            const u64 first_chunk = (begin + p.cut - 1) >> p.cut_bits(), end_chunk = end >> p.cut_bits();
+            const u64 first_sum = ((first_outer + o) * p.chunks + first_chunk) * inner() + column;
+            sums.add_rows(grad + begin * stride(), stride(), first_chunk * p.cut - begin, row, rows);
+            sums.add_rows(static_cast<const Sums<T, N>*>(p.chunk_sums) + first_sum, inner(), end_chunk - first_chunk,
+                          row, rows);
+            begin = end_chunk * p.cut;
+        }
+        sums.add_rows(grad + begin * stride(), stride(), end - begin, row, rows);
+        return sums;
+    }
+
+    void sum_listed_runs(u32 size) const {
+        const u32 listed = runs.list_len[size];
+        if (listed == 0) return;
+        const u32 rows = PieceRuns::team_rows(size, p.column_bits), row = p.thread_row() & (rows - 1);
+        const u32 team = p.thread_row() / rows, teams = p.block_rows() / rows;
+        for (u32 item = team; item - team < outers * listed; item += teams) {
+            const bool is_busy = column < inner() && item < outers * listed;
+            const u32 o = outers == 1 ? 0 : item / listed, run = is_busy ? runs.listed[size][item - o * listed] : 0;
+            Sums<T, N> sums = is_busy ? share_of_run(o, run, row, rows) : Sums<T, N>{};
+            sums.merge_rows(p.columns(), rows << p.column_bits);
+            if (is_busy && row == 0) result(o, run) = sums.rounded();
+        }
+    }
+};
+
+template <class T, u32 N, bool IS_FLAT>
+__global__ void __launch_bounds__(THREADS, IS_FLAT ? 5 : 4) sum_runs(const __grid_constant__ Backward p) {
+    __shared__ PieceRuns runs;
     u32 block = blockIdx.x;
-    const u64 column = (u64(p.column_boxes.split(block)) << p.column_bits) + (threadIdx.x & (p.columns() - 1));
+    const u64 first_column = p.column_boxes.split(block) * p.box_columns;
     const Piece piece = p.runs.piece<1>(p.pieces.split(block), p.cut);
     const u64 first_outer = block * p.box_outers;
     const u32 outers = smaller(p.box_outers, p.outer - first_outer);
     if (piece.begin >= piece.end) return;
+    runs.build(p, piece);
+    if (runs.first == runs.end) return;
 
-    if (threadIdx.x < PieceRuns::TEAM_SIZES) shared.list_len[threadIdx.x] = 0;
-    ThreadRuns mine;
-    if (!p.runs.load_tile(piece.tile, mine)) return;
-    const u64 tile_run = piece.tile * TILE_RUNS;
-    u32 tally = 0;  // runs before the piece in the low half, and runs in it in the high half
-#pragma unroll
-    for (u32 i = 0; i < THREAD_RUNS; i++) {
-        const u32 run = threadIdx.x * THREAD_RUNS + i;
-        const u64 position = mine.bound[i] + tile_run + run, length = mine.bound[i + 1] - mine.bound[i];
-        const bool is_inside = position >= piece.begin && position < piece.end;
-        shared.bound(run) = mine.bound[i];
-        tally += u32(position < piece.begin) + (u32(is_inside) << 16);
-        if (is_inside && length > SHORT_RUN) shared.list(run, length, p.column_bits);
+    auto* tile_out = static_cast<Pack<T, N>*>(p.out) + (first_outer * p.runs.len + piece.tile * TILE_RUNS) * p.inner;
+    Column<T, N, IS_FLAT> mine = {p, runs, first_outer, outers, IS_FLAT ? 0 : first_column + p.lane_column(), tile_out};
+    if constexpr (IS_FLAT) {
+        const u64 begin = runs.begin_of(runs.first), length = smaller(runs.last_end - begin, p.cut);
+        prefetch(mine.slab(0) + begin, outers * length * sizeof(T));
     }
-    if (threadIdx.x == THREADS - 1) shared.bound(TILE_RUNS) = mine.bound[THREAD_RUNS];
-    tally = block_reduce(tally, Add{}, THREADS);
-    const u32 first_run = tally & 0xffff, runs = tally >> 16;
-
-    const bool has_column = column < p.inner;
-    const Packed* grad = static_cast<const Packed*>(p.grad) + p.inner_walk.offset(column);
-    Packed* out = static_cast<Packed*>(p.out) + (first_outer * p.runs.len + tile_run) * p.inner + column;
-    const u32 thread_row = threadIdx.x >> p.column_bits, block_rows = THREADS >> p.column_bits;
-
-    const Packed* first_slab = grad + p.outer_walk.offset(first_outer);
-    for (u32 item = thread_row; has_column && item < outers * runs; item += block_rows) {
-        const u32 o = outers == 1 ? 0 : item / runs, run = first_run + item - o * runs;
-        const u64 begin = shared.bound(run), length = shared.bound(run + 1) - begin;
-        if (length > SHORT_RUN) continue;
-        const Packed* slab = o == 0 ? first_slab : grad + p.outer_walk.offset(first_outer + o);
-        Sums<T, N> sums = {};
-        sums.add_rows(slab + begin * p.along_stride, p.along_stride, length, 0, 1);
-        out[(o * p.runs.len + run) * p.inner] = sums.rounded();
-    }
-
 #pragma unroll 1
-    for (u32 size = 0; size < PieceRuns::TEAM_SIZES; size++) {
-        const u32 listed = shared.list_len[size];
-        if (listed == 0) continue;
-        const u32 rows = PieceRuns::team_rows(size, p.column_bits), row = thread_row & (rows - 1);
-        const u32 team = thread_row / rows, teams = block_rows / rows;
-        for (u32 first_item = 0; first_item < outers * listed; first_item += teams) {
-            const u32 item = first_item + team, o = outers == 1 ? 0 : item / listed;
-            const bool is_busy = has_column && item < outers * listed;
-            const u32 run = is_busy ? shared.listed[size][item - o * listed] : 0;
-            Sums<T, N> sums = {};
-            if (is_busy) {
-                const Packed* slab = grad + p.outer_walk.offset(first_outer + o);
-                u64 begin = shared.bound(run);
-                const u64 end = shared.bound(run + 1);
-                if (p.is_chunked(end - begin)) {
-                    const u64 first_chunk = (begin + p.cut - 1) >> p.cut_bits(), end_chunk = end >> p.cut_bits();
-                    const auto* chunk_sums = static_cast<const Sums<T, N>*>(p.chunk_sums) +
-                                             ((first_outer + o) * p.chunks + first_chunk) * p.inner + column;
-                    sums.add_rows(slab + begin * p.along_stride, p.along_stride, first_chunk * p.cut - begin, row, rows);
-                    sums.add_rows(chunk_sums, p.inner, end_chunk - first_chunk, row, rows);
-                    begin = end_chunk * p.cut;
-                }
-                sums.add_rows(slab + begin * p.along_stride, p.along_stride, end - begin, row, rows);
-            }
-            sums.merge_rows(p.columns(), rows << p.column_bits);
-            if (is_busy && row == 0) out[(o * p.runs.len + run) * p.inner] = sums.rounded();
-        }
+    for (u32 pass = 0; pass < (IS_FLAT ? 1 : p.box_columns >> p.column_bits); pass++, mine.column += p.columns()) {
+        if (mine.column < mine.inner()) mine.sum_short_runs();
+#pragma unroll 1
+        for (u32 size = 0; size < PieceRuns::TEAM_SIZES; size++) mine.sum_listed_runs(size);
     }
 }
 
-// Whether `begin..end` lies inside one very long run. `mine` holds `tile`, and is kept from call to call.
-inline bool is_in_chunked_run(const Backward& p, u64 begin, u64 end, u64& tile, ThreadRuns& mine) {
-    if (tile == p.runs.tiles || begin < p.runs.tile_start(tile) || begin >= p.runs.tile_start(tile + 1)) {
-        tile = p.runs.find_tile<0>(begin);
-        if (!p.runs.load_tile(tile, mine)) mine = {};
-    }
-    bool is_covered = false;
+// Whether the chunk at `begin` lies inside one very long run.
+inline bool is_in_chunked_run(const Backward& p, u64 begin) {
+    bool is_inside = false;
+    p.runs.with_tile(p.runs.find_tile<0>(begin), [&](const auto* bound) {
 #pragma unroll
-    for (u32 i = 0; i < THREAD_RUNS; i++) {
-        is_covered |= mine.bound[i] <= begin && end <= mine.bound[i + 1] && p.is_chunked(mine.bound[i + 1] - mine.bound[i]);
-    }
-    return __syncthreads_or(is_covered);
+        for (u32 i = 0; i < THREAD_RUNS; i++) {
+            is_inside |= bound[i] <= begin && begin + p.cut <= bound[i + 1] && p.is_chunked(bound[i + 1] - bound[i]);
+        }
+    });
+    return __syncthreads_or(is_inside);
 }
 
 // A small grid loops over the chunks, so that the launch costs next to nothing when no run is very long.
 template <class T, u32 N> __global__ void __launch_bounds__(THREADS) sum_chunks(const __grid_constant__ Backward p) {
     const Runs& runs = p.runs;
-    if (runs.source == SUMMED && (runs.starts[runs.tiles] != runs.total || !p.is_chunked(runs.starts[runs.tiles + 1]))) {
-        return;
-    }
-    const u32 row = threadIdx.x >> p.column_bits, rows = THREADS >> p.column_bits;
-    u64 tile = runs.tiles;
-    ThreadRuns mine = {};
+    if (runs.source == SUMMED && (runs.summed.total() != runs.total || !p.is_chunked(*runs.longest))) return;
+    if (runs.source == UNIFORM && !p.is_chunked(runs.uniform)) return;
+    if (runs.source == ONE_TILE && !runs.check_one_tile()) return;
     for (u64 item = blockIdx.x; item < p.chunks * p.outer * p.column_boxes.value; item += gridDim.x) {
         u64 slab = item;
-        const u64 column = (p.column_boxes.split(slab) << p.column_bits) + (threadIdx.x & (p.columns() - 1));
-        const u64 o = slab % p.outer, chunk = slab / p.outer, begin = chunk * p.cut;
-        if (!is_in_chunked_run(p, begin, begin + p.cut, tile, mine)) continue;
-        Sums<T, N> sums = {};
-        if (column < p.inner) {
-            const u64 offset = p.outer_walk.offset(o) + begin * p.along_stride + p.inner_walk.offset(column);
-            sums.add_rows(static_cast<const Pack<T, N>*>(p.grad) + offset, p.along_stride, p.cut, row, rows);
-        }
-        sums.merge_rows(p.columns(), THREADS);
-        if (column < p.inner && row == 0) {
-            static_cast<Sums<T, N>*>(p.chunk_sums)[(o * p.chunks + chunk) * p.inner + column] = sums;
+        const u64 first_column = p.column_boxes.split(slab) * p.box_columns, o = slab / p.chunks;
+        const u64 begin = slab % p.chunks * p.cut;
+        if (!is_in_chunked_run(p, begin)) continue;
+        const auto* grad = static_cast<const Pack<T, N>*>(p.grad) + p.outer_walk.offset(o) + begin * p.along_stride;
+        for (u32 pass = 0; pass < p.box_columns; pass += p.columns()) {
+            const u64 column = first_column + pass + p.lane_column();
+            Sums<T, N> sums = {};
+            if (column < p.inner) {
+                sums.add_rows(grad + p.inner_walk.offset(column), p.along_stride, p.cut, p.thread_row(), p.block_rows());
+            }
+            sums.merge_rows(p.columns(), THREADS);
+            if (column < p.inner && p.thread_row() == 0) {
+                static_cast<Sums<T, N>*>(p.chunk_sums)[slab * p.inner + column] = sums;
+            }
         }
     }
 }

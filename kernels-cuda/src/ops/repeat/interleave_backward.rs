@@ -11,8 +11,10 @@ use crate::launch::{Arg, Args, Call, Grid, Kernel, Params, address, out_address,
 
 const MAX_CUT: usize = 16384;
 const BOX_BYTES: usize = 64 << 10;
-/// A block sums a warp's worth of neighbouring packs at most.
+/// A block sums a warp's worth of neighbouring packs at once.
 const MAX_COLUMNS: usize = 32;
+/// How much of each slice a block takes.
+const MAX_ROW_BYTES: usize = MAX_COLUMNS * MAX_WIDTH;
 const CHUNK_BLOCKS_PER_MULTIPROCESSOR: usize = 4;
 
 #[repr(C)]
@@ -28,6 +30,7 @@ pub struct Backward {
     along_stride: usize,
     box_outers: usize,
     column_bits: usize,
+    box_columns: usize,
     column_boxes: Divisor,
     pieces: Divisor,
     outer_walk: DeviceWalk,
@@ -40,17 +43,28 @@ impl Params for Backward {
     const CONSTANTS: &[(&str, usize)] = &[("MAX_CUT", MAX_CUT), ("WARP", MAX_COLUMNS)];
 }
 
-pub static SUM_CHUNKS: Kernel<Backward> = Kernel::new("sum_chunks", instances);
-pub static SUM_RUNS: Kernel<Backward> = Kernel::new("sum_runs", instances);
+pub static SUM_CHUNKS: Kernel<Backward> = Kernel::new("sum_chunks", || {
+    distinct_dtypes().flat_map(|dtype| [dtype.size(), MAX_WIDTH].map(|width| pack(dtype, width).into())).collect()
+});
+pub static SUM_RUNS: Kernel<Backward> = Kernel::new("sum_runs", || {
+    let kinds = |dtype: DType| [(dtype.size(), true), (dtype.size(), false), (MAX_WIDTH, false)];
+    distinct_dtypes().flat_map(|dtype| kinds(dtype).map(|(width, is_flat)| run_args(dtype, width, is_flat))).collect()
+});
 
-fn instances() -> Vec<Args> {
-    let dtypes = DTypeSet::REAL.iter().filter(|&dtype| dtype != DType::I8);
-    dtypes.flat_map(|dtype| [args(dtype, dtype.size()), args(dtype, MAX_WIDTH)]).collect()
+/// Integers of one size wrap alike.
+fn distinct_dtypes() -> impl Iterator<Item = DType> {
+    DTypeSet::REAL.iter().filter(|&dtype| dtype != DType::I8)
 }
 
-fn args(dtype: DType, pack_bytes: usize) -> Args {
+/// The element type, and how many of them are in `width` bytes.
+fn pack(dtype: DType, width: usize) -> [Arg; 2] {
     let element = if dtype.is_integer() { Arg::unsigned(dtype.size()) } else { Arg::element(dtype) };
-    [element, Arg::Number(pack_bytes / dtype.size())].into()
+    [element, Arg::Number(width / dtype.size())]
+}
+
+fn run_args(dtype: DType, width: usize, is_flat: bool) -> Args {
+    let [element, count] = pack(dtype, width);
+    [element, count, Arg::flag(is_flat)].into()
 }
 
 /// The stretches of the gradient that are summed ahead if they lie inside one very long run.
@@ -63,7 +77,7 @@ struct Chunks {
 impl Chunks {
     fn new(plan: &InterleaveBackward<'_>) -> Self {
         let (axis, size) = (&plan.axis, plan.grad.dtype().size());
-        let row_bytes = (axis.inner.count() * size).min(MAX_COLUMNS * MAX_WIDTH).next_power_of_two();
+        let row_bytes = (axis.inner.count() * size).min(MAX_ROW_BYTES).next_power_of_two();
         let len = (BOX_BYTES / row_bytes).min(MAX_CUT);
         // A run counts as very long from two chunks on.
         let count = Some(axis.along.count() / len).filter(|&count| count >= 2).unwrap_or(0);
@@ -91,6 +105,7 @@ pub fn repeat_interleave_backward<const D: u32>(
     let packs = AxisWords::new(plan.grad, axis, out, |widest| if widest == MAX_WIDTH { widest } else { dtype.size() });
     let (outer, inner) = (axis.outer.count(), axis.inner.count() * dtype.size() / packs.width);
     let columns = inner.min(MAX_COLUMNS).next_power_of_two();
+    let box_columns = inner.min(MAX_ROW_BYTES / packs.width).next_multiple_of(columns);
     let chunks = Chunks::new(plan);
     let params = Backward {
         runs,
@@ -104,21 +119,22 @@ pub fn repeat_interleave_backward<const D: u32>(
         along_stride: packs.along.steps().first().map_or(0, |step| step.stride),
         box_outers: (chunks.len / (runs.total + plan.runs)).max(1),
         column_bits: columns.ilog2() as usize,
-        column_boxes: Divisor::new(inner.div_ceil(columns)),
+        box_columns,
+        column_boxes: Divisor::new(inner.div_ceil(box_columns)),
         pieces: Divisor::new(runs.pieces(chunks.len, 1)),
         outer_walk: DeviceWalk::new(packs.outer.steps()),
         inner_walk: DeviceWalk::new(packs.inner.steps()),
     };
-    let args = args(dtype, packs.width);
     if chunks.count > 0 {
         let enough = CHUNK_BLOCKS_PER_MULTIPROCESSOR * call.card().multiprocessors;
         call.launch(
             &SUM_CHUNKS,
-            args,
+            pack(dtype, packs.width),
             Grid::of(enough.min(outer * chunks.count * params.column_boxes.value)),
             &params,
         )?;
     }
     let blocks = outer.div_ceil(params.box_outers) * params.pieces.value * params.column_boxes.value;
-    call.launch(&SUM_RUNS, args, Grid::of(blocks), &params)
+    let is_flat = axis.inner.count() == 1 && axis.is_dense();
+    call.launch(&SUM_RUNS, run_args(dtype, packs.width, is_flat), Grid::of(blocks), &params)
 }

@@ -1,8 +1,8 @@
 // Counts describe runs laid end to end. This finds, for any stretch of that line, the runs that lie on it.
 //
-// Runs are grouped in tiles, whose starts `sum_counts` works out. The line is then cut at every tile start and at
-// every multiple of a fixed length. Each piece is one block's work: short enough, and inside one tile, however
-// skewed the counts are.
+// Runs are grouped in tiles, whose starts `sum_counts` works out. The line is then cut at every tile start and, inside
+// tiles that are longer than a fixed length, at every multiple of it. Each piece is one block's work: short enough,
+// and inside one tile, however skewed the counts are.
 #pragma once
 #include "common/block.cuh"
 #include "common/status.cuh"
@@ -25,11 +25,6 @@ struct Piece {
     u64 begin, end;
 };
 
-// One thread's neighbouring runs. Run `i` is `bound[i]..bound[i + 1]`.
-struct ThreadRuns {
-    u64 bound[THREAD_RUNS + 1];
-};
-
 struct Runs {
     Integers counts;
     u64 len;
@@ -38,13 +33,14 @@ struct Runs {
     u64 uniform;
     u64 tiles;
     u8* small_counts;
-    u64* starts;  // of each tile, then the total, then a bound on the longest run
+    TileStarts summed;
+    u64* longest;  // at least the longest run, if that is a large count
     Reporter reporter;
 
-    // Reports the first negative count among a thread's runs, which has one. Summed as unsigned, it spoils any total.
-    void report_negative(u64 run, u32 step) const {
+    // Reports the first negative count among every `THREADS`th from `run`, which must have one.
+    void report_negative(u64 run) const {
 #pragma unroll 1
-        while (counts[run] >= 0) run += step;
+        while (counts[run] >= 0) run += THREADS;
         reporter.report(NEGATIVE_COUNT, run, counts[run]);
     }
 
@@ -55,7 +51,7 @@ struct Runs {
     }
 
     u64 tile_start(u64 tile) const {
-        if (source == SUMMED) return starts[tile];
+        if (source == SUMMED) return summed.starts[tile];
         return tile == tiles ? total : tile * TILE_RUNS * uniform;
     }
 
@@ -75,52 +71,63 @@ struct Runs {
         return first;
     }
 
-    // Pieces that start on a multiple of `cut`, a power of two, come first. The piece is empty if the counts are bad.
+    // There is an `index` for each multiple of `cut`, a power of two, and then for each tile but the first.
+    // The piece is empty if none starts there, or another index has it, or the counts are bad.
     template <u32 GAP> Piece piece(u32 index, u64 cut) const {
-        const bool is_bad = source == SUMMED && starts[tiles] != total;
+        if (source == ONE_TILE && !check_one_tile()) return {};
+        const bool is_bad = source == SUMMED && summed.total() != total;
         const u64 cuts = (total + GAP * len + cut - 1) >> (__ffsll(cut) - 1);
         const u64 tile = index < cuts ? find_tile<GAP>(index * cut) : index - cuts + 1;
-        const u64 begin = index < cuts ? index * cut : tile_position<GAP>(tile);
+        if (source == SUMMED) prefetch(small_counts + tile * TILE_RUNS, TILE_RUNS);
+        const u64 tile_begin = tile_position<GAP>(tile), tile_end = tile_position<GAP>(tile + 1);
+        const u64 begin = index < cuts ? index * cut : tile_begin;
         const u64 next_cut = index < cuts ? begin + cut : (begin + cut - 1) & ~(cut - 1);
-        const u64 end = smaller(next_cut, tile_position<GAP>(tile + 1));
-        return {tile, begin, is_bad ? begin : end};
+        const bool is_whole = tile_end - tile_begin <= cut;
+        if (is_bad || next_cut == begin || (is_whole && begin != tile_begin)) return {};
+        return {tile, begin, is_whole ? tile_end : smaller(next_cut, tile_end)};
     }
 
-    // Returns false, in every thread, if the counts are bad.
-    bool load_tile(u64 tile, ThreadRuns& runs) const {
+    // Calls `use(bound)` in every thread, where its `i`th run is `bound[i]..bound[i + 1]`. The counts must be good.
+    // The bounds are 32 bits wide where they can be, which halves the work.
+    template <class Use> void with_tile(u64 tile, Use use) const {
+        if (total + len < 1u << 31) return with_tile_as<u32>(tile, use);
+        with_tile_as<u64>(tile, use);
+    }
+
+    template <class Position, class Use> void with_tile_as(u64 tile, Use use) const {
         const u64 first = tile * TILE_RUNS + threadIdx.x * THREAD_RUNS;
-        const u64 start = tile_start(tile);
-        u64* count = runs.bound + 1;
+        Position bound[THREAD_RUNS + 1] = {};
+        Position* count = bound + 1;
+        bool needs_originals = source != SUMMED;
         if (source == SUMMED) {
-            const u64 bytes = *reinterpret_cast<const u64*>(small_counts + first);
+            const auto bytes = *reinterpret_cast<const Pack<u8, THREAD_RUNS>*>(small_counts + first);
 #pragma unroll
-            for (u32 i = 0; i < THREAD_RUNS; i++) {
-                count[i] = u8(bytes >> (8 * i));
-                if (count[i] == LARGE_COUNT) count[i] = counts[first + i];
-            }
-        } else {
-#pragma unroll
-            for (u32 i = 0; i < THREAD_RUNS; i++) {
-                count[i] = first + i >= len ? 0 : source == UNIFORM ? uniform : counts[first + i];
-            }
-            if (source == ONE_TILE && !check_tile(first, count)) return false;
+            for (u32 i = 0; i < THREAD_RUNS; i++) count[i] = bytes.at[i], needs_originals |= count[i] == LARGE_COUNT;
         }
-        runs.bound[0] = 0;
+        if (needs_originals) {
 #pragma unroll
-        for (u32 i = 0; i < THREAD_RUNS; i++) runs.bound[i + 1] += runs.bound[i];
-        const u64 before = start + block_scan(runs.bound[THREAD_RUNS], Add{}).before;
+            for (u32 i = 0; i < THREAD_RUNS; i++) {
+                if (first + i < len) count[i] = source == UNIFORM ? uniform : counts[first + i];
+            }
+        }
 #pragma unroll
-        for (u32 i = 0; i <= THREAD_RUNS; i++) runs.bound[i] += before;
-        return true;
+        for (u32 i = 0; i < THREAD_RUNS; i++) bound[i + 1] += bound[i];
+        const Position start = tile_start(tile), before = start + block_scan(bound[THREAD_RUNS], Add{}).before;
+#pragma unroll
+        for (u32 i = 0; i <= THREAD_RUNS; i++) bound[i] += before;
+        use(bound);
     }
 
-    bool check_tile(u64 first, const u64* count) const {
+    // What `sum_counts` does for many tiles. Every thread gets the same answer.
+    bool check_one_tile() const {
         u64 sum = 0, bits = 0;
-#pragma unroll
-        for (u32 i = 0; i < THREAD_RUNS; i++) sum = SaturatingAdd{}(sum, count[i]), bits |= count[i];
+        for (u32 run = threadIdx.x; run < len; run += THREADS) {
+            const u64 count = counts[run];
+            sum = SaturatingAdd{}(sum, count), bits |= count;
+        }
         sum = block_reduce(sum, SaturatingAdd{}, THREADS);
         if (sum == total) return true;
-        if (i64(bits) < 0) report_negative(first, 1);
+        if (i64(bits) < 0) report_negative(threadIdx.x);
         if (threadIdx.x == 0) check_total(sum);
         return false;
     }

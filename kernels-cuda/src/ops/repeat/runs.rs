@@ -4,6 +4,7 @@ use rushlight_runtime::internal::ops::repeat::{Counts, wrong_total};
 use rushlight_runtime::{DType, Result, Tensor};
 
 use crate::common::Integers;
+use crate::common::block::TileStarts;
 use crate::gpu::Reporter;
 use crate::launch::{Arg, Call, Grid, Kernel, Params, THREADS, scratch_bytes};
 
@@ -28,7 +29,8 @@ pub struct Runs {
     uniform: usize,
     tiles: usize,
     small_counts: usize,
-    starts: usize,
+    summed: TileStarts,
+    longest: usize,
     reporter: Reporter,
 }
 
@@ -40,11 +42,15 @@ impl Params for Runs {
 
 pub static SUM_COUNTS: Kernel<Runs> =
     Kernel::new("sum_counts", || [DType::I32, DType::I64].map(|dtype| [Arg::element(dtype)].into()).into());
+pub static PLACE_RUNS: Kernel<Runs> = Kernel::plain("place_runs");
 
 impl Runs {
     pub fn scratch_bytes(counts: Counts<'_>) -> usize {
         match counts {
-            Counts::Each(counts) | Counts::Shared(counts) => scratch_bytes(scratch_parts(counts.numel())),
+            Counts::Each(counts) | Counts::Shared(counts) => {
+                let tiles = counts.numel().div_ceil(TILE_RUNS);
+                scratch_bytes([tiles * TILE_RUNS, size_of::<u64>()]) + TileStarts::scratch_bytes(tiles)
+            }
             Counts::Fixed(_) => 0,
         }
     }
@@ -59,7 +65,7 @@ impl Runs {
         expected: Option<usize>,
         will_follow: bool,
     ) -> Result<Self> {
-        let [small_counts, starts] = scratch_parts(counts.numel());
+        let count_tiles = counts.numel().div_ceil(TILE_RUNS);
         let mut runs = Self {
             counts: Integers::new(counts),
             len,
@@ -67,8 +73,9 @@ impl Runs {
             source: Source::Summed,
             uniform: 0,
             tiles: len.div_ceil(TILE_RUNS),
-            small_counts: call.take_scratch(small_counts)?,
-            starts: call.take_scratch(starts)?,
+            small_counts: call.take_scratch(count_tiles * TILE_RUNS)?,
+            summed: TileStarts::new(call, count_tiles)?,
+            longest: call.take_scratch(size_of::<u64>())?,
             reporter: call.reporter(),
         };
         if counts.is_empty() {
@@ -78,8 +85,8 @@ impl Runs {
         if will_follow && !is_shared && expected.is_some() && runs.tiles == 1 {
             return Ok(Self { source: Source::OneTile, ..runs });
         }
-        let grid = Grid::of(counts.numel().div_ceil(TILE_RUNS));
-        call.launch(&SUM_COUNTS, [Arg::element(counts.dtype())], grid, &runs)?;
+        call.launch(&SUM_COUNTS, [Arg::element(counts.dtype())], Grid::of(count_tiles), &runs)?;
+        call.launch(&PLACE_RUNS, [], runs.summed.placing_grid(), &runs)?;
         if expected.is_none() {
             runs.total = call.wait_for_total()?;
         }
@@ -95,9 +102,4 @@ impl Runs {
     pub fn pieces(&self, cut: usize, gap: usize) -> usize {
         (self.total + gap * self.len).div_ceil(cut) + self.tiles - 1
     }
-}
-
-fn scratch_parts(counts: usize) -> [usize; 2] {
-    let tiles = counts.div_ceil(TILE_RUNS);
-    [tiles * TILE_RUNS, (tiles + 2) * size_of::<u64>()]
 }

@@ -1,7 +1,7 @@
 // The pass over the counts that checks them, sums each tile, and copies them as bytes for the next pass to read.
 #include "ops/repeat/runs.cuh"
 
-template <class Count> __global__ void __launch_bounds__(THREADS, 6) sum_counts(const __grid_constant__ Runs p) {
+template <class Count> __global__ void __launch_bounds__(THREADS) sum_counts(const __grid_constant__ Runs p) {
     const u64 first = u64(blockIdx.x) * TILE_RUNS + threadIdx.x;
     Count count[THREAD_RUNS];
 #pragma unroll
@@ -17,20 +17,22 @@ template <class Count> __global__ void __launch_bounds__(THREADS, 6) sum_counts(
         sum = SaturatingAdd{}(sum, length);
         bits |= length;
     }
-    if (i64(bits) < 0) p.report_negative(first, THREADS);
-    Status* status = p.reporter.status;
+    if (i64(bits) < 0) p.report_negative(first);
     // The counts' bits bound the longest run. Only long runs matter, so ordinary counts cost no atomics.
     if (__any_sync(ALL_LANES, bits >= LARGE_COUNT)) {
-        const u32 of_warp = warp_reduce<u32>(smaller<u64>(bits, ~0u), Max{});
-        if (lane() == 0 && of_warp > __ldcg(&status->longest)) atomicMax(&status->longest, of_warp);
+        u64* maximum = &p.reporter.status->maximum;
+        bits = warp_reduce(bits, Max{});
+        if (lane() == 0 && bits > __ldcg(maximum)) atomicMax(maximum, bits);
     }
+    // A negative count is huge as an unsigned one, so it spoils the total.
     sum = block_reduce(sum, SaturatingAdd{}, THREADS);
-    if (threadIdx.x == 0) p.starts[blockIdx.x] = sum;
-    if (!is_last_block(&status->arrivals)) return;
+    if (threadIdx.x == 0) p.summed.sizes[blockIdx.x] = sum;
+}
 
-    u64 total = sizes_to_starts(p.starts, gridDim.x);
-    if (threadIdx.x != 0) return;
-    p.starts[gridDim.x + 1] = atomicExch(&status->longest, 0u);
+__global__ void __launch_bounds__(MAX_THREADS) place_runs(const __grid_constant__ Runs p) {
+    if (!p.summed.place()) return;
+    *p.longest = atomicExch(&p.reporter.status->maximum, 0ull);
+    u64 total = p.summed.total();
     // A single count stands for every run.
     if (p.counts.len != p.len && total <= MAX_TOTAL) total = __umul64hi(total, p.len) != 0 ? ~0ull : total * p.len;
     p.check_total(total);

@@ -10,6 +10,8 @@ use crate::launch::{Arg, Args, Call, Grid, Kernel, MAX_THREADS, Params, THREADS,
 const FILE: &str = "ops/sorting/mode_short.cu";
 /// The elements that one thread holds.
 const ITEMS: usize = 16;
+/// The counters that a block of teams has in shared memory.
+const COUNTERS: usize = 8 * MAX_THREADS;
 /// One-byte values are counted directly, which overtakes sorting sooner.
 const MAX_SORTED_BYTES: usize = 4096;
 
@@ -27,8 +29,9 @@ pub struct Slices {
 }
 
 #[repr(C)]
-pub struct Sorting {
+pub struct Teams {
     team_bits: usize,
+    thread_bins: usize,
     slices: Slices,
 }
 
@@ -38,13 +41,13 @@ impl Params for Slices {
     const CONSTANTS: &[(&str, usize)] = &[("ITEMS", ITEMS)];
 }
 
-impl Params for Sorting {
+impl Params for Teams {
     const FILE: &str = FILE;
-    const NAME: &str = "ModeBySorting";
+    const NAME: &str = "ModeByTeams";
 }
 
 pub static BY_PAIRS: Kernel<Slices> = Kernel::new("mode_by_pairs", each_dtype);
-pub static BY_SORTING: Kernel<Sorting> = Kernel::new("mode_by_sorting", each_dtype);
+pub static BY_TEAMS: Kernel<Teams> = Kernel::new("mode_by_teams", each_dtype);
 
 pub fn each_dtype() -> Vec<Args> {
     DTypeSet::REAL.iter().map(|dtype| [Arg::element(dtype)].into()).collect()
@@ -83,6 +86,12 @@ pub fn mode<const D: u32>(
     }
     let team = plan.len.next_power_of_two() / ITEMS;
     let threads = team.max(THREADS);
-    let grid = Grid::of(count.div_ceil(threads / team)).with_threads(threads);
-    call.launch(&BY_SORTING, element, grid, &Sorting { team_bits: team.ilog2() as usize, slices })
+    let grid =
+        Grid::of(count.div_ceil(threads / team)).with_threads(threads).with_shared_bytes(COUNTERS * size_of::<u32>());
+    call.launch(
+        &BY_TEAMS,
+        element,
+        grid,
+        &Teams { team_bits: team.ilog2() as usize, thread_bins: COUNTERS / threads, slices },
+    )
 }

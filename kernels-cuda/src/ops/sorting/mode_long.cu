@@ -29,6 +29,7 @@ struct ModeLong {
     u64 first_slice;  // scratch may hold only some slices at a time
     u64 batch;
     u64 bucket_bits;
+    u64 stage_len;  // the keys of a tile that fit in shared memory
     u64 slots;  // in the table that counts a bucket
     u64 seed;
     Divisor parts;  // the blocks that share a slice
@@ -52,13 +53,8 @@ struct ModeLong {
         const u32 left = smaller<u64>(mode.len - first, TILE);
         const u32 count = (left + MAX_THREADS - 1 - threadIdx.x) / MAX_THREADS;
         const T* next = slice + (first + threadIdx.x) * mode.stride;
-        T element[ITEMS] = {};
 #pragma unroll
-        for (u32 i = 0; i < ITEMS; i++, next += MAX_THREADS * mode.stride) {
-            if (i < count) element[i] = *next;
-        }
-#pragma unroll
-        for (u32 i = 0; i < ITEMS; i++) key[i] = sort_key(element[i]);
+        for (u32 i = 0; i < ITEMS; i++, next += MAX_THREADS * mode.stride) key[i] = sort_key(*(i < count ? next : slice));
         return count;
     }
 };
@@ -111,31 +107,46 @@ template <class T> __global__ void __launch_bounds__(MAX_THREADS) mode_measure(c
     }
 }
 
-__global__ void __launch_bounds__(THREADS) mode_place(const __grid_constant__ ModeLong p) {
-    sizes_to_starts(p.cursors_of(blockIdx.x), p.buckets());
+__global__ void __launch_bounds__(MAX_THREADS) mode_place(const __grid_constant__ ModeLong p) {
+    u64* cursors = p.cursors_of(blockIdx.x);
+    const u64 total = place_sizes(cursors, cursors, 0, p.buckets());
+    if (threadIdx.x == 0) cursors[p.buckets()] = total;
 }
 
-// Each tile reserves room in every bucket at once, so that its keys of one bucket end up side by side.
-template <class T> __global__ void __launch_bounds__(MAX_THREADS) mode_deal(const __grid_constant__ ModeLong p) {
+// A tile's keys, ordered by bucket in shared memory so that those of one bucket are stored together.
+template <class T> struct Dealer {
     using Key = SortKey<T>;
-    constexpr u32 NOT_DEALT = ~0u;
-    __shared__ Key resident[MAX_BUCKETS];
-    __shared__ u32 tally[MAX_BUCKETS];
-    __shared__ u64 reserved[MAX_BUCKETS];
-    u32 member = blockIdx.x;
-    const u64 part = p.parts.split(member);
-    u64* cursors = p.cursors_of(member);
-    if (cursors[p.buckets()] == 0) return;
-    for (u32 b = threadIdx.x; b < p.buckets(); b += MAX_THREADS) {
-        resident[b] = p.candidates_of(member)[b].key;
-        tally[b] = 0;
+    static constexpr u32 NOT_DEALT = ~0u;
+    static constexpr u32 THREAD_BUCKETS = MAX_BUCKETS / MAX_THREADS;
+
+    Key resident[MAX_BUCKETS];
+    u32 tally[MAX_BUCKETS];
+    u16 start[MAX_BUCKETS];  // in the ordered tile
+    u64 shift[MAX_BUCKETS];  // from the ordered tile to the bucket
+
+    // Turns the tallies into starts, reserves that much of each bucket, and returns their sum.
+    u32 reserve(u64* cursors) {
+        u32 size[THREAD_BUCKETS], sum = 0;
+        u64 reserved[THREAD_BUCKETS];
+#pragma unroll
+        for (u32 i = 0, b = threadIdx.x; i < THREAD_BUCKETS; i++, b += MAX_THREADS) {
+            sum += size[i] = tally[b];
+            reserved[i] = size[i] == 0 ? 0 : atomicAdd(cursors + b, u64(size[i]));
+            tally[b] = 0;
+        }
+        Scan<u32> scan = block_scan(sum, Add{}, MAX_THREADS);
+#pragma unroll
+        for (u32 i = 0, b = threadIdx.x; i < THREAD_BUCKETS; i++, b += MAX_THREADS) {
+            start[b] = scan.before;
+            shift[b] = reserved[i] - scan.before;
+            scan.before += size[i];
+        }
+        return scan.total;
     }
-    __syncthreads();
-    const T* slice = p.slice<T>(member);
-    Key* dealt = static_cast<Key*>(p.dealt) + member * p.mode.len;
-    for (u64 first = part * TILE; first < p.mode.len; first += p.parts.value * TILE) {
+
+    void deal_tile(const ModeLong& p, const T* slice, u64 first, u64* cursors, Key* dealt) {
         Key key[ITEMS];
-        u32 place[ITEMS];  // the rank within the tile's share of the bucket, above the bucket
+        u32 place[ITEMS];  // at first the rank within the bucket, above the bucket
         const u32 count = p.load_tile(slice, first, key);
 #pragma unroll
         for (u32 i = 0; i < ITEMS; i++) {
@@ -143,16 +154,42 @@ template <class T> __global__ void __launch_bounds__(MAX_THREADS) mode_deal(cons
             place[i] = i < count && key[i] != resident[b] ? atomicAdd(&tally[b], 1u) * MAX_BUCKETS + b : NOT_DEALT;
         }
         __syncthreads();
-#pragma unroll 2
-        for (u32 b = threadIdx.x; b < p.buckets(); b += MAX_THREADS) {
-            if (tally[b] != 0) reserved[b] = atomicAdd(cursors + b, u64(tally[b]));
-            tally[b] = 0;
-        }
+        const u32 total = reserve(cursors), stage_len = p.stage_len;
         __syncthreads();
 #pragma unroll
         for (u32 i = 0; i < ITEMS; i++) {
-            if (place[i] != NOT_DEALT) dealt[reserved[place[i] % MAX_BUCKETS] + place[i] / MAX_BUCKETS] = key[i];
+            if (place[i] != NOT_DEALT) place[i] = start[place[i] % MAX_BUCKETS] + place[i] / MAX_BUCKETS;
         }
+        Key* stage = launch_shared<Key>();
+        for (u32 done = 0; done < total; done += stage_len) {
+            if (done != 0) __syncthreads();
+#pragma unroll
+            for (u32 i = 0; i < ITEMS; i++) {
+                if (place[i] - done < stage_len) stage[place[i] - done] = key[i];
+            }
+            __syncthreads();
+#pragma unroll 4
+            for (u32 i = threadIdx.x; i < smaller(stage_len, total - done); i += MAX_THREADS) {
+                dealt[shift[p.bucket_of<T>(stage[i])] + done + i] = stage[i];
+            }
+        }
+    }
+};
+
+template <class T> __global__ void __launch_bounds__(MAX_THREADS) mode_deal(const __grid_constant__ ModeLong p) {
+    __shared__ Dealer<T> dealer;
+    u32 member = blockIdx.x;
+    const u64 part = p.parts.split(member);
+    u64* cursors = p.cursors_of(member);
+    if (cursors[p.buckets()] == 0) return;
+    for (u32 b = threadIdx.x; b < MAX_BUCKETS; b += MAX_THREADS) {
+        dealer.resident[b] = b < p.buckets() ? p.candidates_of(member)[b].key : 0;
+        dealer.tally[b] = 0;
+    }
+    __syncthreads();
+    const T* slice = p.slice<T>(member);
+    for (u64 first = part * TILE; first < p.mode.len; first += p.parts.value * TILE) {
+        dealer.deal_tile(p, slice, first, cursors, static_cast<SortKey<T>*>(p.dealt) + member * p.mode.len);
     }
 }
 
@@ -164,18 +201,23 @@ template <class Key, class Count> struct Table {
     Count* counts;
     u32 slots;
     Key vacant;
+    // This thread's latest key. A frequent one then costs no compare-and-swap, which would queue up.
+    Key recent;
+    u32 recent_slot;
 
-    void clear() const {
+    void clear() {
         for (u32 slot = threadIdx.x; slot < slots; slot += blockDim.x) keys[slot] = vacant, counts[slot] = 0;
+        recent = vacant;
     }
 
     // Returns false if the table is too full.
-    bool add(Key key, u32 hash) const {
-        u32 slot = __umulhi(hash, slots);
+    bool add(Key key, u32 hash) {
+        u32 slot = key == recent ? recent_slot : __umulhi(hash, slots);
         for (u32 probe = 0; probe < MAX_PROBES; probe++) {
-            const Key found = atomicCAS(keys + slot, vacant, key);
+            const Key found = key == recent ? key : atomicCAS(keys + slot, vacant, key);
             if (found == vacant || found == key) {
                 atomicAdd(counts + slot, Count(1));
+                recent = key, recent_slot = slot;
                 return true;
             }
             slot = slot + 1 == slots ? 0 : slot + 1;
@@ -186,7 +228,7 @@ template <class Key, class Count> struct Table {
 
 // Counts those of `len` keys that fall to this `round` of `rounds`. Returns false if they are too many for the table.
 template <class Key, class Count>
-bool count_round(const ModeLong& p, const Table<Key, Count>& table, const Key* keys, u64 len, u64 round, u64 rounds) {
+bool count_round(const ModeLong& p, Table<Key, Count>& table, const Key* keys, u64 len, u64 round, u64 rounds) {
     constexpr u32 IN_FLIGHT = 4;
     table.clear();
     __syncthreads();
@@ -202,6 +244,7 @@ bool count_round(const ModeLong& p, const Table<Key, Count>& table, const Key* k
         for (u32 i = 0; i < IN_FLIGHT; i++) {
             const u64 hash = p.hash(key[i]);
             if (fits && key[i] != table.vacant && (hash & (rounds - 1)) == round) fits = table.add(key[i], hash >> 21);
+            __syncwarp();  // or lanes that probed for different lengths would stay apart
         }
         if (__syncthreads_or(!fits)) return false;
     }
@@ -220,8 +263,8 @@ __global__ void __launch_bounds__(MAX_THREADS) mode_count(const __grid_constant_
     const Key* keys = static_cast<const Key*>(p.dealt) + member * p.mode.len + begin;
     Key* table_keys = launch_shared<Key>();
     // The resident is never dealt, so it can mark the vacant slots.
-    const Table<Key, Count> table = {table_keys, reinterpret_cast<Count*>(table_keys + p.slots),
-                                     u32(smaller(p.slots, 2 * len + WARP)), Key(best.key)};
+    Table<Key, Count> table = {table_keys, reinterpret_cast<Count*>(table_keys + p.slots),
+                               u32(smaller(p.slots, 2 * len + WARP)), Key(best.key)};
     for (u64 round = 0, rounds = 1; round < rounds;) {
         if (!count_round(p, table, keys, len, round, rounds)) {
             round = 0, rounds *= 2;

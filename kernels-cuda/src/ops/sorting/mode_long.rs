@@ -13,8 +13,9 @@ const MAX_BUCKETS: usize = 2048;
 const TILE: usize = 8 * MAX_THREADS;
 /// The keys in a bucket, until there are [`MAX_BUCKETS`].
 const BUCKET_KEYS: usize = 2048;
-/// Room for the shared memory that the counting kernel declares.
-const DECLARED_SHARED_BYTES: usize = 1024;
+/// Room for the shared memory that the dealing and counting kernels declare.
+const DEAL_DECLARED_BYTES: usize = 48 << 10;
+const COUNT_DECLARED_BYTES: usize = 2 << 10;
 /// Enough slices to fill a GPU many times over, and few enough for a grid of all their buckets.
 const MAX_BATCH: usize = 1 << 16;
 
@@ -26,6 +27,7 @@ pub struct Buckets {
     first_slice: usize,
     batch: usize,
     bucket_bits: usize,
+    stage_len: usize,
     slots: usize,
     seed: u64,
     parts: Divisor,
@@ -40,7 +42,7 @@ impl Params for Buckets {
 
 pub static SAMPLE: Kernel<Buckets> = Kernel::new("mode_sample", each_dtype);
 pub static MEASURE: Kernel<Buckets> = Kernel::new("mode_measure", each_dtype);
-pub static PLACE: Kernel<Buckets> = Kernel::new("mode_place", || vec![[].into()]);
+pub static PLACE: Kernel<Buckets> = Kernel::plain("mode_place");
 pub static DEAL: Kernel<Buckets> = Kernel::new("mode_deal", || {
     DTypeSet::REAL.iter().filter(|dtype| dtype.size() > 1).map(|dtype| [Arg::element(dtype)].into()).collect()
 });
@@ -94,9 +96,10 @@ pub fn launch(call: &mut Call<'_>, plan: &Mode<'_>, slices: Slices) -> Result<()
 
     // Two blocks fill a multiprocessor, and a block's tallies are 32 bits wide.
     let parts = (2 * call.card().multiprocessors / batch).min(plan.len.div_ceil(TILE)).max(plan.len.div_ceil(1 << 31));
+    let stage_len = TILE.min((call.card().shared_bytes - DEAL_DECLARED_BYTES) / layout.key_bytes.max(1));
     let count_bytes = if u32::try_from(plan.len).is_ok() { 4 } else { 8 };
     let slot_bytes = layout.key_bytes + count_bytes;
-    let room = (call.card().shared_bytes - DECLARED_SHARED_BYTES) / slot_bytes;
+    let room = (call.card().shared_bytes - COUNT_DECLARED_BYTES) / slot_bytes;
     // An even number keeps the counts, which follow the keys, aligned.
     let slots = (2 * plan.len / layout.buckets).min(room) & !1;
     let count_threads = (slots / 16).next_power_of_two().clamp(THREADS, MAX_THREADS);
@@ -108,6 +111,7 @@ pub fn launch(call: &mut Call<'_>, plan: &Mode<'_>, slices: Slices) -> Result<()
         first_slice: 0,
         batch,
         bucket_bits: layout.buckets.ilog2() as usize,
+        stage_len,
         slots,
         seed: RandomState::new().hash_one(()),
         parts: Divisor::new(parts),
@@ -125,8 +129,8 @@ pub fn launch(call: &mut Call<'_>, plan: &Mode<'_>, slices: Slices) -> Result<()
         )?;
         call.launch(&MEASURE, element, tiles, &params)?;
         if layout.key_bytes > 0 {
-            call.launch(&PLACE, [], Grid::of(batch), &params)?;
-            call.launch(&DEAL, element, tiles, &params)?;
+            call.launch(&PLACE, [], Grid::of(batch).with_threads(MAX_THREADS), &params)?;
+            call.launch(&DEAL, element, tiles.with_shared_bytes(stage_len * layout.key_bytes), &params)?;
             let grid =
                 Grid::of(batch * layout.buckets).with_threads(count_threads).with_shared_bytes(slots * slot_bytes);
             call.launch(&COUNT, [layout.key_bytes, count_bytes].map(Arg::unsigned), grid, &params)?;

@@ -1,4 +1,4 @@
-// `mode` of slices that fit in registers, in one launch. Neither kernel's cost depends on the values.
+// `mode` of slices that fit in registers, in one launch. No values make either kernel slower than a sort.
 #include "ops/sorting/mode.cuh"
 
 // The elements that one thread holds.
@@ -12,9 +12,11 @@ template <class T> __global__ void __launch_bounds__(THREADS) mode_by_pairs(cons
     const T* slice = p.slice<T>(s);
     const u32 len = p.len;
     T element[ITEMS];
+    const T* next = slice;
 #pragma unroll
-    for (u32 j = 0; j < ITEMS; j++) {
-        if (j < len) element[j] = slice[j * p.stride];
+    for (u32 j = 0; j < ITEMS; j++, next += p.stride) {
+        if (j % 4 == 0 && j >= len) break;
+        if (j < len) element[j] = *next;
     }
     SortKey<T> key[ITEMS], best_key = 0;
     u32 best_count = 0, best = 0;
@@ -51,11 +53,10 @@ template <class Key> void order_across_threads(Key (&key)[ITEMS], u32 distance) 
         return;
     }
     constexpr u32 PER_PACK = 16 / sizeof(Key);
-    // Alternating between two buffers saves a barrier for each exchange.
-    __shared__ Pack<Key, PER_PACK> exchange[2][MAX_THREADS];
 #pragma unroll
     for (u32 first = 0; first < ITEMS; first += PER_PACK) {
-        auto* buffer = exchange[first / PER_PACK % 2];
+        // Alternating between two buffers saves a barrier for each exchange.
+        auto* buffer = launch_shared<Pack<Key, PER_PACK>>() + first / PER_PACK % 2 * blockDim.x;
         Pack<Key, PER_PACK> pack;
 #pragma unroll
         for (u32 i = 0; i < PER_PACK; i++) pack.at[i] = key[first + i];
@@ -102,7 +103,7 @@ template <class Key> Key longest_run(const Key (&key)[ITEMS], u32 member, u32 th
     u32 start = 0;
 #pragma unroll
     for (u32 i = 0; i < ITEMS; i++) start = starts_run(i) ? first + i : start;
-    start = block_scan(start, Max{}).before;
+    start = block_scan(start, Max{}, blockDim.x).before;
 
     u32 longest = 0;
     Key best = 0;
@@ -118,42 +119,72 @@ template <class Key> Key longest_run(const Key (&key)[ITEMS], u32 member, u32 th
     return posted[threadIdx.x - member];
 }
 
-struct ModeBySorting {
+// The most frequent of a team's keys, which all lie within `threads * thread_bins` of `lowest`.
+template <class Key, class IsItem>
+Key count_directly(const Key (&key)[ITEMS], IsItem is_item, Key lowest, u32 member, u32 threads, u32 thread_bins) {
+    const u32 bins = threads * thread_bins;
+    u32* counts = launch_shared<u32>() + (threadIdx.x - member) * thread_bins;
+    for (u32 i = 0; i < thread_bins / 4; i++) launch_shared<uint4>()[i * blockDim.x + threadIdx.x] = {};
+    __syncthreads();
+#pragma unroll
+    for (u32 i = 0; i < ITEMS; i++) {
+        if (is_item(i)) atomicAdd(counts + u32(key[i] - lowest), 1u);
+    }
+    __syncthreads();
+    u32 score = 0;
+#pragma unroll
+    for (u32 i = 0; i < ITEMS; i++) {
+        const u32 bin = key[i] - lowest;
+        score = larger(score, counts[bin] * bins + (bins - 1 - bin));
+    }
+    return lowest + (~block_reduce(score, Max{}, threads) & (bins - 1));
+}
+
+struct ModeByTeams {
     u64 team_bits;
+    u64 thread_bins;  // counters in shared memory for each thread: at least 8, which sorting needs to exchange keys
     Mode mode;
 };
 
-// A team of `1 << team_bits` threads sorts each slice.
+// A team of `1 << team_bits` threads takes each slice. It counts keys that lie close together, and sorts others.
 template <class T>
-__global__ void __launch_bounds__(MAX_THREADS) mode_by_sorting(const __grid_constant__ ModeBySorting p) {
+__global__ void __launch_bounds__(MAX_THREADS) mode_by_teams(const __grid_constant__ ModeByTeams p) {
     using Key = SortKey<T>;
     const u32 threads = 1u << p.team_bits, member = threadIdx.x & (threads - 1);
     const u64 s = (u64(blockIdx.x) * blockDim.x + threadIdx.x) >> p.team_bits;
     // Spare teams redo the last slice, because the whole block must reach each barrier.
     const T* slice = p.mode.slice<T>(smaller(s, p.mode.slices - 1));
     const u32 len = p.mode.len;
+    const u32 items = (len + threads - 1 - member) >> p.team_bits;
+    const auto is_item = [&](u32 i) { return i < items; };
     const auto load = [&](Key (&key)[ITEMS]) {
         const T* next = slice + member * p.mode.stride;
-        T element[ITEMS] = {};
+        // Spare items repeat the first element, since a branch would make each load wait for the one before.
 #pragma unroll
-        for (u32 i = 0; i < ITEMS; i++, next += threads * p.mode.stride) {
-            if (member + i * threads < len) element[i] = *next;
-        }
-#pragma unroll
-        for (u32 i = 0; i < ITEMS; i++) key[i] = member + i * threads < len ? sort_key(element[i]) : ~Key(0);
+        for (u32 i = 0; i < ITEMS; i++, next += threads * p.mode.stride) key[i] = sort_key(*(is_item(i) ? next : slice));
     };
 
     Key key[ITEMS];
+    const Key bins = threads * p.thread_bins;
+    const Key lowest = smaller(larger(sort_key(*slice), bins / 2) - bins / 2, Key(0) - bins);
     load(key);
-    sort_team(key, member, threads);
-    const Key winner = longest_run(key, member, threads, len);
+    bool is_spread = false;
+#pragma unroll
+    for (u32 i = 0; i < ITEMS; i++) is_spread |= key[i] - lowest >= bins;
 
-    load(key);
+    Key winner;
+    if (__syncthreads_or(is_spread)) {
+#pragma unroll
+        for (u32 i = 0; i < ITEMS; i++) key[i] = is_item(i) ? key[i] : ~Key(0);
+        sort_team(key, member, threads);
+        winner = longest_run(key, member, threads, len);
+        load(key);
+    } else {
+        winner = count_directly(key, is_item, lowest, member, threads, p.thread_bins);
+    }
     u32 last = 0;
 #pragma unroll
-    for (u32 i = 0; i < ITEMS; i++) {
-        if (member + i * threads < len && key[i] == winner) last = member + i * threads;
-    }
-    last = block_reduce(last, Max{}, threads);
+    for (u32 i = 0; i < ITEMS; i++) last = is_item(i) & (key[i] == winner) ? i + 1 : last;
+    last = block_reduce(last == 0 ? 0 : member + (last - 1) * threads, Max{}, threads);
     if (member == 0 && s < p.mode.slices) p.mode.write(s, slice, last);
 }
