@@ -78,14 +78,39 @@ fn indices(device: Device) {
     assert_eq!(runs, [(0, HALF), (1, HALF - 1), (2, 1)]);
 }
 
-#[test]
-#[ignore = "needs 20 GB of memory"]
-fn cpu() {
-    [finding, repeating, indices].iter().for_each(|check| check(Device::Cpu));
+/// More distinct values than the GPU counts in one round, with one of them twice.
+fn distinct(device: Device) {
+    const COUNT: usize = 1 << 26;
+    let value = |at: usize| (at as i64 - 1000).wrapping_mul(0x9E37_79B9_7F4A_7C15_u64 as i64);
+    let input = tensor(DType::I64, &[COUNT], |at| value(if at == COUNT - 5 { 77 } else { at }));
+    let mode = run(device, "aten::mode.values", [("self", Argument::Tensor(input))]);
+    assert_eq!([0, 1].map(|out| mode[out].data::<i64>().unwrap()[0]), [value(77), COUNT as i64 - 5]);
+}
+
+/// As many runs as elements.
+fn many_runs(device: Device) {
+    let mut repeats = OwnedTensor::zeros(Meta::new(DType::I32, &[LEN]).unwrap()).unwrap();
+    repeats.bytes_mut()[4 * (LEN - 1)..].copy_from_slice(&2i32.to_ne_bytes());
+    let args = [("self", marked(&[LEN], &[(LEN - 1, 7)])), ("repeats", Argument::Tensor(repeats))];
+    assert_eq!(run(device, "rushlight::repeat_interleave.self_Tensor_out", args)[0].bytes(), [7, 7]);
+
+    let grad = marked(&[LEN], &[(LEN - 1, 4)]);
+    let args = [("grad_output", grad), ("repeats", longs(&[1])), ("dim", int(0)), ("input_size", int(LEN))];
+    assert_eq!(marks_of(&run(device, "rushlight::repeat_interleave_backward.out", args)[0]), [(LEN - 1, 4)]);
 }
 
 #[test]
-#[ignore = "needs a GPU with 20 GB of memory"]
+#[ignore = "needs 20 GB of memory"]
+fn cpu() {
+    [finding, repeating, indices, distinct].iter().for_each(|check| check(Device::Cpu));
+}
+
+#[test]
+#[ignore = "needs a GPU with 40 GB of memory, and as much on the host"]
 fn cuda() {
-    [finding, repeating, indices].iter().for_each(|check| check(Device::Cuda));
+    std::thread::scope(|scope| {
+        for check in [finding, repeating, indices, distinct, many_runs] {
+            scope.spawn(move || check(Device::Cuda));
+        }
+    });
 }

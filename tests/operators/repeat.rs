@@ -10,6 +10,7 @@ on_every_device!(
     slices_follow_their_counts,
     interleave_takes_every_dim_order,
     gradient_sums_each_run,
+    gradient_sums_very_long_runs,
     gradient_takes_every_dim_order,
     bad_counts_are_errors_and_the_next_call_works,
 );
@@ -195,6 +196,21 @@ fn gradient_sums_each_run(bench: &Bench) {
             let counts = if style == 4 { vec![3; shape[dim]] } else { modest_counts(rng, shape, dim, style) };
             let order = &all_dim_orders(shape.len())[0];
             check_gradient(bench, rng, dtype, (shape, order, order, dim), &counts);
+        }
+    }
+}
+
+/// Runs of every scale side by side, among few runs and among thousands, and all of one length.
+fn gradient_sums_very_long_runs(bench: &Bench) {
+    let rng = &mut Rng::with_seed(7);
+    let cases =
+        [(DType::F32, 1, 1, 70_000), (DType::U8, 2, 3, 33_000), (DType::F64, 2, 66, 600), (DType::F16, 1, 259, 400)];
+    for (dtype, outer, inner, long) in cases {
+        let scales: Vec<usize> = (0..14).map(|halvings| long >> halvings).chain([0, long + 1]).collect();
+        let among_many =
+            (0..4200).map(|run| if run % 263 == 0 { scales[run / 263] } else { usize::from(run % 9 == 0) });
+        for counts in [among_many.collect(), scales, vec![long; 2]] {
+            check_gradient(bench, rng, dtype, (&[outer, counts.len(), inner], &[0, 1, 2], &[0, 1, 2], 1), &counts);
         }
     }
 }

@@ -72,7 +72,7 @@ mod tests {
     /// Compiles for `RUSHLIGHT_TEST_ARCHITECTURE`, or else for 90, and leaves the results in the cache.
     #[test]
     #[ignore = "needs NVRTC, but no GPU"]
-    fn every_instantiation_compiles() {
+    fn every_kernel_compiles() {
         let architecture = env::var("RUSHLIGHT_TEST_ARCHITECTURE").map_or(90, |number| number.parse().unwrap());
         let instances = |template: &&'static Template| {
             let template = *template;
