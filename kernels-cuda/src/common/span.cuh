@@ -20,7 +20,7 @@ template <class W, class WordAt, class PackAt> void write_packs(W* out, u32 word
         if (first + THREADS < packs) {
 #pragma unroll
             for (u32 i = 0; i < IN_FLIGHT; i++) {
-                loaded[i] = pack_at(head + (first + i * THREADS < packs ? first + i * THREADS : first) * PER_PACK);
+                loaded[i] = pack_at(head + (first + i * THREADS < packs ? first + i * THREADS : 0) * PER_PACK);
             }
         } else {
             loaded[0] = pack_at(head + first * PER_PACK);

@@ -20,6 +20,7 @@ struct Backward {
     u64 outer;
     u64 inner;  // in packs
     u64 along_stride;
+    u64 is_dense;
     u64 box_outers;
     u64 column_bits;  // a block sums `1 << column_bits` neighbouring packs of `inner` at once, a warp's worth at most
     u64 box_columns;
@@ -215,6 +216,17 @@ template <class T, u32 N, bool IS_FLAT> struct Column {
     }
 };
 
+// Single elements keep too few bytes in flight to hide the DRAM's latency.
+template <class T>
+void prefetch_box(const Backward& p, const PieceRuns& runs, u64 first_outer, u32 outers, u64 first_column) {
+    const u64 begin = runs.begin_of(runs.first);
+    const u32 rows = outers * smaller(runs.last_end - begin, p.cut);
+    const T* first_row = static_cast<const T*>(p.grad) + (first_outer * p.runs.total + begin) * p.inner + first_column;
+    if (p.column_boxes.value == 1) return prefetch(first_row, rows * p.inner * sizeof(T));
+    const u32 row_bytes = smaller(p.box_columns, p.inner - first_column) * sizeof(T);
+    for (u32 row = warp(); row < rows; row += THREADS / WARP) prefetch(first_row + row * p.inner, row_bytes, WARP);
+}
+
 template <class T, u32 N, bool IS_FLAT>
 __global__ void __launch_bounds__(THREADS, IS_FLAT ? 5 : 4) sum_runs(const __grid_constant__ Backward p) {
     __shared__ PieceRuns runs;
@@ -229,10 +241,7 @@ __global__ void __launch_bounds__(THREADS, IS_FLAT ? 5 : 4) sum_runs(const __gri
 
     auto* tile_out = static_cast<Pack<T, N>*>(p.out) + (first_outer * p.runs.len + piece.tile * TILE_RUNS) * p.inner;
     Column<T, N, IS_FLAT> mine = {p, runs, first_outer, outers, IS_FLAT ? 0 : first_column + p.lane_column(), tile_out};
-    if constexpr (IS_FLAT) {
-        const u64 begin = runs.begin_of(runs.first), length = smaller(runs.last_end - begin, p.cut);
-        prefetch(mine.slab(0) + begin, outers * length * sizeof(T));
-    }
+    if (N == 1 && p.is_dense) prefetch_box<T>(p, runs, first_outer, outers, first_column);
 #pragma unroll 1
     for (u32 pass = 0; pass < (IS_FLAT ? 1 : p.box_columns >> p.column_bits); pass++, mine.column += p.columns()) {
         if (mine.column < mine.inner()) mine.sum_short_runs();

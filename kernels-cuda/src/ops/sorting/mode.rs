@@ -10,8 +10,10 @@ use crate::launch::{Arg, Args, Call, Grid, Kernel, MAX_THREADS, Params, THREADS,
 const FILE: &str = "ops/sorting/mode_short.cu";
 /// The elements that one thread holds.
 const ITEMS: usize = 16;
-/// The counters that a block of teams has in shared memory.
-const COUNTERS: usize = 8 * MAX_THREADS;
+/// The most counters that a thread has in shared memory.
+const MAX_THREAD_BINS: usize = 32;
+/// Room for the shared memory that the teams' kernel declares.
+const DECLARED_BYTES: usize = 12 << 10;
 /// One-byte values are counted directly, which overtakes sorting sooner.
 const MAX_SORTED_BYTES: usize = 4096;
 
@@ -86,12 +88,9 @@ pub fn mode<const D: u32>(
     }
     let team = plan.len.next_power_of_two() / ITEMS;
     let threads = team.max(THREADS);
-    let grid =
-        Grid::of(count.div_ceil(threads / team)).with_threads(threads).with_shared_bytes(COUNTERS * size_of::<u32>());
-    call.launch(
-        &BY_TEAMS,
-        element,
-        grid,
-        &Teams { team_bits: team.ilog2() as usize, thread_bins: COUNTERS / threads, slices },
-    )
+    let room = (call.card().shared_bytes - DECLARED_BYTES) / size_of::<u32>() / threads;
+    let thread_bins = MAX_THREAD_BINS.min(1 << room.ilog2());
+    let grid = Grid::of(count.div_ceil(threads / team)).with_threads(threads);
+    let teams = Teams { team_bits: team.ilog2() as usize, thread_bins, slices };
+    call.launch(&BY_TEAMS, element, grid.with_shared_bytes(threads * thread_bins * size_of::<u32>()), &teams)
 }
