@@ -4,6 +4,7 @@
 //! module holds its kernels to a naive reference, on seeded inputs that are large enough to reach every path.
 
 mod harness;
+mod hostile;
 mod huge;
 mod notation;
 mod samples;

@@ -11,7 +11,7 @@ use crate::harness::{Bench, DType, Device, OwnedTensor, copy};
 use crate::notation::parse_call;
 
 /// The text of each file of cases, by family.
-fn families() -> BTreeMap<String, String> {
+pub fn families() -> BTreeMap<String, String> {
     // Relative to the package, where Cargo runs tests, so that a test binary also works in a copy of the tree.
     let files = std::fs::read_dir(Path::new("tests/operators/cases")).unwrap().map(|file| file.unwrap().path());
     files
@@ -19,7 +19,7 @@ fn families() -> BTreeMap<String, String> {
         .collect()
 }
 
-fn call_on(line: &str) -> Option<Call> {
+pub fn call_on(line: &str) -> Option<Call> {
     let is_call = !line.trim().is_empty() && !line.starts_with('#');
     is_call.then(|| parse_call(&rushlight::registry(), line).unwrap_or_else(|error| panic!("{line}: {error:#}")))
 }

@@ -1,0 +1,100 @@
+//! Any operator, given absurd arguments, returns an error or a result: it neither panics nor hangs.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use fastrand::Rng;
+use rushlight_cli::arguments::Call;
+use rushlight_cli::engine::{Engine, Settings};
+
+use crate::harness::*;
+use crate::snapshots::{call_on, families};
+
+const INTS: [i64; 12] = [0, 1, -1, 2, -2, 3, 7, 1 << 31, (1 << 31) - 1, 1 << 62, i64::MAX, i64::MIN];
+const FLOATS: [f64; 8] = [0.0, -1.0, 0.5, 1e-300, 1e300, f64::NAN, f64::INFINITY, f64::NEG_INFINITY];
+
+fn pick<T: Copy>(rng: &mut Rng, items: &[T]) -> T {
+    items[rng.usize(..items.len())]
+}
+
+fn spoil_tensor(rng: &mut Rng, original: &mut OwnedTensor) {
+    let (mut dtype, mut shape) = (original.dtype(), original.shape().to_vec());
+    let dim = rng.usize(..shape.len().max(1));
+    match (rng.usize(..8), shape.is_empty()) {
+        (0, _) => dtype = pick(rng, &DTypeSet::ALL.iter().collect::<Vec<_>>()),
+        (1, _) => shape.insert(dim, rng.usize(..3)),
+        (2, false) => drop(shape.remove(dim)),
+        (3 | 4, false) => shape[dim] = rng.usize(..4),
+        // Empty, but huge in another dim.
+        (5, false) => {
+            shape[dim] = 1 << 40;
+            let other = rng.usize(..shape.len());
+            shape[other] = 0;
+        }
+        _ => {}
+    }
+    if Meta::new(dtype, &shape).is_ok() {
+        let values = if rng.bool() { noise(rng, dtype, &shape) } else { tensor(dtype, &shape, |_| rng.i64(-1..3)) };
+        *original = if values.is_empty() { values } else { in_order(&values, &random_dim_order(rng, shape.len())) };
+    }
+}
+
+fn spoil(rng: &mut Rng, argument: &mut Argument) {
+    match argument {
+        Argument::Scalar(Scalar::Bool(flag)) => *flag = !*flag,
+        Argument::Scalar(Scalar::Float(number)) => *number = pick(rng, &FLOATS),
+        Argument::Scalar(_) | Argument::None => *argument = int(pick(rng, &INTS)),
+        Argument::Ints(items) if rng.usize(..4) == 0 => items.resize(rng.usize(..5), pick(rng, &INTS)),
+        Argument::Ints(items) => items.iter_mut().for_each(|item| *item = if rng.bool() { pick(rng, &INTS) } else { *item }),
+        Argument::Floats(items) => items.iter_mut().for_each(|item| *item = pick(rng, &FLOATS)),
+        Argument::Tensor(tensor) => spoil_tensor(rng, tensor),
+        Argument::Tensors(list) => list.iter_mut().flatten().for_each(|tensor| spoil_tensor(rng, tensor)),
+        Argument::Out(spec) if rng.bool() => spec.dtype = Some(pick(rng, &DTypeSet::ALL.iter().collect::<Vec<_>>())),
+        Argument::Out(spec) => {
+            let rank = rng.usize(..5);
+            spec.dim_order = Some(random_dim_order(rng, rank));
+        }
+        _ => {}
+    }
+}
+
+fn describe(call: &Call) -> String {
+    let describe = |argument: &Argument| match argument {
+        Argument::Scalar(number) => format!("{number:?}"),
+        Argument::Ints(items) => format!("{items:?}"),
+        Argument::Tensor(tensor) => tensor.to_string(),
+        Argument::Tensors(list) => format!("{list:?}"),
+        Argument::Out(spec) => format!("{spec:?}"),
+        _ => "_".into(),
+    };
+    format!("{}({})", call.schema.name(), call.arguments.iter().map(describe).collect::<Vec<_>>().join(", "))
+}
+
+/// `HOSTILE_ROUNDS` makes it longer.
+#[test]
+fn spoilt_calls_never_panic() {
+    let rounds = std::env::var("HOSTILE_ROUNDS").map_or(30, |rounds| rounds.parse().unwrap());
+    let engine = Engine::new(Settings { minimum_scratch: true, ..Settings::default() }).unwrap();
+    let (mut panics, mut results) = (Vec::new(), 0);
+    for line in families().values().flat_map(|cases| cases.lines()) {
+        let rng = &mut Rng::with_seed(line.bytes().map(u64::from).sum());
+        for mut call in (0..rounds).map_while(|_| call_on(line)) {
+            for _ in 0..rng.usize(1..4) {
+                let position = rng.usize(..call.arguments.len());
+                spoil(rng, &mut call.arguments[position]);
+            }
+            // A huge result is refused rather than made.
+            for argument in &mut call.arguments {
+                if let Argument::Out(spec) = argument {
+                    spec.capacity = Some(4096);
+                }
+            }
+            if std::env::var("HOSTILE_TRACE").is_ok() { eprintln!("{}", describe(&call)); }
+            match catch_unwind(AssertUnwindSafe(|| engine.run(&call))) {
+                Ok(outcome) => results += usize::from(outcome.is_ok()),
+                Err(_) => panics.push(describe(&call)),
+            }
+        }
+    }
+    assert!(panics.is_empty(), "{} panics: {panics:#?}", panics.len());
+    assert!(results > 1000, "only {results} calls got past their checks");
+}
