@@ -44,7 +44,9 @@ fn spoil(rng: &mut Rng, argument: &mut Argument) {
         Argument::Scalar(Scalar::Float(number)) => *number = pick(rng, &FLOATS),
         Argument::Scalar(_) | Argument::None => *argument = int(pick(rng, &INTS)),
         Argument::Ints(items) if rng.usize(..4) == 0 => items.resize(rng.usize(..5), pick(rng, &INTS)),
-        Argument::Ints(items) => items.iter_mut().for_each(|item| *item = if rng.bool() { pick(rng, &INTS) } else { *item }),
+        Argument::Ints(items) => {
+            items.iter_mut().for_each(|item| *item = if rng.bool() { pick(rng, &INTS) } else { *item })
+        }
         Argument::Floats(items) => items.iter_mut().for_each(|item| *item = pick(rng, &FLOATS)),
         Argument::Tensor(tensor) => spoil_tensor(rng, tensor),
         Argument::Tensors(list) => list.iter_mut().flatten().for_each(|tensor| spoil_tensor(rng, tensor)),
@@ -88,7 +90,9 @@ fn spoilt_calls_never_panic() {
                     spec.capacity = Some(4096);
                 }
             }
-            if std::env::var("HOSTILE_TRACE").is_ok() { eprintln!("{}", describe(&call)); }
+            if std::env::var("HOSTILE_TRACE").is_ok() {
+                eprintln!("{}", describe(&call));
+            }
             match catch_unwind(AssertUnwindSafe(|| engine.run(&call))) {
                 Ok(outcome) => results += usize::from(outcome.is_ok()),
                 Err(_) => panics.push(describe(&call)),

@@ -3,6 +3,8 @@
 use core::fmt;
 
 use super::admission::admit;
+use super::search::Prefix;
+use super::shapes::Shapes;
 use crate::{Context, DType, DTypeSet, Device, Error, ErrorKind, Meta, Result, Schema, ScratchSize, Value};
 
 /// A kernel in boxed form. Its arguments have already been checked against the schema.
@@ -10,12 +12,11 @@ pub type KernelFn = fn(&mut Context<'_>, &mut [Value<'_, '_>]) -> Result<()>;
 
 type RequirementsFn = fn(&mut Context<'_>, &mut [Value<'_, '_>]) -> Result<ScratchSize>;
 
-/// The most outputs whose shapes a failed call puts back. No built-in operator resizes more.
-const RESTORED_OUTPUTS: usize = 3;
-
 /// An operator's implementation on one device: an entry of a table.
 #[derive(Clone, Copy)]
 pub struct Kernel {
+    /// The start of the name, here so that a search reads only the table.
+    pub(super) prefix: Prefix,
     schema: &'static Schema,
     run: KernelFn,
     query: Query,
@@ -90,7 +91,15 @@ impl Requirements {
 impl Kernel {
     /// A CPU kernel of your own, for all the dtypes of `schema`.
     pub const fn new(schema: &'static Schema, run: KernelFn) -> Self {
-        Self { schema, run, query: Query::Unanswered, key: &[], dtypes: schema.dtypes(), device: Device::Cpu }
+        Self {
+            prefix: Prefix::of(schema.name()),
+            schema,
+            run,
+            query: Query::Unanswered,
+            key: &[],
+            dtypes: schema.dtypes(),
+            device: Device::Cpu,
+        }
     }
 
     #[doc(hidden)]
@@ -159,30 +168,19 @@ impl Kernel {
     }
 
     fn enter(&self, context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<()> {
-        let mut before = heapless::Vec::<Meta, RESTORED_OUTPUTS>::new();
-        for arg in args.iter().rev() {
-            if let Value::Out(out) = arg
-                && before.push(*out.meta()).is_err()
-            {
-                break;
-            }
-        }
+        let mut before = Shapes::default();
+        before.note(args);
         context.operator = self.schema;
         let mut outcome = self.check_and_run(context, args);
-        let mut before = before.iter();
-        for arg in args.iter_mut().rev() {
+        for arg in args.iter_mut() {
             match arg {
-                Value::Out(out) => {
-                    out.param = None;
-                    if let (Err(_), Some(meta)) = (&outcome, before.next()) {
-                        out.restore(meta);
-                    }
-                }
+                Value::Out(out) => out.param = None,
                 Value::Outs(outs) => outs.iter_mut().for_each(|out| out.param = None),
                 _ => {}
             }
         }
         if let Err(error) = &mut outcome {
+            before.restore(args);
             *error = error.in_operator(self.schema);
             // Hosts have no logger to link, and firmware chooses with `DEFMT_LOG`.
             #[cfg(all(feature = "defmt", target_os = "none"))]

@@ -1,7 +1,6 @@
 //! Finding kernels by name.
 
-use core::cmp::Ordering;
-
+use super::search::namesakes;
 use crate::{Context, Device, Error, ErrorKind, Kernel, Result, Schema, Value};
 
 const CAPACITY: usize = 32;
@@ -33,7 +32,7 @@ impl<'a> Registry<'a> {
             |message, kernel: &Kernel| Error::new(ErrorKind::Registry, "", message).in_operator(kernel.schema());
         let mut rest = table;
         while let [kernel, later @ ..] = rest {
-            if later.first().is_some_and(|next| compare(next.name(), kernel.name()).is_lt()) {
+            if later.first().is_some_and(|next| next.name() < kernel.name()) {
                 return Err(refuse("is out of order in a table that must be sorted by name", kernel));
             }
             let namesakes = later.iter().take_while(|other| other.name() == kernel.name());
@@ -95,24 +94,4 @@ impl<'a> Registry<'a> {
             None => Error::new(ErrorKind::OperatorMissing, "", "no operator of that name is registered"),
         }
     }
-}
-
-/// The run of kernels called `name` in a sorted table.
-fn namesakes<'a>(table: &'a [Kernel], name: &str) -> &'a [Kernel] {
-    let first = table.partition_point(|kernel| compare(kernel.name(), name).is_lt());
-    let rest = table.get(first..).unwrap_or_default();
-    rest.get(..rest.iter().take_while(|kernel| compare(kernel.name(), name).is_eq()).count()).unwrap_or_default()
-}
-
-/// `str::cmp`, a word at a time and inline: names are short, so calling `memcmp` costs more than comparing them.
-#[inline]
-fn compare(a: &str, b: &str) -> Ordering {
-    let (mut a, mut b) = (a.as_bytes(), b.as_bytes());
-    while let (Some((x, a_rest)), Some((y, b_rest))) = (a.split_first_chunk(), b.split_first_chunk()) {
-        if x != y {
-            return usize::from_be_bytes(*x).cmp(&usize::from_be_bytes(*y));
-        }
-        (a, b) = (a_rest, b_rest);
-    }
-    a.iter().cmp(b)
 }

@@ -22,6 +22,10 @@ pub(super) fn too_many_dims(rank: usize) -> Error {
     Error::invalid("", "a tensor would have {} dims, past the limit of {}").with(rank).with(MAX_RANK)
 }
 
+impl Shape {
+    pub(super) const EMPTY: Self = Self { len: 0, items: [0; MAX_RANK] };
+}
+
 impl<T: Copy + Default> Dims<T> {
     /// An empty list.
     #[inline]
@@ -36,6 +40,19 @@ impl<T: Copy + Default> Dims<T> {
             return Err(too_many_dims(items.len()));
         }
         Ok(items.iter().copied().collect())
+    }
+
+    /// Replaces the list, where it lies, with the first [`MAX_RANK`] of `items`.
+    #[inline]
+    pub fn refill(&mut self, items: impl IntoIterator<Item = T>) {
+        let mut len = 0;
+        // The items drive the loop. A loop over the slots is unrolled around a filter's own, which stalls LLVM.
+        items.into_iter().try_for_each(|item| {
+            *self.items.get_mut(len)? = item;
+            len += 1;
+            Some(())
+        });
+        self.len = len;
     }
 
     /// Appends `item`.
@@ -76,12 +93,7 @@ impl<T: Copy + Default> FromIterator<T> for Dims<T> {
     #[inline]
     fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
         let mut dims = Self::default();
-        // The items drive the loop. A loop over the slots is unrolled around a filter's own, which stalls LLVM.
-        items.into_iter().try_for_each(|item| {
-            *dims.items.get_mut(dims.len)? = item;
-            dims.len += 1;
-            Some(())
-        });
+        dims.refill(items);
         dims
     }
 }

@@ -99,6 +99,20 @@ impl<'a> Tensor<'a> {
         bytemuck::try_cast_slice(self.bytes()).unwrap_or_default()
     }
 
+    /// A placeholder, to be filled in where it lies: moving a tensor costs more than making one.
+    pub(crate) const BLANK: Self = Self { meta: Meta::BLANK, data: Data::Absent };
+
+    #[inline]
+    pub(crate) fn meta_mut(&mut self) -> &mut Meta {
+        &mut self.meta
+    }
+
+    /// Takes `bytes`, which must be exactly the tensor's.
+    #[inline]
+    pub(crate) fn set_bytes(&mut self, bytes: &'a [u8]) {
+        self.data = Data::Host(bytes);
+    }
+
     #[inline]
     pub(crate) fn is_placeholder(&self) -> bool {
         matches!(self.data, Data::Absent)

@@ -151,18 +151,38 @@ impl Meta {
         self.shape == other.shape && (self.contiguous && other.contiguous || moving(self).eq(moving(other)))
     }
 
-    /// Sizes and a dim order, empty for the default one, that have passed [`new`](Self::new) and
-    /// [`with_dim_order`](Self::with_dim_order) before.
+    /// A 0-d tensor.
+    pub(crate) const BLANK: Self = Self {
+        shape: Shape::EMPTY,
+        order: DEFAULT_ORDER,
+        numel: 1,
+        dtype: DType::U8,
+        device: Device::Cpu,
+        contiguous: true,
+    };
+
+    /// Gives a [blank](Self::BLANK) one sizes and a dim order, empty for the default one, that have passed
+    /// [`new`](Self::new) and [`with_dim_order`](Self::with_dim_order) before.
     #[inline]
-    pub(crate) fn checked_earlier(dtype: DType, sizes: impl Iterator<Item = usize>, dim_order: &[u8]) -> Self {
-        let shape: Shape = sizes.collect();
-        let numel = shape.iter().product();
-        let mut meta = Self { shape, order: DEFAULT_ORDER, numel, dtype, device: Device::Cpu, contiguous: true };
+    pub(crate) fn fill_in(&mut self, dtype: DType, sizes: impl Iterator<Item = usize>, dim_order: &[u8]) {
+        let mut numel = 1;
+        self.shape.refill(sizes.inspect(|size| numel *= size));
+        (self.dtype, self.numel) = (dtype, numel);
         if !dim_order.is_empty() {
-            meta.order.iter_mut().zip(dim_order).for_each(|(slot, &dim)| *slot = dim);
-            meta.contiguous = meta.lays_out_in_default_order(&shape);
+            self.take_order(dim_order);
         }
-        meta
+    }
+
+    #[inline(never)]
+    fn take_order(&mut self, dim_order: &[u8]) {
+        self.order.iter_mut().zip(dim_order).for_each(|(slot, &dim)| *slot = dim);
+        self.contiguous = self.lays_out_in_default_order(self.shape());
+    }
+
+    /// Shapes are too short to repay the call of `memcmp` that `==` makes.
+    #[inline]
+    pub(crate) fn has_shape(&self, shape: &[usize]) -> bool {
+        self.rank() == shape.len() && self.shape().iter().zip(shape).all(|(own, other)| own == other)
     }
 
     /// A 1-d tensor with no elements.
@@ -185,7 +205,8 @@ impl Meta {
     /// dim order.
     pub(super) fn reshape(&mut self, dtype: DType, shape: &[usize], numel: usize) {
         self.contiguous = self.lays_out_in_default_order(shape);
-        (self.dtype, self.shape, self.numel) = (dtype, shape.iter().copied().collect(), numel);
+        self.shape.refill(shape.iter().copied());
+        (self.dtype, self.numel) = (dtype, numel);
     }
 
     /// Checks that `len` bytes at `address` can hold the data.

@@ -121,6 +121,16 @@ impl<'a> TensorMut<'a> {
 
     /// Readies the tensor for a result: checks that it has `dtype`, and resizes it. A placeholder takes the dtype.
     pub fn prepare(&mut self, dtype: DType, shape: &[usize]) -> Result<()> {
+        let suits = |param: &Param| self.is_contiguous() || param.takes_any_dim_order();
+        // As on every call but the first, where shapes don't vary.
+        if self.dtype() == dtype && self.has_shape(shape) && self.param.is_none_or(suits) {
+            return Ok(());
+        }
+        self.change(dtype, shape)
+    }
+
+    #[inline(never)]
+    fn change(&mut self, dtype: DType, shape: &[usize]) -> Result<()> {
         let numel = self.accepts(dtype, shape)?;
         self.meta.reshape(dtype, shape, numel);
         Ok(())
@@ -228,6 +238,23 @@ impl<'a> TensorMut<'a> {
     #[inline]
     fn from_parts(meta: Meta, data: DataMut<'a>) -> Self {
         Self { meta, data, is_static: true, has_dtype: true, param: None, awaits_data: false }
+    }
+
+    /// A static placeholder, to be filled in where it lies by [`fill_in`](Self::fill_in).
+    pub(crate) const BLANK: Self = Self {
+        meta: Meta::BLANK,
+        data: DataMut::Absent,
+        is_static: true,
+        has_dtype: true,
+        param: None,
+        awaits_data: false,
+    };
+
+    /// Gives a blank tensor its metadata through `describe`, and any memory, which must be enough for that.
+    #[inline]
+    pub(crate) fn fill_in(&mut self, describe: impl FnOnce(&mut Meta), bytes: Option<&'a mut [u8]>, is_static: bool) {
+        describe(&mut self.meta);
+        (self.data, self.is_static) = (bytes.map_or(DataMut::Absent, DataMut::Host), is_static);
     }
 
     #[inline]
