@@ -52,11 +52,13 @@ fn full_entry(operator: &Operator) -> String {
 }
 
 /// Unboxes, checks, and runs the kernel on the plan unless this is a query or there is nothing to write.
+///
+/// The plan is borrowed where the check left it: `?` would move up to a kilobyte.
 fn table_entry(device: Device, operator: &Operator, entry: &Entry) -> String {
     let schema = operator.schema();
     let written = || schema.params.iter().enumerate().filter(|(_, param)| param.role != Role::Input);
     let scratch = match &entry.scratch {
-        Some(path) => format!("crate::ops::{path}(context, &plan)"),
+        Some(path) => format!("crate::ops::{path}(context, plan)"),
         None => "rt::ScratchSize::NONE".into(),
     };
     let has_work = |(index, param): (usize, &Param)| match param.kind {
@@ -69,11 +71,12 @@ fn table_entry(device: Device, operator: &Operator, entry: &Entry) -> String {
     let argument = entry.kernel.argument.as_ref().map(|argument| format!(", crate::ops::{module}::{argument}"));
     let body = format!(
         "\
-let plan = check::{check}({arguments})?;
+let checked = check::{check}({arguments});
+let plan = checked.as_ref().map_err(|error| *error)?;
 let has_work = {has_work};
 let need = if has_work {{ {scratch} }} else {{ rt::ScratchSize::NONE }};
 if context.admit(rt::Device::{device:?}, need)? && has_work {{
-    return crate::ops::{kernel}::<D{argument}>(context, &plan, {outs});
+    return crate::ops::{kernel}::<D{argument}>(context, plan, {outs});
 }}
 Ok(())
 ",

@@ -19,8 +19,13 @@ impl<'a> Rows<'a> {
     pub(super) fn new(mut out: &'a mut [i64], shape: &'a [usize], column_major: bool) -> Self {
         let len = out.len().checked_div(shape.len()).unwrap_or(0);
         let piece_len = if column_major { len } else { out.len() };
-        let pieces = core::array::from_fn(|_| out.split_off_mut(..piece_len).unwrap_or_default());
-        Self { pieces, shape, column_major, len }
+        let mut rows = Self { pieces: Default::default(), shape, column_major, len };
+        rows.used().for_each(|piece| *piece = out.split_off_mut(..piece_len).unwrap_or_default());
+        rows
+    }
+
+    fn used(&mut self) -> impl Iterator<Item = &mut &'a mut [i64]> {
+        self.pieces.iter_mut().take(if self.column_major { self.shape.len() } else { 1 })
     }
 
     pub(super) fn len(&self) -> usize {
@@ -32,8 +37,11 @@ impl<'a> Rows<'a> {
         let len = len.min(self.len);
         let piece_len = if self.column_major { len } else { len * self.shape.len() };
         self.len -= len;
-        let pieces = self.pieces.each_mut().map(|piece| piece.split_off_mut(..piece_len).unwrap_or_default());
-        Self { pieces, len, ..*self }
+        let mut front = Self { pieces: Default::default(), len, ..*self };
+        for (front, piece) in front.used().zip(self.used()) {
+            *front = piece.split_off_mut(..piece_len).unwrap_or_default();
+        }
+        front
     }
 
     pub(super) fn fill(self, value: i64) {
