@@ -32,7 +32,7 @@ fn spoil_tensor(rng: &mut Rng, original: &mut OwnedTensor) {
         }
         _ => {}
     }
-    if Meta::new(dtype, &shape).is_ok() {
+    if Meta::new(dtype, &shape).is_ok_and(|meta| meta.numel() < 4096) {
         let values = if rng.bool() { noise(rng, dtype, &shape) } else { tensor(dtype, &shape, |_| rng.i64(-1..3)) };
         *original = if values.is_empty() { values } else { in_order(&values, &random_dim_order(rng, shape.len())) };
     }

@@ -61,7 +61,7 @@ def chain(x: Tensor, y: Tensor) -> tuple[Tensor]:
 def main() -> None:
     torch.manual_seed(0)
     rows = {"x": {0: Dim("rows", min=1, max=6)}, "y": None}
-    calls = [(torch.randn(count, 3), torch.randn(3)) for count in (4, 6, 2)]
+    calls = [(torch.randn(count, 3), torch.randn(3)) for count in (6, 2, 4)]
     write(
         "dynamic_map",
         "map over a number of rows that varies",
