@@ -87,6 +87,17 @@ fn distinct(device: Device) {
     assert_eq!([0, 1].map(|out| mode[out].data::<i64>().unwrap()[0]), [value(77), COUNT as i64 - 5]);
 }
 
+/// A slice whose keys are dealt to positions past 2^31. The values cycle, so the smallest is among the most frequent.
+fn cycling(device: Device) {
+    const PERIOD: usize = 30_011;
+    let mut input = OwnedTensor::zeros(Meta::new(DType::I16, &[LEN + LEN / 8]).unwrap()).unwrap();
+    let cycle = tensor(DType::I16, &[PERIOD], |at| at as i64);
+    input.bytes_mut().chunks_mut(2 * PERIOD).for_each(|chunk| chunk.copy_from_slice(&cycle.bytes()[..chunk.len()]));
+    let last = (input.numel() - 1) / PERIOD * PERIOD;
+    let mode = run(device, "aten::mode.values", [("self", Argument::Tensor(input))]);
+    assert_eq!((mode[0].bytes(), mode[1].data::<i64>().unwrap()), (&[0, 0][..], &[last as i64][..]));
+}
+
 /// As many runs as elements.
 fn many_runs(device: Device) {
     let mut repeats = OwnedTensor::zeros(Meta::new(DType::I32, &[LEN]).unwrap()).unwrap();
@@ -106,10 +117,10 @@ fn cpu() {
 }
 
 #[test]
-#[ignore = "needs a GPU with 40 GB of memory, and as much on the host"]
+#[ignore = "needs a GPU with 48 GB of memory, and as much on the host"]
 fn cuda() {
     std::thread::scope(|scope| {
-        for check in [finding, repeating, indices, distinct, many_runs] {
+        for check in [finding, repeating, indices, distinct, cycling, many_runs] {
             scope.spawn(move || check(Device::Cuda));
         }
     });

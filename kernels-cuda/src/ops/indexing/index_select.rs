@@ -47,31 +47,45 @@ pub fn index_select<const D: u32>(
         // There is nothing to copy, but the index must still be checked.
         (slices.outer, slices.inner, slices.access) = (0, 1, Access::Single);
     }
-    let (width, row_bytes) = (slices.width(), slices.inner * slices.width());
-    let slab_bytes = slices.in_len.saturating_mul(row_bytes);
-    let piece_len_for =
-        |box_bytes: usize, entry: usize| (box_bytes / row_bytes).clamp(1, TABLE_BYTES / entry).min(index.len);
-    let mut launch = |kernel, piece_len: usize, gather: Gather, shared_bytes| {
-        let grid = Grid::of(gather.blocks()).with_shared_bytes(shared_bytes);
-        let params = Select { index, piece_len, reporter: call.reporter(), gather };
-        call.launch(kernel, slices.access.args(width), grid, &params)
+    let (kernel, Tiling { piece_len, gather, shared_bytes }) = match Tiling::staged(&slices) {
+        Some(tiling) => (&STAGED, tiling),
+        None => (&DIRECT, Tiling::direct(&slices)),
     };
+    let grid = Grid::of(gather.blocks()).with_shared_bytes(shared_bytes);
+    let params = Select { index, piece_len, reporter: call.reporter(), gather };
+    call.launch(kernel, slices.access.args(slices.width()), grid, &params)
+}
 
-    let piece_len = piece_len_for(STAGE_BYTES, size_of::<u16>());
-    let is_scattered = matches!(slices.access, Access::Single | Access::Rows) && row_bytes < MAX_WIDTH;
-    // Staging reads every slab whole, which pays unless the index picks little of it.
-    if is_scattered && slices.outer > 1 && slab_bytes <= STAGE_BYTES.min(4 * piece_len * row_bytes) {
-        let mut gather = slices.boxes(BOX_BYTES.max(piece_len * row_bytes) / width, index.len.div_ceil(piece_len));
+/// How blocks share out the index and the output.
+struct Tiling {
+    piece_len: usize,
+    gather: Gather,
+    shared_bytes: usize,
+}
+
+impl Tiling {
+    fn direct(slices: &Slices) -> Self {
+        let piece_len = piece_len(slices, BOX_BYTES, size_of::<u64>());
+        let gather = slices.boxes(BOX_BYTES / slices.width(), slices.out_len.div_ceil(piece_len));
+        Self { piece_len, gather, shared_bytes: piece_len * size_of::<u64>() }
+    }
+
+    /// Staging reads every slab whole, which pays for narrow slices unless the index picks few of them.
+    fn staged(slices: &Slices) -> Option<Self> {
+        let (piece_len, row_bytes) = (piece_len(slices, STAGE_BYTES, size_of::<u16>()), slices.inner * slices.width());
+        let (slab_bytes, piece_bytes) = (slices.in_len.saturating_mul(row_bytes), piece_len * row_bytes);
+        let is_narrow = slices.access != Access::Strided && row_bytes < MAX_WIDTH;
+        if !is_narrow || slices.outer <= 1 || slab_bytes > STAGE_BYTES.min(4 * piece_bytes) {
+            return None;
+        }
+        let mut gather = slices.boxes(BOX_BYTES.max(piece_bytes) / slices.width(), slices.out_len.div_ceil(piece_len));
         gather.box_outers = gather.box_outers.min(BOX_BYTES / slab_bytes).max(1);
         let table_bytes = (piece_len * size_of::<u16>()).next_multiple_of(MAX_WIDTH);
-        let shared_bytes = table_bytes + gather.box_outers * slab_bytes + MAX_WIDTH;
-        return launch(&STAGED, piece_len, gather, shared_bytes);
+        Some(Self { piece_len, shared_bytes: table_bytes + gather.box_outers * slab_bytes + MAX_WIDTH, gather })
     }
-    let piece_len = piece_len_for(BOX_BYTES, size_of::<u64>());
-    launch(
-        &DIRECT,
-        piece_len,
-        slices.boxes(BOX_BYTES / width, index.len.div_ceil(piece_len)),
-        piece_len * size_of::<u64>(),
-    )
+}
+
+/// The indices that pick about `bytes` of slices, and fit in a table with entries of `entry_bytes`.
+fn piece_len(slices: &Slices, bytes: usize, entry_bytes: usize) -> usize {
+    (bytes / (slices.inner * slices.width())).clamp(1, TABLE_BYTES / entry_bytes).min(slices.out_len)
 }

@@ -122,7 +122,8 @@ struct Lanes {
     u32 row;  // `rows` in a lane that is left over
     u32 rows;
 
-    explicit Lanes(const NonzeroWrite& p) : columns(p.lane_columns.value), row(lane()), rows(p.lane_columns.quotient(WARP)) {
+    explicit Lanes(const NonzeroWrite& p)
+        : columns(p.lane_columns.value), row(lane()), rows(p.lane_columns.quotient(WARP)) {
         column = p.lane_columns.split(row);
     }
 
@@ -172,7 +173,8 @@ struct LaneBits {
 };
 
 // Writes `count` found positions, counted from `first`, as the rows from `row` on, but none from `rows` on.
-template <class Index> void write_found(const NonzeroWrite& p, Found& found, u32 count, Index first, u64 row, u64 rows) {
+template <class Index>
+void write_found(const NonzeroWrite& p, Found& found, u32 count, Index first, u64 row, u64 rows) {
     const Lanes lanes(p);
     if (lanes.is_idle() || row >= rows) return;
     const i32 kept = smaller<u64>(count, rows - row);

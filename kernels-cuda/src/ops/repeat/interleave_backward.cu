@@ -278,7 +278,8 @@ template <class T, u32 N> __global__ void __launch_bounds__(THREADS) sum_chunks(
             const u64 column = first_column + pass + p.lane_column();
             Sums<T, N> sums = {};
             if (column < p.inner) {
-                sums.add_rows(grad + p.inner_walk.offset(column), p.along_stride, p.cut, p.thread_row(), p.block_rows());
+                const auto* top = grad + p.inner_walk.offset(column);
+                sums.add_rows(top, p.along_stride, p.cut, p.thread_row(), p.block_rows());
             }
             sums.merge_rows(p.columns(), THREADS);
             if (column < p.inner && p.thread_row() == 0) {

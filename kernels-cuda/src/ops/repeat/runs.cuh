@@ -56,7 +56,9 @@ struct Runs {
     }
 
     // `GAP` is extra length given to each run, for work that even an empty run causes.
-    template <u32 GAP> u64 tile_position(u64 tile) const { return tile_start(tile) + GAP * smaller(tile * TILE_RUNS, len); }
+    template <u32 GAP> u64 tile_position(u64 tile) const {
+        return tile_start(tile) + GAP * smaller(tile * TILE_RUNS, len);
+    }
 
     // The last tile that starts at or before `position`. Every thread probes, so two rounds search 65,536 tiles.
     template <u32 GAP> u64 find_tile(u64 position) const {

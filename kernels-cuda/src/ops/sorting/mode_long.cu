@@ -46,7 +46,9 @@ struct ModeLong {
         return (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93;
     }
 
-    template <class T> u32 bucket_of(SortKey<T> key) const { return sizeof(T) == 1 ? key : hash(key) >> (64 - bucket_bits); }
+    template <class T> u32 bucket_of(SortKey<T> key) const {
+        return sizeof(T) == 1 ? key : hash(key) >> (64 - bucket_bits);
+    }
 
     // Loads this thread's keys of the tile at `first`, and returns how many of them are inside the slice.
     template <class T> u32 load_tile(const T* slice, u64 first, SortKey<T> (&key)[ITEMS]) const {
@@ -54,7 +56,9 @@ struct ModeLong {
         const u32 count = (left + MAX_THREADS - 1 - threadIdx.x) / MAX_THREADS;
         const T* next = slice + (first + threadIdx.x) * mode.stride;
 #pragma unroll
-        for (u32 i = 0; i < ITEMS; i++, next += MAX_THREADS * mode.stride) key[i] = sort_key(*(i < count ? next : slice));
+        for (u32 i = 0; i < ITEMS; i++, next += MAX_THREADS * mode.stride) {
+            key[i] = sort_key(*(i < count ? next : slice));
+        }
         return count;
     }
 };

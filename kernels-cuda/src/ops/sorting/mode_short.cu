@@ -161,7 +161,9 @@ __global__ void __launch_bounds__(MAX_THREADS) mode_by_teams(const __grid_consta
         const T* next = slice + member * p.mode.stride;
         // Spare items repeat the first element, since a branch would make each load wait for the one before.
 #pragma unroll
-        for (u32 i = 0; i < ITEMS; i++, next += threads * p.mode.stride) key[i] = sort_key(*(is_item(i) ? next : slice));
+        for (u32 i = 0; i < ITEMS; i++, next += threads * p.mode.stride) {
+            key[i] = sort_key(*(is_item(i) ? next : slice));
+        }
     };
 
     Key key[ITEMS];
