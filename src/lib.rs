@@ -72,6 +72,10 @@ pub fn registry() -> Registry<'static> {
     ])
 }
 
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
+
 /// What generated tables and the command line need. It may change in any release.
 #[doc(hidden)]
 pub mod internal {

@@ -133,3 +133,30 @@ fn batch_answers_every_line_and_outlives_bad_ones() {
     let lines = format!("\u{feff}{short}\r\n\r\n{{\"id\": \n{unknown}\n{{\"id\": 9}}\n{good}");
     insta::assert_snapshot!(rushlight_with(&["batch"], lines.as_bytes()).unwrap());
 }
+
+#[test]
+fn programs_run_and_are_described() {
+    let data = "../../../tests/programs/data";
+    let lines = [
+        format!("run {data}/majority_vote/model.pte {data}/majority_vote/sample1/input0.npy"),
+        format!("run {data}/multi_method/model.pte --method code_size --then"),
+        format!("run {data}/dynamic_map/model.pte [[1.0,2,3]] [2.0,2,2] --then [[1.0,1,1],[0,0,0]] [4.0,5,6]"),
+        format!("run {data}/dynamic_map/model.pte [[1.0,2,3],[4,5,6]] [2.0,2,2] --max-instructions 7"),
+        format!("run {data}/nonzero_static/model.pte float16.npy"),
+        format!("run {data}/delegated/model.pte"),
+        "run plain.npy".into(),
+        format!("inspect {data}/external_weights/model.pte"),
+    ];
+    let text = transcript(&lines.each_ref().map(String::as_str)).replace(data, "data");
+    // The size of the slots depends on the target, and on the compiler's layouts.
+    insta::assert_snapshot!(text.lines().filter(|line| !line.starts_with("  slots")).collect::<Vec<_>>().join("\n"));
+}
+
+#[test]
+fn the_readmes_command_reads_a_digit() {
+    let folder = tempfile::tempdir().unwrap();
+    let (model, image) = ("../../../examples/digits/model.pte", "../../../examples/digits/image.npy");
+    rushlight_with(&["run", model, image, "--profile", "--out", folder.path().to_str().unwrap()], b"").unwrap();
+    let scores = format!("self={}", folder.path().join("output0.npy").display());
+    insta::assert_snapshot!(rushlight_with(&["call", "argmax", &scores], b"").unwrap());
+}

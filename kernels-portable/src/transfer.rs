@@ -6,7 +6,7 @@ use rushlight_runtime::internal::ops::{BACKWARDS, Loop, Transfer};
 use rushlight_runtime::{DType, Result};
 
 use crate::parts::fill_rows;
-use crate::simd::{IS_LARGE_TARGET, Isa, vectorize, with_isa};
+use crate::simd::{IS_LARGE_TARGET, Isa, LINE, prefetch, vectorize, with_isa};
 
 /// Copies the two innermost loops, from `source` at an offset to the start of `target`.
 type CopyPlane = fn(source: &[u8], from: usize, target: &mut [u8], rows: Loop<2>, columns: Loop<2>);
@@ -160,8 +160,15 @@ fn transpose(isa: impl Isa, source: &[[u8; 4]], from: usize, target: &mut [[u8; 
                     let corner = columns.advanced(corner, column.min(columns.size - TILE));
                     let mut tile = [[0; TILE]; TILE];
                     for (turn, line) in tile.iter_mut().enumerate() {
-                        let read = source.get(columns.advanced(corner, turn)[1]..).and_then(<[_]>::first_chunk::<TILE>);
-                        *line = cast(*read.unwrap_or(&[[0; 4]; TILE]));
+                        let start = columns.advanced(corner, turn)[1];
+                        let Some(read) =
+                            source.get(start..start.wrapping_add(TILE)).and_then(<[_]>::first_chunk::<TILE>)
+                        else {
+                            return;
+                        };
+                        // The hardware does not follow reads down columns.
+                        prefetch(read, LINE);
+                        *line = cast(*read);
                     }
                     for (turn, line) in isa.transpose(tile).into_iter().enumerate() {
                         if let Some(to) =

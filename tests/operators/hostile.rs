@@ -90,9 +90,6 @@ fn spoilt_calls_never_panic() {
                     spec.capacity = Some(4096);
                 }
             }
-            if std::env::var("HOSTILE_TRACE").is_ok() {
-                eprintln!("{}", describe(&call));
-            }
             match catch_unwind(AssertUnwindSafe(|| engine.run(&call))) {
                 Ok(outcome) => results += usize::from(outcome.is_ok()),
                 Err(_) => panics.push(describe(&call)),

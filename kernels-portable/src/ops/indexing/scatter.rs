@@ -9,11 +9,36 @@ use crate::cast::scalar_bytes;
 use crate::ops::copy;
 use crate::parts::try_fill_nest;
 
+type GatherLine = fn(&Gather<'_>, [usize; 3], Loop<3>, &mut [u8]) -> Result<()>;
+
 pub fn gather<const D: u32>(context: &mut Context<'_>, plan: &Gather<'_>, out: &mut TensorMut<'_>) -> Result<()> {
     let (dtype, threads) = (out.dtype(), context.threads().for_cost(out.numel().saturating_mul(16)));
-    try_fill_nest(threads, &plan.picks.nest, out, &|nest, target| {
-        pair_up(&plan.picks, nest, false, &mut Mover::assigning::<D>(dtype, plan.input.bytes(), target)?)
+    let gather_line = match_width!(D, dtype, W, Ok(gather_line::<W> as GatherLine))?;
+    try_fill_nest(threads, &plan.picks.nest, out, &|nest, target| match nest.loops.last() {
+        Some(Loop { size: 8.., strides: [1, 1, _] }) if plan.picks.index.dtype() == DType::I64 => {
+            nest.try_lines(&mut |start, line| gather_line(plan, start, line, target))
+        }
+        _ => pair_up(&plan.picks, nest, false, &mut Mover::assigning::<D>(dtype, plan.input.bytes(), target)?),
     })
+}
+
+/// The usual case in one pass: a line of neighbours in the output, by neighbours in an int64 index.
+fn gather_line<const W: usize>(
+    plan: &Gather<'_>,
+    [to, index, mut from]: [usize; 3],
+    line: Loop<3>,
+    target: &mut [u8],
+) -> Result<()> {
+    let (Picks { size, stride, .. }, source) = (plan.picks, plan.input.elements::<[u8; W]>());
+    let target = &mut target.as_chunks_mut::<W>().0[to..][..line.size];
+    for (element, &pick) in target.iter_mut().zip(&plan.picks.index.elements::<i64>()[index..]) {
+        if pick as u64 >= size as u64 {
+            return Err(index_out_of_range("index", pick, size));
+        }
+        *element = source[from + pick as usize * stride];
+        from += line.strides[2];
+    }
+    Ok(())
 }
 
 pub fn accumulate_scratch(_: &Context<'_>, plan: &Accumulate<'_>) -> ScratchSize {

@@ -114,9 +114,18 @@ impl<T: Real> Pool<'_, T> {
                     continue;
                 }
                 let start = plane + input_y as usize * row_stride + input_x as usize * pixel_stride;
-                let taps = self.input.view(start, step, &mut block.buffer[..inside.len()]);
-                let (best, indices) = (&mut block.best[inside.clone()], &mut block.indices[inside]);
-                challenge(taps, input_y * across.size + input_x, index_step, best, indices);
+                let (best, indices) = (&mut block.best[inside.clone()], &mut block.indices[inside.clone()]);
+                let index = input_y * across.size + input_x;
+                // The usual stride is read in place, where the compiler can turn it into shuffles.
+                match self.input.native().and_then(|native| native.get(start..start + 2 * inside.len())) {
+                    Some(pairs) if step == 2 && IS_LARGE_TARGET => {
+                        challenge::<T, 2>(pairs, index, index_step, best, indices)
+                    }
+                    _ => {
+                        let taps = self.input.view(start, step, &mut block.buffer[..inside.len()]);
+                        challenge::<T, 1>(taps, index, index_step, best, indices);
+                    }
+                }
             }
         }
     }
@@ -139,12 +148,20 @@ fn steps_inside(window: &Sliding, first: i64, len: usize) -> core::ops::Range<us
     steps_to(0)..steps_to(window.size)
 }
 
+/// Every `STEP`-th of `taps` meets the best so far.
 #[inline(never)]
-fn challenge<T: Real>(taps: &[T], mut index: i64, index_step: i64, best: &mut [T], indices: &mut [i64]) {
+fn challenge<T: Real, const STEP: usize>(
+    taps: &[T],
+    mut index: i64,
+    index_step: i64,
+    best: &mut [T],
+    indices: &mut [i64],
+) {
     vectorize(
         #[inline(always)]
         move || {
-            for ((&tap, best), best_index) in taps.iter().zip(best).zip(indices) {
+            for ((taps, best), best_index) in taps.as_chunks::<STEP>().0.iter().zip(best).zip(indices) {
+                let tap = taps[0];
                 let wins = (tap > *best) | tap.is_nan();
                 (*best, *best_index) = (select(wins, tap, *best), select(wins, index, *best_index));
                 index = index.wrapping_add(index_step);

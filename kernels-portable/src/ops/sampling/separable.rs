@@ -151,10 +151,19 @@ impl<'s, T: Sum> Across<'s, T> {
                     );
                 }
             }
+        } else if self.most_weights == 2 {
+            for ((result, &[first, len]), &[near, far]) in
+                results.iter_mut().zip(self.reaches).zip(self.weights.as_chunks().0)
+            {
+                *result = match sums[first..] {
+                    [a, b, ..] if len == 2 => a.times(near).plus(b.times(far)),
+                    [a, ..] if len == 1 => a.times(near),
+                    _ => T::ZERO,
+                };
+            }
         } else {
             for ((x, &[first, len]), result) in spans.zip(&mut *results) {
                 *result = match (&sums[first..first + len], weights_at(x)) {
-                    (&[a, b], &[a_weight, b_weight]) => a.times(a_weight).plus(b.times(b_weight)),
                     (taps, []) => taps.iter().fold(T::ZERO, |sum, &tap| sum.plus(tap)),
                     (taps, weights) => {
                         taps.iter().zip(weights).fold(T::ZERO, |sum, (&tap, &weight)| sum.plus(tap.times(weight)))

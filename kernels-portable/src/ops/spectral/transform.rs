@@ -8,6 +8,8 @@ use core::f64::consts::TAU;
 use rushlight_runtime::internal::Scratch;
 use rushlight_runtime::{Complex, Result};
 
+use crate::simd::vectorize;
+
 pub(super) type Number = Complex<f64>;
 
 /// A pass of radix `p` costs `p` for each element, and the chirp costs about this much in all.
@@ -22,16 +24,40 @@ pub(super) struct Transform<'s> {
     chirp_spectrum: &'s [Number],
 }
 
-/// One thread's values, and the room to transform them.
-pub(super) struct Line<'s> {
+/// The most lines that one thread transforms side by side, which makes every inner loop long enough for vectors.
+pub(super) const MOST_LANES: usize = 8;
+
+/// One thread's lines, interleaved, and the room to transform them.
+pub(super) struct Lines<'s> {
     len: usize,
+    pub(super) lanes: usize,
     values: &'s mut [Number],
     spare: &'s mut [Number],
 }
 
-impl Line<'_> {
-    pub(super) fn values(&mut self) -> &mut [Number] {
-        &mut self.values[..self.len]
+impl Lines<'_> {
+    /// Sets line `lane` to the values that `read` gives.
+    pub(super) fn load(&mut self, lane: usize, read: impl FnOnce(&mut [Number])) {
+        read(&mut self.spare[..self.len]);
+        self.values
+            .chunks_exact_mut(self.lanes)
+            .zip(&self.spare[..self.len])
+            .for_each(|(row, value)| row[lane] = *value);
+    }
+
+    /// The first `count` values of line `lane`.
+    pub(super) fn line(&mut self, lane: usize, count: usize) -> &[Number] {
+        self.spare[..count]
+            .iter_mut()
+            .zip(self.values.chunks_exact(self.lanes))
+            .for_each(|(value, row)| *value = row[lane]);
+        &self.spare[..count]
+    }
+
+    fn combine(&mut self, factors: &[Number], with: impl Fn(Number, Number) -> Number) {
+        for (row, &factor) in self.values.chunks_exact_mut(self.lanes).zip(factors) {
+            row.iter_mut().for_each(|value| *value = with(*value, factor));
+        }
     }
 }
 
@@ -56,7 +82,7 @@ fn turn(numerator: usize, denominator: usize) -> Number {
 }
 
 impl<'s> Transform<'s> {
-    /// The bytes of the tables, and of each [`Line`]. `len` must not be 0.
+    /// The bytes of the tables, and of each of a thread's [`Lines`]. `len` must not be 0.
     pub(super) fn scratch_bytes(len: usize) -> (usize, usize) {
         let table = Scratch::bytes_for::<Number>(padded(len));
         (table.saturating_mul(if padded(len) == len { 1 } else { 3 }), table.saturating_mul(2))
@@ -71,8 +97,7 @@ impl<'s> Transform<'s> {
         }
         let (chirp, spectrum) = (scratch.take::<Number>(len)?, scratch.take::<Number>(size)?);
         let mut spare = scratch.reborrow();
-        let mut line = plain.line(&mut spare)?;
-        line.values.fill(Number::ZERO);
+        let mut line = plain.lines(1, &mut spare)?;
         for (k, chirp) in chirp.iter_mut().enumerate() {
             *chirp = turn(((k as u128).pow(2) % (2 * len as u128)) as usize, 2 * len);
             (line.values[k], line.values[(size - k) % size]) = (chirp.conj(), chirp.conj());
@@ -82,56 +107,118 @@ impl<'s> Transform<'s> {
         Ok(Self { chirp, chirp_spectrum: spectrum, ..plain })
     }
 
-    pub(super) fn line<'l>(&self, scratch: &mut Scratch<'l>) -> Result<Line<'l>> {
-        Ok(Line {
-            len: self.len,
-            values: scratch.take(self.twiddles.len())?,
-            spare: scratch.take(self.twiddles.len())?,
-        })
+    /// Room for as many of `wanted` lines as fit, and at least one.
+    pub(super) fn lines<'l>(&self, wanted: usize, scratch: &mut Scratch<'l>) -> Result<Lines<'l>> {
+        let size = self.twiddles.len();
+        let lanes = (scratch.room_for::<Number>() / (2 * size)).min(wanted).clamp(1, MOST_LANES);
+        let (values, spare) = scratch.take(2 * size * lanes)?.split_at_mut(size * lanes);
+        values.fill(Number::ZERO);
+        Ok(Lines { len: self.len, lanes, values, spare })
     }
 
-    pub(super) fn run(&self, line: &mut Line<'_>) {
+    pub(super) fn run(&self, lines: &mut Lines<'_>) {
         if self.chirp.is_empty() {
-            return self.passes(line);
+            return self.passes(lines);
         }
-        line.values[self.len..].fill(Number::ZERO);
-        line.values.iter_mut().zip(self.chirp).for_each(|(value, chirp)| *value *= chirp);
-        self.passes(line);
+        lines.values[self.len * lines.lanes..].fill(Number::ZERO);
+        lines.combine(self.chirp, |value, chirp| value * chirp);
+        self.passes(lines);
         // Conjugating before and after makes the forward passes an inverse transform.
-        line.values.iter_mut().zip(self.chirp_spectrum).for_each(|(value, factor)| *value = (*value * factor).conj());
-        self.passes(line);
-        line.values.iter_mut().zip(self.chirp).for_each(|(value, chirp)| *value = value.conj() * chirp);
+        lines.combine(self.chirp_spectrum, |value, factor| (value * factor).conj());
+        self.passes(lines);
+        lines.combine(self.chirp, |value, chirp| value.conj() * chirp);
     }
 
     /// Each pass splits every run into `radix` interleaved ones, so the result ends in order with no bit reversal.
-    fn passes(&self, line: &mut Line<'_>) {
+    #[inline(never)]
+    fn passes(&self, lines: &mut Lines<'_>) {
         let (size, mut runs) = (self.twiddles.len(), 1);
         while let Some(radix) = radix(size / runs) {
-            let (from, part) = (&*line.values, size / radix);
-            for (position, to) in line.spare.chunks_exact_mut(radix * runs).enumerate() {
+            let (from, width, part) = (&*lines.values, runs * lines.lanes, size / radix);
+            for (position, to) in lines.spare.chunks_exact_mut(radix * width).enumerate() {
+                let inputs = |input: usize| &from[position * width + input * part * lines.lanes..][..width];
                 let twiddle = |output: usize| self.twiddles[position * output * runs];
-                let inputs = |input: usize| &from[position * runs + input * part..][..runs];
-                if radix == 4 {
-                    let ([a, b, c, d], [_, w1, w2, w3]) = ([0, 1, 2, 3].map(inputs), [0, 1, 2, 3].map(twiddle));
-                    for run in 0..runs {
-                        let (even, odd, gap) = (a[run] + c[run], b[run] + d[run], a[run] - c[run]);
-                        let turned = Number::new(b[run].im - d[run].im, d[run].re - b[run].re);
-                        (to[run], to[run + runs]) = (even + odd, (gap + turned) * w1);
-                        (to[run + 2 * runs], to[run + 3 * runs]) = ((even - odd) * w2, (gap - turned) * w3);
+                let root = |turns: usize| self.twiddles[turns % radix * part];
+                match radix {
+                    2 => butterflies(
+                        inputs,
+                        twiddle,
+                        to,
+                        #[inline(always)]
+                        |[a, b]| [a + b, a - b],
+                    ),
+                    4 => butterflies(inputs, twiddle, to, four_point),
+                    5 => {
+                        let roots = [root(1), root(2)];
+                        butterflies(
+                            inputs,
+                            twiddle,
+                            to,
+                            #[inline(always)]
+                            |values| five_point(values, roots),
+                        );
                     }
-                    continue;
-                }
-                for (output, to) in to.chunks_exact_mut(runs).enumerate() {
-                    to.copy_from_slice(inputs(0));
-                    for input in 1..radix {
-                        let root = self.twiddles[input * output % radix * part];
-                        to.iter_mut().zip(inputs(input)).for_each(|(sum, value)| *sum += value * root);
+                    _ => {
+                        for (output, to) in to.chunks_exact_mut(width).enumerate() {
+                            to.copy_from_slice(inputs(0));
+                            for (values, root) in (1..radix).map(|input| (inputs(input), root(input * output))) {
+                                to.iter_mut().zip(values).for_each(|(sum, value)| *sum += value * root);
+                            }
+                            to.iter_mut().for_each(|sum| *sum *= twiddle(output));
+                        }
                     }
-                    to.iter_mut().for_each(|sum| *sum *= twiddle(output));
                 }
             }
-            core::mem::swap(&mut line.values, &mut line.spare);
+            core::mem::swap(&mut lines.values, &mut lines.spare);
             runs *= radix;
         }
     }
+}
+
+/// Puts each column of the `N` inputs through `transform`, and its twiddled results in the `N` rows of `to`.
+#[inline(always)]
+fn butterflies<'v, const N: usize>(
+    inputs: impl Fn(usize) -> &'v [Number],
+    twiddle: impl Fn(usize) -> Number,
+    to: &mut [Number],
+    transform: impl Fn([Number; N]) -> [Number; N],
+) {
+    let (width, twiddles) = (to.len() / N, core::array::from_fn::<_, N, _>(twiddle));
+    let inputs: [&[Number]; N] = core::array::from_fn(inputs);
+    vectorize(
+        #[inline(always)]
+        || {
+            for column in 0..width {
+                let mut values = [Number::ZERO; N];
+                for row in 0..N {
+                    values[row] = inputs[row][column];
+                }
+                let results = transform(values);
+                to[column] = results[0];
+                for row in 1..N {
+                    to[row * width + column] = results[row] * twiddles[row];
+                }
+            }
+        },
+    );
+}
+
+#[inline(always)]
+fn times_i(value: Number) -> Number {
+    Number::new(-value.im, value.re)
+}
+
+#[inline(always)]
+fn four_point([a, b, c, d]: [Number; 4]) -> [Number; 4] {
+    let (even, odd, gap, turned) = (a + c, b + d, a - c, times_i(d - b));
+    [even + odd, gap + turned, even - odd, gap - turned]
+}
+
+/// The roots come in conjugate pairs, so sums meet only their real parts and differences their imaginary ones.
+#[inline(always)]
+fn five_point([a, b, c, d, e]: [Number; 5], [one, two]: [Number; 2]) -> [Number; 5] {
+    let (outer, inner, outer_gap, inner_gap) = (b + e, c + d, b - e, c - d);
+    let (near, near_turn) = (a + outer * one.re + inner * two.re, times_i(outer_gap * one.im + inner_gap * two.im));
+    let (far, far_turn) = (a + outer * two.re + inner * one.re, times_i(outer_gap * two.im - inner_gap * one.im));
+    [a + outer + inner, near + near_turn, far + far_turn, far - far_turn, near - near_turn]
 }

@@ -104,6 +104,10 @@ impl<'a> Indices<'a> {
             picks = broadcast_shapes(&picks, "indices", if index.is_mask() { &trues } else { index.tensor.shape() })?;
             is_picked.iter_mut().skip(index.first_dim).take(index.dims.shape.len()).for_each(|picked| *picked = true);
         }
+        // The kernel would not look at the indices if the result is empty along another dim.
+        if !picks.contains(&0) && self.iter().any(|index| !index.is_mask() && index.dims.shape.contains(&0)) {
+            return Err(Error::invalid("indices", "pick from a dim of size 0"));
+        }
         // The picks take the place of the indexed dims if those are neighbours, and otherwise come first.
         let first = is_picked.iter().position(|&picked| picked).unwrap_or(0);
         let scattered = is_picked.iter().skip(first).skip_while(|&&picked| picked).any(|&picked| picked);

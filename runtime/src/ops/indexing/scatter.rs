@@ -6,6 +6,7 @@ use crate::ops::{INDEX_DTYPES, Nest, Window, require_dtype, require_fits, requir
 use crate::{DType, DTypeSet, Error, Meta, Result, Scalar, Tensor, TensorMut};
 
 /// Pairs each element of a plain tensor with one of an indexed tensor.
+#[derive(Clone, Copy)]
 pub struct Picks<'a> {
     /// int32 or int64, unless it is empty.
     pub index: &'a Tensor<'a>,

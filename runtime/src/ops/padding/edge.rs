@@ -90,7 +90,7 @@ fn edge_pad<'a>(
         }
     }
     let (shape, margins) = margins("padding", input, padding)?;
-    if shape.iter().rev().take(dims).all(|&size| size == 0) {
+    if shape.iter().rev().take(dims).any(|&size| size == 0) {
         return Err(Error::invalid("padding", "leaves nothing of `self`"));
     }
     out.prepare(input.dtype(), &shape)?;

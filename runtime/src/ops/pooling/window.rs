@@ -25,7 +25,10 @@ impl Sliding {
     /// The taps for output position `at` that fall inside the input.
     #[inline]
     pub fn taps(&self, at: usize) -> Range<i64> {
-        let reaching = |distance: i64| (distance.max(0) + self.dilation - 1) / self.dilation.max(1);
+        let reaching = |distance: i64| match self.dilation {
+            ..=1 => distance.max(0),
+            dilation => (distance.max(0) + dilation - 1) / dilation,
+        };
         reaching(-self.origin(at))..reaching(self.size - self.origin(at)).min(self.kernel)
     }
 
