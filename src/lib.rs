@@ -48,6 +48,8 @@ pub use model_file::ModelFile;
 #[cfg(feature = "alloc")]
 pub use owned::OwnedTensor;
 #[doc(inline)]
+pub use rushlight_kernels_portable::OPTIMIZER;
+#[doc(inline)]
 pub use rushlight_kernels_portable::internal::{KERNELS, typed as ops};
 pub use rushlight_runtime::*;
 #[cfg(feature = "std")]

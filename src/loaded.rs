@@ -6,30 +6,40 @@ use alloc::vec::Vec;
 
 use crate::buffer::Buffer;
 use crate::{
-    Context, Error, ErrorKind, Executor, Method, Observer, Outputs, OwnedTensor, Port, Registry, Result, Value,
+    Context, Error, ErrorKind, Executor, Method, Observer, Optimizer, Outputs, OwnedTensor, Port, Registry, Result,
+    Value,
 };
 
 pub(crate) struct Loaded<'p> {
-    /// It borrows the two buffers below for less than `'p`, so nothing that it returns may leave this type's methods
+    /// It borrows the three buffers below for less than `'p`, so nothing that it returns may leave this type's methods
     /// with that lifetime.
     executor: Executor<'p>,
     _arena: Buffer,
     _slots: Vec<u8>,
+    _constants: Buffer,
     unplanned: Vec<OwnedTensor>,
 }
 
 impl<'p> Loaded<'p> {
-    pub(crate) fn new(method: &Method<'p>, registry: &Registry<'p>) -> Result<Self> {
+    pub(crate) fn new(method: &Method<'p>, registry: &Registry<'p>, optimizer: Option<&Optimizer>) -> Result<Self> {
         let unplanned = method.outputs().filter(Port::is_unplanned).filter_map(|port| port.meta());
         let unplanned = unplanned.map(OwnedTensor::zeros).collect::<Result<_>>()?;
-        let (mut arena, mut slots) = (Buffer::zeroed(method.arena_bytes())?, Vec::new());
-        let no_memory = |_| Error::new(ErrorKind::Memory, "", "could not allocate {} bytes").with(method.slot_bytes());
-        slots.try_reserve_exact(method.slot_bytes()).map_err(no_memory)?;
-        let (arena_bytes, slot_bytes) = (&raw mut *arena.bytes_mut(), &raw mut *slots.spare_capacity_mut());
-        // SAFETY: both are on the heap, so they stay put when their vectors move into `Self`. Nothing else touches
+        let (mut slots, slot_bytes) =
+            (Vec::new(), optimizer.map_or(method.slot_bytes(), |rules| rules.slot_bytes(method)));
+        let no_memory = |_| Error::new(ErrorKind::Memory, "", "could not allocate {} bytes").with(slot_bytes);
+        slots.try_reserve_exact(slot_bytes).map_err(no_memory)?;
+        let size = optimizer.map(|rules| rules.size(method, registry, slots.spare_capacity_mut())).transpose()?;
+        let mut arena = Buffer::zeroed(size.map_or(method.arena_bytes(), |size| size.arena_bytes()))?;
+        let mut constants = Buffer::zeroed(size.map_or(0, |size| size.constant_bytes()))?;
+        let lent = (&raw mut *arena.bytes_mut(), &raw mut *slots.spare_capacity_mut(), &raw mut *constants.bytes_mut());
+        // SAFETY: all are on the heap, so they stay put when their vectors move into `Self`. Nothing else touches
         // those vectors until they are dropped, and the executor does not outlive them.
-        let executor = unsafe { method.load_zeroed(registry, &mut *arena_bytes, &mut *slot_bytes) }?;
-        Ok(Self { executor, _arena: arena, _slots: slots, unplanned })
+        let lent = unsafe { (&mut *lent.0, &mut *lent.1, &mut *lent.2) };
+        let executor = match optimizer {
+            Some(rules) => rules.load(method, registry, lent.0, lent.1, lent.2),
+            None => method.load_zeroed(registry, lent.0, lent.1),
+        }?;
+        Ok(Self { executor, _arena: arena, _slots: slots, _constants: constants, unplanned })
     }
 
     /// `work` must take an executor of any lifetime, so it can neither keep this one's borrows nor swap it out.

@@ -8,8 +8,8 @@ use core::fmt;
 use crate::buffer::Buffer;
 use crate::loaded::Loaded;
 use crate::{
-    Context, Error, ErrorKind, Method, Observer, Outputs, OwnedTensor, Parallel, Program, Registry, Scalar, Tensor,
-    Value,
+    Context, Error, ErrorKind, Method, Observer, Optimizer, Outputs, OwnedTensor, Parallel, Program, Registry, Scalar,
+    Tensor, Value,
 };
 
 /// A failure to load or run a [`Model`]: an [`Error`], with the details that need a heap to tell.
@@ -58,8 +58,19 @@ impl<'p> Model<'p> {
         Self::new(&Program::parse(file.as_ref())?, "forward", &crate::registry())
     }
 
-    /// Loads any method, with the kernels of `registry`.
+    /// Loads any method, with the kernels of `registry`. With `std`, [`OPTIMIZER`](crate::OPTIMIZER) rewrites it.
     pub fn new(program: &Program<'p>, method: &str, registry: &Registry<'p>) -> Result<Self, ModelError> {
+        Self::with_optimizer(program, method, registry, cfg!(feature = "std").then_some(&crate::OPTIMIZER))
+    }
+
+    /// [`new`](Self::new) with a choice of optimizer. With none, or if it runs out of memory or meets an error, each
+    /// instruction runs as the file has it.
+    pub fn with_optimizer(
+        program: &Program<'p>,
+        method: &str,
+        registry: &Registry<'p>,
+        optimizer: Option<&Optimizer>,
+    ) -> Result<Self, ModelError> {
         let method = program.method(method).map_err(|error| match error.kind() {
             ErrorKind::InvalidArgument => {
                 ModelError::new(error, format!("`{method}` is not among {}", list(program.method_names())))
@@ -68,7 +79,8 @@ impl<'p> Model<'p> {
         })?;
         let mut missing = Vec::new();
         method.missing(registry, |item| missing.push(item));
-        let loaded = Loaded::new(&method, registry).map_err(|error| ModelError::new(error, list(missing)))?;
+        let loaded = Loaded::new(&method, registry, optimizer).or_else(|_| Loaded::new(&method, registry, None));
+        let loaded = loaded.map_err(|error| ModelError::new(error, list(missing)))?;
         Self { method, loaded, scratch: Buffer::default(), pool: None, random: (0, 0) }.with_scratch()
     }
 

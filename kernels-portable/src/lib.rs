@@ -14,6 +14,7 @@ mod cast;
 mod gemm;
 mod math;
 mod ops;
+mod optimize;
 mod parts;
 mod shuffle;
 mod simd;
@@ -22,6 +23,8 @@ mod strided;
 #[cfg(test)]
 mod testing;
 mod transfer;
+
+pub use optimize::OPTIMIZER;
 
 /// The code generated from `functions.yaml`. It may change in any release.
 #[doc(hidden)]

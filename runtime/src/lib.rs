@@ -26,7 +26,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use half::{bf16, f16};
 pub use num_complex::Complex;
 pub use parallel::Parallel;
-pub use program::{Executor, Instruction, Method, Missing, Observer, Outputs, Port, Program};
+pub use program::{Executor, Instruction, Method, Missing, Observer, OptimizedSize, Optimizer, Outputs, Port, Program};
 pub use scalar::Scalar;
 pub use scratch::ScratchSize;
 pub use tensor::{Device, MAX_RANK, Meta, Tensor, TensorMut};
@@ -38,6 +38,7 @@ pub mod internal {
     pub use crate::dispatch::{Staging, glue};
     pub use crate::error::Number;
     pub use crate::parallel::Threads;
+    pub use crate::program::Graph;
     pub use crate::scratch::Scratch;
     pub use crate::tensor::{DeviceMemory, Dims, Offsets, Shape, Step, Walk, relayout};
 

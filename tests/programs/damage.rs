@@ -49,8 +49,12 @@ fn seeded_changes_give_an_error_or_a_result() {
     let mut outcomes = BTreeMap::<_, usize>::new();
     for (seed, fixture) in Fixture::all().into_iter().enumerate() {
         let (rng, (name, inputs)) = (&mut fastrand::Rng::with_seed(seed as u64), fixture.first_call());
-        // The keyword spotters are slow to run unoptimised, so they get fewer rounds.
-        for round in 0..if fixture.name.starts_with("kws") { rounds / 40 } else { rounds } {
+        // The larger programs are slow to run unoptimised, so they get fewer rounds.
+        for round in 0..if ["kws", "random", "transformer"].iter().any(|slow| fixture.name.starts_with(slow)) {
+            rounds / 40
+        } else {
+            rounds
+        } {
             let mut files = [Some(&fixture.pte), fixture.ptd.as_ref()].map(|file| {
                 let mut copy = aligned(file?.numel());
                 copy.bytes_mut().copy_from_slice(file?.bytes());

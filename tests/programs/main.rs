@@ -6,4 +6,5 @@ mod damage;
 mod errors;
 mod fixtures;
 mod memory;
+mod optimizer;
 mod results;

@@ -31,6 +31,9 @@ pub struct Options {
     /// Show the time taken by each operator, on standard error
     #[arg(long)]
     profile: bool,
+    /// Run each instruction as the file has it, without packing weights or fusing operators at load
+    #[arg(long)]
+    no_optimize: bool,
     /// Stop a call after this many instructions, in case it loops for ever
     #[arg(long, value_name = "N", default_value_t = 100_000_000)]
     max_instructions: u64,
@@ -80,7 +83,9 @@ impl Options {
             let bytes = unplanned.chain([method.arena_bytes(), method.slot_bytes()]).fold(0, usize::saturating_add);
             host::require_memory(bytes).with_context(in_file)?;
         }
-        let mut model = Model::new(program, &self.method, &rushlight::registry()).with_context(in_file)?;
+        let optimizer = (!self.no_optimize).then_some(&rushlight::OPTIMIZER);
+        let mut model =
+            Model::with_optimizer(program, &self.method, &rushlight::registry(), optimizer).with_context(in_file)?;
         model = model.with_seed(self.place.seed);
         if let Some(pool) = pool {
             model = model.with_parallel(pool)?;

@@ -56,9 +56,9 @@ fn threads_for(threads: Threads<'_>, count: usize, [rows, columns, depth]: [usiz
 
 impl<T: Factor> Batch<'_, T> {
     /// Computes the products into `out`, which they tile in row-major order.
-    pub(crate) fn multiply(&self, context: &mut Context<'_>, out: Grid<'_, T>) {
-        let (threads, [rows, columns, _], mut out) = (context.threads(), self.shape, Some(out));
-        with_workspace(context.scratch(), &mut |scratch| {
+    pub(crate) fn multiply(&self, threads: Threads<'_>, scratch: Scratch<'_>, out: Grid<'_, T>) {
+        let ([rows, columns, _], mut out) = (self.shape, Some(out));
+        with_workspace(scratch, &mut |scratch| {
             let threads = threads_for(threads, self.count, self.shape);
             let blocks = out.take().into_iter().flat_map(|out| out.blocks(rows, columns));
             self.share(

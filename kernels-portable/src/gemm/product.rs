@@ -26,6 +26,11 @@ pub(crate) trait Right<T> {
         None
     }
 
+    /// Its panels, if it is [`Packed`](super::Packed) already and so is never asked to pack.
+    fn packed(&self) -> Option<&[T]> {
+        None
+    }
+
     /// Writes a panel of `terms.len()` rows for each [`PANEL`] of `columns`, with zeros past the last column.
     fn pack(&self, columns: Range<usize>, terms: Range<usize>, panels: &mut [[T; PANEL]]);
 }
@@ -54,6 +59,9 @@ impl<T: Factor> Part<'_, T> {
     /// `workspace` must hold one term of a tile: `PANEL + STRIP` elements.
     pub(super) fn compute(&self, mut out: Grid<'_, T>, workspace: &mut [T]) {
         let [rows, columns, depth] = self.shape;
+        if let Some(panels) = self.product.right.packed() {
+            return self.by_panels(panels, out, workspace);
+        }
         let mut done = 0;
         if let (Some(left), Some(right)) = (self.product.left.view(), self.product.right.view()) {
             if rows.min(columns) <= 3 && depth >= 32 && left.across == 1 && right.across == 1 {
@@ -145,6 +153,38 @@ impl<T: Factor> Part<'_, T> {
                         &self.block([row, column], &terms, left, packed),
                         out.part(row..row + height, column..end),
                     );
+                }
+            }
+        }
+    }
+
+    /// Keeps a block of the left factor in the cache, and streams packed panels past it, each fetching the next.
+    fn by_panels(&self, panels: &[T], mut out: Grid<'_, T>, workspace: &mut [T]) {
+        let ([top, side], rows, columns) = (self.origin, out.rows(), out.columns());
+        let (left, depth) = (self.product.left.view(), self.shape[2]);
+        let room = if left.is_some() { PACKED } else { workspace.len().min(PACKED) };
+        let most_terms = even(depth, (room / STRIP).min(if rows <= 64 { 768 } else { 512 })).max(1);
+        let height = even(rows.div_ceil(STRIP), (room / most_terms / STRIP).min(32)).max(1) * STRIP;
+        // Shallow panels go a few at a time, as many as the first-level cache holds.
+        let width = (256 / depth.max(1)).max(1) * PANEL;
+        for row in (0..rows).step_by(height) {
+            for terms in cut(depth, most_terms) {
+                let left = match left {
+                    Some(view) => view.from(top + row, terms.start),
+                    None => self.read_left(row..rows.min(row + height), &terms, workspace),
+                };
+                let from = |column: usize, term: usize| {
+                    panels.get((side + column) * depth + term * PANEL..).unwrap_or_default()
+                };
+                for column in (0..columns).step_by(width) {
+                    let next = match column + width {
+                        next if next < columns => from(next, terms.start),
+                        _ if terms.end < depth => from(0, terms.end),
+                        _ => from(columns.next_multiple_of(PANEL), 0),
+                    };
+                    let ahead = &next[..next.len().min(width * terms.len())];
+                    let block = self.block([row, column], &terms, left, from(column, terms.start));
+                    T::multiply(&Block { ahead, ..block }, out.part(row..row + height, column..column + width));
                 }
             }
         }

@@ -13,12 +13,16 @@ pub(crate) trait Floats: Isa {
 
     fn add(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
 
+    fn difference(self, a: Self::Vector, b: Self::Vector) -> Self::Vector;
+
     /// `a * b + c`, rounded once.
     fn fused(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector;
 
     /// Keeps a NaN in `x`.
     fn clamp(self, x: Self::Vector, bounds: [f32; 2]) -> Self::Vector;
 }
+
+pub(crate) type Vector = <Wide as Floats>::Vector;
 
 cfg_select! {
     all(target_arch = "x86_64", target_feature = "sse2") => {
@@ -45,6 +49,12 @@ cfg_select! {
             fn add(self, a: __m256, b: __m256) -> __m256 {
                 // SAFETY: `self` proves AVX2.
                 unsafe { _mm256_add_ps(a, b) }
+            }
+
+            #[inline(always)]
+            fn difference(self, a: __m256, b: __m256) -> __m256 {
+                // SAFETY: `self` proves AVX2.
+                unsafe { _mm256_sub_ps(a, b) }
             }
 
             #[inline(always)]
@@ -87,6 +97,12 @@ cfg_select! {
             }
 
             #[inline(always)]
+            fn difference(self, a: Self::Vector, b: Self::Vector) -> Self::Vector {
+                // SAFETY: this is compiled only for targets with NEON.
+                unsafe { [vsubq_f32(a[0], b[0]), vsubq_f32(a[1], b[1])] }
+            }
+
+            #[inline(always)]
             fn fused(self, a: Self::Vector, b: Self::Vector, c: Self::Vector) -> Self::Vector {
                 // SAFETY: this is compiled only for targets with NEON.
                 unsafe { [vfmaq_f32(c[0], a[0], b[0]), vfmaq_f32(c[1], a[1], b[1])] }
@@ -119,6 +135,10 @@ cfg_select! {
 
             fn add(self, a: [f32; 8], b: [f32; 8]) -> [f32; 8] {
                 core::array::from_fn(|i| a[i] + b[i])
+            }
+
+            fn difference(self, a: [f32; 8], b: [f32; 8]) -> [f32; 8] {
+                core::array::from_fn(|i| a[i] - b[i])
             }
 
             fn fused(self, a: [f32; 8], b: [f32; 8], c: [f32; 8]) -> [f32; 8] {

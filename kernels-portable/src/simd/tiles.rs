@@ -1,6 +1,6 @@
 //! The float32 micro-kernel of matrix products: a tile of up to 6 x 16 sums, held in registers.
 
-use super::{Floats, Grid, LINE, Wide, prefetch};
+use super::{Floats, Grid, LINE, Vector, Wide, prefetch};
 use crate::gemm::{Block, PANEL, STRIP, View};
 
 /// Computes `block` into `out`.
@@ -55,8 +55,6 @@ impl Cursor {
     }
 }
 
-type Vector = <Wide as Floats>::Vector;
-
 /// # Safety
 /// `out` must have `ROWS` rows, and `block` must cover them from `row` on, and its columns.
 unsafe fn strip<const ROWS: usize>(
@@ -70,7 +68,16 @@ unsafe fn strip<const ROWS: usize>(
         #[inline(always)]
         |isa| {
             let (columns, (first, stride)) = (out.columns(), out.raw());
-            let left = Cursor::new(&block.left, row, 0);
+            let (corner, left_step) = (Cursor::new(&block.left, row, 0), block.left.across);
+            // Hidden, or the compiler finds each row from the one before, in a chain as long as the multiplications.
+            let left = core::hint::black_box([
+                corner.0,
+                corner.at(1, 0),
+                corner.at(2, 0),
+                corner.at(3, 0),
+                corner.at(4, 0),
+                corner.at(5, 0),
+            ]);
             // A last panel that ends inside a vector goes through these.
             let mut edges = [const { core::mem::MaybeUninit::<[[f32; PANEL]; ROWS]>::uninit() }; 2];
             for panel in 0..columns.div_ceil(PANEL) {
@@ -96,7 +103,7 @@ unsafe fn strip<const ROWS: usize>(
                 let fetched = if ahead.is_empty() { block.right } else { *ahead };
                 *ahead = ahead.get(block.depth / 4 * (LINE / 4)..).unwrap_or_default();
                 let step = if core::ptr::eq(fetched, block.right) { 0 } else { LINE };
-                let tile = Tile { left, right, start, residual, to, fetched, step };
+                let tile = Tile { left, left_step, right, start, residual, to, fetched, step };
                 // SAFETY: the panel is whole, and the rest has `width` columns or has been widened.
                 unsafe {
                     if width > 8 {
@@ -132,7 +139,9 @@ unsafe fn widen(source: Cursor, rows: usize, width: usize, edge: *mut f32) -> Cu
 }
 
 struct Tile<'a> {
-    left: Cursor,
+    /// Where each row starts.
+    left: [*const f32; STRIP],
+    left_step: usize,
     right: Cursor,
     start: Cursor,
     residual: Option<Cursor>,
@@ -148,7 +157,7 @@ impl Tile<'_> {
     #[inline(always)]
     unsafe fn run<const ROWS: usize, const VECTORS: usize>(&self, isa: Wide, block: &Block<'_, f32>) {
         let mut sums = [[isa.splat(0.0); VECTORS]; ROWS];
-        let (mut left, mut right) = (self.left, self.right);
+        let mut term = 0;
         // SAFETY: the caller vouches for every element that is read and written.
         unsafe {
             for (row, sums) in sums.iter_mut().enumerate() {
@@ -156,16 +165,20 @@ impl Tile<'_> {
                     *sum = self.start.load(isa, row, vector * 8);
                 }
             }
-            let mut fetched = 0;
-            for _ in 0..block.depth / 4 {
-                prefetch(self.fetched, fetched);
-                fetched += self.step;
-                for _ in 0..4 {
-                    add_term(isa, &mut sums, &mut left, &mut right);
+            if self.left_step == 1 && self.right.1 == PANEL {
+                // With constant steps, the unrolled loop has no address to compute.
+                let mut fetched = 0;
+                while term + 4 <= block.depth {
+                    prefetch(self.fetched, fetched);
+                    fetched += self.step;
+                    for _ in 0..4 {
+                        add_term(isa, &mut sums, &self.left, term, self.right.0.add(term * PANEL));
+                        term += 1;
+                    }
                 }
             }
-            for _ in 0..block.depth % 4 {
-                add_term(isa, &mut sums, &mut left, &mut right);
+            for term in term..block.depth {
+                add_term(isa, &mut sums, &self.left, term * self.left_step, self.right.at(term, 0));
             }
             if let Some(residual) = self.residual {
                 for (row, sums) in sums.iter_mut().enumerate() {
@@ -188,7 +201,7 @@ impl Tile<'_> {
     }
 }
 
-/// Adds the product of the first column of `left` and the first row of `right`, and moves both on.
+/// Adds the product of the column `offset` into the rows `left`, and the row `right`.
 ///
 /// # Safety
 /// That column and that row must be readable.
@@ -196,17 +209,17 @@ impl Tile<'_> {
 unsafe fn add_term<const ROWS: usize, const VECTORS: usize>(
     isa: Wide,
     sums: &mut [[Vector; VECTORS]; ROWS],
-    left: &mut Cursor,
-    right: &mut Cursor,
+    left: &[*const f32; STRIP],
+    offset: usize,
+    right: *const f32,
 ) {
     // SAFETY: the caller vouches for the row.
-    let terms = unsafe { right.0.cast::<[Vector; VECTORS]>().read_unaligned() };
-    for (row, sums) in sums.iter_mut().enumerate() {
+    let terms = unsafe { right.cast::<[Vector; VECTORS]>().read_unaligned() };
+    for (sums, row) in sums.iter_mut().zip(left) {
         // SAFETY: the caller vouches for the column.
-        let factor = isa.splat(unsafe { *left.at(row, 0) });
+        let factor = isa.splat(unsafe { *row.add(offset) });
         for (sum, &term) in sums.iter_mut().zip(&terms) {
             *sum = isa.fused(factor, term, *sum);
         }
     }
-    (left.0, right.0) = (left.at(0, 1), right.at(1, 0));
 }

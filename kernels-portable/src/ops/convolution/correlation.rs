@@ -24,7 +24,7 @@ impl Volume {
 /// Output `o` sums tap `t` times the input at `origin + o * step + t * tap_step`, where there is one.
 ///
 /// `origin` and `tap_step` may be negative, so positions are computed with wrapping.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Axis {
     pub size: usize,
     pub outputs: usize,
@@ -41,6 +41,17 @@ impl Axis {
     #[inline(always)]
     pub(crate) fn position(&self, output: usize, tap: usize) -> usize {
         self.origin.wrapping_add(output.wrapping_mul(self.step)).wrapping_add(tap.wrapping_mul(self.tap_step))
+    }
+
+    /// The taps of an output that are not in the padding, for a `tap_step` that is positive.
+    #[inline(always)]
+    pub(crate) fn taps_inside(&self, output: usize) -> core::ops::Range<usize> {
+        let first = self.position(output, 0);
+        let steps = |len: usize| if self.tap_step == 1 { len } else { len.div_ceil(self.tap_step) };
+        match first.cast_signed() {
+            ..0 => steps(first.wrapping_neg())..steps(self.size.wrapping_sub(first)).min(self.taps),
+            _ => 0..steps(self.size.saturating_sub(first)).min(self.taps),
+        }
     }
 
     /// Narrows a transposed convolution to the outputs at `phase` past a multiple of the stride. The same taps reach
@@ -158,8 +169,14 @@ impl Correlation {
         }
     }
 
+    #[inline]
     pub(crate) fn outputs(&self) -> [usize; 3] {
-        self.axes.map(|axis| axis.outputs)
+        [self.axes[0].outputs, self.axes[1].outputs, self.axes[2].outputs]
+    }
+
+    #[inline]
+    pub(crate) fn window(&self) -> [usize; 3] {
+        [self.axes[0].taps, self.axes[1].taps, self.axes[2].taps]
     }
 
     pub(crate) fn pixels(&self) -> usize {
@@ -167,7 +184,7 @@ impl Correlation {
     }
 
     pub(crate) fn taps(&self) -> usize {
-        self.axes.iter().map(|axis| axis.taps).product()
+        self.window().iter().product()
     }
 
     /// The distance between output pixels, by each axis's `stride`, if it is the same from every one to the next.

@@ -41,8 +41,8 @@ impl<'a, T: Factor> Operands<'a, T> {
         let products = |index: usize, compute: &mut dyn FnMut(&Product<'_, T>)| {
             let (image, group) = div_rem(index, groups);
             let start = image * correlation.input_strides[0] + group * correlation.input_strides[1];
-            let (patches, pointwise) =
-                (Patches { correlation, input: self.input, start }, self.pointwise(correlation, start));
+            let patches = Patches { correlation, input: self.input, start };
+            let pointwise = patches.as_matrix();
             let weight = correlation.weights(self.weight, group, by_pixel);
             let (left, right): (&dyn Left<T>, &dyn Right<T>) = match (by_pixel, &pointwise) {
                 (true, Some(input)) => (input, &weight),
@@ -57,8 +57,11 @@ impl<'a, T: Factor> Operands<'a, T> {
         let shape = if by_pixel { [pixels, filters, depth] } else { [filters, pixels, depth] };
         let batch = Batch { count: images * groups, shape, products: &products };
         if is_direct {
-            return batch
-                .multiply(context, Grid::new(out.elements_mut(), if by_pixel { groups * filters } else { pixels }));
+            return batch.multiply(
+                context.threads(),
+                context.scratch(),
+                Grid::new(out.elements_mut(), if by_pixel { groups * filters } else { pixels }),
+            );
         }
         batch.multiply_staged(context, &mut |[index, row, column], mut values| {
             let ((image, group), x) = (div_rem(index, groups), &correlation.axes[2]);
@@ -91,17 +94,6 @@ impl<'a, T: Factor> Operands<'a, T> {
                 pixel += len;
             }
         });
-    }
-
-    /// The input itself as the matrix of patches, if each is one pixel and they are evenly spaced.
-    fn pointwise(&self, correlation: &Correlation, start: usize) -> Option<Matrix<'a, T>> {
-        let inside = |axis: &super::correlation::Axis| {
-            axis.taps == 1 && axis.origin == 0 && axis.position(axis.outputs - 1, 0) < axis.size
-        };
-        correlation.axes.iter().all(inside).then_some(())?;
-        let line_stride = correlation.pixel_stride(|axis| axis.step.saturating_mul(axis.input_stride))?;
-        let depth = Depth::new(&[Step { size: correlation.channels, stride: correlation.input_strides[2] }]);
-        Some(Matrix { data: self.input, start, line_stride, depth })
     }
 }
 

@@ -2,9 +2,11 @@
 
 use core::ops::Range;
 
+use rushlight_runtime::internal::Step;
+
 use super::correlation::{Axis, Correlation, unravel};
 use crate::cast::Reader;
-use crate::gemm::{Factor, Left, PANEL, Right};
+use crate::gemm::{Depth, Factor, Left, Matrix, PANEL, Right};
 use crate::parts::div_rem;
 use crate::simd::vectorize;
 
@@ -12,7 +14,7 @@ use crate::simd::vectorize;
 ///
 /// As the left factor, a patch is a row that runs through the channels fastest. As the right, it is a column that runs
 /// through the taps fastest.
-pub(super) struct Patches<'a, T> {
+pub(crate) struct Patches<'a, T> {
     pub correlation: &'a Correlation,
     pub input: Reader<'a, T>,
     pub start: usize,
@@ -20,19 +22,40 @@ pub(super) struct Patches<'a, T> {
 
 impl<T: Factor> Left<T> for Patches<'_, T> {
     fn read(&self, pixel: usize, first: usize, mut values: &mut [T]) {
-        let Correlation { axes, channels, input_strides: [.., channel_stride], .. } = *self.correlation;
-        let (output, taps) = (unravel(pixel, self.correlation.outputs()), axes.map(|axis| axis.taps));
+        let Correlation { ref axes, channels, input_strides: [.., channel_stride], .. } = *self.correlation;
+        let (output, taps) = (unravel(pixel, self.correlation.outputs()), self.correlation.window());
         let (tap, mut channel) = div_rem(first, channels);
         let (mut tap, x) = (unravel(tap, taps), &axes[2]);
         let taps_adjoin = x.tap_step == 1 && x.input_stride == channels * channel_stride;
+        // Whole patches that touch no padding, as in a network's first layer, are a short run for each row of taps.
+        let is_clear = |(axis, output): (&Axis, usize)| {
+            axis.position(output, 0).max(axis.position(output, axis.taps - 1)) < axis.size
+        };
+        if let Some(data) = self.input.native().filter(|_| taps_adjoin && channel_stride == 1 && taps[0] == 1)
+            && values.len() == taps[1] * taps[2] * channels
+            && axes.iter().zip(output).all(is_clear)
+        {
+            let corner: usize =
+                axes.iter().zip(output).map(|(axis, output)| axis.position(output, 0) * axis.input_stride).sum();
+            let (mut at, step) = (self.start + corner, axes[1].tap_step.wrapping_mul(axes[1].input_stride));
+            while let Some(run) = values.split_off_mut(..taps[2] * channels) {
+                run.copy_from_slice(&data[at..at + run.len()]);
+                at = at.wrapping_add(step);
+            }
+        }
         while !values.is_empty() {
-            let at: [usize; 3] = core::array::from_fn(|axis| axes[axis].position(output[axis], tap[axis]));
+            let along = |axis: usize| axes[axis].position(output[axis], tap[axis]);
+            let at = [along(0), along(1), along(2)];
             let is_inside = at[0] < axes[0].size && at[1] < axes[1].size && at[2] < x.size;
             let span = if is_inside && taps_adjoin { (x.taps - tap[2]).min(x.size - at[2]) } else { 1 };
             let run = values.split_off_mut(..values.len().min(span * channels - channel)).unwrap_or_default();
             if is_inside {
-                let offset: usize = at.iter().zip(&axes).map(|(at, axis)| at * axis.input_stride).sum();
-                self.input.read(self.start + offset + channel * channel_stride, channel_stride, run);
+                let offset: usize = at.iter().zip(axes).map(|(at, axis)| at * axis.input_stride).sum();
+                let start = self.start + offset + channel * channel_stride;
+                match self.input.native() {
+                    Some(data) if channel_stride == 1 => run.copy_from_slice(&data[start..start + run.len()]),
+                    _ => self.input.read(start, channel_stride, run),
+                }
             } else {
                 run.fill(T::ZERO);
             }
@@ -67,12 +90,21 @@ impl<T: Factor> Right<T> for Patches<'_, T> {
     }
 }
 
-impl<T: Factor> Patches<'_, T> {
+impl<'a, T: Factor> Patches<'a, T> {
+    /// The input itself, if each patch is one pixel and they are evenly spaced.
+    pub(crate) fn as_matrix(&self) -> Option<Matrix<'a, T>> {
+        let inside = |axis: &Axis| axis.taps == 1 && axis.origin == 0 && axis.position(axis.outputs - 1, 0) < axis.size;
+        self.correlation.axes.iter().all(inside).then_some(())?;
+        let line_stride = self.correlation.pixel_stride(|axis| axis.step.saturating_mul(axis.input_stride))?;
+        let depth = Depth::new(&[Step { size: self.correlation.channels, stride: self.correlation.input_strides[2] }]);
+        Some(Matrix { data: self.input, start: self.start, line_stride, depth })
+    }
+
     /// Calls `load` on each row of `panel`, with its distance from the first term and the lanes that are in the input.
     #[inline(always)]
     fn fill(&self, lanes: &Lanes, first: usize, panel: &mut [[T; PANEL]], load: impl Fn(usize, u32, &mut [T; PANEL])) {
         let Correlation { ref axes, input_strides: [.., channel_stride], .. } = *self.correlation;
-        let (taps, count) = (axes.map(|axis| axis.taps), self.correlation.taps());
+        let (taps, count) = (self.correlation.window(), self.correlation.taps());
         let (mut channel, tap) = div_rem(first, count);
         let (mut tap, mut outer) = (unravel(tap, taps), 0);
         for row in 0..count.min(panel.len()) {

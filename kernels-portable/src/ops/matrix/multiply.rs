@@ -53,7 +53,7 @@ fn run<const D: u32, T: Factor>(
     };
     let batch = Batch { count: plan.batches, shape: plan.shape, products: &products };
     if direct.is_some() {
-        batch.multiply(context, Grid::new(out.elements_mut(), columns));
+        batch.multiply(context.threads(), context.scratch(), Grid::new(out.elements_mut(), columns));
         return Ok(());
     }
     let (alpha, beta) = (T::of_scalar(plan.alpha), T::of_scalar(plan.beta));
