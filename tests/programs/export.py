@@ -55,6 +55,21 @@ def write(
     (folder / "manifest.json").write_text(json.dumps(manifest, indent=1) + "\n")
 
 
+def views(image: Tensor) -> None:
+    """A view of a channels-last tensor: as the exporter leaves it by default, and as a copy."""
+
+    def flattened(x: Tensor, y: Tensor) -> tuple[Tensor]:
+        return ((x * y).flatten(2).sin(),)
+
+    calls = [(image, torch.tensor(2.0))]
+    copying = ExecutorchBackendConfig(remove_view_copy=False)
+    write("copied_view", "a view of a channels-last tensor, kept as a copy", flattened, calls, config=copying)
+    write("misread_view", "a view of a channels-last tensor, with no dim order of its own", flattened, calls)
+    manifest = DATA / "misread_view" / "manifest.json"
+    refusal = {"must_refuse": "remove_view_copy"}
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | refusal, indent=1) + "\n")
+
+
 def chain(x: Tensor, y: Tensor) -> tuple[Tensor]:
     for _ in range(100):
         x = (x * y).flip(0)
@@ -146,6 +161,7 @@ def main() -> None:
         ),
     )
     image = torch.randn(2, 3, 4, 5).contiguous(memory_format=torch.channels_last)
+    views(image)
     write(
         "staged_layouts",
         "channels-last tensors through operators that take only the default dim order",
