@@ -7,9 +7,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import torch
-
 import ops
+import torch
 import workloads as w
 
 SIDE = 1000
@@ -38,7 +37,11 @@ def cases() -> list[tuple[str, str, w.Args]]:
         ("sorting", "sort.values_stable", {"self": matrix, "stable": True}),
         ("factory", "full.out", {"size": [SIDE, SIDE], "fill_value": 1.5}),
         ("random", "randn.out", {"size": [SIDE, SIDE]}),
-        ("distance", "_cdist_forward.out", {"x1": floats(125, 64), "x2": floats(125, 64), "p": 2.0, "compute_mode": None}),
+        (
+            "distance",
+            "_cdist_forward.out",
+            {"x1": floats(125, 64), "x2": floats(125, 64), "p": 2.0, "compute_mode": None},
+        ),
         ("spectral", "_fft_r2c.out", {"self": matrix, "dim": [1], "normalization": 0, "onesided": True}),
     ]
 

@@ -53,7 +53,11 @@ def affine_cases() -> Iterator[Case]:
         yield f"{verb}_per_channel.out", per_channel, {"input": data, **channels, **int8}
         yield f"{verb}_per_token.out", per_token, {"input": data, **tokens, **int8, **widened}
     int16 = {"quant_min": -999, "quant_max": 999, "dtype": torch.int16}
-    yield "quantize_per_tensor.out", OPS.quantize_per_tensor, {"input": x.half(), "scale": 0.01, "zero_point": 0, **int16}
+    yield (
+        "quantize_per_tensor.out",
+        OPS.quantize_per_tensor,
+        {"input": x.half(), "scale": 0.01, "zero_point": 0, **int16},
+    )
     half = {**channels, "zero_points": None, **int8, "out_dtype": torch.float16}
     yield "dequantize_per_channel.out", OPS.dequantize_per_channel, {"input": q, **half}
 
@@ -64,9 +68,17 @@ def affine_cases() -> Iterator[Case]:
         yield "choose_qparams.Tensor_out", choose, {"input": data, **int8, "eps": 1e-4}
         per_token = OPS.choose_qparams_per_token_asymmetric
         yield "choose_qparams_per_token_asymmetric.out", per_token, {"input": data, "dtype": torch.int8}
-    terms: dict[str, Any] = {"a": torch.tensor([0, 9, 255], dtype=torch.uint8), "b": torch.tensor([40], dtype=torch.uint8)}
+    terms: dict[str, Any] = {
+        "a": torch.tensor([0, 9, 255], dtype=torch.uint8),
+        "b": torch.tensor([40], dtype=torch.uint8),
+    }
     for name, scale, zero_point in (("a", 0.5, 8), ("b", 0.3, 20), ("out", 0.4, 5)):
-        terms |= {f"{name}_scale": scale, f"{name}_zero_point": zero_point, f"{name}_quant_min": 0, f"{name}_quant_max": 255}
+        terms |= {
+            f"{name}_scale": scale,
+            f"{name}_zero_point": zero_point,
+            f"{name}_quant_min": 0,
+            f"{name}_quant_max": 255,
+        }
     yield "add.out", add, terms
 
 
@@ -75,7 +87,11 @@ def weight_cases() -> Iterator[Case]:
     scales = torch.tensor([[0.5, 2.0], [0.25, -1.0]])
     for name, half in (("byte", 128), ("4bit", 8), ("2bit", 2)):
         operator, bounds = getattr(OPS, f"embedding_{name}"), {"weight_quant_min": -half, "weight_quant_max": half - 1}
-        args = {"weight": weight.view(torch.int8) if name == "byte" else weight, "indices": torch.tensor([1, 0]), **bounds}
+        args = {
+            "weight": weight.view(torch.int8) if name == "byte" else weight,
+            "indices": torch.tensor([1, 0]),
+            **bounds,
+        }
         by_row = {"weight_scales": scales[:, 0].half(), "weight_zero_points": None}
         by_group = {"weight_scales": scales, "weight_zero_points": scales * 4, "dtype": torch.bfloat16}
         yield f"embedding_{name}.out", operator.default, args | by_row
@@ -89,7 +105,9 @@ def main() -> None:
     calls, expected = [], []
     for name, define, args in (*affine_cases(), *weight_cases()):
         results = define(**args)
-        calls.append(" ".join([f"quantized_decomposed::{name}", *(f"{key}={spell(each)}" for key, each in args.items())]))
+        calls.append(
+            " ".join([f"quantized_decomposed::{name}", *(f"{key}={spell(each)}" for key, each in args.items())])
+        )
         expected.append(" ".join(map(spell, results if isinstance(results, tuple) else [results])))
     (HERE / "cases/quantized.txt").write_text("\n".join(calls) + "\n")
     (HERE / "quantized_expected.txt").write_text("\n".join(expected) + "\n")

@@ -106,7 +106,7 @@ def random_convolutions() -> Callable[[Tensor, Tensor], tuple[Tensor, ...]]:
             made = [F.conv2d(x, stem, padding=(1, 2), stride=2)]
             for _ in range(5):
                 made.append(rng.choice(convolutions)(made[-1] if rng.random() < 0.8 else rng.choice(made)))
-                for choices, chance in zip(followers, (0.7, 0.5, 0.7, 0.3)):
+                for choices, chance in zip(followers, (0.7, 0.5, 0.7, 0.3), strict=True):
                     if rng.random() < chance:
                         made.append(rng.choice(choices)(made[-1], rng.choice(made)))
             last = F.max_pool2d(made[-1], (2, 3), ceil_mode=True)
