@@ -1417,3 +1417,118 @@
   kernels:
     - arg_meta: null
       kernel_name: unary::round<Trunc>
+
+- op: cortex_m::quantize_per_tensor.out
+  kernels:
+    - arg_meta: null
+      kernel_name: cortex_m::quantize
+
+- op: cortex_m::dequantize_per_tensor.out
+  kernels:
+    - arg_meta: null
+      kernel_name: cortex_m::dequantize
+
+- op: cortex_m::quantized_add.out
+  kernels:
+    - arg_meta: null
+      kernel_name: cortex_m::add
+
+- op: cortex_m::quantized_mul.out
+  kernels:
+    - arg_meta: null
+      kernel_name: cortex_m::mul
+
+- op: cortex_m::quantized_div.out
+  kernels:
+    - arg_meta: null
+      kernel_name: cortex_m::div
+
+- op: cortex_m::quantized_activation.out
+  kernels:
+    - arg_meta: null
+      kernel_name: cortex_m::activation
+
+- op: cortex_m::quantized_batch_matmul.out
+  kernels:
+    - arg_meta: null
+      kernel_name: cortex_m::convolve
+
+- op: cortex_m::minimum.out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::minimum
+
+- op: cortex_m::maximum.out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::maximum
+
+- op: cortex_m::quantized_linear.out
+  kernels:
+    - arg_meta: null
+      kernel_name: cortex_m::convolve
+
+- op: cortex_m::softmax.out
+  kernels:
+    - arg_meta: null
+      kernel_name: cortex_m::softmax
+
+- op: cortex_m::transpose.out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::view
+
+- op: cortex_m::pad.out
+  kernels:
+    - arg_meta: null
+      kernel_name: padding::constant
+
+- op: cortex_m::quantized_conv2d.out
+  kernels:
+    - arg_meta: null
+      kernel_name: cortex_m::convolve
+
+- op: cortex_m::quantized_conv2d_nhwc.out
+  kernels:
+    - arg_meta: null
+      kernel_name: cortex_m::convolve
+
+- op: cortex_m::quantized_depthwise_conv2d.out
+  kernels:
+    - arg_meta: null
+      kernel_name: cortex_m::depthwise
+
+- op: cortex_m::quantized_depthwise_conv2d_nhwc.out
+  kernels:
+    - arg_meta: null
+      kernel_name: cortex_m::depthwise
+
+- op: cortex_m::quantized_transpose_conv2d.out
+  kernels:
+    - arg_meta: null
+      kernel_name: cortex_m::convolve
+
+- op: cortex_m::quantized_transpose_conv2d_nhwc.out
+  kernels:
+    - arg_meta: null
+      kernel_name: cortex_m::convolve
+
+- op: cortex_m::quantized_avg_pool2d.out
+  kernels:
+    - arg_meta: null
+      kernel_name: cortex_m::average_pool
+
+- op: cortex_m::quantized_avg_pool2d_nhwc.out
+  kernels:
+    - arg_meta: null
+      kernel_name: cortex_m::average_pool
+
+- op: cortex_m::quantized_max_pool2d.out
+  kernels:
+    - arg_meta: null
+      kernel_name: cortex_m::max_pool
+
+- op: cortex_m::quantized_max_pool2d_nhwc.out
+  kernels:
+    - arg_meta: null
+      kernel_name: cortex_m::max_pool

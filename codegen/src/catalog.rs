@@ -20,6 +20,7 @@ const FAMILIES: &[(&str, &str)] = families!(
     conversion,
     convolution,
     copy,
+    cortex_m,
     distance,
     factory,
     indexing,

@@ -16,6 +16,8 @@ mod convolution;
 
 mod copy;
 
+mod cortex_m;
+
 mod factory;
 
 mod images;

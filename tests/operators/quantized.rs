@@ -9,8 +9,12 @@ use crate::notation::parse_call;
 /// `record_quantized.py` wrote both files.
 #[test]
 fn results_are_those_of_the_python_definitions() {
-    let (bench, calls, expected) =
-        (Bench::cpu(), include_str!("cases/quantized.txt"), include_str!("quantized_expected.txt"));
+    assert_recorded(include_str!("cases/quantized.txt"), include_str!("quantized_expected.txt"));
+}
+
+/// Each line of `calls` must give exactly the tensors on that line of `expected`.
+pub fn assert_recorded(calls: &str, expected: &str) {
+    let bench = Bench::cpu();
     assert_eq!(calls.lines().count(), expected.lines().count());
     for (line, expected) in calls.lines().zip(expected.lines()) {
         let got = bench.call(&parse_call(&rushlight::registry(), line).unwrap()).unwrap();

@@ -1,0 +1,85 @@
+//! Elementwise operators. The general converting kernels would take much of a microcontroller's flash.
+
+use bytemuck::Pod;
+use rushlight_runtime::internal::ops::cortex_m::{Add, Dequantize, Divide, Multiply, Quantize, Zip};
+use rushlight_runtime::{Context, DType, Result, Tensor, TensorMut};
+
+use crate::number::Float;
+use crate::parts::try_fill_nest;
+
+#[inline(always)]
+pub(super) fn quantized(with: &Quantize, value: f32) -> i32 {
+    ((value * with.factor).nearest() + with.zero_point).max(with.least).min(with.most) as i32
+}
+
+pub fn quantize<const D: u32>(
+    context: &mut Context<'_>,
+    plan: &Zip<'_, Quantize>,
+    out: &mut TensorMut<'_>,
+) -> Result<()> {
+    match out.dtype() {
+        DType::I8 => map(context, plan, out, |value, _| quantized(&plan.with, value) as i8),
+        _ => map(context, plan, out, |value, _| quantized(&plan.with, value) as i16),
+    }
+}
+
+pub fn dequantize<const D: u32>(
+    context: &mut Context<'_>,
+    plan: &Zip<'_, Dequantize>,
+    out: &mut TensorMut<'_>,
+) -> Result<()> {
+    let Dequantize { scale, zero_point } = plan.with;
+    match_dtype!(D, plan.inputs[0].dtype(), T = { I8 => i8, I16 => i16 }, {
+        map(context, plan, out, |value: T, _| (i32::from(value) - zero_point) as f32 * scale)
+    })
+}
+
+pub fn add<const D: u32>(context: &mut Context<'_>, plan: &Zip<'_, Add>, out: &mut TensorMut<'_>) -> Result<()> {
+    /// The bits of fraction that the terms get before they are brought to one scale.
+    const FRACTION: u32 = 20;
+    let Add { zero_points, scales, scale, output } = plan.with;
+    let term = |which: usize, value: i8| scales[which].apply((i32::from(value) - zero_points[which]) << FRACTION);
+    map(context, plan, out, |a, b| output.apply(scale.apply(term(0, a).wrapping_add(term(1, b)))))
+}
+
+pub fn mul<const D: u32>(context: &mut Context<'_>, plan: &Zip<'_, Multiply>, out: &mut TensorMut<'_>) -> Result<()> {
+    let Multiply { zero_points: [a_zero, b_zero], scale, output } = plan.with;
+    map(context, plan, out, |a: i8, b| output.apply(scale.apply((i32::from(a) - a_zero) * (i32::from(b) - b_zero))))
+}
+
+pub fn div<const D: u32>(context: &mut Context<'_>, plan: &Zip<'_, Divide>, out: &mut TensorMut<'_>) -> Result<()> {
+    let Divide { zero_points: [a_zero, b_zero], output } = plan.with;
+    let quotient = |a: i32, b: i32| if b == b_zero { 0.0 } else { (a - a_zero) as f32 / (b - b_zero) as f32 };
+    match_dtype!(D, out.dtype(), T = { I8 => i8, I16 => i16 }, {
+        map(context, plan, out, |a: T, b| quantized(&output, quotient(a.into(), b.into())) as T)
+    })
+}
+
+pub fn activation<const D: u32>(
+    context: &mut Context<'_>,
+    plan: &Zip<'_, &Tensor<'_>>,
+    out: &mut TensorMut<'_>,
+) -> Result<()> {
+    let table = plan.with.elements::<i8>().first_chunk().unwrap_or(&[0; 256]);
+    map(context, plan, out, |value: u8, _| table[usize::from(value ^ 0x80)])
+}
+
+fn map<P: Sync, T: Pod + Sync, O: Pod>(
+    context: &Context<'_>,
+    plan: &Zip<'_, P>,
+    out: &mut TensorMut<'_>,
+    apply: impl Fn(T, T) -> O + Sync,
+) -> Result<()> {
+    let [a, b] = [plan.inputs[0].elements::<T>(), plan.inputs[1].elements()];
+    try_fill_nest(context.threads().for_cost(out.numel().saturating_mul(16)), &plan.nest, out, &|nest, target| {
+        let target = bytemuck::try_cast_slice_mut::<u8, O>(target).unwrap_or_default();
+        nest.try_lines(&mut |[to, mut a_at, mut b_at], line| {
+            for slot in target.get_mut(to..to + line.size).unwrap_or_default() {
+                let (Some(&a), Some(&b)) = (a.get(a_at), b.get(b_at)) else { break };
+                *slot = apply(a, b);
+                (a_at, b_at) = (a_at + line.strides[1], b_at + line.strides[2]);
+            }
+            Ok(())
+        })
+    })
+}
