@@ -24,6 +24,8 @@ mod dtypes;
 mod emit;
 mod error;
 mod functions;
+#[cfg(feature = "program")]
+mod program;
 mod schema;
 mod table;
 mod yaml;

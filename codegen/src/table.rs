@@ -15,7 +15,7 @@ use crate::{Error, emit};
 #[derive(Clone, Debug, Default)]
 pub struct Table {
     operators: Vec<(String, Vec<String>)>,
-    functions: Vec<PathBuf>,
+    pub(crate) functions: Vec<PathBuf>,
     cuda: bool,
 }
 
@@ -53,6 +53,11 @@ impl Table {
 
     /// Writes the table to the file `name` in `OUT_DIR`, and has Cargo rerun the script when an input changes.
     pub fn write(&self, name: &str) -> Result<(), Error> {
+        write_output(name, &self.linked_source()?)
+    }
+
+    /// The source, with built-in kernels from the crates that the build script's package links.
+    pub(crate) fn linked_source(&self) -> Result<String, Error> {
         self.functions.iter().for_each(|path| println!("cargo::rerun-if-changed={}", path.display()));
         let mut backends = Vec::new();
         if !self.operators.is_empty() {
@@ -61,7 +66,7 @@ impl Table {
                 backends.push(linked_backend(Device::Cuda, "CUDA", "`rushlight` must have its `cuda` feature")?);
             }
         }
-        write_output(name, &self.source(&backends)?)
+        self.source(&backends)
     }
 
     /// The Rust source of the table, with built-in kernels from `backends`.

@@ -1,5 +1,7 @@
 //! The inner loops of int8 convolutions. Sums wrap, so their order does not matter.
 
+use rushlight_runtime::internal::ops::cortex_m::{Output, Scale};
+
 use super::{IS_LARGE_TARGET, vectorize};
 
 /// The patches that share one pass over a filter.
@@ -8,26 +10,40 @@ pub(crate) const PATCHES: usize = 4;
 /// The most items of a patch in one pass.
 pub(crate) const DEPTH: usize = if IS_LARGE_TARGET { 1024 } else { 64 };
 
+/// The most taps in one pass.
+pub(crate) const TAPS: usize = 20;
+
+/// Widened inputs, aligned for loads of two at a time.
+#[repr(align(4))]
+pub(crate) struct Patches(pub [[i16; DEPTH]; PATCHES]);
+
 /// Adds to `sums[p][f]` the dot product of the first `len` items of patch `p` and of filter `f`, for `count` filters
 /// that are `step` apart in `weights`. It may reorder the patches' items.
 #[inline(never)]
 pub(crate) fn add_dot_products<const N: usize>(
-    patches: &mut [[i16; DEPTH]; PATCHES],
+    patches: &mut Patches,
     len: usize,
     weights: &[i8],
     step: usize,
     sums: &mut [[i32; N]; PATCHES],
     count: usize,
 ) {
+    let done = cfg_select! {
+        arm_dsp => super::dsp::add_dot_products(patches, len, weights, step, sums, count),
+        _ => 0,
+    };
+    if done == len {
+        return;
+    }
     vectorize(
         #[inline(always)]
         move || {
             for filter in 0..count.min(N) {
                 let Some(weights) = weights.get(filter * step..filter * step + len) else { return };
                 let mut dots = [0i32; PATCHES];
-                for at in 0..weights.len().min(DEPTH) {
-                    for patch in 0..PATCHES {
-                        dots[patch] = dots[patch].wrapping_add(i32::from(patches[patch][at]) * i32::from(weights[at]));
+                for (at, &weight) in (done..DEPTH).zip(weights.get(done..).unwrap_or_default()) {
+                    for (dot, patch) in dots.iter_mut().zip(&patches.0) {
+                        *dot = dot.wrapping_add(i32::from(patch[at]) * i32::from(weight));
                     }
                 }
                 for (sums, dot) in sums.iter_mut().zip(dots) {
@@ -49,6 +65,13 @@ pub(crate) struct Tap {
 /// input too if they are `abreast`.
 #[inline(never)]
 pub(crate) fn add_taps(taps: &[Tap], input: &[i8], offset: i16, abreast: bool, weights: &[i8], sums: &mut [i32]) {
+    let done = cfg_select! {
+        arm_dsp => super::dsp::add_taps(taps, input, offset, abreast, weights, sums),
+        _ => 0,
+    };
+    let Some(sums @ [_, ..]) = sums.get_mut(done..) else { return };
+    let input = input.get(if abreast { done } else { 0 }..).unwrap_or_default();
+    let weights = weights.get(done..).unwrap_or_default();
     let add = |sum: &mut i32, value: i8, weight: i8| {
         *sum = sum.wrapping_add(i32::from(i16::from(value) + offset) * i32::from(weight));
     };
@@ -60,6 +83,20 @@ pub(crate) fn add_taps(taps: &[Tap], input: &[i8], offset: i16, abreast: bool, w
         match abreast {
             true => terms.zip(input).for_each(|((sum, &weight), &value)| add(sum, value, weight)),
             false => terms.for_each(|(sum, &weight)| add(sum, first, weight)),
+        }
+    }
+}
+
+/// Turns each sum into an int8, with a scale of its own.
+#[inline(always)]
+pub(crate) fn requantize(sums: &[i32], multipliers: &[i32], shifts: &[i32], output: Output, values: &mut [i8]) {
+    let mut at = 0;
+    while at < sums.len().min(multipliers.len()).min(shifts.len()).min(values.len()) {
+        values[at] = output.apply(Scale { multiplier: multipliers[at], shift: shifts[at] }.apply(sums[at]));
+        at += 1;
+        #[cfg(arm_dsp)]
+        {
+            at += super::dsp::requantize(&sums[at..], &multipliers[at..], &shifts[at..], output, &mut values[at..]);
         }
     }
 }

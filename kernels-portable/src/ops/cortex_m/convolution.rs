@@ -6,7 +6,7 @@ use rushlight_runtime::{Context, Result, TensorMut};
 use super::CHANNELS;
 use super::pixels::{Pixels, fill_pixels, finish_sums, start_sums};
 use crate::parts::div_rem;
-use crate::simd::int8::{DEPTH, PATCHES, add_dot_products};
+use crate::simd::int8::{DEPTH, PATCHES, Patches, add_dot_products};
 
 pub fn convolve<const D: u32>(
     context: &mut Context<'_>,
@@ -23,7 +23,8 @@ fn run(context: &Context<'_>, plan: &Convolution<'_>, out: &mut TensorMut<'_>) {
     let depth = plan.taps[0].count * plan.taps[1].count * inputs;
     let area = (plan.to.sizes[1] * plan.to.sizes[2]).max(1);
     fill_pixels(context, &plan.to, depth / 4 + 8, out, &|out| {
-        let mut tile = Tile { plan, inputs, depth, patches: [[0; DEPTH]; PATCHES], sums: [[0; CHANNELS]; PATCHES] };
+        let mut tile =
+            Tile { plan, inputs, depth, patches: Patches([[0; DEPTH]; PATCHES]), sums: [[0; CHANNELS]; PATCHES] };
         let mut pixel = out.range.start;
         while pixel < out.range.end {
             // A tile stays in one image, since the next may have other weights.
@@ -45,7 +46,7 @@ struct Tile<'a> {
     inputs: usize,
     /// The weights in a filter.
     depth: usize,
-    patches: [[i16; DEPTH]; PATCHES],
+    patches: Patches,
     sums: [[i32; CHANNELS]; PATCHES],
 }
 
@@ -57,7 +58,7 @@ impl Tile<'_> {
         self.sums.iter_mut().for_each(|sums| start_sums(plan, first, &mut sums[..count]));
         for done in (0..self.depth).step_by(DEPTH) {
             let len = DEPTH.min(self.depth - done);
-            for ((&place, patch), sums) in places.iter().zip(&mut self.patches).zip(&mut self.sums) {
+            for ((&place, patch), sums) in places.iter().zip(&mut self.patches.0).zip(&mut self.sums) {
                 gather(plan, place, group * self.inputs, self.inputs, done, &mut patch[..len]);
                 if plan.weight_offset != 0 {
                     let extra = patch[..len].iter().map(|&value| i32::from(value)).sum::<i32>() * plan.weight_offset;

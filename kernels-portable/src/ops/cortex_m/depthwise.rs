@@ -5,10 +5,7 @@ use rushlight_runtime::{Context, Result, TensorMut};
 
 use super::CHANNELS;
 use super::pixels::{fill_pixels, finish_sums, start_sums};
-use crate::simd::int8::{Tap, add_taps};
-
-/// The taps that are listed at a time.
-const TAPS: usize = 20;
+use crate::simd::int8::{TAPS, Tap, add_taps};
 
 pub fn depthwise<const D: u32>(
     context: &mut Context<'_>,

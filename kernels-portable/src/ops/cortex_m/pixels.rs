@@ -2,10 +2,12 @@
 
 use core::ops::Range;
 
-use rushlight_runtime::internal::ops::cortex_m::{Convolution, Image, Scale, Scales};
+use rushlight_runtime::internal::ops::cortex_m::{Convolution, Image, Scales};
 use rushlight_runtime::{Context, TensorMut};
 
+use super::CHANNELS;
 use crate::parts::fill_rows;
+use crate::simd::int8::requantize;
 
 /// Some whole pixels of an output.
 pub(super) struct Pixels<'a> {
@@ -15,16 +17,18 @@ pub(super) struct Pixels<'a> {
 }
 
 impl Pixels<'_> {
-    /// Sets the channels from `first` on of the pixel at `place`.
+    /// Has `make` set `len` channels from `first` on, at most [`CHANNELS`], of the pixel at `place`.
     #[inline(always)]
-    pub fn write(&mut self, place: [usize; 3], first: usize, values: &[i8]) {
+    pub fn write(&mut self, place: [usize; 3], first: usize, len: usize, make: impl Fn(&mut [i8])) {
         let step = self.image.strides[3].max(1);
         let start = self.image.offset(place) + first * step - self.range.start * self.image.channels();
         let target = self.data.get_mut(start..).unwrap_or_default();
-        match target.get_mut(..values.len()) {
-            Some(target) if step == 1 => target.copy_from_slice(values),
-            _ => target.iter_mut().step_by(step).zip(values).for_each(|(slot, &value)| *slot = value),
+        if step == 1 {
+            return make(target.get_mut(..len).unwrap_or_default());
         }
+        let values = &mut [0; CHANNELS][..len.min(CHANNELS)];
+        make(values);
+        target.iter_mut().step_by(step).zip(values).for_each(|(slot, value)| *slot = *value);
     }
 }
 
@@ -54,17 +58,13 @@ pub(super) fn start_sums(plan: &Convolution<'_>, first: usize, sums: &mut [i32])
 /// Scales the `sums` of the channels from `first` on, and writes them to the pixel at `place`.
 #[inline(never)]
 pub(super) fn finish_sums(plan: &Convolution<'_>, sums: &[i32], first: usize, place: [usize; 3], out: &mut Pixels<'_>) {
-    let (mut values, output) = ([0; super::CHANNELS], plan.output);
-    let pairs = values.iter_mut().zip(sums);
-    match plan.scales {
-        Scales::Shared(scale) => pairs.for_each(|(value, &sum)| *value = output.apply(scale.apply(sum))),
-        Scales::PerChannel { multipliers, shifts } => {
-            let [multipliers, shifts] =
-                [multipliers, shifts].map(|all| all.elements().get(first..).unwrap_or_default());
-            for (((value, &sum), &multiplier), &shift) in pairs.zip(multipliers).zip(shifts) {
-                *value = output.apply(Scale { multiplier, shift }.apply(sum));
-            }
+    out.write(place, first, sums.len(), |values| match plan.scales {
+        Scales::Shared(scale) => {
+            values.iter_mut().zip(sums).for_each(|(value, &sum)| *value = plan.output.apply(scale.apply(sum)));
         }
-    }
-    out.write(place, first, values.get(..sums.len()).unwrap_or_default());
+        Scales::PerChannel { multipliers, shifts } => {
+            let multipliers = multipliers.elements().get(first..).unwrap_or_default();
+            requantize(sums, multipliers, shifts.elements().get(first..).unwrap_or_default(), plan.output, values);
+        }
+    });
 }

@@ -36,7 +36,7 @@ fn pool<T: Copy + Sync>(
     fill_pixels(context, &plan.to, 16, out, &|out| {
         for place in out.range.clone().map(|pixel| plan.to.locate(pixel)) {
             for first in (0..channels).step_by(CHANNELS) {
-                let (mut totals, mut values, len) = ([start; CHANNELS], [0; CHANNELS], CHANNELS.min(channels - first));
+                let (mut totals, len) = ([start; CHANNELS], CHANNELS.min(channels - first));
                 let count = visit_window(plan, place, &mut |pixel| {
                     let source = input.get(pixel + first * step..).unwrap_or_default();
                     let take = |(total, &value): (&mut T, &i8)| *total = fold(*total, value);
@@ -45,10 +45,12 @@ fn pool<T: Copy + Sync>(
                         _ => totals[..len].iter_mut().zip(source.iter().step_by(step)).for_each(take),
                     }
                 });
-                for (value, &total) in values.iter_mut().zip(&totals[..len]) {
-                    *value = plan.output.apply(finish(total, count));
-                }
-                out.write(place, first, &values[..len]);
+                out.write(place, first, len, |values| {
+                    values
+                        .iter_mut()
+                        .zip(&totals)
+                        .for_each(|(value, &total)| *value = plan.output.apply(finish(total, count)));
+                });
             }
         }
     });
