@@ -19,7 +19,7 @@ pub struct Options {
     /// Its arguments: a JSON or Python literal, DTYPE:LITERAL, FILE.npy, FILE.npz:NAME or FILE.safetensors:NAME
     #[arg(value_name = "NAME=VALUE")]
     arguments: Vec<String>,
-    /// Write the results to DIR/<out argument>.npy, in place of printing them
+    /// Write each result to DIR, as a .npy file named for its argument, in place of printing it
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// The dtype of the first output, in place of the one inferred
