@@ -4,10 +4,18 @@
 
 use divan::counter::ItemsCount;
 use divan::{Bencher, black_box};
-use rushlight::{Context, Model, ModelFile, Tensor, TensorMut, Value};
+use rushlight::{Context, Model, ModelFile, Program, Tensor, TensorMut, Value};
 
 fn main() {
     divan::main();
+}
+
+fn load_plainly(file: &ModelFile) -> Model<'_> {
+    Model::with_optimizer(&Program::parse(file.as_ref()).unwrap(), "forward", &rushlight::registry(), None).unwrap()
+}
+
+fn model_path() -> String {
+    std::env::var("RUSHLIGHT_MODEL").unwrap_or("examples/digits/model.pte".into())
 }
 
 /// `chain` multiplies and flips two elements, a hundred times each.
@@ -16,7 +24,7 @@ const INSTRUCTIONS: usize = 200;
 #[divan::bench(sample_size = 100)]
 fn chain_as_a_program(bencher: Bencher<'_, '_>) {
     let file = ModelFile::open("tests/programs/data/chain/model.pte").unwrap();
-    let (mut model, input) = (Model::load(&file).unwrap(), Tensor::new(&[1.0f32, -1.0], &[2]).unwrap());
+    let (mut model, input) = (load_plainly(&file), Tensor::new(&[1.0f32, -1.0], &[2]).unwrap());
     assert_eq!(model.method().instruction_count(), INSTRUCTIONS);
     let inputs = [(&input).into(), (&input).into()];
     bencher.counter(ItemsCount::new(INSTRUCTIONS)).bench_local(|| model.run_with(&inputs, None, |_| ()).unwrap());
@@ -42,6 +50,12 @@ fn chain_as_bare_calls(bencher: Bencher<'_, '_>) {
 /// From the path to a model that is ready to run.
 #[divan::bench]
 fn open_and_load(bencher: Bencher<'_, '_>) {
-    let path = std::env::var("RUSHLIGHT_MODEL").unwrap_or("examples/digits/model.pte".into());
+    let path = model_path();
+    bencher.bench(|| drop(load_plainly(&ModelFile::open(&path).unwrap())));
+}
+
+#[divan::bench(sample_count = 5)]
+fn open_and_optimize(bencher: Bencher<'_, '_>) {
+    let path = model_path();
     bencher.bench(|| drop(Model::load(&ModelFile::open(&path).unwrap()).unwrap()));
 }
