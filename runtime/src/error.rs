@@ -132,7 +132,8 @@ impl Error {
     }
 
     #[must_use]
-    pub(crate) fn at_instruction(self, index: usize) -> Self {
+    #[doc(hidden)]
+    pub fn at_instruction(self, index: usize) -> Self {
         Self { instruction: NonZeroU32::new((index as u32).wrapping_add(1)), ..self }
     }
 

@@ -11,6 +11,7 @@ mod element;
 mod error;
 mod ops;
 mod parallel;
+mod patterns;
 mod program;
 mod scalar;
 mod scratch;
@@ -38,12 +39,17 @@ pub mod internal {
     pub use crate::dispatch::{Staging, glue};
     pub use crate::error::Number;
     pub use crate::parallel::Threads;
-    pub use crate::program::Graph;
+    pub use crate::program::{Graph, Place, Remote, RemoteMemory, Site};
     pub use crate::scratch::Scratch;
     pub use crate::tensor::{DeviceMemory, Dims, Offsets, Shape, Step, Walk, relayout};
 
     /// The check steps and their plans, by family.
     pub mod ops {
         pub use crate::ops::*;
+    }
+
+    /// What the backends' load-time rules share.
+    pub mod patterns {
+        pub use crate::patterns::*;
     }
 }

@@ -234,7 +234,7 @@ impl Kernel {
             && self.key.iter().all(|key| other.key.contains(key))
     }
 
-    fn is_built_in(&self) -> bool {
+    pub(crate) fn is_built_in(&self) -> bool {
         matches!(self.query, Query::BuiltIn)
     }
 }

@@ -68,7 +68,11 @@ impl<'a> Registry<'a> {
     /// The kernel for `name` that suits the devices, dtypes and dim orders of `args`. Keep it to skip the look-up.
     pub fn resolve(&self, name: &str, args: &[Value<'_, '_>]) -> Result<&'a Kernel> {
         let on_device = |arg: &Value<'_, '_>| arg.meta().map(|meta| meta.device()).filter(|&at| at != Device::Cpu);
-        let device = args.iter().find_map(on_device).unwrap_or(Device::Cpu);
+        self.resolve_on(args.iter().find_map(on_device).unwrap_or(Device::Cpu), name, args)
+    }
+
+    #[inline]
+    pub(crate) fn resolve_on(&self, device: Device, name: &str, args: &[Value<'_, '_>]) -> Result<&'a Kernel> {
         let mut best: Option<&Kernel> = None;
         for table in &self.tables {
             for kernel in namesakes(table, name) {

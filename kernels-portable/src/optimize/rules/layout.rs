@@ -2,8 +2,8 @@
 
 use rushlight_runtime::Result;
 use rushlight_runtime::internal::Graph;
+use rushlight_runtime::internal::patterns::{call, floats, name};
 
-use super::{call, floats, name};
 use crate::optimize::kernels::{FUSED_CONVOLUTION, MAX_POOL, channels_last};
 
 /// Operators that are as fast channels-last, if their first input and their output agree.

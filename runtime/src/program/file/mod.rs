@@ -11,7 +11,8 @@ use container::{Container, Format};
 pub(super) use flatbuffer::{Damaged, to_index};
 use flatbuffer::{Table, Tables, to_usize};
 pub(super) use plan::{Indices, Plan, StoredInstruction};
-pub(super) use value::{Place, Slot, TensorSlot};
+pub use value::Place;
+pub(super) use value::{Slot, TensorSlot};
 
 use super::Method;
 use crate::{Error, ErrorKind, Result};

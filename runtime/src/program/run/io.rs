@@ -4,14 +4,14 @@ use core::fmt;
 
 use super::memory::no_memory;
 use super::values::View;
-use super::{Executor, Step};
+use super::{Executor, RemoteMemory, Step};
 use crate::dispatch::glue;
 use crate::program::file::{Indices, Place, Plan, Slot, TensorSlot, to_index};
 use crate::tensor::relayout;
 use crate::{Error, ErrorKind, Result, Scalar, Tensor, TensorMut, Value};
 
 /// Errors hold static text only.
-fn input_name(position: usize) -> &'static str {
+pub(super) fn input_name(position: usize) -> &'static str {
     const NAMES: &str = "input0input1input2input3input4input5input6input7input8input9";
     NAMES.get(6 * position..).and_then(|rest| rest.get(..6)).unwrap_or("a later input")
 }
@@ -19,10 +19,7 @@ fn input_name(position: usize) -> &'static str {
 impl Executor<'_> {
     /// Checks the caller's tensors against the method, and takes the inputs in.
     pub(super) fn accept(&mut self, inputs: &[Value<'_, '_>], unplanned: &mut [TensorMut<'_>]) -> Result<()> {
-        if inputs.len() != self.plan.inputs.len() {
-            let error = Error::invalid("", "the method takes {} inputs, but was given {}");
-            return Err(error.with(self.plan.inputs.len()).with(inputs.len()));
-        }
+        self.require_input_count(inputs)?;
         for (position, (input, &index)) in inputs.iter().zip(self.plan.inputs).enumerate() {
             self.accept_input(to_index(index), input).map_err(|error| error.in_argument(input_name(position)))?;
         }
@@ -40,7 +37,15 @@ impl Executor<'_> {
         Ok(())
     }
 
-    fn accept_input(&mut self, index: usize, input: &Value<'_, '_>) -> Result<()> {
+    pub(super) fn require_input_count(&self, inputs: &[Value<'_, '_>]) -> Result<()> {
+        if inputs.len() != self.plan.inputs.len() {
+            let error = Error::invalid("", "the method takes {} inputs, but was given {}");
+            return Err(error.with(self.plan.inputs.len()).with(inputs.len()));
+        }
+        Ok(())
+    }
+
+    pub(super) fn accept_input(&mut self, index: usize, input: &Value<'_, '_>) -> Result<()> {
         match (*self.values.get(index)?, input) {
             (Slot::Tensor(slot), Value::Tensor(tensor)) => self.accept_tensor(&slot, tensor),
             (Slot::Tensor(_), _) => Err(Error::invalid("", "must be a tensor")),
@@ -60,7 +65,8 @@ impl Executor<'_> {
         }
     }
 
-    fn accept_tensor(&mut self, slot: &TensorSlot<'_>, tensor: &Tensor<'_>) -> Result<()> {
+    /// Gives an input the shape of `tensor`, which must suit it.
+    pub(super) fn take_shape(&mut self, slot: &TensorSlot<'_>, tensor: &Tensor<'_>) -> Result<()> {
         if tensor.dtype() != slot.dtype {
             return Err(Error::invalid("", "is {dtype}, but must be {dtype}").with(tensor.dtype()).with(slot.dtype));
         }
@@ -76,10 +82,14 @@ impl Executor<'_> {
                 return Err(Error::invalid("", message).with(size).with(dim).with(bound));
             }
         }
+        self.values.resize(slot, tensor)
+    }
+
+    fn accept_tensor(&mut self, slot: &TensorSlot<'_>, tensor: &Tensor<'_>) -> Result<()> {
+        self.take_shape(slot, tensor)?;
         if tensor.bytes().len() != tensor.nbytes() {
             return Err(Error::invalid("", "has no data on the CPU"));
         }
-        self.values.resize(slot, tensor)?;
         let laid_out = self.values.meta(slot);
         if let Place::Arena(offset) = slot.place {
             let target = self.arena.get_mut(offset..).and_then(|rest| rest.get_mut(..tensor.nbytes()));
@@ -122,6 +132,8 @@ pub struct Outputs<'r> {
     arena: &'r [u8],
     inputs: &'r [&'r [u8]],
     unplanned: &'r [TensorMut<'r>],
+    /// Where all the tensors are instead, after a run on a device.
+    remote: Option<&'r dyn RemoteMemory>,
 }
 
 impl<'r> Outputs<'r> {
@@ -136,7 +148,16 @@ impl<'r> Outputs<'r> {
         for (position, slot) in unplanned_outputs(plan.outputs, values) {
             unplanned.get_mut(position).into_iter().for_each(|out| out.restore(&values.meta(slot)));
         }
-        Ok(Self { indices: plan.outputs, values, arena, inputs, unplanned })
+        Ok(Self { indices: plan.outputs, values, arena, inputs, unplanned, remote: None })
+    }
+
+    pub(super) fn remote(plan: &Plan<'r>, values: View<'r>, memory: &'r dyn RemoteMemory) -> Self {
+        Self { indices: plan.outputs, values, arena: &[], inputs: &[], unplanned: &[], remote: Some(memory) }
+    }
+
+    #[doc(hidden)]
+    pub fn remote_memory(&self) -> Option<&'r dyn RemoteMemory> {
+        self.remote
     }
 
     /// How many outputs there are.
@@ -159,6 +180,9 @@ impl<'r> Outputs<'r> {
         let Some(Slot::Tensor(slot)) = self.slot(position) else {
             return Err(Error::invalid("", "output {} of {} is not a tensor").with(position).with(self.len()));
         };
+        if let Some(memory) = self.remote {
+            return memory.tensor(&self.values.site(slot));
+        }
         let bytes = match slot.place {
             Place::Constant(bytes) => Some(bytes),
             Place::Arena(offset) => self.arena.get(offset..),

@@ -1,9 +1,8 @@
 //! Rules that need no kernel of their own.
 
-use rushlight_runtime::Result;
-use rushlight_runtime::internal::Graph;
-
 use super::name;
+use crate::Result;
+use crate::program::Graph;
 
 const RANDOM: &[&str] = &["aten::native_dropout.out", "aten::rand.out", "aten::randn.out"];
 
@@ -30,12 +29,12 @@ fn is_pure(graph: &Graph<'_>, node: usize) -> bool {
     !name.is_empty() && !RANDOM.contains(&name)
 }
 
-pub(in crate::optimize) fn remove_unread(graph: &mut Graph<'_>) {
+pub fn remove_unread(graph: &mut Graph<'_>) {
     graph.remove_unread(is_pure);
 }
 
 /// Computes what depends only on constants, unless the result would be much larger than they are.
-pub(in crate::optimize) fn evaluate_constants(graph: &mut Graph<'_>, except: &[&str]) -> Result<()> {
+pub fn evaluate_constants(graph: &mut Graph<'_>, except: &[&str]) -> Result<()> {
     for node in graph.nodes() {
         if is_pure(graph, node) && !except.contains(&name(graph, node)) {
             graph.evaluate(node, |read, written| written <= read.saturating_mul(4).max(4096))?;
@@ -46,7 +45,7 @@ pub(in crate::optimize) fn evaluate_constants(graph: &mut Graph<'_>, except: &[&
 }
 
 /// Turns copies that move no element into views.
-pub(in crate::optimize) fn drop_copies(graph: &mut Graph<'_>) {
+pub fn drop_copies(graph: &mut Graph<'_>) {
     for node in graph.nodes() {
         if let Some([from, to]) =
             copy(graph, node).or_else(|| reshape(graph, node).filter(|&[_, to]| graph.is_static(to)))
@@ -58,7 +57,7 @@ pub(in crate::optimize) fn drop_copies(graph: &mut Graph<'_>) {
 }
 
 /// The input and output of a node that copies a tensor as it is, but perhaps for its dim order and dtype.
-pub(super) fn copy(graph: &Graph<'_>, node: usize) -> Option<[usize; 2]> {
+pub fn copy(graph: &Graph<'_>, node: usize) -> Option<[usize; 2]> {
     let [from, to] = match COPIES.iter().find(|copy| copy.0 == name(graph, node))?.1 {
         1 => graph.args(node)?,
         2 => graph.args(node).map(|[from, _, to]| [from, to])?,
@@ -68,7 +67,7 @@ pub(super) fn copy(graph: &Graph<'_>, node: usize) -> Option<[usize; 2]> {
 }
 
 /// The input and output of a node that changes only the shape.
-pub(super) fn reshape(graph: &Graph<'_>, node: usize) -> Option<[usize; 2]> {
+pub fn reshape(graph: &Graph<'_>, node: usize) -> Option<[usize; 2]> {
     let [from, _, to] = graph.args(node).filter(|_| RESHAPES.contains(&name(graph, node)))?;
     let (old, new) = (graph.meta(from)?, graph.meta(to)?);
     (old.is_contiguous() && new.is_contiguous()).then_some([from, to])
