@@ -39,7 +39,7 @@ pub mod internal {
     pub use crate::dispatch::{Staging, glue};
     pub use crate::error::Number;
     pub use crate::parallel::Threads;
-    pub use crate::program::{Graph, Place, Remote, RemoteMemory, Site};
+    pub use crate::program::{Graph, Place, Pool, Remote, RemoteMemory, Site};
     pub use crate::scratch::Scratch;
     pub use crate::tensor::{DeviceMemory, Dims, Offsets, Shape, Step, Walk, relayout};
 
