@@ -1,75 +1,138 @@
 //! The int8 loops with Armv7E-M's DSP instructions, in assembly because their intrinsics are unstable.
 //!
 //! Each returns how many items it has done, and leaves the rest to the portable loop. Words are loaded from any address.
+//! The two sums of products are naked functions, since they need all 14 registers and `asm!` offers 12.
 
-use core::arch::asm;
+use core::arch::{asm, naked_asm};
+use core::mem::MaybeUninit;
 use core::ops::Range;
 
 use rushlight_runtime::internal::ops::cortex_m::Output;
 
-use super::int8::{DEPTH, PATCHES, Patches, TAPS, Tap};
+use super::int8::{CHANNELS, DEPTH, PATCHES, Patches, Tap};
 
-/// See [`super::int8::add_dot_products`].
+/// See [`super::int8::copy_sums`]. The compiler's `memcpy` takes four instructions for a word, and this takes one.
 #[inline(always)]
-pub(super) fn add_dot_products<const N: usize>(
-    patches: &mut Patches,
-    len: usize,
-    weights: &[i8],
-    step: usize,
-    [sums0, sums1, sums2, sums3]: &mut [[i32; N]; PATCHES],
-    count: usize,
-) -> usize {
-    let len = len.min(DEPTH) & !3;
+pub(super) fn copy_sums(from: &[i32], to: &mut [i32]) -> usize {
+    let len = from.len().min(to.len()) & !3;
     if len == 0 {
         return 0;
     }
-    // `sxtb16` widens a word's even bytes or its odd ones, so the patches must pair up in the same way.
-    for patch in &mut patches.0 {
-        patch[..len].as_chunks_mut::<4>().0.iter_mut().for_each(|four| four.swap(1, 2));
-    }
-    let mut rest = weights;
-    for filter in 0..count.min(N) {
-        let Some(weights) = rest.get(..len) else { break };
-        rest = rest.get(step..).unwrap_or_default();
-        // SAFETY: the loop reads `len` weights, a positive multiple of four, and as many items of each patch, which
-        // has `DEPTH`. The patches are aligned as `ldrd` needs.
-        unsafe {
-            asm!(
-                "2:",
-                "ldr {odd}, [{weight}], #4",
-                "sxtb16 {even}, {odd}",
-                "sxtb16 {odd}, {odd}, ror #8",
-                "ldrd {a}, {b}, [{patch}, #3 * {pitch}]",
-                "smlad {sum3}, {a}, {even}, {sum3}",
-                "smlad {sum3}, {b}, {odd}, {sum3}",
-                "ldrd {a}, {b}, [{patch}, #2 * {pitch}]",
-                "smlad {sum2}, {a}, {even}, {sum2}",
-                "smlad {sum2}, {b}, {odd}, {sum2}",
-                "ldrd {a}, {b}, [{patch}, #{pitch}]",
-                "smlad {sum1}, {a}, {even}, {sum1}",
-                "smlad {sum1}, {b}, {odd}, {sum1}",
-                "ldrd {a}, {b}, [{patch}], #8",
-                "smlad {sum0}, {a}, {even}, {sum0}",
-                "smlad {sum0}, {b}, {odd}, {sum0}",
-                "cmp {weight}, {end}",
-                "bne 2b",
-                pitch = const size_of::<[i16; DEPTH]>(),
-                patch = inout(reg) patches.0.as_ptr() => _,
-                weight = inout(reg) weights.as_ptr() => _,
-                end = in(reg) weights.as_ptr_range().end,
-                sum0 = inout(reg) sums0[filter],
-                sum1 = inout(reg) sums1[filter],
-                sum2 = inout(reg) sums2[filter],
-                sum3 = inout(reg) sums3[filter],
-                even = out(reg) _,
-                odd = out(reg) _,
-                a = out(reg) _,
-                b = out(reg) _,
-                options(nostack, readonly),
-            );
-        }
+    // SAFETY: the loop copies `len` words, a positive multiple of four, which both slices hold.
+    unsafe {
+        asm!(
+            "2:",
+            "ldm {from}!, {{r0-r3}}",
+            "stm {to}!, {{r0-r3}}",
+            "subs {left}, #4",
+            "bne 2b",
+            from = inout(reg) from.as_ptr() => _,
+            to = inout(reg) to.as_mut_ptr() => _,
+            left = inout(reg) len => _,
+            out("r0") _,
+            out("r1") _,
+            out("r2") _,
+            out("r3") _,
+            options(nostack),
+        );
     }
     len
+}
+
+/// See [`super::int8::add_dot_products`].
+#[inline(always)]
+pub(super) fn add_dot_products(
+    patches: &Patches,
+    len: usize,
+    weights: &[i8],
+    step: usize,
+    sums: &mut [[i32; CHANNELS]; PATCHES],
+    count: usize,
+) -> usize {
+    let (len, count) = (len.min(DEPTH) & !3, count.min(CHANNELS));
+    if len == 0 || count == 0 || step.saturating_mul(count - 1).saturating_add(len) > weights.len() {
+        return 0;
+    }
+    // `sxtb16` widens a word's even bytes or its odd ones, so the patches must pair up in the same way. They take
+    // turns, so that one `ldm` serves two.
+    let mut woven = [[MaybeUninit::<[u32; 2]>::uninit(); PATCHES]; DEPTH / 4];
+    // SAFETY: `Patches` is as large as these words, and aligned for them.
+    let fours = unsafe { &*core::ptr::from_ref(patches).cast::<[[[u32; 2]; DEPTH / 4]; PATCHES]>() };
+    for four in 0..len / 4 {
+        let pair_up = |patch: usize| {
+            let [low, high] = fours[patch][four];
+            MaybeUninit::new([low & 0xFFFF | high << 16, low >> 16 | high & !0xFFFF])
+        };
+        woven[four] = [pair_up(0), pair_up(1), pair_up(2), pair_up(3)];
+    }
+    let sums = sums.as_flattened_mut().as_mut_ptr();
+    // SAFETY: the weights hold all `count` filters, `len` items of each patch are woven, and each has `count` sums.
+    unsafe {
+        dot_products(weights.as_ptr(), woven.as_ptr().cast(), sums, sums.add(count), len, step.wrapping_sub(len))
+    };
+    len
+}
+
+/// # Safety
+/// `len` is a positive multiple of four, which `woven` holds of each patch. `sums..end` is not empty, starts the first
+/// of the patches' rows of sums, and has an item for each filter: `len` weights and then a `gap` to the next.
+#[unsafe(naked)]
+unsafe extern "C" fn dot_products(
+    weights: *const i8,
+    woven: *const u32,
+    sums: *mut i32,
+    end: *mut i32,
+    len: usize,
+    gap: usize,
+) {
+    // r3 is the filter's end, r4 to r7 are inputs, r8 to r11 sums, and r12 and lr the even and the odd weights.
+    naked_asm!(
+        "push {{r1, r3-r11, lr}}",
+        "2:",
+        "ldr r8, [r2]",
+        "ldr r9, [r2, #{row}]",
+        "ldr r10, [r2, #2 * {row}]",
+        "ldr r11, [r2, #3 * {row}]",
+        "ldr r1, [sp, #{woven}]",
+        "ldr r3, [sp, #{len}]",
+        // The loop is unrolled once, so an odd number of words enters it halfway.
+        "tst r3, #4",
+        "add r3, r0",
+        "bne 4f",
+        ".irp half, 3, 4",
+        "\\half:",
+        "ldr lr, [r0], #4",
+        "sxtb16 r12, lr",
+        "sxtb16 lr, lr, ror #8",
+        "ldm r1!, {{r4-r7}}",
+        "smlad r8, r4, r12, r8",
+        "smlad r8, r5, lr, r8",
+        "smlad r9, r6, r12, r9",
+        "smlad r9, r7, lr, r9",
+        "ldm r1!, {{r4-r7}}",
+        "smlad r10, r4, r12, r10",
+        "smlad r10, r5, lr, r10",
+        "smlad r11, r6, r12, r11",
+        "smlad r11, r7, lr, r11",
+        ".endr",
+        "cmp r0, r3",
+        "bne 3b",
+        "str r11, [r2, #3 * {row}]",
+        "str r10, [r2, #2 * {row}]",
+        "str r9, [r2, #{row}]",
+        "str r8, [r2], #4",
+        "ldr r3, [sp, #{gap}]",
+        "add r0, r3",
+        "ldr r3, [sp, #{end}]",
+        "cmp r2, r3",
+        "bne 2b",
+        "pop {{r1, r3-r11, pc}}",
+        row = const size_of::<[i32; CHANNELS]>(),
+        woven = const 0,
+        end = const 4,
+        len = const 44,
+        gap = const 48,
+    )
 }
 
 /// See [`super::int8::add_taps`].
@@ -82,76 +145,84 @@ pub(super) fn add_taps(
     weights: &[i8],
     sums: &mut [i32],
 ) -> usize {
-    let (fours, _) = sums.as_chunks_mut::<4>();
-    let len = 4 * fours.len();
-    // For each tap: the address of its inputs, or its one input with the offset added; and the address of its weights.
-    let mut list = [[0usize; 2]; TAPS];
-    let Some(list @ [_, ..]) = list.get_mut(..taps.len()) else { return 0 };
-    for (entry, tap) in list.iter_mut().zip(taps) {
-        let (Some(input), Some(weights)) = (input.get(tap.input..), weights.get(tap.weight..)) else { return 0 };
-        *entry = match input {
-            _ if weights.len() < len => return 0,
-            _ if abreast && input.len() >= len => [input, weights].map(|run| run.as_ptr().expose_provenance()),
-            &[value, ..] if !abreast => [(i16::from(value) + offset) as usize, weights.as_ptr().expose_provenance()],
-            _ => return 0,
-        };
+    let len = sums.len() & !3;
+    let inputs_read = if abreast { len } else { 1 };
+    let (Some(last_input), Some(last_weight)) = (input.len().checked_sub(inputs_read), weights.len().checked_sub(len))
+    else {
+        return 0;
+    };
+    if len == 0 || taps.is_empty() || taps.iter().any(|tap| tap.input > last_input || tap.weight > last_weight) {
+        return 0;
     }
-    let list = list.as_ptr_range();
-    for (four, [sum0, sum1, sum2, sum3]) in fours.iter_mut().enumerate() {
-        macro_rules! for_each_tap {
-            ($($step:literal),+; $($operands:tt)*) => {
-                asm!(
-                    "2:",
-                    "ldrd {x}, {w}, [{tap}], #8",
-                    "ldr {w}, [{w}, {four}, lsl #2]",
-                    "sxtb16 {even}, {w}",
-                    "sxtb16 {w}, {w}, ror #8",
-                    $($step,)+
-                    "cmp {tap}, {end}",
-                    "bne 2b",
-                    tap = inout(reg) list.start => _,
-                    end = in(reg) list.end,
-                    four = in(reg) four,
-                    sum0 = inout(reg) *sum0,
-                    sum1 = inout(reg) *sum1,
-                    sum2 = inout(reg) *sum2,
-                    sum3 = inout(reg) *sum3,
-                    x = out(reg) _,
-                    w = out(reg) _,
-                    even = out(reg) _,
-                    $($operands)*
-                    options(nostack, readonly),
-                )
-            };
-        }
-        // SAFETY: the list is not empty, and each address in it starts `len` bytes, of which this reads four.
-        unsafe {
-            if abreast {
-                for_each_tap!(
-                    "ldr {x}, [{x}, {four}, lsl #2]",
-                    "sxtab16 {pair}, {offsets}, {x}",
-                    "smlabb {sum0}, {pair}, {even}, {sum0}",
-                    "smlatt {sum2}, {pair}, {even}, {sum2}",
-                    "sxtab16 {pair}, {offsets}, {x}, ror #8",
-                    "smlabb {sum1}, {pair}, {w}, {sum1}",
-                    "smlatt {sum3}, {pair}, {w}, {sum3}";
-                    offsets = in(reg) u32::from(offset as u16) * 0x1_0001,
-                    pair = out(reg) _,
-                );
-            } else {
-                for_each_tap!(
-                    "smlabb {sum0}, {x}, {even}, {sum0}",
-                    "smlabb {sum1}, {x}, {w}, {sum1}",
-                    "smlabt {sum2}, {x}, {even}, {sum2}",
-                    "smlabt {sum3}, {x}, {w}, {sum3}";
-                );
-            }
+    let (taps, sums) = (taps.as_ptr_range(), sums[..len].as_mut_ptr_range());
+    let (input, weights, offsets) = (input.as_ptr(), weights.as_ptr(), u32::from(offset as u16) * 0x1_0001);
+    // SAFETY: there are taps and a positive multiple of four sums, and each tap's inputs and weights are in bounds.
+    unsafe {
+        match abreast {
+            true => tap_products::<1>(input, weights, offsets, sums.start, taps.start, taps.end, sums.end),
+            false => tap_products::<0>(input, weights, offsets, sums.start, taps.start, taps.end, sums.end),
         }
     }
     len
 }
 
-/// See [`super::int8::requantize`]. It stops early at a sum that can't be doubled, or a shift outside -32 to -1.
+/// # Safety
+/// Neither range is empty, and the sums come in fours. Each tap starts a weight for every sum, and as many inputs if
+/// `ABREAST` is 1, or else one.
+#[unsafe(naked)]
+unsafe extern "C" fn tap_products<const ABREAST: u8>(
+    input: *const i8,
+    weights: *const i8,
+    offsets: u32,
+    sums: *mut i32,
+    taps: *const Tap,
+    taps_end: *const Tap,
+    sums_end: *mut i32,
+) {
+    // r4 to r5 are the taps left, r6 and r12 the odd and the even inputs, r7 and lr such weights, and r8 to r11 sums.
+    naked_asm!(
+        "push {{r4-r11, lr}}",
+        "2:",
+        "ldm r3, {{r8-r11}}",
+        "ldrd r4, r5, [sp, #{taps}]",
+        "3:",
+        "ldm r4!, {{r6, r7}}",
+        "ldr r7, [r1, r7]",
+        "sxtb16 lr, r7",
+        "sxtb16 r7, r7, ror #8",
+        ".if {abreast}",
+        "ldr r6, [r0, r6]",
+        "sxtab16 r12, r2, r6",
+        "sxtab16 r6, r2, r6, ror #8",
+        "smlabb r8, r12, lr, r8",
+        "smlabb r9, r6, r7, r9",
+        "smlatt r10, r12, lr, r10",
+        "smlatt r11, r6, r7, r11",
+        ".else",
+        "ldrsb r6, [r0, r6]",
+        "add r6, r2",
+        "smlabb r8, r6, lr, r8",
+        "smlabb r9, r6, r7, r9",
+        "smlabt r10, r6, lr, r10",
+        "smlabt r11, r6, r7, r11",
+        ".endif",
+        "cmp r4, r5",
+        "bne 3b",
+        "stm r3!, {{r8-r11}}",
+        "adds r0, #4 * {abreast}",
+        "adds r1, #4",
+        "ldr r4, [sp, #{sums_end}]",
+        "cmp r3, r4",
+        "bne 2b",
+        "pop {{r4-r11, pc}}",
+        abreast = const ABREAST,
+        taps = const 36,
+        sums_end = const 44,
+    )
+}
+
+/// See [`super::int8::requantize`]. It goes in pairs, and stops early at a sum that can't be doubled, or a shift
+/// outside -32 to -1.
 #[inline(always)]
 pub(super) fn requantize(
     sums: &[i32],
@@ -160,30 +231,39 @@ pub(super) fn requantize(
     output: Output,
     values: &mut [i8],
 ) -> usize {
-    let len = sums.len().min(multipliers.len()).min(shifts.len()).min(values.len());
+    let len = sums.len().min(multipliers.len()).min(shifts.len()).min(values.len()) & !1;
     if len == 0 {
         return 0;
     }
     let Range { start, end } = values[..len].as_mut_ptr_range();
     let mut next = start;
-    // SAFETY: the loop reads at most `len` items of each input, and writes as many values.
+    // SAFETY: the loop reads at most `len` items of each input, a positive even number, and writes as many values.
     unsafe {
         asm!(
             "2:",
-            "ldr {x}, [{sum}], #4",
-            "adds {x}, {x}, {x}",
+            "ldrd {x0}, {x1}, [{sum}], #8",
+            "adds {x0}, {x0}, {x0}",
             "bvs 3f",
-            "ldr {y}, [{multiplier}], #4",
-            "smmulr {x}, {x}, {y}",
-            "ldr {y}, [{shift}], #4",
-            "mvn {y}, {y}",
-            "cmp {y}, #31",
+            "adds {x1}, {x1}, {x1}",
+            "bvs 3f",
+            "ldrd {y0}, {y1}, [{multiplier}], #8",
+            "smmulr {x0}, {x0}, {y0}",
+            "smmulr {x1}, {x1}, {y1}",
+            "ldrd {y0}, {y1}, [{shift}], #8",
+            "mvn {y0}, {y0}",
+            "add {x0}, {x0}, {x0}, asr #31",
+            "asr {x0}, {x0}, {y0}",
+            "mvn {y1}, {y1}",
+            "add {x1}, {x1}, {x1}, asr #31",
+            "asr {x1}, {x1}, {y1}",
+            "orr {y0}, {y0}, {y1}",
+            "cmp {y0}, #31",
             "bhi 3f",
-            "add {x}, {x}, {x}, asr #31",
-            "asr {x}, {x}, {y}",
-            "add {x}, {x}, {addend}",
-            "ssat {x}, #8, {x}, asr #1",
-            "strb {x}, [{next}], #1",
+            ".irp x, {x0}, {x1}",
+            "add \\x, \\x, {addend}",
+            "ssat \\x, #8, \\x, asr #1",
+            "strb \\x, [{next}], #1",
+            ".endr",
             "cmp {next}, {end}",
             "bne 2b",
             "3:",
@@ -194,8 +274,10 @@ pub(super) fn requantize(
             addend = in(reg) 2 * output.zero_point + 1,
             next = inout(reg) next,
             end = in(reg) end,
-            x = out(reg) _,
-            y = out(reg) _,
+            x0 = out(reg) _,
+            x1 = out(reg) _,
+            y0 = out(reg) _,
+            y1 = out(reg) _,
             options(nostack),
         );
     }

@@ -10,22 +10,37 @@ pub(crate) const PATCHES: usize = 4;
 /// The most items of a patch in one pass.
 pub(crate) const DEPTH: usize = if IS_LARGE_TARGET { 1024 } else { 64 };
 
+/// The output channels whose sums are on the stack at a time.
+pub(crate) const CHANNELS: usize = if IS_LARGE_TARGET { 256 } else { 64 };
+
 /// The most taps in one pass.
-pub(crate) const TAPS: usize = 20;
+pub(crate) const TAPS: usize = 40;
 
 /// Widened inputs, aligned for loads of two at a time.
-#[repr(align(4))]
+#[repr(C, align(4))]
 pub(crate) struct Patches(pub [[i16; DEPTH]; PATCHES]);
 
+/// Fills `to` from the start of `from`.
+#[inline(always)]
+pub(crate) fn copy_sums(from: &[i32], to: &mut [i32]) {
+    let done = cfg_select! {
+        arm_dsp => super::dsp::copy_sums(from, to),
+        _ => 0,
+    };
+    if let (Some(from), Some(to @ [_, ..])) = (from.get(done..to.len()), to.get_mut(done..)) {
+        to.copy_from_slice(from);
+    }
+}
+
 /// Adds to `sums[p][f]` the dot product of the first `len` items of patch `p` and of filter `f`, for `count` filters
-/// that are `step` apart in `weights`. It may reorder the patches' items.
+/// that are `step` apart in `weights`.
 #[inline(never)]
-pub(crate) fn add_dot_products<const N: usize>(
-    patches: &mut Patches,
+pub(crate) fn add_dot_products(
+    patches: &Patches,
     len: usize,
     weights: &[i8],
     step: usize,
-    sums: &mut [[i32; N]; PATCHES],
+    sums: &mut [[i32; CHANNELS]; PATCHES],
     count: usize,
 ) {
     let done = cfg_select! {
@@ -38,7 +53,7 @@ pub(crate) fn add_dot_products<const N: usize>(
     vectorize(
         #[inline(always)]
         move || {
-            for filter in 0..count.min(N) {
+            for filter in 0..count.min(CHANNELS) {
                 let Some(weights) = weights.get(filter * step..filter * step + len) else { return };
                 let mut dots = [0i32; PATCHES];
                 for (at, &weight) in (done..DEPTH).zip(weights.get(done..).unwrap_or_default()) {
@@ -56,6 +71,7 @@ pub(crate) fn add_dot_products<const N: usize>(
 
 /// Where one tap of a depthwise filter starts in the input and in the weights.
 #[derive(Clone, Copy, Default)]
+#[repr(C)]
 pub(crate) struct Tap {
     pub input: usize,
     pub weight: usize,
@@ -90,13 +106,16 @@ pub(crate) fn add_taps(taps: &[Tap], input: &[i8], offset: i16, abreast: bool, w
 /// Turns each sum into an int8, with a scale of its own.
 #[inline(always)]
 pub(crate) fn requantize(sums: &[i32], multipliers: &[i32], shifts: &[i32], output: Output, values: &mut [i8]) {
-    let mut at = 0;
-    while at < sums.len().min(multipliers.len()).min(shifts.len()).min(values.len()) {
-        values[at] = output.apply(Scale { multiplier: multipliers[at], shift: shifts[at] }.apply(sums[at]));
-        at += 1;
+    let (len, mut at) = (sums.len().min(multipliers.len()).min(shifts.len()).min(values.len()), 0);
+    while at < len {
         #[cfg(arm_dsp)]
         {
             at += super::dsp::requantize(&sums[at..], &multipliers[at..], &shifts[at..], output, &mut values[at..]);
+            if at >= len {
+                break;
+            }
         }
+        values[at] = output.apply(Scale { multiplier: multipliers[at], shift: shifts[at] }.apply(sums[at]));
+        at += 1;
     }
 }

@@ -3,10 +3,9 @@
 use rushlight_runtime::internal::ops::cortex_m::Convolution;
 use rushlight_runtime::{Context, Result, TensorMut};
 
-use super::CHANNELS;
 use super::pixels::{Pixels, fill_pixels, finish_sums, start_sums};
 use crate::parts::div_rem;
-use crate::simd::int8::{DEPTH, PATCHES, Patches, add_dot_products};
+use crate::simd::int8::{CHANNELS, DEPTH, PATCHES, Patches, add_dot_products};
 
 pub fn convolve<const D: u32>(
     context: &mut Context<'_>,
@@ -66,7 +65,7 @@ impl Tile<'_> {
                 }
             }
             let weights = plan.weight.elements().get(filters + done..).unwrap_or_default();
-            add_dot_products(&mut self.patches, len, weights, self.depth, &mut self.sums, count);
+            add_dot_products(&self.patches, len, weights, self.depth, &mut self.sums, count);
         }
         for (&place, sums) in places.iter().zip(&self.sums) {
             finish_sums(plan, &sums[..count], first, place, out);

@@ -3,9 +3,8 @@
 use rushlight_runtime::internal::ops::cortex_m::Convolution;
 use rushlight_runtime::{Context, Result, TensorMut};
 
-use super::CHANNELS;
 use super::pixels::{fill_pixels, finish_sums, start_sums};
-use crate::simd::int8::{TAPS, Tap, add_taps};
+use crate::simd::int8::{CHANNELS, TAPS, Tap, add_taps};
 
 pub fn depthwise<const D: u32>(
     context: &mut Context<'_>,
@@ -42,22 +41,26 @@ fn sum_window(
     taps: &mut [Tap; TAPS],
     sums: &mut [i32],
 ) {
-    let ([down, across], mut count) = (&plan.taps, 0);
-    let (input, weights) = (plan.input.elements(), plan.weight.elements());
-    for tap_row in 0..down.count {
-        let Some(row) = down.source(row, tap_row) else { continue };
-        for tap_column in 0..across.count {
-            let Some(column) = across.source(column, tap_column) else { continue };
+    let ([down, across], [_, row_step, column_step, _]) = (&plan.taps, plan.from.strides);
+    let ((rows, top), (columns, left)) = (down.inside(row), across.inside(column));
+    let (channels, mut count) = (plan.to.channels(), 0);
+    let mut add = |taps: &[Tap]| {
+        add_taps(taps, plan.input.elements(), plan.input_offset as i16, abreast, plan.weight.elements(), sums);
+    };
+    // These step past the window's end, where they may wrap.
+    let (row_step, column_step) = (row_step.wrapping_mul(down.dilation), column_step.wrapping_mul(across.dilation));
+    let mut row_start = plan.from.offset([image, top, left]) + starts[0];
+    for tap_row in rows {
+        let mut tap = Tap { input: row_start, weight: (tap_row * across.count + columns.start) * channels + starts[1] };
+        for _ in columns.clone() {
             if count >= TAPS {
-                add_taps(taps, input, plan.input_offset as i16, abreast, weights, sums);
+                add(taps);
                 count = 0;
             }
-            taps[count] = Tap {
-                input: plan.from.offset([image, row, column]) + starts[0],
-                weight: (tap_row * across.count + tap_column) * plan.to.channels() + starts[1],
-            };
-            count += 1;
+            (taps[count], count) = (tap, count + 1);
+            tap = Tap { input: tap.input.wrapping_add(column_step), weight: tap.weight + channels };
         }
+        row_start = row_start.wrapping_add(row_step);
     }
-    add_taps(&taps[..count.min(TAPS)], input, plan.input_offset as i16, abreast, weights, sums);
+    add(&taps[..count.min(TAPS)]);
 }

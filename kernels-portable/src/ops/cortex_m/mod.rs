@@ -12,6 +12,3 @@ pub use depthwise::*;
 pub use elementwise::*;
 pub use pooling::*;
 pub use softmax::*;
-
-/// The output channels whose sums are on the stack at a time.
-const CHANNELS: usize = if crate::simd::IS_LARGE_TARGET { 256 } else { 64 };

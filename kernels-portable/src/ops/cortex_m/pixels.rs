@@ -5,9 +5,8 @@ use core::ops::Range;
 use rushlight_runtime::internal::ops::cortex_m::{Convolution, Image, Scales};
 use rushlight_runtime::{Context, TensorMut};
 
-use super::CHANNELS;
 use crate::parts::fill_rows;
-use crate::simd::int8::requantize;
+use crate::simd::int8::{CHANNELS, copy_sums, requantize};
 
 /// Some whole pixels of an output.
 pub(super) struct Pixels<'a> {
@@ -50,7 +49,7 @@ pub(super) fn fill_pixels(
 /// Starts the sums of the channels from `first` on.
 pub(super) fn start_sums(plan: &Convolution<'_>, first: usize, sums: &mut [i32]) {
     match plan.bias.and_then(|bias| bias.elements().get(first..first + sums.len())) {
-        Some(bias) => sums.copy_from_slice(bias),
+        Some(bias) => copy_sums(bias, sums),
         None => sums.fill(0),
     }
 }

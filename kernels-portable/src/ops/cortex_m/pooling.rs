@@ -3,9 +3,9 @@
 use rushlight_runtime::internal::ops::cortex_m::{AveragePool, Pool};
 use rushlight_runtime::{Context, Result, TensorMut};
 
-use super::CHANNELS;
 use super::pixels::fill_pixels;
 use crate::number::Float;
+use crate::simd::int8::CHANNELS;
 
 /// The definition averages real values in float32, whose rounding errors decide the ties. So does this.
 pub fn average_pool<const D: u32>(

@@ -1,5 +1,7 @@
 //! Convolutions: plain, depthwise and transposed.
 
+use core::ops::Range;
+
 use super::image::require_plane;
 use super::numbers::offset;
 use super::{Image, Output, Scale};
@@ -36,7 +38,7 @@ pub enum Scales<'a> {
 pub struct Taps {
     pub count: usize,
     stride: usize,
-    dilation: usize,
+    pub dilation: usize,
     padding: usize,
     size: usize,
     transposed: bool,
@@ -57,6 +59,16 @@ impl Taps {
             (at * self.stride + tap * self.dilation).checked_sub(self.padding)?
         };
         (position < self.size).then_some(position)
+    }
+
+    /// The taps that read the input for the output position `at`, and where the first does. Not if transposed.
+    #[inline]
+    pub fn inside(&self, at: usize) -> (Range<usize>, usize) {
+        let origin = at * self.stride;
+        let reaching = |position: usize| position.saturating_sub(origin).div_ceil(self.dilation.max(1));
+        let taps = reaching(self.padding)..reaching(self.padding + self.size).min(self.count);
+        let first = if taps.is_empty() { 0 } else { origin + taps.start * self.dilation - self.padding };
+        (if taps.is_empty() { 0..0 } else { taps }, first)
     }
 
     /// The output's size, with `after` positions of padding at the end, or of output padding if transposed.
