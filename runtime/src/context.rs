@@ -87,17 +87,17 @@ pub(crate) struct Rest<'c> {
 
 impl<'c> Rest<'c> {
     /// Calls `work` with the context, given `scratch`.
-    #[inline]
-    pub fn lend<R>(self, scratch: &'c mut [u8], work: impl FnOnce(&mut Context<'_>) -> R) -> R {
-        let mut context = self.context.with_scratch(scratch);
-        let result = work(&mut context);
-        *self.drawn = context.drawn;
+    #[inline(always)]
+    pub fn lend<R>(&mut self, scratch: &'c mut [u8], work: impl FnOnce(&mut Context<'_>) -> R) -> R {
+        self.context.scratch = scratch;
+        let result = work(&mut self.context);
+        *self.drawn = self.context.drawn;
         result
     }
 }
 
 impl Context<'_> {
-    /// Parts the scratch from the rest, so that some of it can hold a call's operands.
+    /// Parts the scratch from a copy of the rest, so that some of it can hold a call's operands.
     #[inline]
     pub(crate) fn split(&mut self) -> (Scratch<'_>, Rest<'_>) {
         let context = Context { scratch: &mut [], ..*self };

@@ -41,18 +41,12 @@ impl DType {
 
     /// The bytes in one element.
     pub const fn size(self) -> usize {
-        match self {
-            Bool | U8 | I8 => 1,
-            I16 | F16 | BF16 => 2,
-            I32 | F32 | Complex32 => 4,
-            I64 | F64 | Complex64 => 8,
-            Complex128 => 16,
-        }
+        [1u8, 1, 1, 2, 4, 8, 2, 2, 4, 8, 4, 8, 16][self as usize] as usize
     }
 
     /// The alignment that a tensor's data must have: the size of one real number.
     pub const fn alignment(self) -> usize {
-        self.real().size()
+        self.size() >> self.is_complex() as u32
     }
 
     /// PyTorch's name, such as `float32`.
@@ -124,8 +118,8 @@ impl DType {
         }
     }
 
-    pub(crate) fn from_index(index: i64) -> Option<Self> {
-        Self::ALL.get(usize::try_from(index).ok()?).copied()
+    pub(crate) fn from_index(index: usize) -> Option<Self> {
+        Self::ALL.get(index).copied()
     }
 }
 

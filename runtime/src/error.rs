@@ -12,6 +12,7 @@ pub type Result<T, E = Error> = core::result::Result<T, E>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 #[non_exhaustive]
+#[repr(u32)]
 pub enum ErrorKind {
     /// An argument, or the data in it, is not one that the operator takes.
     InvalidArgument,
@@ -52,15 +53,17 @@ impl ErrorKind {
 
 /// A failure, with the operator, the argument and the numbers at fault. It needs no heap.
 #[derive(Clone, Copy)]
+#[repr(C)]
 pub struct Error {
-    kind: ErrorKind,
-    filled: u8,
-    /// The index plus one, so that having none takes no more room.
-    instruction: Option<NonZeroU32>,
-    operator: Option<&'static Schema>,
+    numbers: [i64; 3],
     argument: &'static str,
     template: &'static str,
-    numbers: [i64; 3],
+    operator: Option<&'static Schema>,
+    /// The index plus one, so that having none takes no more room.
+    instruction: Option<NonZeroU32>,
+    filled: u32,
+    /// A whole word, and the last: `Result` keeps its tag here, and `?` then copies the rest in one piece.
+    kind: ErrorKind,
 }
 
 impl Error {
@@ -72,12 +75,14 @@ impl Error {
     /// assert_eq!(error.to_string(), "`k` is 9, but must be at most 4");
     /// ```
     #[cold]
+    #[cfg_attr(target_os = "none", inline(always))]
     pub const fn new(kind: ErrorKind, argument: &'static str, message: &'static str) -> Self {
         Self { kind, filled: 0, instruction: None, operator: None, argument, template: message, numbers: [0; 3] }
     }
 
     /// Short for [`new`](Self::new) with [`ErrorKind::InvalidArgument`].
     #[cold]
+    #[cfg_attr(target_os = "none", inline(always))]
     pub const fn invalid(argument: &'static str, message: &'static str) -> Self {
         Self::new(ErrorKind::InvalidArgument, argument, message)
     }
@@ -87,9 +92,10 @@ impl Error {
     /// `{}` takes an integer, `{float}` an `f64`, `{dtype}` a [`DType`], `{dtypes}` a [`DTypeSet`] and `{device}` a
     /// [`Device`].
     #[must_use]
-    #[inline]
+    #[cfg_attr(target_os = "none", inline(always))]
+    #[cfg_attr(not(target_os = "none"), inline)]
     pub fn with(mut self, number: impl Number) -> Self {
-        if let Some(slot) = self.numbers.get_mut(usize::from(self.filled)) {
+        if let Some(slot) = self.numbers.get_mut(self.filled as usize) {
             *slot = number.encode();
             self.filled += 1;
         }
@@ -126,6 +132,8 @@ impl Error {
     /// Names the operator, unless one is named already: a device reports an earlier call's error late.
     #[doc(hidden)]
     #[must_use]
+    #[cold]
+    #[inline(never)]
     pub fn in_operator(mut self, schema: &'static Schema) -> Self {
         self.operator.get_or_insert(schema);
         self
@@ -133,6 +141,8 @@ impl Error {
 
     #[must_use]
     #[doc(hidden)]
+    #[cold]
+    #[inline(never)]
     pub fn at_instruction(self, index: usize) -> Self {
         Self { instruction: NonZeroU32::new((index as u32).wrapping_add(1)), ..self }
     }
@@ -140,40 +150,29 @@ impl Error {
     /// Names the argument, in place of any named before.
     #[doc(hidden)]
     #[must_use]
+    #[cold]
+    #[inline(never)]
     pub fn in_argument(mut self, argument: &'static str) -> Self {
         self.argument = argument;
         self
     }
 
     /// Spells the message out, for both `Display` and `defmt`.
-    fn spell<E>(&self, emit: &mut dyn FnMut(Piece) -> Result<(), E>) -> Result<(), E> {
+    fn spell(&self, emit: &mut impl FnMut(Piece)) {
         if let Some(index) = self.instruction() {
-            [Piece::Text("instruction "), Piece::Int(index as i64), Piece::Text(": ")]
-                .into_iter()
-                .try_for_each(&mut *emit)?;
+            fill_holes("instruction {}: ", &[index as i64], emit);
         }
         if let Some(operator) = self.operator() {
-            [operator, ": "].into_iter().try_for_each(|text| emit(Piece::Text(text)))?;
+            emit(Piece::Text(operator));
+            emit(Piece::Text(": "));
         }
         if let Some(argument) = self.argument() {
-            ["`", argument, "` "].into_iter().try_for_each(|text| emit(Piece::Text(text)))?;
+            emit(Piece::Text("`"));
+            emit(Piece::Text(argument));
+            emit(Piece::Text("` "));
         }
-        let mut rest = self.template;
-        for number in self.numbers.into_iter().take(self.filled.into()) {
-            let Some((text, tail)) = split_once(rest, b'{') else { break };
-            let Some((hole, tail)) = split_once(tail, b'}') else { break };
-            emit(Piece::Text(text))?;
-            spell_hole(hole, number, emit)?;
-            rest = tail;
-        }
-        emit(Piece::Text(rest))
+        fill_holes(self.template, self.numbers.get(..self.filled as usize).unwrap_or_default(), emit);
     }
-}
-
-/// `str::split_once` without its search machinery, which costs firmware a kilobyte.
-fn split_once(text: &'static str, delimiter: u8) -> Option<(&'static str, &'static str)> {
-    let at = text.bytes().position(|byte| byte == delimiter)?;
-    Some((text.get(..at)?, text.get(at + 1..)?))
 }
 
 enum Piece {
@@ -182,31 +181,54 @@ enum Piece {
     Float(f64),
 }
 
-fn spell_hole<E>(hole: &str, number: i64, emit: &mut dyn FnMut(Piece) -> Result<(), E>) -> Result<(), E> {
-    match hole {
-        "float" => emit(Piece::Float(f64::from_bits(number as u64))),
-        "dtype" => emit(Piece::Text(DType::from_index(number).map_or("?", DType::name))),
-        "device" => emit(Piece::Text(if number == Device::Cpu.encode() { Device::Cpu } else { Device::Cuda }.name())),
-        "dtypes" => {
-            let count = number.count_ones() as usize;
-            DTypeSet::from_bits(number as u32).iter().enumerate().try_for_each(|(i, dtype)| {
-                if i > 0 {
-                    emit(Piece::Text(if i + 1 == count { " or " } else { ", " }))?;
-                }
-                emit(Piece::Text(dtype.name()))
-            })
+fn fill_holes(mut template: &'static str, numbers: &[i64], emit: &mut impl FnMut(Piece)) {
+    for &number in numbers {
+        emit(Piece::Text(take_until(&mut template, b'{')));
+        if template.is_empty() {
+            return;
         }
-        _ => emit(Piece::Int(number)),
+        match take_until(&mut template, b'}') {
+            "float" => emit(Piece::Float(f64::from_bits(number as u64))),
+            "dtype" => spell_dtypes(1u32.wrapping_shl(number as u32), emit),
+            "dtypes" => spell_dtypes(number as u32, emit),
+            "device" => {
+                emit(Piece::Text(if number == Device::Cpu.encode() { Device::Cpu } else { Device::Cuda }.name()))
+            }
+            _ => emit(Piece::Int(number)),
+        }
+    }
+    emit(Piece::Text(template));
+}
+
+/// Takes all before `delimiter` from `text`, and drops that. `str`'s own search costs firmware a kilobyte.
+fn take_until(text: &mut &'static str, delimiter: u8) -> &'static str {
+    let at = text.bytes().take_while(|&byte| byte != delimiter).count();
+    let taken = text.get(..at).unwrap_or_default();
+    *text = text.get(at + 1..).unwrap_or_default();
+    taken
+}
+
+fn spell_dtypes(mut bits: u32, emit: &mut impl FnMut(Piece)) {
+    while let Some(dtype) = DType::from_index(bits.trailing_zeros() as usize) {
+        emit(Piece::Text(dtype.name()));
+        bits &= bits - 1;
+        if bits != 0 {
+            emit(Piece::Text(if bits & (bits - 1) == 0 { " or " } else { ", " }));
+        }
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.spell(&mut |piece| match piece {
-            Piece::Text(text) => f.write_str(text),
-            Piece::Int(number) => write!(f, "{number}"),
-            Piece::Float(number) => write!(f, "{number:?}"),
-        })
+        let mut outcome = Ok(());
+        self.spell(&mut |piece| {
+            outcome = outcome.and_then(|()| match piece {
+                Piece::Text(text) => f.write_str(text),
+                Piece::Int(number) => write!(f, "{number}"),
+                Piece::Float(number) => write!(f, "{number:?}"),
+            });
+        });
+        outcome
     }
 }
 
@@ -230,13 +252,10 @@ impl core::error::Error for Error {}
 #[cfg(feature = "defmt")]
 impl defmt::Format for Error {
     fn format(&self, f: defmt::Formatter<'_>) {
-        let Ok(()) = self.spell::<core::convert::Infallible>(&mut |piece| {
-            match piece {
-                Piece::Text(text) => defmt::write!(f, "{=str}", text),
-                Piece::Int(number) => defmt::write!(f, "{=i64}", number),
-                Piece::Float(number) => defmt::write!(f, "{=f64}", number),
-            }
-            Ok(())
+        self.spell(&mut |piece| match piece {
+            Piece::Text(text) => defmt::write!(f, "{=str}", text),
+            Piece::Int(number) => defmt::write!(f, "{=i64}", number),
+            Piece::Float(number) => defmt::write!(f, "{=f64}", number),
         });
     }
 }
@@ -250,7 +269,7 @@ pub trait Number {
 macro_rules! numbers {
     ($($type:ty => |$value:ident| $encoded:expr),* $(,)?) => {$(
         impl Number for $type {
-            #[inline]
+            #[inline(always)]
             fn encode(self) -> i64 {
                 let $value = self;
                 $encoded

@@ -9,6 +9,7 @@ mod dispatch;
 mod dtype;
 mod element;
 mod error;
+mod fault;
 mod ops;
 mod parallel;
 mod patterns;
@@ -32,12 +33,16 @@ pub use scalar::Scalar;
 pub use scratch::ScratchSize;
 pub use tensor::{Device, MAX_RANK, Meta, Tensor, TensorMut};
 
+/// Whether flash counts for more than nanoseconds, so that paths which only save time are left out.
+const FAVOURS_SIZE: bool = cfg!(target_os = "none");
+
 /// What Rushlight's other crates and its generated code need. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::context::Accelerator;
     pub use crate::dispatch::{Staging, glue};
     pub use crate::error::Number;
+    pub use crate::fault::Fault;
     pub use crate::parallel::Threads;
     pub use crate::program::{Graph, Place, Pool, Remote, RemoteMemory, Site};
     pub use crate::scratch::Scratch;

@@ -2,6 +2,7 @@
 
 use bytemuck::Pod;
 
+use crate::fault::Fault;
 use crate::{Error, ErrorKind, Result};
 
 /// The bytes of scratch that a call needs. Either amount works at any address.
@@ -44,7 +45,7 @@ impl ScratchSize {
 }
 
 pub(crate) fn too_little_scratch(needed: usize, given: usize) -> Error {
-    Error::new(ErrorKind::Memory, "", "needs {} bytes of scratch, but has {}").with(needed).with(given)
+    Fault::new(&(ErrorKind::Memory, "needs {} bytes of scratch, but has {}")).with(needed).and(given)
 }
 
 /// Scratch that a kernel carves into typed slices. They hold whatever the last kernel left there.
@@ -84,10 +85,14 @@ impl<'a> Scratch<'a> {
 
     /// Carves off `len` bytes at a multiple of `alignment`, a power of two.
     pub fn take_aligned(&mut self, len: usize, alignment: usize) -> Result<&'a mut [u8]> {
+        let (needed, given) = (len.saturating_add(self.padding(alignment)), self.0.len());
+        self.try_take_aligned(len, alignment).ok_or_else(|| too_little_scratch(needed, given))
+    }
+
+    #[inline]
+    pub(crate) fn try_take_aligned(&mut self, len: usize, alignment: usize) -> Option<&'a mut [u8]> {
         let padding = self.padding(alignment);
-        let (needed, given) = (len.saturating_add(padding), self.0.len());
-        let taken = self.0.split_off_mut(..needed).ok_or_else(|| too_little_scratch(needed, given))?;
-        Ok(taken.get_mut(padding..).unwrap_or_default())
+        self.0.split_off_mut(..len.saturating_add(padding))?.get_mut(padding..)
     }
 
     /// Lends out all that is left, to be carved again afterwards.

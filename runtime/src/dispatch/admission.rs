@@ -1,49 +1,40 @@
 //! The checks that every call passes, driven by its schema: argument types, devices, dim orders and the dtype.
 
 use super::glue;
-use crate::ops::{needs_default_order, require_dtype};
+use crate::ErrorKind::InvalidArgument;
+use crate::fault::Fault;
+use crate::ops::{NEEDS_DEFAULT_ORDER, NEEDS_DTYPE};
 use crate::{Device, Error, ErrorKind, Kernel, Meta, Param, ParamRole, ParamType, Result, Tensor, TensorMut, Value};
 
 /// Checks `args` against the kernel's schema, and tells each output which parameter it is passed for.
 ///
 /// Tensors need no data when the kernel is only `queried`.
+#[cfg_attr(not(target_os = "none"), inline)]
+#[cfg_attr(target_os = "none", inline(never))]
 pub(super) fn admit(kernel: &Kernel, args: &mut [Value<'_, '_>], queried: bool) -> Result<()> {
-    let schema = kernel.schema();
-    if args.len() != schema.params().len() {
-        let error = Error::invalid("", "takes {} arguments, but was given {}");
-        return Err(error.with(schema.params().len()).with(args.len()));
+    let params = kernel.schema().params();
+    if args.len() != params.len() {
+        return Err(Fault::new(&(InvalidArgument, "takes {} arguments, but was given {}"))
+            .with(params.len())
+            .and(args.len()));
     }
-    for (param, arg) in schema.params().iter().zip(args.iter_mut()) {
-        let gate = Gate { param, device: kernel.device(), queried };
-        match (param.kind(), param.role() == ParamRole::Input, arg) {
-            (ParamType::Tensor, true, Value::Tensor(tensor)) => gate.input(tensor)?,
-            (ParamType::Tensor, false, Value::Out(out)) => gate.output(out)?,
-            (ParamType::Tensors, true, Value::Tensors(list)) => list.iter().try_for_each(|each| gate.input(each))?,
-            (ParamType::Tensors, false, Value::Outs(list)) => list.iter_mut().try_for_each(|each| gate.output(each))?,
-            (ParamType::OptionalTensors, true, Value::OptionalTensors(list)) => {
-                list.iter().flatten().try_for_each(|each| gate.input(each))?;
-            }
-            (_, false, Value::ScalarOut(_)) if param.kind() != ParamType::Tensor => {}
-            (_, true, Value::None) if param.is_optional() => {}
-            (kind, true, arg) if holds_plain(kind, arg) => {}
-            _ => return Err(wrong_type(param)),
+    for (param, arg) in params.iter().zip(args.iter_mut()) {
+        if let Err(fault) = (Gate { param, device: kernel.device(), queried }).pass(arg) {
+            return Err(Error::from(fault).in_argument(param.name()));
         }
     }
     admit_dtype(kernel, args)
 }
 
+#[inline]
 fn admit_dtype(kernel: &Kernel, args: &[Value<'_, '_>]) -> Result<()> {
-    let schema = kernel.schema();
-    let (Some(param), Some(arg)) = (schema.params().get(schema.primary()), args.get(schema.primary())) else {
-        return Ok(());
+    let (schema, Some(meta)) = (kernel.schema(), kernel.refused_dtype(args)) else { return Ok(()) };
+    let name = schema.params().get(schema.primary()).map_or("", Param::name);
+    let (what, allowed) = match schema.dtypes().contains(meta.dtype()) {
+        true => (&(ErrorKind::OperatorMissing, "is {dtype}, but this build has only {dtypes}"), kernel.dtypes()),
+        false => (&(InvalidArgument, NEEDS_DTYPE), schema.dtypes()),
     };
-    let Some(meta) = arg.meta().filter(|meta| !kernel.dtypes().contains(meta.dtype())) else { return Ok(()) };
-    if matches!(arg, Value::Out(out) if !out.has_dtype()) {
-        return Ok(());
-    }
-    require_dtype(param.name(), meta, schema.dtypes())?;
-    let error = Error::new(ErrorKind::OperatorMissing, param.name(), "is {dtype}, but this build has only {dtypes}");
-    Err(error.with(meta.dtype()).with(kernel.dtypes()))
+    Err(Fault::new(what).with(meta.dtype() as usize).and(allowed.bits() as usize).in_argument(name))
 }
 
 struct Gate {
@@ -53,67 +44,79 @@ struct Gate {
 }
 
 impl Gate {
-    fn input(&self, tensor: &Tensor<'_>) -> Result<()> {
-        self.place(tensor, tensor.is_placeholder())?;
-        self.layout(tensor)
+    #[cfg_attr(not(target_os = "none"), inline)]
+    #[cfg_attr(target_os = "none", inline(never))]
+    fn pass(&self, arg: &mut Value<'_, '_>) -> Result<(), Fault> {
+        use ParamType::*;
+        let (kind, reads) = (self.param.kind(), self.param.role() == ParamRole::Input);
+        let suits = match arg {
+            Value::Tensor(tensor) if reads && kind == Tensor => return self.input(tensor),
+            Value::Out(out) if !reads && kind == Tensor => return self.output(out),
+            Value::Tensors(list) if reads && kind == Tensors => return list.iter().try_for_each(|it| self.input(it)),
+            Value::Outs(list) if !reads && kind == Tensors => {
+                return list.iter_mut().try_for_each(|it| self.output(it));
+            }
+            Value::OptionalTensors(list) if reads && kind == OptionalTensors => {
+                return list.iter().try_for_each(|it| it.as_ref().map_or(Ok(()), |tensor| self.input(tensor)));
+            }
+            Value::ScalarOut(_) => !reads && kind != Tensor,
+            _ if !reads => false,
+            Value::None => self.param.is_optional(),
+            Value::Int(_) if kind == DType => glue::dtype(arg).is_some(),
+            Value::Int(_) if kind == MemoryFormat => glue::memory_format(arg).is_some(),
+            Value::Int(_) => matches!(kind, Int | Ints | Float | Scalar),
+            Value::Bool(_) => matches!(kind, Bool | Scalar),
+            Value::Float(_) => matches!(kind, Float | Scalar),
+            Value::Str(_) => kind == Str,
+            Value::DType(_) => kind == DType,
+            Value::MemoryFormat(_) => kind == MemoryFormat,
+            Value::Ints(_) => kind == Ints,
+            Value::Floats(_) => kind == Floats,
+            Value::Bools(_) => kind == Bools,
+            _ => false,
+        };
+        if suits { Ok(()) } else { Err(wrong_type(self.param)) }
     }
 
-    fn output(&self, out: &mut TensorMut<'_>) -> Result<()> {
+    #[inline]
+    fn input(&self, tensor: &Tensor<'_>) -> Result<(), Fault> {
+        self.tensor(tensor, tensor.is_placeholder(), true)
+    }
+
+    #[inline]
+    fn output(&self, out: &mut TensorMut<'_>) -> Result<(), Fault> {
         (out.param, out.awaits_data) = (Some(self.param), false);
-        self.place(out, out.is_placeholder() && self.param.role() != ParamRole::View)?;
+        let role = self.param.role();
         // An output's layout is checked when it gets its shape, since dims of size 1 don't count.
-        if self.param.role() == ParamRole::InPlace { self.layout(out) } else { Ok(()) }
+        self.tensor(out, out.is_placeholder() && role != ParamRole::View, role == ParamRole::InPlace)
     }
 
-    fn place(&self, meta: &Meta, lacks_data: bool) -> Result<()> {
-        if meta.device() != self.device {
-            let error = Error::invalid(self.param.name(), "is on {device}, but the kernel runs on {device}");
-            return Err(error.with(meta.device()).with(self.device));
-        }
-        if lacks_data && !self.queried {
-            return Err(Error::invalid(self.param.name(), "is a placeholder, with no data"));
-        }
-        Ok(())
-    }
-
-    fn layout(&self, meta: &Meta) -> Result<()> {
-        if meta.is_contiguous() || self.param.takes_any_dim_order() {
-            return Ok(());
-        }
-        Err(needs_default_order(self.param.name()))
+    #[inline]
+    fn tensor(&self, meta: &Meta, lacks_data: bool, is_read: bool) -> Result<(), Fault> {
+        Err(Fault::new(match (meta.device(), self.device) {
+            (Device::Cuda, Device::Cpu) => &(InvalidArgument, "is on cuda, but the kernel runs on cpu"),
+            (Device::Cpu, Device::Cuda) => &(InvalidArgument, "is on cpu, but the kernel runs on cuda"),
+            _ if lacks_data && !self.queried => &(InvalidArgument, "is a placeholder, with no data"),
+            _ if is_read && !meta.is_contiguous() && !self.param.takes_any_dim_order() => &NEEDS_DEFAULT_ORDER,
+            _ => return Ok(()),
+        }))
     }
 }
 
-fn holds_plain(kind: ParamType, arg: &Value<'_, '_>) -> bool {
-    match kind {
-        ParamType::Scalar => glue::scalar(arg).is_some(),
-        ParamType::Int => glue::int(arg).is_some(),
-        ParamType::Float => matches!(arg, Value::Float(_) | Value::Int(_)),
-        ParamType::Bool => glue::bool(arg).is_some(),
-        ParamType::Str => glue::str(arg).is_some(),
-        ParamType::DType => glue::dtype(arg).is_some(),
-        ParamType::MemoryFormat => glue::memory_format(arg).is_some(),
-        ParamType::Ints => glue::ints(arg).is_some(),
-        ParamType::Floats => glue::floats(arg).is_some(),
-        ParamType::Bools => glue::bools(arg).is_some(),
-        ParamType::Tensor | ParamType::Tensors | ParamType::OptionalTensors => false,
-    }
-}
-
-fn wrong_type(param: &Param) -> Error {
-    let message = match param.kind() {
-        _ if param.role() != ParamRole::Input => "must be an output that can be written",
-        ParamType::Tensor => "must be a tensor",
-        ParamType::Tensors | ParamType::OptionalTensors => "must be a list of tensors",
-        ParamType::Scalar | ParamType::Float => "must be a number",
-        ParamType::Int => "must be an integer",
-        ParamType::Bool => "must be true or false",
-        ParamType::Str => "must be a string",
-        ParamType::DType => "must be a known dtype",
-        ParamType::MemoryFormat => "must be a memory format",
-        ParamType::Ints => "must be a list of integers",
-        ParamType::Floats => "must be a list of numbers",
-        ParamType::Bools => "must be a list of bools",
-    };
-    Error::invalid(param.name(), message)
+#[cold]
+fn wrong_type(param: &Param) -> Fault {
+    Fault::new(match param.kind() {
+        _ if param.role() != ParamRole::Input => &(InvalidArgument, "must be an output that can be written"),
+        ParamType::Tensor => &(InvalidArgument, "must be a tensor"),
+        ParamType::Tensors | ParamType::OptionalTensors => &(InvalidArgument, "must be a list of tensors"),
+        ParamType::Scalar | ParamType::Float => &(InvalidArgument, "must be a number"),
+        ParamType::Int => &(InvalidArgument, "must be an integer"),
+        ParamType::Bool => &(InvalidArgument, "must be true or false"),
+        ParamType::Str => &(InvalidArgument, "must be a string"),
+        ParamType::DType => &(InvalidArgument, "must be a known dtype"),
+        ParamType::MemoryFormat => &(InvalidArgument, "must be a memory format"),
+        ParamType::Ints => &(InvalidArgument, "must be a list of integers"),
+        ParamType::Floats => &(InvalidArgument, "must be a list of numbers"),
+        ParamType::Bools => &(InvalidArgument, "must be a list of bools"),
+    })
 }

@@ -5,7 +5,8 @@ use core::fmt;
 use super::admission::admit;
 use super::search::Prefix;
 use super::shapes::Shapes;
-use crate::{Context, DType, DTypeSet, Device, Error, ErrorKind, Meta, Result, Schema, ScratchSize, Value};
+use crate::fault::Fault;
+use crate::{Context, DType, DTypeSet, Device, ErrorKind, Meta, Result, Schema, ScratchSize, Value};
 
 /// A kernel in boxed form. Its arguments have already been checked against the schema.
 pub type KernelFn = fn(&mut Context<'_>, &mut [Value<'_, '_>]) -> Result<()>;
@@ -92,7 +93,7 @@ impl Kernel {
     /// A CPU kernel of your own, for all the dtypes of `schema`.
     pub const fn new(schema: &'static Schema, run: KernelFn) -> Self {
         Self {
-            prefix: Prefix::of(schema.name()),
+            prefix: Prefix::of(schema.name().as_bytes()),
             schema,
             run,
             query: Query::Unanswered,
@@ -170,7 +171,6 @@ impl Kernel {
     fn enter(&self, context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<()> {
         let mut before = Shapes::default();
         before.note(args);
-        context.operator = self.schema;
         let mut outcome = self.check_and_run(context, args);
         for arg in args.iter_mut() {
             match arg {
@@ -189,8 +189,12 @@ impl Kernel {
         outcome
     }
 
-    #[inline]
-    fn check_and_run(&self, context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<()> {
+    /// [`call`](Self::call) for operands that are thrown away afterwards, and so need nothing undone. Its errors don't
+    /// name the operator.
+    #[cfg_attr(not(target_os = "none"), inline)]
+    #[cfg_attr(target_os = "none", inline(never))]
+    pub(crate) fn check_and_run(&self, context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<()> {
+        context.operator = self.schema;
         admit(self, args, context.query.is_some())?;
         match self.query {
             Query::Own(check) => {
@@ -200,7 +204,7 @@ impl Kernel {
                 }
             }
             Query::Unanswered if context.query.is_some() => {
-                return Err(Error::new(ErrorKind::OperatorMissing, "", "has no check to tell its requirements"));
+                return Err(Fault::new(&(ErrorKind::OperatorMissing, "has no check to tell its requirements")).into());
             }
             _ => {}
         }
@@ -217,19 +221,30 @@ impl Kernel {
         self.key.iter().all(|key| key.matches(args))
     }
 
-    /// How well it suits `args`, which match: keyed before not, then users' own before built-in ones. One that would
-    /// refuse their dtype or layout comes last, but still beats nothing, since calling it explains the refusal.
-    pub(super) fn fitness(&self, args: &[Value<'_, '_>]) -> impl Ord {
-        let primary = args.get(self.schema.primary()).and_then(Value::meta);
-        let takes_dtype = primary.is_none_or(|meta| self.dtypes.contains(meta.dtype()));
-        let takes_layouts = (self.schema.params().iter().zip(args))
-            .all(|(param, arg)| param.takes_any_dim_order() || arg.meta().is_none_or(Meta::has_default_order));
-        (takes_dtype, takes_layouts, self.key.len(), !self.is_built_in())
+    /// The primary tensor among `args`, if the kernel was not built for its dtype.
+    #[inline]
+    pub(crate) fn refused_dtype<'v>(&self, args: &'v [Value<'_, '_>]) -> Option<&'v Meta> {
+        let primary = args.get(self.schema.primary()).filter(|arg| !matches!(arg, Value::Out(out) if !out.has_dtype()));
+        primary?.meta().filter(|meta| !self.dtypes.contains(meta.dtype()))
     }
 
-    /// Whether a look-up could never tell the two apart.
+    /// How well it suits `args`, which match: keyed before not, then users' own before built-in ones. One that would
+    /// refuse their dtype or layout comes last, but still beats nothing, since calling it explains the refusal.
+    pub(super) fn fitness(&self, args: &[Value<'_, '_>]) -> u32 {
+        let takes_layouts = (self.schema.params().iter().zip(args))
+            .all(|(param, arg)| param.takes_any_dim_order() || arg.meta().is_none_or(Meta::has_default_order));
+        let takes_dtype = self.refused_dtype(args).is_none();
+        u32::from_be_bytes([
+            takes_dtype.into(),
+            takes_layouts.into(),
+            self.key.len() as u8,
+            (!self.is_built_in()).into(),
+        ])
+    }
+
+    /// Whether a look-up could never tell it from `other`, which has its name.
     pub(super) fn collides_with(&self, other: &Self) -> bool {
-        (self.name(), self.device, self.is_built_in()) == (other.name(), other.device, other.is_built_in())
+        (self.device, self.is_built_in()) == (other.device, other.is_built_in())
             && self.key.len() == other.key.len()
             && self.key.iter().all(|key| other.key.contains(key))
     }

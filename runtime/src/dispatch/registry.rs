@@ -1,6 +1,7 @@
 //! Finding kernels by name.
 
 use super::search::namesakes;
+use crate::fault::Fault;
 use crate::{Context, Device, Error, ErrorKind, Kernel, Result, Schema, Value};
 
 const CAPACITY: usize = 32;
@@ -27,22 +28,26 @@ impl<'a> Registry<'a> {
     }
 
     /// Adds a table that is sorted by name, as generated ones are. On an error nothing is added.
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn add_table(&mut self, table: &'a [Kernel]) -> Result<()> {
-        let refuse =
-            |message, kernel: &Kernel| Error::new(ErrorKind::Registry, "", message).in_operator(kernel.schema());
+        let refusal = |what, kernel: &Kernel| Error::from(Fault::new(what)).in_operator(kernel.schema());
         let mut rest = table;
         while let [kernel, later @ ..] = rest {
-            if later.first().is_some_and(|next| next.name() < kernel.name()) {
-                return Err(refuse("is out of order in a table that must be sorted by name", kernel));
+            let name = kernel.name().as_bytes();
+            let collides = |table: &&[Kernel]| namesakes(table, name).iter().any(|other| other.collides_with(kernel));
+            if later.first().is_some_and(|next| next.name().as_bytes() < name) {
+                return Err(refusal(
+                    &(ErrorKind::Registry, "is out of order in a table that must be sorted by name"),
+                    kernel,
+                ));
             }
-            let namesakes = later.iter().take_while(|other| other.name() == kernel.name());
-            if namesakes.chain(self.find(kernel.name())).any(|other| other.collides_with(kernel)) {
-                return Err(refuse("already has a kernel with this device and key", kernel));
+            if collides(&later) || self.tables.iter().any(collides) {
+                return Err(refusal(&(ErrorKind::Registry, "already has a kernel with this device and key"), kernel));
             }
             rest = later;
         }
-        let full = |_| Error::new(ErrorKind::Registry, "", "the registry is full, with {} tables").with(CAPACITY);
-        self.tables.push(table).map_err(full)
+        let full = Fault::new(&(ErrorKind::Registry, "the registry is full, with {} tables")).with(CAPACITY);
+        Ok(self.tables.push(table).or(Err(full))?)
     }
 
     /// Adds one kernel, which takes the place of a table.
@@ -57,32 +62,38 @@ impl<'a> Registry<'a> {
 
     /// The kernels for the operator `name`, such as `aten::add.out`.
     pub fn find(&self, name: &str) -> impl Iterator<Item = &'a Kernel> {
-        self.tables.iter().flat_map(move |table| namesakes(table, name))
+        self.tables.iter().flat_map(move |table| namesakes(table, name.as_bytes()))
     }
 
     /// The schema of the operator `name`.
     pub fn schema(&self, name: &str) -> Option<&'static Schema> {
-        self.find(name).next().map(Kernel::schema)
+        self.schema_of_bytes(name.as_bytes())
+    }
+
+    pub(crate) fn schema_of_bytes(&self, name: &[u8]) -> Option<&'static Schema> {
+        self.tables.iter().find_map(|table| namesakes(table, name).first()).map(Kernel::schema)
     }
 
     /// The kernel for `name` that suits the devices, dtypes and dim orders of `args`. Keep it to skip the look-up.
     pub fn resolve(&self, name: &str, args: &[Value<'_, '_>]) -> Result<&'a Kernel> {
         let on_device = |arg: &Value<'_, '_>| arg.meta().map(|meta| meta.device()).filter(|&at| at != Device::Cpu);
-        self.resolve_on(args.iter().find_map(on_device).unwrap_or(Device::Cpu), name, args)
+        let device = args.iter().find_map(on_device).unwrap_or(Device::Cpu);
+        self.resolve_on(device, name, args).ok_or_else(|| self.missing(name, device))
     }
 
-    #[inline]
-    pub(crate) fn resolve_on(&self, device: Device, name: &str, args: &[Value<'_, '_>]) -> Result<&'a Kernel> {
+    #[cfg_attr(not(target_os = "none"), inline)]
+    #[cfg_attr(target_os = "none", inline(never))]
+    pub(crate) fn resolve_on(&self, device: Device, name: &str, args: &[Value<'_, '_>]) -> Option<&'a Kernel> {
         let mut best: Option<&Kernel> = None;
         for table in &self.tables {
-            for kernel in namesakes(table, name) {
+            for kernel in namesakes(table, name.as_bytes()) {
                 let fits = kernel.device() == device && kernel.matches(args);
                 if fits && best.is_none_or(|best| kernel.fitness(args) >= best.fitness(args)) {
                     best = Some(kernel);
                 }
             }
         }
-        best.ok_or_else(|| self.missing(name, device))
+        best
     }
 
     /// [Resolves](Self::resolve) `name` and [calls](Kernel::call) it.
@@ -90,6 +101,7 @@ impl<'a> Registry<'a> {
         self.resolve(name, args)?.call(context, args)
     }
 
+    #[cold]
     fn missing(&self, name: &str, device: Device) -> Error {
         match self.schema(name) {
             Some(schema) => Error::new(ErrorKind::OperatorMissing, "", "has no {device} kernel for these arguments")

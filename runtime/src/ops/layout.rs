@@ -31,7 +31,7 @@ fn require_order(name: &'static str, order: &[u8], out: &mut TensorMut<'_>) -> R
         return Err(Error::new(ErrorKind::DimOrder, name, "must name each of {} dims once").with(out.rank()));
     };
     if !out.has_dtype() {
-        out.restore(&wanted);
+        *out.meta_mut() = wanted;
     } else if !out.is_empty() && !out.same_layout(&wanted) {
         return Err(Error::new(ErrorKind::DimOrder, name, "differs from the dim order of `out`"));
     }

@@ -5,6 +5,9 @@ use crate::{DType, DTypeSet, Error, ErrorKind, Meta, Result};
 /// The dtypes of indices and counts.
 pub const INDEX_DTYPES: DTypeSet = DTypeSet::of(&[DType::I32, DType::I64]);
 
+pub(crate) const NEEDS_DTYPE: &str = "is {dtype}, but must be {dtypes}";
+pub(crate) const NEEDS_DEFAULT_ORDER: (ErrorKind, &str) = (ErrorKind::DimOrder, "must be in the default dim order");
+
 /// `dim` counted from the front. A 0-d tensor has dims 0 and -1, as in PyTorch.
 pub fn wrap_dim(name: &'static str, dim: i64, rank: usize) -> Result<usize> {
     let rank = rank.max(1) as i64;
@@ -29,7 +32,7 @@ pub fn multiply(name: &'static str, a: usize, b: usize) -> Result<usize> {
 
 pub fn require_dtype(name: &'static str, tensor: &Meta, allowed: DTypeSet) -> Result<()> {
     if !allowed.contains(tensor.dtype()) {
-        return Err(Error::invalid(name, "is {dtype}, but must be {dtypes}").with(tensor.dtype()).with(allowed));
+        return Err(Error::invalid(name, NEEDS_DTYPE).with(tensor.dtype()).with(allowed));
     }
     Ok(())
 }
@@ -48,7 +51,7 @@ pub fn require_rank(name: &'static str, tensor: &Meta, ranks: core::ops::RangeIn
 }
 
 pub fn needs_default_order(name: &'static str) -> Error {
-    Error::new(ErrorKind::DimOrder, name, "must be in the default dim order")
+    Error::new(NEEDS_DEFAULT_ORDER.0, name, NEEDS_DEFAULT_ORDER.1)
 }
 
 /// The error for an index that a kernel finds out of range, on any backend.

@@ -3,6 +3,8 @@
 use core::fmt;
 use core::ops::{Deref, DerefMut};
 
+use crate::ErrorKind::InvalidArgument;
+use crate::fault::Fault;
 use crate::{Error, Result};
 
 /// The most dims that a tensor can have.
@@ -19,7 +21,7 @@ pub struct Dims<T> {
 }
 
 pub(super) fn too_many_dims(rank: usize) -> Error {
-    Error::invalid("", "a tensor would have {} dims, past the limit of {}").with(rank).with(MAX_RANK)
+    Fault::new(&(InvalidArgument, "a tensor would have {} dims, past the limit of {}")).with(rank).and(MAX_RANK)
 }
 
 impl Shape {

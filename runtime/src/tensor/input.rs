@@ -6,6 +6,8 @@ use core::ops::Deref;
 use bytemuck::Pod;
 
 use super::{Device, DeviceMemory, Meta};
+use crate::ErrorKind::InvalidArgument;
+use crate::fault::Fault;
 use crate::{Element, Error, Result};
 
 /// A tensor to read: [`Meta`], which it dereferences to, over borrowed memory.
@@ -30,13 +32,15 @@ impl<'a> Tensor<'a> {
         if data.len() != meta.numel() {
             return Err(wrong_length(&meta, data.len()));
         }
-        Self::from_bytes(meta, bytemuck::cast_slice(data))
+        Ok(Self::from_parts(meta, Data::Host(bytemuck::must_cast_slice(data))))
     }
 
     /// Views the start of `bytes`, which must be long enough and aligned for the dtype.
     pub fn from_bytes(meta: Meta, bytes: &'a [u8]) -> Result<Self> {
         meta.require_storage(bytes.as_ptr().addr(), bytes.len())?;
-        Ok(Self::from_parts(meta.with_device(Device::Cpu), Data::Host(bytes.get(..meta.nbytes()).unwrap_or(bytes))))
+        let mut tensor = Self::from_parts(meta, Data::Host(bytes.get(..meta.nbytes()).unwrap_or(bytes)));
+        tensor.meta.device = Device::Cpu;
+        Ok(tensor)
     }
 
     /// Views the memory at `address` on a CUDA device.
@@ -125,15 +129,16 @@ impl<'a> Tensor<'a> {
 }
 
 pub(super) fn wrong_length(meta: &Meta, len: usize) -> Error {
-    Error::invalid("", "a shape of {} elements does not suit data of {}").with(meta.numel()).with(len)
+    Fault::new(&(InvalidArgument, "a shape of {} elements does not suit data of {}")).with(meta.numel()).and(len)
 }
 
 pub(super) fn require_host_elements<T: Element>(meta: &Meta, on_host: bool) -> Result<()> {
     if meta.dtype() != T::DTYPE {
-        return Err(Error::invalid("", "a {dtype} tensor cannot be read as {dtype}").with(meta.dtype()).with(T::DTYPE));
+        let fault = Fault::new(&(InvalidArgument, "a {dtype} tensor cannot be read as {dtype}"));
+        return Err(fault.with(meta.dtype() as usize).and(T::DTYPE as usize));
     }
     if !on_host {
-        return Err(Error::invalid("", "the tensor has no data on the CPU"));
+        return Err(Fault::new(&(InvalidArgument, "the tensor has no data on the CPU")).into());
     }
     Ok(())
 }

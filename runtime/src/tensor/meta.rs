@@ -3,6 +3,8 @@
 use core::fmt;
 
 use super::{Device, MAX_RANK, Shape};
+use crate::ErrorKind::InvalidArgument;
+use crate::fault::Fault;
 use crate::{DType, Error, ErrorKind, Result};
 
 const DEFAULT_ORDER: [u8; MAX_RANK] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
@@ -19,16 +21,15 @@ pub struct Meta {
     order: [u8; MAX_RANK],
     numel: usize,
     dtype: DType,
-    device: Device,
+    pub(super) device: Device,
     contiguous: bool,
 }
 
 impl Meta {
     /// A CPU tensor in the default dim order. Fails past [`MAX_RANK`] dims, or if its size in bytes overflows.
     pub fn new(dtype: DType, shape: &[usize]) -> Result<Self> {
-        let mut meta = Self::empty(dtype);
-        meta.numel = checked_numel(dtype, shape)?;
-        meta.shape = shape.iter().copied().collect();
+        let mut meta = Self::BLANK;
+        meta.reshape(dtype, shape, checked_numel(dtype, shape)?);
         Ok(meta)
     }
 
@@ -38,16 +39,11 @@ impl Meta {
             let error = Error::new(ErrorKind::DimOrder, "", "a dim order of {} dims does not suit a shape of {}");
             return Err(error.with(dim_order.len()).with(self.rank()));
         }
-        let mut seen = 0u32;
-        for (slot, &dim) in self.order.iter_mut().zip(dim_order) {
-            if usize::from(dim) >= dim_order.len() || seen >> (dim % 32) & 1 != 0 {
-                let error = "a dim order must name each of its {} dims once, but has a stray {}";
-                return Err(Error::new(ErrorKind::DimOrder, "", error).with(dim_order.len()).with(dim));
-            }
-            seen |= 1 << (dim % 32);
-            *slot = dim;
+        if let Some(dim) = stray_dim(dim_order) {
+            let error = "a dim order must name each of its {} dims once, but has a stray {}";
+            return Err(Error::new(ErrorKind::DimOrder, "", error).with(dim_order.len()).with(dim));
         }
-        self.contiguous = self.lays_out_in_default_order(self.shape());
+        self.take_order(dim_order);
         Ok(self)
     }
 
@@ -147,8 +143,9 @@ impl Meta {
     /// Whether tensors of this shape and of `other`'s hold equal coordinates at equal offsets.
     #[doc(hidden)]
     pub fn same_layout(&self, other: &Self) -> bool {
-        let moving = |meta: &'_ Self| meta.order.into_iter().take(self.rank()).filter(|&dim| self.size(dim.into()) > 1);
-        self.shape == other.shape && (self.contiguous && other.contiguous || moving(self).eq(moving(other)))
+        self.has_shape(other.shape())
+            && (self.contiguous && other.contiguous
+                || self.moving_dims(self.shape()) == other.moving_dims(self.shape()))
     }
 
     /// A 0-d tensor.
@@ -191,14 +188,32 @@ impl Meta {
         Self { shape, order: DEFAULT_ORDER, numel: 0, dtype, device: Device::Cpu, contiguous: true }
     }
 
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) fn has_default_order(&self) -> bool {
         self.order == DEFAULT_ORDER
     }
 
     /// Whether `shape` in this dim order is contiguous.
     pub(super) fn lays_out_in_default_order(&self, shape: &[usize]) -> bool {
-        let moves = |dim: &u8| shape.get(usize::from(*dim)).is_some_and(|&size| size > 1);
-        self.has_default_order() || shape.contains(&0) || self.order.iter().copied().filter(moves).is_sorted()
+        self.has_default_order() || self.moving_dims(shape) == Self::BLANK.moving_dims(shape)
+    }
+
+    /// The dims of `shape` along which there are several elements, in this dim order, as hexadecimal digits.
+    fn moving_dims(&self, shape: &[usize]) -> u64 {
+        let mut digits = 0;
+        for &dim in &self.order {
+            match shape.get(usize::from(dim)) {
+                Some(0) => return 0,
+                Some(2..) => digits = digits << 4 | u64::from(dim),
+                _ => {}
+            }
+        }
+        digits
+    }
+
+    /// Makes it the default dim order.
+    pub(crate) fn forget_order(&mut self) {
+        (self.order, self.contiguous) = (DEFAULT_ORDER, true);
     }
 
     /// Takes a new dtype and shape, for which [`checked_numel`] gave `numel`. The rank may change only in the default
@@ -212,15 +227,25 @@ impl Meta {
     /// Checks that `len` bytes at `address` can hold the data.
     pub(super) fn require_storage(&self, address: usize, len: usize) -> Result<()> {
         if len < self.nbytes() {
-            let error = Error::invalid("", "a tensor of {} {dtype} elements does not fit in {} bytes");
-            return Err(error.with(self.numel).with(self.dtype).with(len));
+            let fault = Fault::new(&(InvalidArgument, "a tensor of {} {dtype} elements does not fit in {} bytes"));
+            return Err(fault.with(self.numel).and_both(self.dtype as usize, len));
         }
         if len > 0 && address & (self.dtype.alignment() - 1) != 0 {
-            let error = Error::invalid("", "{dtype} data must be aligned to {} bytes");
-            return Err(error.with(self.dtype).with(self.dtype.alignment()));
+            let fault = Fault::new(&(InvalidArgument, "{dtype} data must be aligned to {} bytes"));
+            return Err(fault.with(self.dtype as usize).and(self.dtype.alignment()));
         }
         Ok(())
     }
+}
+
+/// The first dim that keeps `dim_order` from being a permutation.
+pub(crate) fn stray_dim(dim_order: &[u8]) -> Option<u8> {
+    let mut seen = 0u32;
+    dim_order.iter().copied().find(|&dim| {
+        let is_stray = usize::from(dim) >= dim_order.len() || seen >> (dim % 32) & 1 != 0;
+        seen |= 1 << (dim % 32);
+        is_stray
+    })
 }
 
 /// The elements in `shape`, if a tensor can have it.
@@ -228,14 +253,17 @@ pub(super) fn checked_numel(dtype: DType, shape: &[usize]) -> Result<usize> {
     if shape.len() > MAX_RANK {
         return Err(super::dims::too_many_dims(shape.len()));
     }
+    let overflow = Fault::new(&(InvalidArgument, "a tensor's size in bytes overflows at dim {}, of size {}"));
+    bounded_numel(dtype, shape.iter().copied()).map_err(|(dim, size)| overflow.with(dim).and(size))
+}
+
+/// The product of `sizes`, or the dim and size at which a tensor of them grows too large.
+#[inline]
+pub(crate) fn bounded_numel(dtype: DType, sizes: impl Iterator<Item = usize>) -> Result<usize, (usize, usize)> {
     let (mut numel, mut span) = (1usize, dtype.size());
-    for (dim, &size) in shape.iter().enumerate() {
+    for (dim, size) in sizes.enumerate() {
         numel = numel.wrapping_mul(size);
-        span = span.saturating_mul(size.max(1));
-        if span > isize::MAX as usize {
-            let error = Error::invalid("", "a tensor's size in bytes overflows at dim {}, of size {}");
-            return Err(error.with(dim).with(size));
-        }
+        span = span.checked_mul(size.max(1)).filter(|&span| span <= isize::MAX as usize).ok_or((dim, size))?;
     }
     Ok(numel)
 }

@@ -8,7 +8,10 @@ use bytemuck::Pod;
 use super::input::{Data, require_host_elements, wrong_length};
 use super::meta::checked_numel;
 use super::{Device, DeviceMemory, Meta, Tensor};
-use crate::{DType, Element, Error, ErrorKind, Param, Result};
+use crate::ErrorKind::{self, InvalidArgument};
+use crate::fault::Fault;
+use crate::ops::NEEDS_DEFAULT_ORDER;
+use crate::{DType, Element, Error, Param, Result};
 
 /// A tensor to write: [`Meta`], which it dereferences to, over borrowed memory.
 ///
@@ -38,12 +41,12 @@ impl<'a> TensorMut<'a> {
         if data.len() != meta.numel() {
             return Err(wrong_length(&meta, data.len()));
         }
-        Self::from_bytes(meta, bytemuck::cast_slice_mut(data))
+        Ok(Self::from_parts(meta, DataMut::Host(bytemuck::must_cast_slice_mut(data))))
     }
 
     /// A bounded tensor over `data`, in the default dim order. It is empty until an operator resizes it.
     pub fn bounded<T: Element>(data: &'a mut [T]) -> Self {
-        Self::from_parts(Meta::empty(T::DTYPE), DataMut::Host(bytemuck::cast_slice_mut(data))).into_bounded()
+        Self::from_parts(Meta::empty(T::DTYPE), DataMut::Host(bytemuck::must_cast_slice_mut(data))).into_bounded()
     }
 
     /// A static tensor at the start of `bytes`, which must be long enough and aligned for the dtype.
@@ -186,53 +189,50 @@ impl<'a> TensorMut<'a> {
 
     /// The elements in `shape`, if the tensor can take it and `dtype`.
     fn accepts(&self, dtype: DType, shape: &[usize]) -> Result<usize> {
-        let name = self.name();
         self.require_dtype(dtype)?;
         let numel = checked_numel(dtype, shape)?;
-        if self.is_static {
-            self.require_static_shape(shape)?;
-        } else if numel > self.capacity() {
-            let error = Error::new(ErrorKind::Capacity, name, "needs {} elements, but has room for {}");
-            return Err(error.with(numel).with(self.capacity()));
-        }
-        if !self.meta.has_default_order() {
-            self.require_order_for_rank(shape.len())?;
-            if self.param.is_some_and(|param| !param.takes_any_dim_order()) && !self.lays_out_in_default_order(shape) {
-                return Err(crate::ops::needs_default_order(name));
-            }
+        self.require_room(shape, numel).map_err(|error| error.in_argument(self.name()))?;
+        self.require_order_for_rank(shape.len())?;
+        if self.param.is_some_and(|param| !param.takes_any_dim_order()) && !self.lays_out_in_default_order(shape) {
+            return Err(self.refusal(Fault::new(&NEEDS_DEFAULT_ORDER), 0));
         }
         Ok(numel)
     }
 
     fn require_dtype(&self, dtype: DType) -> Result<()> {
         if self.has_dtype && dtype != self.dtype() {
-            let error = Error::invalid(self.name(), "is {dtype}, but the result is {dtype}");
-            return Err(error.with(self.dtype()).with(dtype));
+            let fault = Fault::new(&(InvalidArgument, "is {dtype}, but the result is {dtype}"));
+            return Err(self.refusal(fault.with(self.dtype() as usize), dtype as usize));
         }
         Ok(())
     }
 
     fn require_order_for_rank(&self, rank: usize) -> Result<()> {
         if rank != self.rank() && !self.meta.has_default_order() {
-            let error = "has a dim order of {} dims, but the result has {}";
-            return Err(Error::new(ErrorKind::DimOrder, self.name(), error).with(self.rank()).with(rank));
+            let fault = Fault::new(&(ErrorKind::DimOrder, "has a dim order of {} dims, but the result has {}"));
+            return Err(self.refusal(fault.with(self.rank()), rank));
         }
         Ok(())
     }
 
-    fn require_static_shape(&self, shape: &[usize]) -> Result<()> {
+    fn require_room(&self, shape: &[usize], numel: usize) -> Result<()> {
+        if !self.is_static {
+            let fault = Fault::new(&(ErrorKind::Capacity, "needs {} elements, but has room for {}")).with(numel);
+            return if numel > self.capacity() { Err(fault.and(self.capacity())) } else { Ok(()) };
+        }
         if shape.len() != self.rank() {
-            let error = Error::invalid(self.name(), "is static with {} dims, but the result has {}");
-            return Err(error.with(self.rank()).with(shape.len()));
+            let fault = Fault::new(&(InvalidArgument, "is static with {} dims, but the result has {}"));
+            return Err(fault.with(self.rank()).and(shape.len()));
         }
-        match self.shape().iter().zip(shape).enumerate().find(|(_, (have, want))| have != want) {
-            Some((dim, (&have, &want))) => {
-                let error =
-                    Error::invalid(self.name(), "is static, and its dim {} has size {} where the result has {}");
-                Err(error.with(dim).with(have).with(want))
-            }
-            None => Ok(()),
-        }
+        let fault = Fault::new(&(InvalidArgument, "is static, and its dim {} has size {} where the result has {}"));
+        let stray = self.shape().iter().zip(shape).enumerate().find(|(_, (have, want))| have != want);
+        stray.map_or(Ok(()), |(dim, (&have, &want))| Err(fault.with(dim).and_both(have, want)))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn refusal(&self, fault: Fault, second: usize) -> Error {
+        fault.and(second).in_argument(self.name())
     }
 
     #[inline]
@@ -240,7 +240,7 @@ impl<'a> TensorMut<'a> {
         Self { meta, data, is_static: true, has_dtype: true, param: None, awaits_data: false }
     }
 
-    /// A static placeholder, to be filled in where it lies by [`fill_in`](Self::fill_in).
+    /// A static placeholder, to be filled in where it lies.
     pub(crate) const BLANK: Self = Self {
         meta: Meta::BLANK,
         data: DataMut::Absent,
@@ -250,11 +250,16 @@ impl<'a> TensorMut<'a> {
         awaits_data: false,
     };
 
-    /// Gives a blank tensor its metadata through `describe`, and any memory, which must be enough for that.
     #[inline]
-    pub(crate) fn fill_in(&mut self, describe: impl FnOnce(&mut Meta), bytes: Option<&'a mut [u8]>, is_static: bool) {
-        describe(&mut self.meta);
-        (self.data, self.is_static) = (bytes.map_or(DataMut::Absent, DataMut::Host), is_static);
+    pub(crate) fn meta_mut(&mut self) -> &mut Meta {
+        &mut self.meta
+    }
+
+    /// Takes `bytes`, which must be enough for the metadata. Without any it is a bounded placeholder.
+    #[inline]
+    pub(crate) fn set_bytes(&mut self, bytes: Option<&'a mut [u8]>, is_static: bool) {
+        self.is_static = is_static && bytes.is_some();
+        self.data = bytes.map_or(DataMut::Absent, DataMut::Host);
     }
 
     #[inline]
@@ -270,11 +275,6 @@ impl<'a> TensorMut<'a> {
     #[inline]
     pub(crate) fn has_dtype(&self) -> bool {
         self.has_dtype
-    }
-
-    /// Takes metadata that is known to fit, as when undoing the resizing done by a call that failed.
-    pub(crate) fn restore(&mut self, meta: &Meta) {
-        self.meta = *meta;
     }
 }
 

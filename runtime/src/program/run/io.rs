@@ -2,23 +2,27 @@
 
 use core::fmt;
 
-use super::memory::no_memory;
+use super::memory::NO_MEMORY;
 use super::values::View;
 use super::{Executor, RemoteMemory, Step};
-use crate::dispatch::glue;
+use crate::ErrorKind::InvalidArgument;
+use crate::error::Number;
+use crate::fault::Fault;
 use crate::program::file::{Indices, Place, Plan, Slot, TensorSlot, to_index};
 use crate::tensor::relayout;
-use crate::{Error, ErrorKind, Result, Scalar, Tensor, TensorMut, Value};
+use crate::{Error, ErrorKind, FAVOURS_SIZE, Result, Scalar, Tensor, TensorMut, Value};
 
 /// Errors hold static text only.
 pub(super) fn input_name(position: usize) -> &'static str {
     const NAMES: &str = "input0input1input2input3input4input5input6input7input8input9";
-    NAMES.get(6 * position..).and_then(|rest| rest.get(..6)).unwrap_or("a later input")
+    NAMES.get(6 * position..6 * position + 6).unwrap_or("a later input")
 }
 
 impl Executor<'_> {
     /// Checks the caller's tensors against the method, and takes the inputs in.
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(super) fn accept(&mut self, inputs: &[Value<'_, '_>], unplanned: &mut [TensorMut<'_>]) -> Result<()> {
+        self.start()?;
         self.require_input_count(inputs)?;
         for (position, (input, &index)) in inputs.iter().zip(self.plan.inputs).enumerate() {
             self.accept_input(to_index(index), input).map_err(|error| error.in_argument(input_name(position)))?;
@@ -31,80 +35,91 @@ impl Executor<'_> {
             }
         }
         if unplanned.len() != wanted {
-            let error = Error::invalid("", "the method writes {} outputs to the caller's memory, but was given {}");
-            return Err(error.with(wanted).with(unplanned.len()));
+            const MISCOUNT: &str = "the method writes {} outputs to the caller's memory, but was given {}";
+            return Err(Fault::new(&(InvalidArgument, MISCOUNT)).with(wanted).and(unplanned.len()));
         }
         Ok(())
     }
 
     pub(super) fn require_input_count(&self, inputs: &[Value<'_, '_>]) -> Result<()> {
         if inputs.len() != self.plan.inputs.len() {
-            let error = Error::invalid("", "the method takes {} inputs, but was given {}");
-            return Err(error.with(self.plan.inputs.len()).with(inputs.len()));
+            let fault = Fault::new(&(InvalidArgument, "the method takes {} inputs, but was given {}"));
+            return Err(fault.with(self.plan.inputs.len()).and(inputs.len()));
         }
         Ok(())
     }
 
+    #[cfg_attr(target_os = "none", inline(never))]
     pub(super) fn accept_input(&mut self, index: usize, input: &Value<'_, '_>) -> Result<()> {
-        match (*self.values.get(index)?, input) {
-            (Slot::Tensor(slot), Value::Tensor(tensor)) => self.accept_tensor(&slot, tensor),
-            (Slot::Tensor(_), _) => Err(Error::invalid("", "must be a tensor")),
-            (Slot::Scalar(stored), _) => match (stored, glue::scalar(input)) {
-                (_, Some(given)) if given == stored => Ok(()),
-                (Scalar::Int(_), Some(given @ Scalar::Int(_))) if self.reads(index) => {
-                    self.values.set(index, Slot::Scalar(given));
-                    Ok(())
-                }
-                (Scalar::Float(value), _) => Err(Error::invalid("", "was fixed as {float} at export").with(value)),
-                (Scalar::Bool(_), _) => Err(Error::invalid("", "must be the bool that it was at export")),
-                (Scalar::Int(value), _) => Err(Error::invalid("", "was fixed as the integer {} at export").with(value)),
-            },
-            (Slot::Str(stored), Value::Str(given)) if stored == *given => Ok(()),
-            (Slot::None, Value::None) => Ok(()),
-            _ => Err(Error::invalid("", "must be what it was at export")),
-        }
+        let (message, number) = match (self.values.get(index)?, input) {
+            (Slot::Tensor(_), Value::Tensor(tensor)) => {
+                self.take_shape(index, tensor)?;
+                return Ok(self.take_data(index, tensor)?);
+            }
+            (Slot::Scalar(Scalar::Int(stored)), &Value::Int(given)) if given == *stored || self.reads(index) => {
+                self.values.set(index, Slot::Scalar(Scalar::Int(given)));
+                return Ok(());
+            }
+            (Slot::Scalar(Scalar::Float(stored)), Value::Float(given)) if stored.to_bits() == given.to_bits() => {
+                return Ok(());
+            }
+            (Slot::Scalar(Scalar::Bool(stored)), Value::Bool(given)) if stored == given => return Ok(()),
+            (Slot::Str(stored), Value::Str(given)) if stored == given => return Ok(()),
+            (Slot::None, Value::None) => return Ok(()),
+            (Slot::Tensor(_), _) => ("must be a tensor", 0),
+            (Slot::Scalar(Scalar::Int(stored)), _) => ("was fixed as the integer {} at export", *stored),
+            (Slot::Scalar(Scalar::Float(stored)), _) => ("was fixed as {float} at export", stored.encode()),
+            _ => ("must be what it was at export", 0),
+        };
+        Err(Error::invalid("", message).with(number))
     }
 
-    /// Gives an input the shape of `tensor`, which must suit it.
-    pub(super) fn take_shape(&mut self, slot: &TensorSlot<'_>, tensor: &Tensor<'_>) -> Result<()> {
+    /// Gives the input at `index` the shape of `tensor`, which must suit it.
+    #[cfg_attr(target_os = "none", inline(never))]
+    pub(super) fn take_shape(&mut self, index: usize, tensor: &Tensor<'_>) -> Result<()> {
+        let slot = self.values.tensor(index)?;
         if tensor.dtype() != slot.dtype {
-            return Err(Error::invalid("", "is {dtype}, but must be {dtype}").with(tensor.dtype()).with(slot.dtype));
+            let fault = Fault::new(&(InvalidArgument, "is {dtype}, but must be {dtype}"));
+            return Err(fault.with(tensor.dtype() as usize).and(slot.dtype as usize));
         }
         if tensor.rank() != slot.rank() {
-            return Err(Error::invalid("", "has {} dims, but must have {}").with(tensor.rank()).with(slot.rank()));
+            return Err(Fault::new(&(InvalidArgument, "has {} dims, but must have {}"))
+                .with(tensor.rank())
+                .and(slot.rank()));
         }
         for (dim, (&size, bound)) in tensor.shape().iter().zip(slot.bound()).enumerate() {
             if size > bound || (size < bound && !slot.is_dynamic) {
-                let message = match slot.is_dynamic {
-                    true => "has size {} in dim {}, but may have at most {}",
-                    false => "has size {} in dim {}, but must have {}",
-                };
-                return Err(Error::invalid("", message).with(size).with(dim).with(bound));
+                let fault = Fault::new(match slot.is_dynamic {
+                    true => &(InvalidArgument, "has size {} in dim {}, but may have at most {}"),
+                    false => &(InvalidArgument, "has size {} in dim {}, but must have {}"),
+                });
+                return Err(fault.with(size).and_both(dim, bound));
             }
         }
-        self.values.resize(slot, tensor)
+        Ok(self.values.resize(index, tensor)?)
     }
 
-    fn accept_tensor(&mut self, slot: &TensorSlot<'_>, tensor: &Tensor<'_>) -> Result<()> {
-        self.take_shape(slot, tensor)?;
-        if tensor.bytes().len() != tensor.nbytes() {
-            return Err(Error::invalid("", "has no data on the CPU"));
+    #[cfg_attr(target_os = "none", inline(never))]
+    fn take_data(&mut self, index: usize, tensor: &Tensor<'_>) -> Result<(), Fault> {
+        let (slot, data) = (self.values.tensor(index)?, tensor.bytes());
+        if data.len() != tensor.nbytes() {
+            return Err(Fault::new(&(InvalidArgument, "has no data on the CPU")));
         }
         let laid_out = self.values.meta(slot);
         if let Place::Arena(offset) = slot.place {
-            let target = self.arena.get_mut(offset..).and_then(|rest| rest.get_mut(..tensor.nbytes()));
-            relayout(tensor, tensor.bytes(), laid_out.dim_order(), target.ok_or_else(no_memory)?);
+            let target = self.arena.get_mut(offset..).and_then(|rest| rest.get_mut(..data.len()));
+            relayout(tensor, data, laid_out.dim_order(), target.ok_or(NO_MEMORY)?);
         } else if !laid_out.same_layout(tensor) {
-            return Err(Error::new(
+            return Err(Fault::new(&(
                 ErrorKind::DimOrder,
-                "",
                 "is read in place, so it must be in the method's dim order",
-            ));
+            )));
         }
         Ok(())
     }
 
     /// Whether anything reads the integer at `index`. The exporter bakes in the value of one that it specialises on.
+    #[cfg_attr(target_os = "none", inline(never))]
     fn reads(&self, index: usize) -> bool {
         let is_it = |item: &[u8; 4]| to_index(*item) == index;
         let in_list =
@@ -144,11 +159,11 @@ impl<'r> Outputs<'r> {
         arena: &'r [u8],
         inputs: &'r [&'r [u8]],
         unplanned: &'r mut [TensorMut<'_>],
-    ) -> Result<Self> {
+    ) -> Self {
         for (position, slot) in unplanned_outputs(plan.outputs, values) {
-            unplanned.get_mut(position).into_iter().for_each(|out| out.restore(&values.meta(slot)));
+            unplanned.get_mut(position).into_iter().for_each(|out| *out.meta_mut() = values.meta(slot));
         }
-        Ok(Self { indices: plan.outputs, values, arena, inputs, unplanned, remote: None })
+        Self { indices: plan.outputs, values, arena, inputs, unplanned, remote: None }
     }
 
     pub(super) fn remote(plan: &Plan<'r>, values: View<'r>, memory: &'r dyn RemoteMemory) -> Self {
@@ -176,11 +191,14 @@ impl<'r> Outputs<'r> {
     }
 
     /// The output at `position`, which must be a tensor. It is in the dim order that the exporter chose.
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn tensor(&self, position: usize) -> Result<Tensor<'r>> {
         let Some(Slot::Tensor(slot)) = self.slot(position) else {
-            return Err(Error::invalid("", "output {} of {} is not a tensor").with(position).with(self.len()));
+            return Err(Fault::new(&(InvalidArgument, "output {} of {} is not a tensor"))
+                .with(position)
+                .and(self.len()));
         };
-        if let Some(memory) = self.remote {
+        if let Some(memory) = self.remote.filter(|_| !FAVOURS_SIZE) {
             return memory.tensor(&self.values.site(slot));
         }
         let bytes = match slot.place {

@@ -4,9 +4,9 @@
 use super::frame::Frame;
 use super::io::input_name;
 use super::values::{View, wrong_kind};
-use super::{Executor, Outputs, Step, past_limit};
+use super::{Executor, Outputs, Step, past_limit, view_made};
 use crate::program::file::{Indices, Place, Slot, TensorSlot, to_index};
-use crate::{DType, Device, Kernel, Meta, ParamRole, Registry, Result, Scalar, Tensor, Value};
+use crate::{DType, Device, Kernel, Meta, Registry, Result, Scalar, Tensor, Value};
 
 /// Where the memory plan puts a tensor.
 #[derive(Clone, Copy)]
@@ -61,11 +61,10 @@ impl<'m> Executor<'m> {
     pub fn move_to(&mut self, device: Device, registry: &Registry<'m>) {
         for step in self.steps.iter_mut() {
             let Step::Call { kernel, args, .. } = step else { continue };
-            let mut frame = Frame { values: &mut self.values, pool: self.pool.reborrow(), lender: None, staging: None };
+            let mut frame = Frame::without_memory(&mut self.values, self.pool.reborrow());
             let Ok(operands) = frame.operands(kernel.schema(), args) else { continue };
-            let primary = operands.get(kernel.schema().primary()).and_then(Value::meta);
-            let takes_dtype = |found: &&Kernel| primary.is_none_or(|meta| found.dtypes().contains(meta.dtype()));
-            *kernel = registry.resolve_on(device, kernel.name(), operands).ok().filter(takes_dtype).unwrap_or(kernel);
+            let takes_dtype = |found: &&Kernel| found.refused_dtype(operands).is_none();
+            *kernel = registry.resolve_on(device, kernel.name(), operands).filter(takes_dtype).unwrap_or(kernel);
         }
     }
 
@@ -92,7 +91,7 @@ impl<'m> Executor<'m> {
 
     /// Passes each piece of stored state, with its arena offset, to `state`.
     pub fn first_state(&mut self, state: &mut dyn FnMut(usize, &[u8])) -> Result<()> {
-        self.values.reset(&self.plan, state)
+        Ok(self.values.reset(&self.plan, state)?)
     }
 
     /// Starts a run: checks the inputs, and tells `put` where each tensor among them belongs.
@@ -101,14 +100,12 @@ impl<'m> Executor<'m> {
         inputs: &[Value<'_, '_>],
         put: &mut dyn FnMut(&Tensor<'_>, &Site<'_>) -> Result<()>,
     ) -> Result<()> {
-        if core::mem::replace(&mut self.interrupted, true) {
-            self.values.reset(&self.plan, &mut |_, _| {})?;
-        }
+        self.start()?;
         self.require_input_count(inputs)?;
         for (position, (input, &index)) in inputs.iter().zip(self.plan.inputs).enumerate() {
             let accepted = match (*self.values.get(to_index(index))?, input) {
                 (Slot::Tensor(slot), Value::Tensor(tensor)) => {
-                    self.take_shape(&slot, tensor).and_then(|()| put(tensor, &self.values.view().site(&slot)))
+                    self.take_shape(to_index(index), tensor).and_then(|()| put(tensor, &self.values.view().site(&slot)))
                 }
                 _ => self.accept_input(to_index(index), input),
             };
@@ -133,7 +130,7 @@ impl<'m> Executor<'m> {
     }
 
     fn execute_remotely(&mut self, index: usize, remote: &mut dyn Remote) -> Result<Option<usize>> {
-        let frame = &mut Frame { values: &mut self.values, pool: self.pool.reborrow(), lender: None, staging: None };
+        let frame = &mut Frame::without_memory(&mut self.values, self.pool.reborrow());
         match self.steps.get(index).copied().unwrap_or(Step::Nothing) {
             Step::Call { kernel, args, .. } => {
                 call(kernel, args, frame, remote).map_err(|error| error.in_operator(kernel.schema()))?;
@@ -148,7 +145,7 @@ impl<'m> Executor<'m> {
                     Slot::Tensor(tensor) if tensor.dtype == DType::Bool => {
                         remote.holds(&frame.values.view().site(tensor))?
                     }
-                    _ => return Err(wrong_kind(condition as usize)),
+                    _ => return Err(wrong_kind(condition as usize).into()),
                 };
                 return Ok((!holds).then_some(destination as usize));
             }
@@ -168,13 +165,7 @@ fn call<'f, 'm: 'f>(
     let operands = frame.operands(schema, args)?;
     remote.call(kernel, operands, &mut sites(frame.values.view(), kernel, args))?;
     frame.store(schema, args, operands)?;
-    let makes_view = schema.params().last().is_some_and(|param| param.role() == ParamRole::View);
-    match (&*operands, args.first(), args.get(operands.len().wrapping_sub(1))) {
-        ([Value::Tensor(_), .., Value::Out(view)], Some(&from), Some(&to)) if makes_view => {
-            assign(frame, to_index(from), to_index(to), view, remote)
-        }
-        _ => Ok(()),
-    }
+    view_made(schema, args, operands).map_or(Ok(()), |(from, to, view)| assign(frame, from, to, view, remote))
 }
 
 /// [`Frame::assign`], which without memory leaves the copy undone.

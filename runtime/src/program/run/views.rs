@@ -6,58 +6,72 @@
 use core::slice;
 
 use super::{Executor, Step};
-use crate::program::file::{Slot, TensorSlot, to_index};
-use crate::{Error, ErrorKind, ParamRole, Result};
+use crate::fault::Fault;
+use crate::program::file::{Place, Slot, to_index};
+use crate::{ErrorKind, ParamRole};
 
-impl<'m> Executor<'m> {
-    pub(super) fn refuse_misread_views(&self) -> Result<()> {
-        for input in self.tensors(self.plan.inputs) {
-            self.follow(input, 0)?;
+const MISREAD: &str = "the method has a view of a tensor that is not contiguous, and the file lacks the view's dim \
+    order: export with ExecutorchBackendConfig(remove_view_copy=False)";
+
+impl Executor<'_> {
+    /// A view is read without having been written, and only such a tensor costs a search for its source.
+    #[cfg_attr(target_os = "none", inline(never))]
+    pub(super) fn refuse_misread_views(&mut self) -> Result<(), Fault> {
+        let (mut has_sources, mut is_misread) = (false, false);
+        for time in 0..self.steps.len() + 2 {
+            self.visit(time, &mut |executor, value, is_written| {
+                let Some(tensor) = executor.values.tensor_mut(value) else { return };
+                let (is_new, is_contiguous) = (!core::mem::replace(&mut tensor.is_seen, true), tensor.is_contiguous());
+                has_sources |= is_written && !is_contiguous;
+                if has_sources
+                    && is_new
+                    && !is_written
+                    && is_contiguous
+                    && tensor.room > 0
+                    && tensor.place.is_writable()
+                {
+                    let (place, room) = (tensor.place, tensor.room);
+                    is_misread |= executor.holds_shuffled(&place, room, time);
+                }
+            });
         }
-        for (index, step) in self.steps.iter().enumerate() {
-            for (tensor, is_written) in self.uses(step) {
-                if is_written {
-                    self.follow(tensor, index + 1)?;
+        if is_misread { Err(Fault::new(&(ErrorKind::DimOrder, MISREAD))) } else { Ok(()) }
+    }
+
+    /// Whether the last tensor written at `place` before `time` has `room` bytes and is not contiguous.
+    fn holds_shuffled(&mut self, place: &Place<'_>, room: usize, mut time: usize) -> bool {
+        let mut answer = None;
+        while answer.is_none() && time > 0 {
+            time -= 1;
+            self.visit(time, &mut |executor, value, is_written| match executor.values.tensor_mut(value) {
+                Some(source) if is_written && source.room > 0 && source.place.is_at(*place) => {
+                    answer = Some(source.room == room && !source.is_contiguous());
+                }
+                _ => {}
+            });
+        }
+        answer == Some(true)
+    }
+
+    /// Gives `each` the values used at `time`, and whether they are overwritten. The inputs are written at time 0, the
+    /// steps follow, and then the outputs are read.
+    fn visit(&mut self, time: usize, each: &mut dyn FnMut(&mut Self, usize, bool)) {
+        let mut all = |executor: &mut Self, values: &[[u8; 4]], is_written| {
+            values.iter().for_each(|&value| each(executor, to_index(value), is_written));
+        };
+        match self.steps.get(time.wrapping_sub(1)) {
+            None => all(self, if time == 0 { self.plan.inputs } else { self.plan.outputs }, time == 0),
+            Some(&Step::Call { kernel, args, .. }) => {
+                for (param, arg) in kernel.schema().params().iter().zip(args) {
+                    let values = match self.values.get(to_index(*arg)) {
+                        Ok(&Slot::Tensors(items)) => items,
+                        _ => slice::from_ref(arg),
+                    };
+                    all(self, values, param.role() == ParamRole::Output);
                 }
             }
+            Some(&Step::Move { to, .. }) => all(self, &[to.to_le_bytes()], true),
+            Some(_) => {}
         }
-        Ok(())
-    }
-
-    /// Looks at each reader of `source`'s memory, from instruction `start` until the next write to it.
-    fn follow(&self, source: &TensorSlot<'_>, start: usize) -> Result<()> {
-        let layout = source.largest_meta();
-        if layout.is_contiguous() || layout.is_empty() {
-            return Ok(());
-        }
-        let uses = self.steps.iter().skip(start).flat_map(|step| self.uses(step));
-        let outputs = self.tensors(self.plan.outputs).map(|tensor| (tensor, false));
-        let misread = (uses.chain(outputs).filter(|(tensor, _)| tensor.place.is_at(source.place)))
-            .take_while(|&(tensor, is_written)| !is_written || tensor.room == 0)
-            .any(|(tensor, _)| tensor.room == source.room && tensor.largest_meta().is_contiguous());
-        let error = "the method has a view of a tensor that is not contiguous, and the file lacks the view's dim \
-            order: export with ExecutorchBackendConfig(remove_view_copy=False)";
-        if misread { Err(Error::new(ErrorKind::DimOrder, "", error)) } else { Ok(()) }
-    }
-
-    /// A step's tensors, the inputs first, each with whether the step overwrites it.
-    fn uses(&self, step: &Step<'m>) -> impl Iterator<Item = (&TensorSlot<'m>, bool)> {
-        let (params, args) = match *step {
-            Step::Call { kernel, args, .. } => (kernel.schema().params(), args),
-            _ => (&[][..], &[][..]),
-        };
-        let moved_to = if let Step::Move { to, .. } = *step { self.values.tensor(to as usize).ok() } else { None };
-        let operands = params.iter().zip(args).flat_map(|(param, index)| {
-            let indices = match self.values.get(to_index(*index)) {
-                Ok(Slot::Tensors(items)) => items,
-                _ => slice::from_ref(index),
-            };
-            self.tensors(indices).map(|tensor| (tensor, param.role() == ParamRole::Output))
-        });
-        operands.chain(moved_to.map(|tensor| (tensor, true)))
-    }
-
-    fn tensors(&self, indices: &[[u8; 4]]) -> impl Iterator<Item = &TensorSlot<'m>> {
-        indices.iter().filter_map(|&index| self.values.tensor(to_index(index)).ok())
     }
 }
