@@ -1,11 +1,16 @@
 //! What firmware needs of one `.pte` file: its bytes, its kernels and its buffers' sizes.
 
+use std::mem::MaybeUninit;
 use std::path::Path;
 
-use rushlight_runtime::{Missing, Program, Registry};
+use rushlight_runtime::{
+    Context, DTypeSet, Kernel, Method, Missing, Param, ParamRole, ParamType, Program, Registry, Schema,
+};
 
 use crate::backend::write_output;
-use crate::catalog::Catalog;
+use crate::catalog::{Catalog, Signature};
+use crate::functions::{self, Keys};
+use crate::schema::{Kind, Role};
 use crate::{Error, Table};
 
 /// What a program's bytes must be aligned to.
@@ -16,10 +21,12 @@ impl Table {
     ///
     /// - `KERNELS`: this table, plus the built-in operators that the program calls, in the dtypes that it calls them.
     /// - `PROGRAM`: the file's bytes, aligned.
-    /// - `ARENA_BYTES` and `SLOT_BYTES`: what its largest method needs, on the target.
+    /// - `ARENA_BYTES`, `SLOT_BYTES` and `SCRATCH_BYTES`: the least that all its methods run in, on the target and on
+    ///   one thread. The scratch leaves out what kernels of your own need.
     ///
-    /// It fails, naming them all, if the program has delegates or calls operators that the table can't have.
-    pub fn write_program(&self, path: impl AsRef<Path>, name: &str) -> Result<(), Error> {
+    /// `built_in` is `rushlight::KERNELS`, whose checks tell the scratch. It fails, naming them all, if the program has
+    /// delegates, or calls operators or dtypes that neither they nor your own kernels have.
+    pub fn write_program(&self, path: impl AsRef<Path>, built_in: &[Kernel], name: &str) -> Result<(), Error> {
         let path = path.as_ref();
         println!("cargo::rerun-if-changed={}", path.display());
         let fault = |problem: &dyn std::fmt::Display| Error::new(path.display(), problem);
@@ -28,46 +35,20 @@ impl Table {
         let start = buffer.as_ptr().addr().wrapping_neg() % ALIGNMENT;
         let bytes = &mut buffer[start..][..file.len()];
         bytes.copy_from_slice(&file);
-        let program = Program::parse(bytes).map_err(|error| fault(&error))?;
 
-        let catalog = Catalog::load()?;
-        let (own, mut table, mut missing) = (self.own_operators(&catalog)?, self.clone(), Vec::new());
-        let (mut arena_bytes, mut slot_counts) = (0, Vec::new());
-        for method in program.method_names() {
-            let method = program.method(method).map_err(|error| fault(&error))?;
-            method.missing(&Registry::new(), |item| {
-                missing.extend(matches!(item, Missing::Delegate(_)).then(|| item.to_string()))
-            });
-            for (index, (stem, overload)) in method.operators().enumerate() {
-                let name = if overload.is_empty() { stem.to_owned() } else { format!("{stem}.{overload}") };
-                let Ok(operator) = catalog.get(&name) else {
-                    missing.extend((!own.contains(&name)).then(|| format!("operator {name}")));
-                    continue;
-                };
-                let used = method.dtypes_used(index, operator.signature.primary.unwrap_or(0));
-                let (built, lacking): (Vec<_>, Vec<_>) =
-                    used.iter().partition(|&dtype| operator.signature.dtypes.0 >> dtype as u32 & 1 == 1);
-                if !own.contains(&name) {
-                    missing.extend(lacking.iter().map(|dtype| format!("{dtype} in {name}")));
-                }
-                let names: Vec<_> = built.iter().map(|dtype| dtype.name()).collect();
-                table = match (&names[..], &lacking[..]) {
-                    // It takes no tensor.
-                    ([], []) => table.operator(&name),
-                    ([], _) => table,
-                    _ => table.operator_in(&name, &names),
-                };
-            }
-            let mut calls = Vec::new();
-            let tables = method.slot_counts(&mut |call| calls.push(call)).map_err(|error| fault(&error))?;
-            calls.sort_unstable();
-            calls.dedup();
-            slot_counts.push(format!("({tables:?}, &{calls:?})"));
-            arena_bytes = arena_bytes.max(method.arena_bytes());
+        let (stand_ins, mut registry) = (self.stand_ins(built_in)?, Registry::new());
+        let mut needs = Needs { table: self.clone(), ..Needs::default() };
+        let mut survey = || {
+            registry.add_table(built_in)?;
+            registry.add_table(&stand_ins)?;
+            let program = Program::parse(bytes)?;
+            program.method_names().try_for_each(|name| needs.add(&program.method(name)?, built_in, &registry))
+        };
+        survey().map_err(|error| fault(&error))?;
+        if !needs.missing.is_empty() {
+            return Err(fault(&format_args!("needs what Rushlight lacks: {}", needs.missing.join(", "))));
         }
-        if !missing.is_empty() {
-            return Err(fault(&format_args!("needs what Rushlight lacks: {}", missing.join(", "))));
-        }
+        let Needs { table, arena_bytes, scratch_bytes, slot_counts, .. } = needs;
         let source = format!(
             "\
 pub static KERNELS: &[::rushlight::Kernel] = {kernels};
@@ -81,6 +62,7 @@ pub static PROGRAM: &[u8] = {{
 
 pub const ARENA_BYTES: usize = {arena_bytes};
 pub const SLOT_BYTES: usize = ::rushlight::Method::slot_bytes_for(&[{slots}]);
+pub const SCRATCH_BYTES: usize = {scratch_bytes};
 ",
             kernels = table.linked_source()?.trim_end(),
             len = file.len(),
@@ -90,24 +72,89 @@ pub const SLOT_BYTES: usize = ::rushlight::Method::slot_bytes_for(&[{slots}]);
         write_output(name, &source)
     }
 
-    /// The operators that the user's own kernels are for.
-    fn own_operators(&self, catalog: &Catalog) -> Result<Vec<String>, Error> {
-        let (mut keys, mut names) = (crate::functions::Keys::new(), Vec::new());
+    /// Kernels that take the place of the user's own, which a build script can't reach, where no built-in one can.
+    fn stand_ins(&self, built_in: &[Kernel]) -> Result<Vec<Kernel>, Error> {
+        let (catalog, mut keys, mut kernels) = (Catalog::load()?, Keys::new(), Vec::new());
         for path in &self.functions {
-            let entries = crate::functions::read(path, catalog, &mut keys)?;
-            names.extend(entries.into_iter().map(|entry| entry.signature.schema.name));
+            for entry in functions::read(path, &catalog, &mut keys)? {
+                let namesake = built_in.iter().find(|kernel| kernel.name() == entry.signature.schema.name);
+                let dtypes = DTypeSet::from_bits(!namesake.map_or(0, |kernel| kernel.dtypes().bits()));
+                let schema = Box::new(schema_of(entry.signature).with_dtypes(dtypes));
+                kernels.push(Kernel::new(Box::leak(schema), |_, _| Ok(())));
+            }
         }
-        Ok(names)
+        kernels.sort_by_key(Kernel::name);
+        kernels.dedup_by_key(|kernel| kernel.name());
+        Ok(kernels)
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+/// What the methods seen so far need.
+#[derive(Default)]
+struct Needs {
+    table: Table,
+    missing: Vec<String>,
+    arena_bytes: usize,
+    scratch_bytes: usize,
+    /// For each method, as Rust source: only the target knows how large its slots are.
+    slot_counts: Vec<String>,
+}
 
-    #[test]
-    fn what_is_missing_fails_the_build_by_name() {
-        let error = Table::new().write_program("../tests/programs/data/delegated/model.pte", "model.rs").unwrap_err();
-        assert!(error.to_string().contains("needs what Rushlight lacks: delegate XnnpackBackend"), "{error}");
+impl Needs {
+    fn add<'p>(
+        &mut self,
+        method: &Method<'p>,
+        built_in: &[Kernel],
+        registry: &Registry<'p>,
+    ) -> rushlight_runtime::Result<()> {
+        // The firmware gives the data files when it runs.
+        method.missing(registry, |item| {
+            self.missing.extend((!matches!(item, Missing::Data(_))).then(|| item.to_string()))
+        });
+        if !self.missing.is_empty() {
+            return Ok(());
+        }
+        for (index, (stem, overload)) in method.operators().enumerate() {
+            let name = if overload.is_empty() { stem.to_owned() } else { format!("{stem}.{overload}") };
+            let Some(kernel) = built_in.iter().find(|kernel| kernel.name() == name) else { continue };
+            let used = method.dtypes_used(index, kernel.schema().primary());
+            let dtypes: Vec<_> = used.intersection(kernel.dtypes()).iter().map(|dtype| dtype.name()).collect();
+            let table = std::mem::take(&mut self.table);
+            self.table = match &dtypes[..] {
+                // It takes no tensor.
+                _ if used.iter().count() == 0 => table.operator(&name),
+                [] => table,
+                _ => table.operator_in(&name, &dtypes),
+            };
+        }
+        let mut calls = Vec::new();
+        let tables = method.slot_counts(&mut |call| calls.push(call))?;
+        calls.sort_unstable();
+        calls.dedup();
+        self.slot_counts.push(format!("({tables:?}, &{calls:?})"));
+        self.arena_bytes = self.arena_bytes.max(method.arena_bytes());
+        // No kernel's least scratch depends on the target.
+        let slots = &mut vec![MaybeUninit::uninit(); method.slot_bytes()];
+        self.scratch_bytes =
+            self.scratch_bytes.max(method.scratch_size(registry, &mut Context::new(), slots)?.minimum());
+        Ok(())
     }
+}
+
+fn schema_of(signature: Signature) -> Schema {
+    let first_tensor = signature.schema.params.iter().position(|param| param.kind.holds_tensors());
+    let params = signature.schema.params.into_iter().zip(signature.any_dim_order).map(|(param, any_dim_order)| {
+        // Only these decide how a query passes an argument.
+        let kind = if param.kind == Kind::OptionalTensors { ParamType::OptionalTensors } else { ParamType::Tensor };
+        let role = match param.role {
+            Role::Input => ParamRole::Input,
+            Role::InPlace => ParamRole::InPlace,
+            Role::Output => ParamRole::Output,
+            Role::View => ParamRole::View,
+        };
+        let plain = Param::new("", kind).with_role(role);
+        if any_dim_order { plain.any_dim_order() } else { plain }
+    });
+    let schema = Schema::new(signature.schema.name.leak(), params.collect::<Vec<_>>().leak());
+    schema.with_primary(signature.primary.or(first_tensor).map_or(u8::MAX, |position| position as u8))
 }

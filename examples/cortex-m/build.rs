@@ -23,7 +23,11 @@ const CORE_OPERATORS: [&str; 9] = [
 fn main() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     for (name, folder) in [("kws", "kws_cortex_m"), ("digits", "digits")] {
-        Table::new().write_program(format!("{PROGRAMS}/{folder}/model.pte"), &format!("{name}.rs"))?;
+        Table::new().write_program(
+            format!("{PROGRAMS}/{folder}/model.pte"),
+            rushlight::KERNELS,
+            &format!("{name}.rs"),
+        )?;
         for port in ["input0", "output0"] {
             fs::write(
                 out.join(format!("{name}_{port}.rs")),
@@ -34,10 +38,6 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let in_integers = |table: Table, name| table.operator_in(name, &["int32", "int64"]);
     CORE_OPERATORS.into_iter().fold(Table::new(), in_integers).write("operators.rs")?;
-    Table::new()
-        .operator("cortex_m::quantized_conv2d_nhwc.out")
-        .operator("cortex_m::quantized_depthwise_conv2d_nhwc.out")
-        .write("convolutions.rs")?;
 
     println!("cargo::rerun-if-changed=memory.x");
     println!("cargo::rustc-link-search={}", env::var("CARGO_MANIFEST_DIR")?);

@@ -1,6 +1,6 @@
 /* Arm's MPS2 board with the AN386 Cortex-M4 image. Put your chip's addresses here. */
 MEMORY
 {
-  FLASH : ORIGIN = 0x00000000, LENGTH = 512K
-  RAM : ORIGIN = 0x20000000, LENGTH = 256K
+  FLASH : ORIGIN = 0x00000000, LENGTH = 4M
+  RAM : ORIGIN = 0x20000000, LENGTH = 4M
 }

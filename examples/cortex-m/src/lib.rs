@@ -45,6 +45,16 @@ pub fn ram_bytes() -> usize {
     top - (&raw const _ram_start).addr() - 4 * (bottom..top).step_by(4).take_while(is_painted).count()
 }
 
+/// The board's 32 interrupts, none of them used. A chip's peripheral access crate has this table, and `device.x`.
+#[unsafe(link_section = ".vector_table.interrupts")]
+#[unsafe(no_mangle)]
+static __INTERRUPTS: [unsafe extern "C" fn(); 32] = {
+    unsafe extern "C" {
+        fn DefaultHandler();
+    }
+    [DefaultHandler; _]
+};
+
 #[panic_handler]
 fn panic(_: &core::panic::PanicInfo<'_>) -> ! {
     defmt::error!("panicked");

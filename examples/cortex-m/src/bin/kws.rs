@@ -24,9 +24,10 @@ struct Arena([u8; kws::ARENA_BYTES]);
 fn main() -> ! {
     static mut ARENA: Arena = Arena([0; _]);
     static mut SLOTS: [MaybeUninit<u8>; kws::SLOT_BYTES] = [MaybeUninit::uninit(); _];
+    static mut SCRATCH: [u8; kws::SCRATCH_BYTES] = [0; _];
 
     let mut timer = defmt::unwrap!(cortex_m::Peripherals::take()).SYST;
-    finish(load(&mut ARENA.0, SLOTS).and_then(|mut executor| spot(&mut executor, &mut timer)))
+    finish(load(&mut ARENA.0, SLOTS).and_then(|mut executor| spot(&mut executor, SCRATCH, &mut timer)))
 }
 
 /// Out of line, so that its stack is free again for the run.
@@ -35,14 +36,13 @@ fn load<'m>(arena: &'m mut [u8], slots: &'m mut [MaybeUninit<u8>]) -> Result<Exe
     let mut registry = Registry::new();
     registry.add_table(kws::KERNELS)?;
     let method = Program::parse(kws::PROGRAM)?.method("forward")?;
-    defmt::assert_eq!((method.arena_bytes(), method.slot_bytes()), (arena.len(), slots.len()));
     method.load(&registry, arena, slots)
 }
 
-fn spot(executor: &mut Executor<'_>, timer: &mut SYST) -> Result<bool> {
+fn spot(executor: &mut Executor<'_>, scratch: &mut [u8], timer: &mut SYST) -> Result<bool> {
     let features = Tensor::new(&FEATURES, &[1, 1, 49, 10])?;
-    let inputs = [(&features).into()];
-    let (outputs, instructions) = count_instructions(timer, || executor.run(&mut Context::new(), &inputs, &mut []));
+    let (context, inputs) = (&mut Context::new().with_scratch(scratch), [(&features).into()]);
+    let (outputs, instructions) = count_instructions(timer, || executor.run(context, &inputs, &mut []));
     let scores = outputs?.tensor(0)?.data::<f32>()?;
     defmt::info!("scores: {}", scores);
     defmt::println!("kws_instructions: {=u32}", instructions);

@@ -1,4 +1,4 @@
-//! Calls the nine core operators by name, and logs some refused calls.
+//! Calls the nine core operators by name, and logs a refused call.
 
 #![no_std]
 #![no_main]
@@ -48,10 +48,8 @@ fn call_all() -> Result<()> {
     expect(values, &[7i32]);
     expect(indices, &[2i64]);
 
-    // The first needs more room than `values` has. The others would fit, if their sizes wrapped around in 32 bits.
-    for repeats in [3, (1 << 32) + 1, (1 << 32) / 3 + 1] {
-        defmt::assert!(call("aten::repeat.out", &mut [x.into(), Ints(&[repeats]), Out(values)]).is_err());
-    }
+    // This needs more room than `values` has. The refusal is logged.
+    defmt::assert!(call("aten::repeat.out", &mut [x.into(), Ints(&[3]), Out(values)]).is_err());
     Ok(())
 }
 

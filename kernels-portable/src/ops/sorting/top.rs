@@ -58,8 +58,9 @@ fn workers(context: &Context<'_>, plan: &Top<'_>) -> usize {
 }
 
 pub fn top_scratch(context: &Context<'_>, plan: &Top<'_>) -> ScratchSize {
-    let each =
-        if needs_wide_entries(plan) { Scratch::bytes_for::<u128> } else { Scratch::bytes_for::<u64> }(candidates(plan));
+    // A `u128` has the padding for its strictest alignment, so that the size is the same on every target.
+    let wide = |count: usize| Scratch::bytes_for::<[u8; 16]>(count).saturating_add(15);
+    let each = if needs_wide_entries(plan) { wide } else { Scratch::bytes_for::<u64> }(candidates(plan));
     ScratchSize::new(each, each.saturating_mul(workers(context, plan)))
 }
 

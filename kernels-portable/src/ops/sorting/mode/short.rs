@@ -13,7 +13,7 @@ use crate::strided::Lines;
 pub(super) const VECTOR: usize = 32;
 
 /// Under 127, so that counts fit the narrowest lanes.
-const LONGEST: usize = if IS_LARGE_TARGET { 64 } else { 32 };
+const LONGEST: usize = 64;
 
 /// The longest slices of `width`-byte elements for which this beats counting.
 pub(super) fn longest(width: usize) -> usize {

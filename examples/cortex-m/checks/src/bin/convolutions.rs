@@ -6,7 +6,7 @@
 use rushlight::{Context, Kernel, Registry, Result, Tensor, TensorMut, Value};
 use rushlight_cortex_m::finish;
 
-static KERNELS: &[Kernel] = include!(concat!(env!("OUT_DIR"), "/convolutions.rs"));
+static KERNELS: &[Kernel] = include!(concat!(env!("OUT_DIR"), "/cortex_m.rs"));
 
 const HEIGHT: usize = 5;
 const WIDTH: usize = 7;
@@ -26,10 +26,22 @@ fn check_all() -> Result<bool> {
         (state >> 24) as i8
     });
     let mut all_match = true;
-    for sizes in [[15, 5, 1, 3], [6, 134, 2, 1], [64, 3, 1, 1], [71, 71, 71, 5], [2, 140, 2, 5], [3, 3, 3, 3]] {
+    for sizes in [
+        [15, 5, 1, 3],
+        [6, 134, 2, 1],
+        [64, 3, 1, 1],
+        [71, 71, 71, 5],
+        [2, 140, 2, 5],
+        [3, 3, 3, 3],
+        [12, 9, 1, 1],
+        [9, 9, 9, 7],
+        [1, 10, 1, 7],
+    ] {
         for (offset, range) in [(128, [-128, 127]), (-127, [-128, 127]), (5, [-90, 100])] {
             let matches = check(&registry, &noise, sizes, offset, range)?;
-            defmt::info!("sizes {}, offset {}: {=str}", sizes, offset, if matches { "ok" } else { "wrong" });
+            if !matches {
+                defmt::error!("sizes {}, offset {}: wrong", sizes, offset);
+            }
             all_match &= matches;
         }
     }

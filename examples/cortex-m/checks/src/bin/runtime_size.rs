@@ -16,9 +16,10 @@ fn main() -> ! {
 
 fn run() -> Result<usize> {
     let mut registry = Registry::new();
-    registry.add_table(black_box(&[]))?;
+    black_box(&mut registry).add_table(black_box(&[]))?;
     let method = Program::parse(black_box(&[]))?.method(black_box("forward"))?;
     let mut executor = method.load(&registry, black_box(&mut []), black_box(&mut []))?;
-    let outputs = executor.run(black_box(&mut Context::new()), black_box(&[]), black_box(&mut []))?;
-    Ok(black_box(outputs.tensor(0)?).numel())
+    let mut context = Context::new();
+    let outputs = executor.run(black_box(&mut context), black_box(&[]), black_box(&mut []))?;
+    Ok(black_box(&outputs.tensor(black_box(0))?).numel())
 }

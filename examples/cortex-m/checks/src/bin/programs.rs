@@ -1,0 +1,129 @@
+//! Runs every test program from its own generated table, in exactly its generated buffer sizes, against PyTorch.
+
+#![no_std]
+#![no_main]
+
+use core::array;
+use core::mem::MaybeUninit;
+
+use rushlight::{
+    Bool, Context, DType, Executor, Kernel, Method, Port, Program, Registry, Result, Tensor, TensorMut, Value, f16,
+};
+use rushlight_cortex_m::finish;
+use rushlight_cortex_m_checks::{Aligned, Stored};
+
+static FIXTURES: &[Fixture] = include!(concat!(env!("OUT_DIR"), "/programs.rs"));
+
+const MOST_PORTS: usize = 8;
+const MOST_BYTES: usize = 512 * 1024;
+
+struct Fixture {
+    name: &'static str,
+    program: &'static [u8],
+    kernels: &'static [Kernel],
+    data: &'static [&'static [u8]],
+    /// The arena, the slots and the scratch.
+    sizes: [usize; 3],
+    rtol: f64,
+    atol: f64,
+    /// A method's are run in order, on one load of it.
+    samples: &'static [Sample],
+}
+
+struct Sample {
+    method: &'static str,
+    inputs: &'static [Stored],
+    outputs: &'static [Stored],
+}
+
+#[cortex_m_rt::entry]
+fn main() -> ! {
+    let mut wrong = 0;
+    for fixture in FIXTURES {
+        let outcome = check(fixture);
+        if outcome != Ok(true) {
+            defmt::error!("{=str}: {}", fixture.name, outcome);
+            wrong += 1;
+        }
+    }
+    defmt::println!("{=usize} programs, {=usize} wrong", FIXTURES.len(), wrong);
+    finish(Ok(wrong == 0))
+}
+
+fn check(fixture: &Fixture) -> Result<bool> {
+    let [arena_bytes, slot_bytes, scratch_bytes] = fixture.sizes;
+    let arena = &mut Aligned([0xA5; MOST_BYTES]).0[..arena_bytes];
+    let slots = &mut [MaybeUninit::uninit(); MOST_BYTES][..slot_bytes];
+    let scratch = &mut [0xA5; MOST_BYTES][..scratch_bytes];
+    let context = &mut Context::new().with_scratch(scratch);
+    let mut registry = Registry::new();
+    registry.add_table(fixture.kernels)?;
+
+    let program = Program::parse(fixture.program)?.with_data(fixture.data)?;
+    let (mut largest, mut matching) = ([0; 3], 0);
+    for name in program.method_names() {
+        let method = program.method(name)?;
+        let needs =
+            [method.arena_bytes(), method.slot_bytes(), method.scratch_size(&registry, context, slots)?.minimum()];
+        largest = array::from_fn(|kind| needs[kind].max(largest[kind]));
+        let mut executor = method.load(&registry, arena, slots)?;
+        for sample in fixture.samples.iter().filter(|sample| sample.method == name) {
+            matching += usize::from(run(fixture, &method, &mut executor, context, sample)?);
+        }
+    }
+    defmt::assert_eq!(largest, fixture.sizes, "{=str}", fixture.name);
+    Ok(matching == fixture.samples.len())
+}
+
+fn run(
+    fixture: &Fixture,
+    method: &Method<'_>,
+    executor: &mut Executor<'_>,
+    context: &mut Context<'_>,
+    sample: &Sample,
+) -> Result<bool> {
+    let tensors: [_; MOST_PORTS] = array::from_fn(|position| sample.inputs.get(position)?.tensor().ok());
+    let inputs = tensors.each_ref().map(|tensor| Value::from(tensor.as_ref()));
+
+    let mut memory = [const { Aligned([0xA5; 4096]) }; MOST_PORTS];
+    let (mut unplanned, mut count) = ([(); MOST_PORTS].map(|()| TensorMut::bounded::<u8>(&mut [])), 0);
+    for (meta, memory) in method.outputs().filter(Port::is_unplanned).filter_map(|port| port.meta()).zip(&mut memory) {
+        unplanned[count] = TensorMut::from_bytes(meta, &mut memory.0)?.into_bounded();
+        count += 1;
+    }
+
+    let outputs = executor.run(context, &inputs[..sample.inputs.len()], &mut unplanned[..count])?;
+    let mut matches = outputs.len() == sample.outputs.len();
+    for (position, want) in sample.outputs.iter().enumerate() {
+        let want = want.tensor()?;
+        if let Some(number) = outputs.scalar(position) {
+            matches &= number.to_f64() == element(&want, 0)?;
+            continue;
+        }
+        let got = outputs.tensor(position)?;
+        if (got.dtype(), got.shape()) != (want.dtype(), want.shape()) {
+            return Ok(false);
+        }
+        for index in 0..want.numel() {
+            let (got, want) = (element(&got, index)?, element(&want, index)?);
+            matches &= (got - want).abs() <= fixture.atol + fixture.rtol * want.abs();
+        }
+    }
+    Ok(matches)
+}
+
+/// The element at `index` in row-major order.
+fn element(tensor: &Tensor<'_>, mut index: usize) -> Result<f64> {
+    let mut at = 0;
+    for (dim, size) in tensor.shape().iter().enumerate().rev() {
+        at += index % size * tensor.stride(dim);
+        index /= size;
+    }
+    Ok(match tensor.dtype() {
+        DType::Bool => tensor.data::<Bool>()?[at].get().into(),
+        DType::I32 => tensor.data::<i32>()?[at].into(),
+        DType::I64 => tensor.data::<i64>()?[at] as f64,
+        DType::F16 => tensor.data::<f16>()?[at].into(),
+        _ => tensor.data::<f32>()?[at].into(),
+    })
+}
