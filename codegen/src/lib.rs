@@ -37,5 +37,5 @@ pub use table::Table;
 #[doc(hidden)]
 pub mod internal {
     pub use crate::backend::{Backend, Device};
-    pub use crate::emit::operator_page;
+    pub use crate::emit::{executorch_operators, operator_page};
 }

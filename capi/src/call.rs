@@ -1,0 +1,193 @@
+//! Calling an operator, and asking what a call needs.
+
+use core::mem::MaybeUninit;
+
+use rushlight::internal::{Pool, Scratch, Staging};
+use rushlight::{Device, Error, ErrorKind, Kernel, Requirements, Result, ScratchSize, Value};
+
+use crate::claims::require_arguments_apart;
+use crate::context::{Lent, rushlight_context};
+use crate::error::{boundary, rushlight_error, rushlight_status};
+use crate::operands::{Mode, Operands, Tensors, operand_bytes, store};
+use crate::operator::rushlight_operator;
+use crate::pointer::{self, Growable, Versioned};
+use crate::value::rushlight_value;
+
+/// The stack that a call's operands may take. Those of a long list of tensors go in the scratch instead.
+const STACK_BYTES: usize = operand_bytes(20, 10);
+
+/// A flag of requirements: an output's shape depends on the data. The shape given is then an upper bound, or has a size
+/// of 0 where there is none, and a call with too little room says how much it needed.
+pub const RUSHLIGHT_REQUIREMENTS_DEPEND_ON_DATA: u64 = 1;
+
+/// What a call needs.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct rushlight_requirements {
+    /// The `sizeof` this struct.
+    pub struct_size: usize,
+    /// The least `scratch_bytes` that works.
+    pub minimum_scratch: usize,
+    /// The least that runs at full speed.
+    pub preferred_scratch: usize,
+    /// The least `device_scratch_bytes` that works.
+    pub minimum_device_scratch: usize,
+    /// The least that runs at full speed.
+    pub preferred_device_scratch: usize,
+    /// `RUSHLIGHT_REQUIREMENTS_*`
+    pub flags: u64,
+}
+
+// SAFETY: it starts with its size, and holds only integers.
+unsafe impl Growable for rushlight_requirements {}
+
+impl rushlight_requirements {
+    pub(crate) fn new(host: ScratchSize, device: ScratchSize, depends_on_data: bool) -> Self {
+        Self {
+            struct_size: size_of::<Self>(),
+            minimum_scratch: host.minimum(),
+            preferred_scratch: host.preferred(),
+            minimum_device_scratch: device.minimum(),
+            preferred_device_scratch: device.preferred(),
+            flags: if depends_on_data { RUSHLIGHT_REQUIREMENTS_DEPEND_ON_DATA } else { 0 },
+        }
+    }
+}
+
+/// Checks the arguments, resizes the outputs and runs. There is a value for each parameter, in order.
+///
+/// After an error in the metadata the outputs are untouched, and after one in the data their contents are unspecified.
+/// A CUDA kernel is only queued: `rushlight_gpu_finish` waits for it, and reports errors in the data.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rushlight_operator_call(
+    op: *const rushlight_operator,
+    context: *mut rushlight_context,
+    args: *mut rushlight_value,
+    arg_count: usize,
+    error: *mut rushlight_error,
+) -> rushlight_status {
+    // SAFETY: the contract.
+    unsafe { boundary(error, &mut |_| Call::new(op, context, args, arg_count)?.run()) }
+}
+
+/// Checks the arguments as a call would, but ignores their `data`. Gives each output the result's `rank` and `shape`,
+/// and its `dtype` if that was `RUSHLIGHT_DTYPE_INFER`.
+///
+/// With more than 10 tensors, this may need scratch itself: a memory error says how much.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rushlight_operator_requirements(
+    op: *const rushlight_operator,
+    context: *const rushlight_context,
+    args: *mut rushlight_value,
+    arg_count: usize,
+    requirements: *mut rushlight_requirements,
+    error: *mut rushlight_error,
+) -> rushlight_status {
+    // SAFETY: the contract.
+    unsafe {
+        boundary(error, &mut |_| {
+            Versioned::new("requirements", requirements)?.set(Call::new(op, context, args, arg_count)?.ask()?);
+            Ok(())
+        })
+    }
+}
+
+struct Call<'a> {
+    kernel: &'a Kernel,
+    lent: Lent<'a>,
+    args: &'a mut [rushlight_value],
+    tensor_count: usize,
+}
+
+impl Call<'_> {
+    /// # Safety
+    /// The contract, for as long as the result is used.
+    unsafe fn new(
+        op: *const rushlight_operator,
+        context: *const rushlight_context,
+        args: *mut rushlight_value,
+        arg_count: usize,
+    ) -> Result<Self> {
+        // SAFETY: the contract.
+        let kernel = unsafe { rushlight_operator::kernel(op) }?;
+        let params = kernel.schema().params();
+        let checked = || {
+            if arg_count != params.len() {
+                return Err(Error::invalid("", "takes {} arguments, but was given {}")
+                    .with(params.len())
+                    .with(arg_count));
+            }
+            // SAFETY: the contract.
+            let (lent, args) = unsafe { (Lent::new(context)?, pointer::span("args", args, arg_count)?.as_mut()) };
+            let mut tensor_count = 0usize;
+            for (param, arg) in params.iter().zip(&*args) {
+                // SAFETY: the contract.
+                tensor_count = tensor_count.saturating_add(unsafe { arg.tensors(param.name()) }?.len());
+            }
+            Ok(Self { kernel, lent, args, tensor_count })
+        };
+        checked().map_err(|error| error.in_operator(kernel.schema()))
+    }
+
+    fn run(mut self) -> Result<()> {
+        self.enter(Mode::Run).map(drop).map_err(|error| {
+            // Such an error counts only the share of the scratch that ran out.
+            let total = (error.kind() == ErrorKind::Memory).then(|| self.enter(Mode::Count).ok()).flatten();
+            let short = total.map(|needs| needs.minimum_scratch).filter(|&needed| needed > self.lent.scratch.len());
+            short.map_or(error, |needed| self.too_little_scratch(needed)).in_operator(self.kernel.schema())
+        })
+    }
+
+    fn ask(mut self) -> Result<rushlight_requirements> {
+        self.enter(Mode::Ask).map_err(|error| error.in_operator(self.kernel.schema()))
+    }
+
+    /// Builds the operands, hands them to the kernel, and stores its results. Only a query's answer is complete.
+    fn enter(&mut self, mode: Mode) -> Result<rushlight_requirements> {
+        let (params, stages) = (self.kernel.schema().params(), self.lent.takes_any_dim_order());
+        let (mut stack, bytes) = ([MaybeUninit::uninit(); STACK_BYTES], operand_bytes(params.len(), self.tensor_count));
+        let spilled = if bytes > STACK_BYTES { bytes } else { 0 };
+        let [spill, mut rest] =
+            pointer::split(self.lent.scratch, spilled).ok_or_else(|| self.too_little_scratch(bytes))?;
+        // SAFETY: the contract. Nothing that may overlap these bytes is borrowed until the check below has passed.
+        let spill = unsafe { pointer::uninit(spill).as_mut() };
+        let mut pool = Pool::new(if spilled > 0 { spill } else { &mut stack });
+        if mode == Mode::Run {
+            let (arguments, count) = (params.iter().zip(&*self.args), params.len() + self.tensor_count);
+            // SAFETY: the contract.
+            unsafe { require_arguments_apart(arguments, count, &self.lent.claims(), pool.reborrow()) }?;
+        }
+
+        // SAFETY: the contract, and no argument overlaps the scratch.
+        let mut scratch = if mode == Mode::Run { Some(unsafe { rest.as_mut() }) } else { None };
+        let staging = stages.then(|| Staging::new(scratch.take().map(Scratch::new)));
+        let values = pool.fill(params.len(), || Value::None)?;
+        let mut operands = Operands { pool, tensors: Tensors { is_query: mode != Mode::Run, staging } };
+        for ((value, param), arg) in values.iter_mut().zip(params).zip(&*self.args) {
+            // SAFETY: the contract, and the arguments are apart.
+            *value = unsafe { operands.operand(param, arg) }?;
+        }
+        let (staged, scratch) = operands.tensors.staging.map_or((0, scratch.unwrap_or_default()), Staging::finish);
+
+        let needs = self.lent.enter(scratch, |context| match mode {
+            Mode::Run => self.kernel.call(context, values).map(|()| Requirements::default()),
+            Mode::Ask | Mode::Count => self.kernel.requirements(context, values),
+        })?;
+        let mut more = staged.saturating_add(spilled);
+        for ((value, param), arg) in values.iter().zip(params).zip(&mut *self.args) {
+            // SAFETY: this operand came from this argument.
+            more = more.saturating_add(unsafe { store(param, arg, value, mode, stages) }?);
+        }
+        let (host, device) = match self.kernel.device() {
+            Device::Cpu => (needs.scratch(), ScratchSize::NONE),
+            _ => (ScratchSize::NONE, needs.scratch()),
+        };
+        let host = ScratchSize::new(host.minimum().saturating_add(more), host.preferred().saturating_add(more));
+        Ok(rushlight_requirements::new(host, device, needs.depends_on_data()))
+    }
+
+    fn too_little_scratch(&self, needed: usize) -> Error {
+        let error = Error::new(ErrorKind::Memory, "", "needs {} bytes of scratch, but has {}");
+        error.with(needed).with(self.lent.scratch.len())
+    }
+}

@@ -1,0 +1,169 @@
+//! Errors as a code and a message, and the boundary that nothing unwinds across.
+
+use core::ffi::c_char;
+use core::fmt::{self, Write};
+
+use rushlight::{Error, ErrorKind, Result};
+
+use crate::pointer::{self, Growable, Versioned};
+
+/// `RUSHLIGHT_OK`, or one of `RUSHLIGHT_ERROR_*`. Later versions may add errors.
+pub type rushlight_status = i32;
+
+/// Success.
+pub const RUSHLIGHT_OK: rushlight_status = 0;
+/// An argument, or the data in it, is not one that the function or the operator takes.
+pub const RUSHLIGHT_ERROR_INVALID_ARGUMENT: rushlight_status = 1;
+/// No kernel serves this operator, on this device, in this dtype; or a program needs something else that is missing.
+pub const RUSHLIGHT_ERROR_OPERATOR_MISSING: rushlight_status = 2;
+/// A dim order is not a permutation, or not one that the operator takes.
+pub const RUSHLIGHT_ERROR_DIM_ORDER: rushlight_status = 3;
+/// An output is too small. `needed` is in elements, or in tensors for a list of outputs.
+pub const RUSHLIGHT_ERROR_CAPACITY: rushlight_status = 4;
+/// Scratch or other memory is too small. `needed` is in bytes.
+pub const RUSHLIGHT_ERROR_MEMORY: rushlight_status = 5;
+/// The registry is full, or has such a kernel already.
+pub const RUSHLIGHT_ERROR_REGISTRY: rushlight_status = 6;
+/// The GPU, its driver or a thread pool failed.
+pub const RUSHLIGHT_ERROR_DEVICE: rushlight_status = 7;
+/// A `.pte` or `.ptd` file is damaged, or asks for something impossible.
+pub const RUSHLIGHT_ERROR_PROGRAM: rushlight_status = 8;
+/// A run reached its limit on instructions.
+pub const RUSHLIGHT_ERROR_LIMIT: rushlight_status = 9;
+/// A bug in Rushlight.
+pub const RUSHLIGHT_ERROR_INTERNAL: rushlight_status = 10;
+
+const STATUSES: [(ErrorKind, rushlight_status); 9] = [
+    (ErrorKind::InvalidArgument, RUSHLIGHT_ERROR_INVALID_ARGUMENT),
+    (ErrorKind::OperatorMissing, RUSHLIGHT_ERROR_OPERATOR_MISSING),
+    (ErrorKind::DimOrder, RUSHLIGHT_ERROR_DIM_ORDER),
+    (ErrorKind::Capacity, RUSHLIGHT_ERROR_CAPACITY),
+    (ErrorKind::Memory, RUSHLIGHT_ERROR_MEMORY),
+    (ErrorKind::Registry, RUSHLIGHT_ERROR_REGISTRY),
+    (ErrorKind::Device, RUSHLIGHT_ERROR_DEVICE),
+    (ErrorKind::Program, RUSHLIGHT_ERROR_PROGRAM),
+    (ErrorKind::Limit, RUSHLIGHT_ERROR_LIMIT),
+];
+
+/// Where a failure is explained. Success leaves it as it was.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct rushlight_error {
+    /// The `sizeof` this struct.
+    pub struct_size: usize,
+    /// Your buffer. It gets UTF-8, cut to fit and ended with a zero.
+    pub message: *mut c_char,
+    /// The size of the buffer, which may be 0.
+    pub message_bytes: usize,
+    /// Set to what would have been enough after a capacity or memory error, and otherwise to 0.
+    pub needed: usize,
+}
+
+// SAFETY: it starts with its size, and holds only integers and pointers.
+unsafe impl Growable for rushlight_error {}
+
+pub(crate) fn kind_of(status: rushlight_status) -> ErrorKind {
+    STATUSES.iter().find(|pair| pair.1 == status).map_or(ErrorKind::InvalidArgument, |pair| pair.0)
+}
+
+/// Text in the caller's buffer. It always ends with a zero, and what does not fit is dropped.
+pub(crate) struct Message<'a> {
+    rest: &'a mut [u8],
+    is_started: bool,
+}
+
+impl<'a> Message<'a> {
+    pub fn new(buffer: &'a mut [u8]) -> Self {
+        Self { rest: buffer, is_started: false }
+    }
+
+    pub fn push(&mut self, text: impl fmt::Display) {
+        _ = write!(self, "{text}");
+    }
+
+    /// Tells `error` with more than it holds itself.
+    pub fn explain(&mut self, error: Error, details: impl fmt::Display) -> Error {
+        self.push(format_args!("{error}: {details}"));
+        error
+    }
+}
+
+impl Write for Message<'_> {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.is_started = true;
+        let len = text.floor_char_boundary(self.rest.len().saturating_sub(1));
+        self.rest
+            .split_off_mut(..len)
+            .unwrap_or_default()
+            .iter_mut()
+            .zip(text.bytes())
+            .for_each(|(to, from)| *to = from);
+        self.rest.iter_mut().take(1).for_each(|end| *end = 0);
+        if len < text.len() {
+            self.rest = &mut [];
+        }
+        Ok(())
+    }
+}
+
+/// Runs the body of an exported function, and reports its outcome.
+///
+/// # Safety
+/// The contract.
+pub(crate) unsafe fn boundary(
+    error: *mut rushlight_error,
+    body: &mut dyn FnMut(&mut Message<'_>) -> Result<()>,
+) -> rushlight_status {
+    // SAFETY: the contract.
+    let home = (!error.is_null()).then(|| unsafe { Versioned::new("error", error) }).transpose();
+    let Ok(home) = home else { return RUSHLIGHT_ERROR_INVALID_ARGUMENT };
+    let given = home.map_or(Growable::zeroed(), Versioned::get);
+    let Ok(mut buffer) = pointer::bytes("message", given.message, given.message_bytes) else {
+        return RUSHLIGHT_ERROR_INVALID_ARGUMENT;
+    };
+    // SAFETY: the contract.
+    let message = &mut Message::new(unsafe { buffer.as_mut() });
+    let (status, needed) = match without_unwinding(|| body(message)) {
+        Some(Ok(())) => return RUSHLIGHT_OK,
+        Some(Err(error)) => {
+            if !message.is_started {
+                message.push(error);
+            }
+            let status = STATUSES.iter().find(|pair| pair.0 == error.kind()).map(|pair| pair.1);
+            (status.unwrap_or(RUSHLIGHT_ERROR_INTERNAL), error.needed().unwrap_or(0))
+        }
+        None => {
+            message.push("a bug in Rushlight stopped the call; standard error says where");
+            (RUSHLIGHT_ERROR_INTERNAL, 0)
+        }
+    };
+    home.into_iter().for_each(|home| home.set(rushlight_error { needed, ..given }));
+    status
+}
+
+/// The result of `work`, unless it panics.
+pub(crate) fn without_unwinding<R>(work: impl FnOnce() -> R) -> Option<R> {
+    #[cfg(feature = "std")]
+    return std::panic::catch_unwind(core::panic::AssertUnwindSafe(work)).ok();
+    #[cfg(not(feature = "std"))]
+    Some(work())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_a_status() {
+        // SAFETY: a null error is allowed.
+        assert_eq!(unsafe { boundary(core::ptr::null_mut(), &mut |_| panic!("a bug")) }, RUSHLIGHT_ERROR_INTERNAL);
+    }
+
+    #[test]
+    fn a_message_is_cut_between_characters() {
+        let mut buffer = [0xFF; 5];
+        let mut message = Message::new(&mut buffer);
+        ["abcé", "d"].into_iter().for_each(|text| message.push(text));
+        assert_eq!(&buffer, b"abc\0\xFF");
+    }
+}

@@ -1,0 +1,68 @@
+//! Rushlight's C interface. `include/rushlight.h` is generated from this crate, and `docs/linking.md` is its manual.
+//!
+//! # Safety
+//! Every function has the one contract that heads the header: a pointer that is neither null nor misaligned points to
+//! what its type and its count say, and nothing else changes that memory during the call, or uses it if the call
+//! writes it. `SAFETY` comments call that *the contract*.
+
+#![no_std]
+#![allow(unsafe_code, non_camel_case_types, clippy::missing_safety_doc)]
+
+#[cfg(feature = "std")]
+extern crate std;
+
+mod call;
+mod claims;
+mod context;
+mod error;
+#[cfg(feature = "cuda")]
+mod gpu;
+mod kernel;
+mod method;
+#[cfg(feature = "std")]
+mod model;
+mod operands;
+mod operator;
+mod pointer;
+mod program;
+mod registry;
+mod tensor;
+#[cfg(feature = "std")]
+mod thread_pool;
+mod value;
+
+use core::ffi::c_char;
+
+pub use call::*;
+pub use context::*;
+pub use error::*;
+#[cfg(feature = "cuda")]
+pub use gpu::*;
+pub use kernel::*;
+pub use method::*;
+#[cfg(feature = "std")]
+pub use model::*;
+pub use operator::*;
+pub use program::*;
+pub use registry::*;
+pub use tensor::*;
+#[cfg(feature = "std")]
+pub use thread_pool::*;
+pub use value::*;
+
+/// The library's version, such as `0.1.0`.
+#[unsafe(no_mangle)]
+pub extern "C" fn rushlight_version() -> *const c_char {
+    concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+}
+
+/// Only a bug panics. With nothing to unwind to, it ends as a failed C `assert` does.
+#[cfg(not(any(feature = "std", test)))]
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo<'_>) -> ! {
+    unsafe extern "C" {
+        /// cbindgen:ignore
+        safe fn abort() -> !;
+    }
+    abort()
+}

@@ -1,0 +1,109 @@
+//! Methods that own their memory, on the heap or on a GPU.
+
+use core::mem::MaybeUninit;
+use core::ptr::NonNull;
+use std::boxed::Box;
+use std::vec::Vec;
+
+use rushlight::internal::Pool;
+use rushlight::{Error, Model, ModelError, Result, Value};
+
+use crate::claims::Claim;
+use crate::context::{Lent, Threads, rushlight_context};
+use crate::error::{Message, boundary, rushlight_error, rushlight_status, without_unwinding};
+use crate::method::{Engine, deliver, rushlight_method};
+use crate::pointer;
+use crate::program::{Source, rushlight_program};
+use crate::value::rushlight_value;
+
+/// A model and what it borrows. Vectors keep their items in place when they move, and the model is dropped first.
+pub(crate) struct Owned {
+    model: Model<'static>,
+    _data_files: Vec<&'static [u8]>,
+    _threads: Vec<Threads>,
+    operands: Vec<MaybeUninit<u8>>,
+}
+
+impl Owned {
+    fn new(source: &Source, lent: &Lent<'static>, message: &mut Message<'_>) -> Result<Self> {
+        let data_files = source.data_files().collect::<Result<Vec<_>>>()?;
+        let threads = Vec::from_iter(lent.threads);
+        // SAFETY: both outlive the model, as the type's documentation says.
+        let (files, pool) = unsafe { (NonNull::from(&*data_files).as_ref(), NonNull::from(&*threads).as_ref()) };
+        let program = source.program()?.with_data(files)?;
+        let model = Model::with_optimizer(&program, source.method, &source.registry, source.optimizer());
+        let model = model.and_then(|model| match pool.first() {
+            Some(threads) => model.with_parallel(threads),
+            None => Ok(model),
+        });
+        let mut model = model.map_err(|error| told(&error, message))?.with_seed(lent.seed());
+        model.set_instruction_limit(source.instruction_limit);
+        let operands = std::vec![MaybeUninit::uninit(); rushlight_method::operand_bytes(model.method())];
+        Ok(Self { model, _data_files: data_files, _threads: threads, operands })
+    }
+
+    /// # Safety
+    /// As for [`deliver`].
+    pub unsafe fn run(
+        &mut self,
+        inputs: &[Value<'_, '_>],
+        outputs: &mut [rushlight_value],
+        message: &mut Message<'_>,
+    ) -> Result<()> {
+        // SAFETY: the caller's.
+        let outcome = self
+            .model
+            .run_with(inputs, None, |results| unsafe { deliver(&results, outputs, core::iter::repeat(false)) });
+        outcome.map_err(|error| told(&error, message))?
+    }
+
+    pub fn reset(&mut self) -> Result<()> {
+        self.model.reset().map_err(|error| *error.error())
+    }
+}
+
+fn told(error: &ModelError, message: &mut Message<'_>) -> Error {
+    message.push(error);
+    *error.error()
+}
+
+/// Loads a method in one step, into memory of its own. Needs `std`.
+///
+/// It keeps the `parallel`, `seed` and `gpu` of this `context`, which must outlive it, and takes nothing from a run's.
+/// With a `gpu` the whole method runs there; its inputs and outputs are still your tensors on the CPU.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rushlight_method_create(
+    program: *const rushlight_program,
+    context: *const rushlight_context,
+    method: *mut *mut rushlight_method,
+    error: *mut rushlight_error,
+) -> rushlight_status {
+    // SAFETY: the contract. The owner stays in place, and keeps the operands' memory, until the method is destroyed.
+    unsafe {
+        boundary(error, &mut |message| {
+            let (home, source) = (pointer::checked("method", method)?, Source::new(program)?);
+            let mut owned = NonNull::from(Box::leak(Box::new(Owned::new(&source, &Lent::new(context)?, message)?)));
+            home.write(Box::into_raw(Box::new(rushlight_method {
+                description: *owned.as_ref().model.method(),
+                operands: Pool::new(&mut owned.as_mut().operands),
+                engine: Engine::Owned(owned),
+                claims: [Claim::default(), Claim::default(), Claim::default(), source.claim()],
+            })));
+            Ok(())
+        })
+    }
+}
+
+/// Frees a method from `rushlight_method_create`. It does nothing for NULL, or for a method in your own memory.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rushlight_method_destroy(method: *mut rushlight_method) {
+    // SAFETY: the contract, and a method with an owner came from the boxes above.
+    unsafe {
+        if let Ok(method) = pointer::checked("method", method)
+            && let Engine::Owned(owned) = method.as_ref().engine
+        {
+            drop(Box::from_raw(method.as_ptr()));
+            without_unwinding(|| drop(Box::from_raw(owned.as_ptr())));
+        }
+    }
+}

@@ -1,0 +1,341 @@
+//! Loading a program's method into the caller's memory.
+
+use core::ffi::{c_char, c_void};
+use core::mem::MaybeUninit;
+use core::ptr::NonNull;
+
+use rushlight::internal::Pool;
+use rushlight::{Error, ErrorKind, Executor, Method, Optimizer, Program, Registry, Result};
+
+use crate::claims::{Claim, require_all_apart};
+use crate::error::{Message, boundary, rushlight_error, rushlight_status};
+use crate::method::{Engine, rushlight_method};
+use crate::pointer::{self, Growable, Versioned};
+use crate::registry::{self, rushlight_registry};
+
+/// The bytes of a `.pte` or `.ptd` file, which are read in place. They must be aligned to 16.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct rushlight_file {
+    /// The first byte.
+    pub data: *const c_void,
+    /// How many there are.
+    pub bytes: usize,
+}
+
+/// Rules that rewrite a method for speed as it is loaded.
+pub struct rushlight_optimizer {
+    rules: &'static Optimizer,
+    /// Reached only through here, so that firmware that never asks for the optimiser links none of it.
+    loader: &'static (dyn Loader + Sync),
+}
+
+/// Which method to load, and how. The files and the registry must last, unchanged, as long as the method is used.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct rushlight_program {
+    /// The `sizeof` this struct.
+    pub struct_size: usize,
+    /// The `.pte` file.
+    pub file: rushlight_file,
+    /// The `.ptd` files that hold its external weights.
+    pub data_files: *const rushlight_file,
+    /// How many there are.
+    pub data_file_count: usize,
+    /// The method's name, or NULL for `forward`.
+    pub method: *const c_char,
+    /// Where its operators are found.
+    pub registry: *const rushlight_registry,
+    /// `rushlight_default_optimizer()`, or NULL to run each instruction as the file has it.
+    pub optimizer: *const rushlight_optimizer,
+    /// A run fails once it has executed this many instructions, so that a loop can't hang you. 0 means no limit.
+    pub instruction_limit: u64,
+}
+
+// SAFETY: it starts with its size, and holds only integers and pointers.
+unsafe impl Growable for rushlight_program {}
+
+/// The memory that a method lives in, and keeps for as long as it is used.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct rushlight_memory {
+    /// The `sizeof` this struct.
+    pub struct_size: usize,
+    /// For the method's tables, at any alignment.
+    pub slots: *mut c_void,
+    /// Its size.
+    pub slot_bytes: usize,
+    /// For tensors and mutable state, aligned to 16.
+    pub arena: *mut c_void,
+    /// Its size.
+    pub arena_bytes: usize,
+    /// For the optimiser's packed weights, aligned to 16. 64 is faster.
+    pub constants: *mut c_void,
+    /// Its size, which is 0 without an optimiser.
+    pub constant_bytes: usize,
+}
+
+// SAFETY: it starts with its size, and holds only integers and pointers.
+unsafe impl Growable for rushlight_memory {}
+
+type Slots = &'static mut [MaybeUninit<u8>];
+
+/// A way to load a method.
+trait Loader {
+    fn slot_bytes(&self, method: &Method<'_>) -> usize;
+
+    /// The sizes of the arena and the constants.
+    fn sizes(&self, method: &Method<'static>, registry: &Registry<'static>, slots: Slots) -> Result<(usize, usize)>;
+
+    /// The arena is all zeros.
+    fn load(
+        &self,
+        method: &Method<'static>,
+        registry: &Registry<'static>,
+        slots: Slots,
+        arena_and_constants: [&'static mut [u8]; 2],
+    ) -> Result<Executor<'static>>;
+}
+
+struct Plain;
+
+impl Loader for Plain {
+    fn slot_bytes(&self, method: &Method<'_>) -> usize {
+        method.slot_bytes()
+    }
+
+    fn sizes(&self, method: &Method<'static>, _: &Registry<'static>, _: Slots) -> Result<(usize, usize)> {
+        Ok((method.arena_bytes(), 0))
+    }
+
+    fn load(
+        &self,
+        method: &Method<'static>,
+        registry: &Registry<'static>,
+        slots: Slots,
+        [arena, _]: [&'static mut [u8]; 2],
+    ) -> Result<Executor<'static>> {
+        method.load_zeroed(registry, arena, slots)
+    }
+}
+
+impl Loader for Optimizer {
+    fn slot_bytes(&self, method: &Method<'_>) -> usize {
+        self.slot_bytes(method)
+    }
+
+    fn sizes(&self, method: &Method<'static>, registry: &Registry<'static>, slots: Slots) -> Result<(usize, usize)> {
+        self.size(method, registry, slots).map(|size| (size.arena_bytes(), size.constant_bytes()))
+    }
+
+    fn load(
+        &self,
+        method: &Method<'static>,
+        registry: &Registry<'static>,
+        slots: Slots,
+        [arena, constants]: [&'static mut [u8]; 2],
+    ) -> Result<Executor<'static>> {
+        self.load(method, registry, arena, slots, constants)
+    }
+}
+
+/// The optimiser that folds constants, fuses operators and packs weights. Its results differ by rounding.
+#[unsafe(no_mangle)]
+pub extern "C" fn rushlight_default_optimizer() -> *const rushlight_optimizer {
+    static DEFAULT: rushlight_optimizer =
+        rushlight_optimizer { rules: &rushlight::OPTIMIZER, loader: &rushlight::OPTIMIZER };
+    &DEFAULT
+}
+
+/// A caller's program, once checked. Its lifetimes are the caller's promise.
+pub(crate) struct Source {
+    file: NonNull<[u8]>,
+    data_files: &'static [rushlight_file],
+    pub method: &'static str,
+    pub registry: Registry<'static>,
+    optimizer: Option<&'static rushlight_optimizer>,
+    pub instruction_limit: u64,
+}
+
+impl Source {
+    /// # Safety
+    /// The contract, and that of [`rushlight_program`].
+    pub unsafe fn new(program: *const rushlight_program) -> Result<Self> {
+        // SAFETY: the caller's.
+        unsafe {
+            let given = Versioned::new("program", program)?.get();
+            let optimizer = (!given.optimizer.is_null()).then(|| pointer::checked("optimizer", given.optimizer));
+            Ok(Self {
+                file: pointer::bytes("file", given.file.data, given.file.bytes)?,
+                data_files: pointer::span("data_files", given.data_files, given.data_file_count)?.as_ref(),
+                method: if given.method.is_null() { "forward" } else { pointer::text("method", given.method)? },
+                registry: registry::or_built_in(given.registry)?,
+                optimizer: optimizer.transpose()?.map(|optimizer| optimizer.as_ref()),
+                instruction_limit: if given.instruction_limit == 0 { u64::MAX } else { given.instruction_limit },
+            })
+        }
+    }
+
+    /// The program, less its data files.
+    pub fn program(&self) -> Result<Program<'static>> {
+        // SAFETY: `new`'s caller vouched for the file.
+        Program::parse(unsafe { self.file.as_ref() })
+    }
+
+    pub fn data_files(&self) -> impl ExactSizeIterator<Item = Result<&'static [u8]>> {
+        // SAFETY: `new`'s caller vouched for the files.
+        (self.data_files.iter())
+            .map(|file| Ok(unsafe { pointer::bytes("data_files", file.data, file.bytes)?.as_ref() }))
+    }
+
+    #[cfg_attr(not(feature = "std"), allow(dead_code))]
+    pub fn optimizer(&self) -> Option<&'static Optimizer> {
+        self.optimizer.map(|optimizer| optimizer.rules)
+    }
+
+    pub fn claim(&self) -> Claim {
+        Claim::reading("file", self.file)
+    }
+
+    fn loader(&self) -> &dyn Loader {
+        self.optimizer.map_or(&Plain, |optimizer| optimizer.loader)
+    }
+
+    fn method_of(&self, program: Program<'static>, message: &mut Message<'_>) -> Result<Method<'static>> {
+        program.method(self.method).map_err(|error| match error.kind() {
+            ErrorKind::InvalidArgument => message.explain(error, self.method),
+            _ => error,
+        })
+    }
+
+    fn slot_bytes(&self, message: &mut Message<'_>) -> Result<usize> {
+        let method = self.method_of(self.program()?, message)?;
+        let parts = [
+            Pool::bytes_for::<&[u8]>(self.data_files.len()),
+            Pool::bytes_for::<u8>(self.loader().slot_bytes(&method)),
+            Pool::bytes_for::<u8>(rushlight_method::operand_bytes(&method)),
+            Pool::bytes_for::<rushlight_method>(1),
+        ];
+        Ok(parts.into_iter().fold(Pool::SLACK, usize::saturating_add))
+    }
+
+    /// The method with its weights, the loader's share of the slots, and the rest of them.
+    ///
+    /// # Safety
+    /// The contract, and that of [`rushlight_memory`].
+    unsafe fn open(
+        &self,
+        memory: &rushlight_memory,
+        message: &mut Message<'_>,
+    ) -> Result<(Method<'static>, Slots, Pool<'static>)> {
+        let slots = pointer::at_least("slots", memory.slots, memory.slot_bytes, self.slot_bytes(message)?)?;
+        self.require_apart(&[Claim::writing("slots", slots)])?;
+        // SAFETY: the caller's.
+        let mut pool = Pool::new(unsafe { pointer::uninit(slots).as_mut() });
+        let method = self.method_of(self.program()?.with_data(pool.collect(self.data_files())?)?, message)?;
+        let mut missing = None;
+        method.missing(&self.registry, |item| {
+            let separator = if missing.is_none() { "the method can't be loaded without: " } else { ", " };
+            message.push(format_args!("{separator}{item}"));
+            missing = Some(Error::new(ErrorKind::OperatorMissing, "", ""));
+        });
+        missing.map_or(Ok(()), Err)?;
+        Ok((method, pool.fill(self.loader().slot_bytes(&method), MaybeUninit::uninit)?, pool))
+    }
+
+    /// Checks that the memory of `claims` overlaps neither itself nor the files.
+    fn require_apart(&self, claims: &[Claim]) -> Result<()> {
+        require_all_apart(claims)?;
+        self.claim().require_apart(claims)?;
+        self.data_files().try_for_each(|file| Claim::reading("data_files", NonNull::from(file?)).require_apart(claims))
+    }
+}
+
+/// Copies the name of the program's method at `index` to `name`, cut to fit. Past the last it is an invalid argument.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rushlight_program_method_name(
+    program: *const rushlight_program,
+    index: usize,
+    name: *mut c_char,
+    name_bytes: usize,
+    error: *mut rushlight_error,
+) -> rushlight_status {
+    // SAFETY: the contract.
+    unsafe {
+        boundary(error, &mut |_| {
+            let found = pointer::item(Source::new(program)?.program()?.method_names(), index)?;
+            Message::new(pointer::bytes("name", name, name_bytes)?.as_mut()).push(found);
+            Ok(())
+        })
+    }
+}
+
+/// The first step of loading: checks the method, and says how large its slots must be.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rushlight_program_slot_bytes(
+    program: *const rushlight_program,
+    slot_bytes: *mut usize,
+    error: *mut rushlight_error,
+) -> rushlight_status {
+    // SAFETY: the contract.
+    unsafe {
+        boundary(error, &mut |message| {
+            pointer::checked("slot_bytes", slot_bytes)?.write(Source::new(program)?.slot_bytes(message)?);
+            Ok(())
+        })
+    }
+}
+
+/// The second step: sets `memory`'s `arena_bytes` and `constant_bytes`, working in its slots. If operators, dtypes,
+/// delegates or weights are missing, the message names them all.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rushlight_program_measure(
+    program: *const rushlight_program,
+    memory: *mut rushlight_memory,
+    error: *mut rushlight_error,
+) -> rushlight_status {
+    // SAFETY: the contract.
+    unsafe {
+        boundary(error, &mut |message| {
+            let (source, memory) = (Source::new(program)?, Versioned::new("memory", memory)?);
+            let (method, slots, _) = source.open(&memory.get(), message)?;
+            let (arena_bytes, constant_bytes) = source.loader().sizes(&method, &source.registry, slots)?;
+            memory.set(rushlight_memory { arena_bytes, constant_bytes, ..memory.get() });
+            Ok(())
+        })
+    }
+}
+
+/// The last step: loads the method into `memory`, and allocates nothing. When you are done, just reuse the memory.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rushlight_method_load(
+    program: *const rushlight_program,
+    memory: *const rushlight_memory,
+    method: *mut *mut rushlight_method,
+    error: *mut rushlight_error,
+) -> rushlight_status {
+    // SAFETY: the contract, and the three parts of the memory are apart before any is borrowed.
+    unsafe {
+        boundary(error, &mut |message| {
+            let (source, memory) = (Source::new(program)?, Versioned::new("memory", memory)?.get());
+            let home = pointer::checked("method", method)?;
+            let mut arena = pointer::bytes("arena", memory.arena, memory.arena_bytes)?;
+            let mut constants = pointer::bytes("constants", memory.constants, memory.constant_bytes)?;
+            let claims = [
+                Claim::writing("slots", pointer::bytes("slots", memory.slots, memory.slot_bytes)?),
+                Claim::writing("arena", arena),
+                Claim::writing("constants", constants),
+                source.claim(),
+            ];
+            source.require_apart(&claims)?;
+            let (description, slots, mut pool) = source.open(&memory, message)?;
+            arena.as_mut().fill(0);
+            let mut executor =
+                source.loader().load(&description, &source.registry, slots, [arena.as_mut(), constants.as_mut()])?;
+            executor.set_instruction_limit(source.instruction_limit);
+            let operands = Pool::new(pool.fill(rushlight_method::operand_bytes(&description), MaybeUninit::uninit)?);
+            home.write(pool.put(rushlight_method { description, engine: Engine::Lent(executor), operands, claims })?);
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,67 @@
+//! Threads for callers that have none of their own.
+
+use core::ffi::c_void;
+use std::boxed::Box;
+
+use rushlight::{Error, Parallel, ThreadPool};
+
+use crate::context::{rushlight_parallel, rushlight_work};
+use crate::error::{boundary, rushlight_error, rushlight_status};
+use crate::pointer;
+
+/// More than any machine has cores for: starting them would only stall the caller.
+const MOST_THREADS: usize = 4096;
+
+#[repr(C)]
+struct Pool {
+    /// First, so that a pointer to it is one to the pool.
+    parallel: rushlight_parallel,
+    threads: ThreadPool,
+}
+
+struct Job(*mut c_void);
+
+// SAFETY: a job is made to be worked on by many threads at once.
+unsafe impl Sync for Job {}
+
+unsafe extern "C" fn run(pool: *mut c_void, workers: usize, work: rushlight_work, job: *mut c_void) {
+    let job = &Job(job);
+    // SAFETY: `user` is the pool, and `work` takes the job that came with it.
+    unsafe { (*pool.cast::<Pool>()).threads.run(workers, &|| work({ job }.0)) }
+}
+
+/// Starts `threads` threads, or one for each core if it is 0, for a context's `parallel`. Needs `std`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rushlight_thread_pool_create(
+    threads: usize,
+    pool: *mut *mut rushlight_parallel,
+    error: *mut rushlight_error,
+) -> rushlight_status {
+    // SAFETY: the contract.
+    unsafe {
+        boundary(error, &mut |_| {
+            let home = pointer::checked("pool", pool)?;
+            if threads > MOST_THREADS {
+                return Err(Error::invalid("threads", "is {}, but must be at most {}")
+                    .with(threads)
+                    .with(MOST_THREADS));
+            }
+            let threads = ThreadPool::new(threads)?;
+            let (struct_size, user) = (size_of::<rushlight_parallel>(), core::ptr::null_mut());
+            let parallel = rushlight_parallel { struct_size, threads: threads.threads(), run: Some(run), user };
+            let pool = Box::into_raw(Box::new(Pool { parallel, threads }));
+            (*pool).parallel.user = pool.cast();
+            home.write(pool.cast());
+            Ok(())
+        })
+    }
+}
+
+/// Ends a pool from `rushlight_thread_pool_create`. NULL is allowed.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rushlight_thread_pool_destroy(pool: *mut rushlight_parallel) {
+    if let Ok(pool) = pointer::checked("pool", pool.cast::<Pool>()) {
+        // SAFETY: it came from the box above.
+        drop(unsafe { Box::from_raw(pool.as_ptr()) });
+    }
+}
