@@ -8,6 +8,7 @@ use super::moves::{self, BLOCK, Mover, Pair};
 use crate::cast::scalar_bytes;
 use crate::ops::copy;
 use crate::parts::try_fill_nest;
+use crate::simd::{AHEAD, IS_LARGE_TARGET, LINE, prefetch};
 
 type GatherLine = fn(&Gather<'_>, [usize; 3], Loop<3>, &mut [u8]) -> Result<()>;
 
@@ -31,8 +32,26 @@ fn gather_line<const W: usize>(
 ) -> Result<()> {
     let (Picks { size, stride, .. }, source) = (plan.picks, plan.input.elements::<[u8; W]>());
     let target = &mut target.as_chunks_mut::<W>().0[to..][..line.size];
-    for (element, &pick) in target.iter_mut().zip(&plan.picks.index.elements::<i64>()[index..]) {
-        if pick as u64 >= size as u64 {
+    let picks = &plan.picks.index.elements::<i64>()[index..][..line.size];
+    let is_stray = |pick: i64| pick as u64 >= size as u64;
+    if IS_LARGE_TARGET && stride == 1 && line.strides[2] == 0 && size > 0 {
+        // Picks jump about one row, where the processor can't foresee them, so the next row is fetched meanwhile.
+        let (row, mut next) = (&source[from..][..size], size * W);
+        for (elements, picks) in target.chunks_mut(LINE / 8).zip(picks.chunks(LINE / 8)) {
+            prefetch(picks, AHEAD);
+            prefetch(row, next);
+            next += LINE / 8 * W;
+            for (element, &pick) in elements.iter_mut().zip(picks) {
+                if is_stray(pick) {
+                    return Err(index_out_of_range("index", pick, size));
+                }
+                *element = row[pick as usize];
+            }
+        }
+        return Ok(());
+    }
+    for (element, &pick) in target.iter_mut().zip(picks) {
+        if is_stray(pick) {
             return Err(index_out_of_range("index", pick, size));
         }
         *element = source[from + pick as usize * stride];

@@ -5,12 +5,12 @@
 
 use core::f64::consts::TAU;
 
+use rushlight_runtime::Result;
 use rushlight_runtime::internal::Scratch;
-use rushlight_runtime::{Complex, Result};
 
-use crate::simd::vectorize;
-
-pub(super) type Number = Complex<f64>;
+use super::lanes::{Lanes, Number, Stored};
+use crate::cast::elements_mut;
+use crate::simd::{LINE, vectorize};
 
 /// A pass of radix `p` costs `p` for each element, and the chirp costs about this much in all.
 const LARGEST_RADIX: usize = 61;
@@ -24,40 +24,15 @@ pub(super) struct Transform<'s> {
     chirp_spectrum: &'s [Number],
 }
 
-/// The most lines that one thread transforms side by side, which makes every inner loop long enough for vectors.
-pub(super) const MOST_LANES: usize = 8;
-
-/// One thread's lines, interleaved, and the room to transform them.
+/// One thread's lines, and the room to transform them.
 pub(super) struct Lines<'s> {
-    len: usize,
-    pub(super) lanes: usize,
-    values: &'s mut [Number],
-    spare: &'s mut [Number],
+    pub values: &'s mut [Stored],
+    pub spare: &'s mut [Stored],
 }
 
 impl Lines<'_> {
-    /// Sets line `lane` to the values that `read` gives.
-    pub(super) fn load(&mut self, lane: usize, read: impl FnOnce(&mut [Number])) {
-        read(&mut self.spare[..self.len]);
-        self.values
-            .chunks_exact_mut(self.lanes)
-            .zip(&self.spare[..self.len])
-            .for_each(|(row, value)| row[lane] = *value);
-    }
-
-    /// The first `count` values of line `lane`.
-    pub(super) fn line(&mut self, lane: usize, count: usize) -> &[Number] {
-        self.spare[..count]
-            .iter_mut()
-            .zip(self.values.chunks_exact(self.lanes))
-            .for_each(|(value, row)| *value = row[lane]);
-        &self.spare[..count]
-    }
-
-    fn combine(&mut self, factors: &[Number], with: impl Fn(Number, Number) -> Number) {
-        for (row, &factor) in self.values.chunks_exact_mut(self.lanes).zip(factors) {
-            row.iter_mut().for_each(|value| *value = with(*value, factor));
-        }
+    fn combine(&mut self, factors: &[Number], with: impl Fn(Lanes, Number) -> Lanes) {
+        self.values.iter_mut().zip(factors).for_each(|(value, &factor)| *value = with(Lanes(*value), factor).0);
     }
 }
 
@@ -81,46 +56,62 @@ fn turn(numerator: usize, denominator: usize) -> Number {
     }
 }
 
+/// Fills `roots` with `exp(-2πik/len)`, by symmetry where it can.
+pub(super) fn fill_roots(roots: &mut [Number], len: usize) {
+    for k in 0..roots.len() {
+        roots[k] = match k {
+            _ if k > len / 2 => roots[len - k].conj(),
+            _ if k > len / 4 && len.is_multiple_of(2) => -roots[len / 2 - k].conj(),
+            _ if k > len / 8 && len.is_multiple_of(4) => Number::new(-roots[len / 4 - k].im, -roots[len / 4 - k].re),
+            _ => turn(k, len),
+        };
+    }
+}
+
 impl<'s> Transform<'s> {
-    /// The bytes of the tables, and of each of a thread's [`Lines`]. `len` must not be 0.
+    /// The bytes of the tables, and of a thread's [`Lines`]. `len` must not be 0.
     pub(super) fn scratch_bytes(len: usize) -> (usize, usize) {
         let table = Scratch::bytes_for::<Number>(padded(len));
-        (table.saturating_mul(if padded(len) == len { 1 } else { 3 }), table.saturating_mul(2))
+        let lines = Scratch::bytes_for::<[Stored; 2]>(padded(len)).saturating_add(LINE);
+        (table.saturating_mul(if padded(len) == len { 1 } else { 3 }), lines)
     }
 
     pub(super) fn new(len: usize, scratch: &mut Scratch<'s>) -> Result<Self> {
         let (size, twiddles) = (padded(len), scratch.take::<Number>(padded(len))?);
-        twiddles.iter_mut().enumerate().for_each(|(k, twiddle)| *twiddle = turn(k, size));
+        fill_roots(twiddles, size);
         let plain = Self { len, twiddles, chirp: &[], chirp_spectrum: &[] };
         if size == len {
             return Ok(plain);
         }
         let (chirp, spectrum) = (scratch.take::<Number>(len)?, scratch.take::<Number>(size)?);
         let mut spare = scratch.reborrow();
-        let mut line = plain.lines(1, &mut spare)?;
+        let mut line = plain.lines(&mut spare)?;
         for (k, chirp) in chirp.iter_mut().enumerate() {
             *chirp = turn(((k as u128).pow(2) % (2 * len as u128)) as usize, 2 * len);
-            (line.values[k], line.values[(size - k) % size]) = (chirp.conj(), chirp.conj());
+            for at in [k, (size - k) % size] {
+                (line.values[at][0][0], line.values[at][1][0]) = (chirp.re, -chirp.im);
+            }
         }
         plain.passes(&mut line);
-        spectrum.iter_mut().zip(&*line.values).for_each(|(scaled, value)| *scaled = value / size as f64);
+        spectrum
+            .iter_mut()
+            .zip(&*line.values)
+            .for_each(|(scaled, value)| *scaled = Lanes::lane(value, 0) / size as f64);
         Ok(Self { chirp, chirp_spectrum: spectrum, ..plain })
     }
 
-    /// Room for as many of `wanted` lines as fit, and at least one.
-    pub(super) fn lines<'l>(&self, wanted: usize, scratch: &mut Scratch<'l>) -> Result<Lines<'l>> {
-        let size = self.twiddles.len();
-        let lanes = (scratch.room_for::<Number>() / (2 * size)).min(wanted).clamp(1, MOST_LANES);
-        let (values, spare) = scratch.take(2 * size * lanes)?.split_at_mut(size * lanes);
-        values.fill(Number::ZERO);
-        Ok(Lines { len: self.len, lanes, values, spare })
+    pub(super) fn lines<'l>(&self, scratch: &mut Scratch<'l>) -> Result<Lines<'l>> {
+        let bytes = scratch.take_aligned(self.twiddles.len().saturating_mul(size_of::<[Stored; 2]>()), LINE)?;
+        let (values, spare) = elements_mut::<Stored>(bytes).split_at_mut(self.twiddles.len());
+        values.fill(Lanes::ZERO.0);
+        Ok(Lines { values, spare })
     }
 
     pub(super) fn run(&self, lines: &mut Lines<'_>) {
         if self.chirp.is_empty() {
             return self.passes(lines);
         }
-        lines.values[self.len * lines.lanes..].fill(Number::ZERO);
+        lines.values[self.len..].fill(Lanes::ZERO.0);
         lines.combine(self.chirp, |value, chirp| value * chirp);
         self.passes(lines);
         // Conjugating before and after makes the forward passes an inverse transform.
@@ -134,40 +125,24 @@ impl<'s> Transform<'s> {
     fn passes(&self, lines: &mut Lines<'_>) {
         let (size, mut runs) = (self.twiddles.len(), 1);
         while let Some(radix) = radix(size / runs) {
-            let (from, width, part) = (&*lines.values, runs * lines.lanes, size / radix);
-            for (position, to) in lines.spare.chunks_exact_mut(radix * width).enumerate() {
-                let inputs = |input: usize| &from[position * width + input * part * lines.lanes..][..width];
-                let twiddle = |output: usize| self.twiddles[position * output * runs];
-                let root = |turns: usize| self.twiddles[turns % radix * part];
-                match radix {
-                    2 => butterflies(
-                        inputs,
-                        twiddle,
-                        to,
+            let pass = Pass { from: lines.values, twiddles: self.twiddles, runs };
+            let root = |turns: usize| self.twiddles[turns * (size / radix)];
+            match radix {
+                2 => pass.butterflies(
+                    lines.spare,
+                    #[inline(always)]
+                    |[a, b]| [a + b, a - b],
+                ),
+                4 => pass.butterflies(lines.spare, four_point),
+                5 => {
+                    let roots = [root(1), root(2)];
+                    pass.butterflies(
+                        lines.spare,
                         #[inline(always)]
-                        |[a, b]| [a + b, a - b],
-                    ),
-                    4 => butterflies(inputs, twiddle, to, four_point),
-                    5 => {
-                        let roots = [root(1), root(2)];
-                        butterflies(
-                            inputs,
-                            twiddle,
-                            to,
-                            #[inline(always)]
-                            |values| five_point(values, roots),
-                        );
-                    }
-                    _ => {
-                        for (output, to) in to.chunks_exact_mut(width).enumerate() {
-                            to.copy_from_slice(inputs(0));
-                            for (values, root) in (1..radix).map(|input| (inputs(input), root(input * output))) {
-                                to.iter_mut().zip(values).for_each(|(sum, value)| *sum += value * root);
-                            }
-                            to.iter_mut().for_each(|sum| *sum *= twiddle(output));
-                        }
-                    }
+                        |values| five_point(values, roots),
+                    );
                 }
+                _ => pass.sums(lines.spare, radix),
             }
             core::mem::swap(&mut lines.values, &mut lines.spare);
             runs *= radix;
@@ -175,50 +150,72 @@ impl<'s> Transform<'s> {
     }
 }
 
-/// Puts each column of the `N` inputs through `transform`, and its twiddled results in the `N` rows of `to`.
-#[inline(always)]
-fn butterflies<'v, const N: usize>(
-    inputs: impl Fn(usize) -> &'v [Number],
-    twiddle: impl Fn(usize) -> Number,
-    to: &mut [Number],
-    transform: impl Fn([Number; N]) -> [Number; N],
-) {
-    let (width, twiddles) = (to.len() / N, core::array::from_fn::<_, N, _>(twiddle));
-    let inputs: [&[Number]; N] = core::array::from_fn(inputs);
-    vectorize(
-        #[inline(always)]
-        || {
-            for column in 0..width {
-                let mut values = [Number::ZERO; N];
-                for row in 0..N {
-                    values[row] = inputs[row][column];
+#[derive(Clone, Copy)]
+struct Pass<'a> {
+    from: &'a [Stored],
+    twiddles: &'a [Number],
+    runs: usize,
+}
+
+impl Pass<'_> {
+    /// Puts the elements that are an `N`th of the line apart through `transform`, and twiddles the results.
+    #[inline(always)]
+    fn butterflies<const N: usize>(self, to: &mut [Stored], transform: impl Fn([Lanes; N]) -> [Lanes; N]) {
+        let (Self { from, twiddles, runs }, part) = (self, self.from.len() / N);
+        vectorize(
+            #[inline(always)]
+            move || {
+                for (first, to) in (0..).step_by(runs).zip(to.chunks_exact_mut(N * runs)) {
+                    for run in 0..runs {
+                        let mut values = [Lanes::ZERO; N];
+                        for (row, value) in values.iter_mut().enumerate() {
+                            *value = Lanes(from[row * part + first + run]);
+                        }
+                        let results = transform(values);
+                        to[run] = results[0].0;
+                        for row in 1..N {
+                            to[row * runs + run] = (results[row] * twiddles[first * row]).0;
+                        }
+                    }
                 }
-                let results = transform(values);
-                to[column] = results[0];
-                for row in 1..N {
-                    to[row * width + column] = results[row] * twiddles[row];
+            },
+        );
+    }
+
+    /// The same for any radix, by the transform's definition.
+    fn sums(self, to: &mut [Stored], radix: usize) {
+        let (Self { from, twiddles, runs }, part) = (self, self.from.len() / radix);
+        vectorize(
+            #[inline(always)]
+            move || {
+                for (first, to) in (0..).step_by(runs).zip(to.chunks_exact_mut(radix * runs)) {
+                    for (row, to) in to.chunks_exact_mut(runs).enumerate() {
+                        for (at, to) in (first..).zip(to) {
+                            let (mut sum, mut turns) = (Lanes(from[at]), 0);
+                            for input in 1..radix {
+                                turns = if turns + row < radix { turns + row } else { turns + row - radix };
+                                sum = sum + Lanes(from[input * part + at]) * twiddles[turns * part];
+                            }
+                            *to = (sum * twiddles[first * row]).0;
+                        }
+                    }
                 }
-            }
-        },
-    );
+            },
+        );
+    }
 }
 
 #[inline(always)]
-fn times_i(value: Number) -> Number {
-    Number::new(-value.im, value.re)
-}
-
-#[inline(always)]
-fn four_point([a, b, c, d]: [Number; 4]) -> [Number; 4] {
-    let (even, odd, gap, turned) = (a + c, b + d, a - c, times_i(d - b));
+fn four_point([a, b, c, d]: [Lanes; 4]) -> [Lanes; 4] {
+    let (even, odd, gap, turned) = (a + c, b + d, a - c, (d - b).times_i());
     [even + odd, gap + turned, even - odd, gap - turned]
 }
 
 /// The roots come in conjugate pairs, so sums meet only their real parts and differences their imaginary ones.
 #[inline(always)]
-fn five_point([a, b, c, d, e]: [Number; 5], [one, two]: [Number; 2]) -> [Number; 5] {
+fn five_point([a, b, c, d, e]: [Lanes; 5], [one, two]: [Number; 2]) -> [Lanes; 5] {
     let (outer, inner, outer_gap, inner_gap) = (b + e, c + d, b - e, c - d);
-    let (near, near_turn) = (a + outer * one.re + inner * two.re, times_i(outer_gap * one.im + inner_gap * two.im));
-    let (far, far_turn) = (a + outer * two.re + inner * one.re, times_i(outer_gap * two.im - inner_gap * one.im));
+    let (near, near_turn) = (a + outer * one.re + inner * two.re, (outer_gap * one.im + inner_gap * two.im).times_i());
+    let (far, far_turn) = (a + outer * two.re + inner * one.re, (outer_gap * two.im - inner_gap * one.im).times_i());
     [a + outer + inner, near + near_turn, far + far_turn, far - far_turn, near - near_turn]
 }
