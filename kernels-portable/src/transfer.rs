@@ -24,6 +24,12 @@ pub(crate) fn transfer<const D: u32>(
     Ok(())
 }
 
+/// Writes the `rows` runs of `columns` floats that start `source` as the columns of `target`, whose rows are `stride` apart.
+pub(crate) fn transpose_floats(source: &[f32], [rows, columns]: [usize; 2], target: &mut [f32], stride: usize) {
+    let (down, across) = (Loop { size: columns, strides: [stride, 1] }, Loop { size: rows, strides: [1, columns] });
+    copy_plane::<4>(bytemuck::cast_slice(source), 0, bytemuck::cast_slice_mut(target), down, across);
+}
+
 #[derive(Clone, Copy)]
 struct Copier<'a> {
     source: &'a [u8],

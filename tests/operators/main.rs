@@ -11,6 +11,7 @@ mod notation;
 mod samples;
 mod snapshots;
 
+mod accuracy;
 mod binary;
 
 mod convolution;

@@ -49,6 +49,16 @@ pub(crate) fn scratch(
     ScratchSize::new(0, workspaces.saturating_add(stage + LINE))
 }
 
+/// The same for float32 products whose right factor is packed already, and whose left has to be gathered.
+pub(crate) fn gathering_scratch(
+    context: &Context<'_>,
+    count: usize,
+    shape @ [rows, _, depth]: [usize; 3],
+) -> ScratchSize {
+    let workspace = rows.next_multiple_of(STRIP).saturating_mul(depth).min(PACKED) * 4 + 2 * LINE;
+    ScratchSize::new(0, workspace.saturating_mul(threads_for(context.threads(), count, shape).count()))
+}
+
 fn threads_for(threads: Threads<'_>, count: usize, [rows, columns, depth]: [usize; 3]) -> Threads<'_> {
     // A product with few rows or columns is bound by memory, as if it had more.
     threads.for_cost([rows.max(8), columns.max(8), depth].into_iter().fold(count, usize::saturating_mul) / 8)

@@ -39,10 +39,14 @@ pub(crate) struct Finish<'a, T> {
     pub residual: Option<View<'a, T>>,
     /// The least and the greatest result, for float32.
     pub bounds: Option<[f32; 2]>,
+    /// Changes runs of results, last of all. Only a product with a packed right factor calls it.
+    pub then: Option<Then<'a, T>>,
 }
 
+pub(crate) type Then<'a, T> = &'a (dyn Fn(&mut [T]) + Sync);
+
 impl<T: Factor> Finish<'_, T> {
-    pub(crate) const NONE: Self = Self { residual: None, bounds: None };
+    pub(crate) const NONE: Self = Self { residual: None, bounds: None, then: None };
 
     pub(crate) fn from(self, row: usize, column: usize) -> Self {
         Self { residual: self.residual.map(|view| view.from(row, column)), ..self }

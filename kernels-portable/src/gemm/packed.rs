@@ -41,15 +41,16 @@ impl<T: Factor> Left<T> for View<'_, T> {
     }
 }
 
-/// One product on the caller's thread, with no workspace.
-pub(crate) fn multiply_packed(
+/// One product on the caller's thread. It needs a workspace, of a panel's width or more, unless `right` is packed.
+pub(crate) fn multiply_here(
     left: View<'_, f32>,
-    panels: &[f32],
+    right: &dyn Right<f32>,
     depth: usize,
     finish: Finish<'_, f32>,
     out: Grid<'_, f32>,
+    workspace: &mut [f32],
 ) {
-    let product = &Product { left: &left, right: &Packed(panels), start: None, finish };
+    let product = &Product { left: &left, right, start: None, finish };
     let start = View { data: &[0.0], down: 0, across: 0 };
-    Part { product, shape: [out.rows(), out.columns(), depth], origin: [0, 0], start }.compute(out, &mut []);
+    Part { product, shape: [out.rows(), out.columns(), depth], origin: [0, 0], start }.compute(out, workspace);
 }

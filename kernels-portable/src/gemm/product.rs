@@ -6,7 +6,7 @@ use super::{Block, Factor, Finish, PANEL, STRIP, View};
 use crate::simd::Grid;
 
 /// The elements of packed factors that share the second-level cache with what streams past them.
-pub(super) const PACKED: usize = 60 * 1024;
+pub(super) const PACKED: usize = 52 * 1024;
 
 /// The left factor: a matrix, or something that can be read as one.
 pub(crate) trait Left<T> {
@@ -17,6 +17,11 @@ pub(crate) trait Left<T> {
 
     /// Fills `values` with a row, from term `first` on.
     fn read(&self, row: usize, first: usize, values: &mut [T]);
+
+    /// Writes these `terms` of `rows`, end to end, at the start of `buffer`. It may spoil the rest.
+    fn read_rows(&self, rows: Range<usize>, terms: Range<usize>, buffer: &mut [T]) {
+        rows.zip(buffer.chunks_exact_mut(terms.len())).for_each(|(row, values)| self.read(row, terms.start, values));
+    }
 }
 
 /// The right factor.
@@ -131,7 +136,7 @@ impl<T: Factor> Part<'_, T> {
         let (left, depth, room) = (self.product.left.view(), self.shape[2], workspace.len().min(PACKED));
         let strip_rows = if left.is_some() { 0 } else { STRIP };
         // A narrow product takes more terms at once, and so reads the left factor in longer runs.
-        let most_terms = (PACKED / (columns.next_multiple_of(PANEL) + STRIP)).clamp(256, 768);
+        let most_terms = (PACKED / (columns.next_multiple_of(PANEL) + STRIP)).clamp(512, 768);
         let most_terms = even(depth, most_terms.min(room / (PANEL + strip_rows))).max(1);
         let (packed, strip) = workspace[..room].split_at_mut(room - strip_rows * most_terms);
         let most_panels = (packed.len() / (most_terms * PANEL)).min(32);
@@ -163,10 +168,19 @@ impl<T: Factor> Part<'_, T> {
         let ([top, side], rows, columns) = (self.origin, out.rows(), out.columns());
         let (left, depth) = (self.product.left.view(), self.shape[2]);
         let room = if left.is_some() { PACKED } else { workspace.len().min(PACKED) };
-        let most_terms = even(depth, (room / STRIP).min(if rows <= 64 { 768 } else { 512 })).max(1);
+        // So few rows use a term only once, and leave the panels to the processor's own prefetching.
+        let streams = rows <= 3;
+        let most_terms = if streams {
+            usize::MAX
+        } else if rows <= 64 {
+            768
+        } else {
+            512
+        };
+        let most_terms = even(depth, (room / STRIP).min(most_terms)).max(1);
         let height = even(rows.div_ceil(STRIP), (room / most_terms / STRIP).min(32)).max(1) * STRIP;
         // Shallow panels go a few at a time, as many as the first-level cache holds.
-        let width = (256 / depth.max(1)).max(1) * PANEL;
+        let width = if streams { columns.max(1) } else { (256 / depth.max(1)).max(1) * PANEL };
         for row in (0..rows).step_by(height) {
             for terms in cut(depth, most_terms) {
                 let left = match left {
@@ -182,19 +196,21 @@ impl<T: Factor> Part<'_, T> {
                         _ if terms.end < depth => from(0, terms.end),
                         _ => from(columns.next_multiple_of(PANEL), 0),
                     };
-                    let ahead = &next[..next.len().min(width * terms.len())];
+                    let ahead = &next[..next.len().min(if streams { 0 } else { width * terms.len() })];
                     let block = self.block([row, column], &terms, left, from(column, terms.start));
-                    T::multiply(&Block { ahead, ..block }, out.part(row..row + height, column..column + width));
+                    let block = Block { ahead, panel_step: depth * PANEL, ..block };
+                    T::multiply(&block, out.part(row..row + height, column..column + width));
                 }
+            }
+            if let Some(then) = self.product.finish.then {
+                out.part(row..row + height, 0..columns).for_each_run(then);
             }
         }
     }
 
     fn read_left<'b>(&self, rows: Range<usize>, terms: &Range<usize>, buffer: &'b mut [T]) -> View<'b, T> {
         if !terms.is_empty() {
-            for (row, values) in rows.zip(buffer.chunks_exact_mut(terms.len())) {
-                self.product.left.read(self.origin[0] + row, terms.start, values);
-            }
+            self.product.left.read_rows(self.origin[0] + rows.start..self.origin[0] + rows.end, terms.clone(), buffer);
         }
         View { data: buffer, down: terms.len(), across: 1 }
     }

@@ -3,10 +3,24 @@
 use core::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LOG2_E};
 
 use super::{ROUNDER, at_least, at_most, polynomial};
+use crate::number::Float;
 use crate::simd::Isa;
 
 /// ln 2 in two parts, the first so short that its multiples are exact.
 pub(super) const LN_2: [f32; 2] = [2839.0 / 4096.0, 3.1946183e-5];
+
+/// `(exp(r) - 1 - r) / r^2`, for `r` within half of ln 2.
+pub(super) const EXP_TAIL: [f32; 5] = [0.49999997, 0.16666546, 0.041667435, 0.008366259, 0.0013870646];
+
+/// `-ln(erfc(x)) / x`, for `x` from 0 to 4.
+pub(super) const ERFC_EXPONENT: [f32; 8] =
+    [FRAC_2_SQRT_PI, 0.63661516, 0.10282924, -0.01937993, 0.00030921208, 0.0011614667, -0.0003435215, 3.482126e-5];
+
+/// The factors of `x` and `x^3` in `2u`, where GELU is approximated by `x * (1 + tanh(u)) / 2`.
+pub(super) const TANH_GELU_GATE: [f64; 2] = {
+    let linear = core::f64::consts::SQRT_2 * core::f64::consts::FRAC_2_SQRT_PI;
+    [linear, 0.044715 * linear]
+};
 
 /// `(n, q)` such that `exp(x)` is `2^n * (1 + q)`.
 #[inline(always)]
@@ -14,7 +28,7 @@ fn split(isa: impl Isa, x: f32) -> (i32, f32) {
     let shifted = isa.mul_add(x, LOG2_E, ROUNDER);
     let n = shifted - ROUNDER;
     let r = isa.mul_add(n, -LN_2[1], isa.mul_add(n, -LN_2[0], x));
-    let tail = polynomial(isa, r, [0.49999997, 0.16666546, 0.041667435, 0.008366259, 0.0013870646]);
+    let tail = polynomial(isa, r, EXP_TAIL);
     (shifted.to_bits().wrapping_sub(ROUNDER.to_bits()) as i32, isa.mul_add(r * r, tail, r))
 }
 
@@ -107,9 +121,7 @@ pub(crate) fn sigmoid(isa: impl Isa, x: f32) -> f32 {
 /// `(2^n, q)` such that `erfc(x)` is `2^n * (1 + q)`, for `x` from 0 to 4. Past that, `erf` rounds to 1.
 #[inline(always)]
 fn split_erfc(isa: impl Isa, x: f32) -> (f32, f32) {
-    let coefficients =
-        [FRAC_2_SQRT_PI, 0.63661516, 0.10282924, -0.01937993, 0.00030921208, 0.0011614667, -0.0003435215, 3.482126e-5];
-    let (n, q) = split(isa, -x * polynomial(isa, x, coefficients));
+    let (n, q) = split(isa, -x * polynomial(isa, x, ERFC_EXPONENT));
     (two_to_the(n), q)
 }
 
@@ -127,4 +139,18 @@ pub(crate) fn gelu(isa: impl Isa, x: f32) -> f32 {
     let (scale, q) = split_erfc(isa, at_most(size, 4.0));
     let tail = if size > 4.0 { 0.0 } else { 0.5 * isa.mul_add(q, scale, scale) };
     x * if x < 0.0 { tail } else { 1.0 - tail }
+}
+
+/// GELU's approximation by `tanh`, within `2e-7 * |x|` of that.
+#[inline(always)]
+pub(crate) fn tanh_gelu<T: Float>(isa: impl Isa, x: T) -> T {
+    // `(1 + tanh(u)) / 2` is the sigmoid of `2u`, which has no cancellation in the tail.
+    let [linear, cubic] = TANH_GELU_GATE;
+    gated(isa, x, x * (x * x).times_plus(isa, T::of(cubic), T::of(linear)))
+}
+
+/// `value * sigmoid(gate)`
+#[inline(always)]
+pub(crate) fn gated<T: Float>(isa: impl Isa, value: T, gate: T) -> T {
+    value / (T::ONE + (-gate).exponential(isa))
 }

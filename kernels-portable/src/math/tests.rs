@@ -52,7 +52,7 @@ bounds! {
     sinh: 3.0 ulp of libm::sinh, for all;
     cosh: 2.5 ulp of libm::cosh, for all;
     tanh: 3.0 ulp of libm::tanh, for all;
-    sigmoid: 3.0 ulp of |x: f64| 1.0 / (1.0 + libm::exp(-x)), for |x| !(-104.0..-88.7).contains(&x);
+    sigmoid: 3.0 ulp of exact_sigmoid, for |x| !(-104.0..-88.7).contains(&x);
     erf: 3.5 ulp of libm::erf, for all;
     log: 1.5 ulp of libm::log, for all;
     log2: 2.5 ulp of libm::log2, for all;
@@ -98,7 +98,7 @@ fn exp_f64_agrees_with_libm() {
 #[test]
 fn gelu_keeps_its_bound() {
     for x in arguments().filter(|x| x.is_normal()) {
-        let want = 0.5 * f64::from(x) * libm::erfc(-f64::from(x) * core::f64::consts::FRAC_1_SQRT_2);
+        let want = exact_gelu(x.into());
         for got in [gelu(Baseline, x), with_isa!(isa => gelu(isa, x))] {
             assert!((f64::from(got) - want).abs() <= 2e-7 * f64::from(x.abs()), "at {x:e}: {got:e}");
         }
@@ -132,4 +132,56 @@ fn functions_of_two_numbers_keep_their_bounds_or_give_nan() {
             );
         }
     }
+}
+
+#[test]
+fn tanh_gelu_keeps_its_bound() {
+    for x in arguments().filter(|x| x.is_normal()) {
+        for got in [tanh_gelu(Baseline, x), with_isa!(isa => tanh_gelu(isa, x))] {
+            assert!(
+                (f64::from(got) - exact_tanh_gelu(x.into())).abs() <= 2e-7 * f64::from(x.abs()),
+                "at {x:e}: {got:e}"
+            );
+        }
+    }
+}
+
+/// Holds a function of groups to `is_close(x, got)`. Without vectors there are no groups to try.
+fn check_groups(function: fn(Group) -> Group, is_close: impl Fn(f32, f32) -> bool) {
+    let (Some(isa), arguments) = (crate::simd::wide(), arguments().collect::<std::vec::Vec<_>>()) else { return };
+    for &values in arguments.as_chunks().0 {
+        for (x, got) in values.into_iter().zip(function(Group::new(isa, values)).values()) {
+            assert!(if x.is_nan() { got.is_nan() } else { is_close(x, got) }, "at {x:e}: {got:e}");
+        }
+    }
+}
+
+#[test]
+fn groups_keep_their_bounds_in_ulps() {
+    let within = |bound, exact: fn(f64) -> f64| move |x: f32, got| ulps(got, exact(x.into())) <= bound;
+    check_groups(Group::tanh, within(3.0, libm::tanh));
+    check_groups(Group::erf, within(3.5, libm::erf));
+    check_groups(Group::decay, |x, got| x > 0.0 || x < -87.6 && got == 0.0 || within(1.5, libm::exp)(x, got));
+    check_groups(Group::sigmoid, |x, got| x < -88.3 && got == 0.0 || within(3.0, exact_sigmoid)(x, got));
+}
+
+#[test]
+fn groups_keep_the_bounds_of_gelu() {
+    let within = |exact: fn(f64) -> f64| {
+        move |x: f32, got: f32| !x.is_normal() || (f64::from(got) - exact(x.into())).abs() <= 2e-7 * f64::from(x.abs())
+    };
+    check_groups(Group::gelu, |x, got| within(exact_gelu)(x, got) && (x > -5.7 || got.abs() <= 5e-8));
+    check_groups(Group::tanh_gelu, within(exact_tanh_gelu));
+}
+
+fn exact_sigmoid(x: f64) -> f64 {
+    1.0 / (1.0 + libm::exp(-x))
+}
+
+fn exact_gelu(x: f64) -> f64 {
+    0.5 * x * libm::erfc(-x * core::f64::consts::FRAC_1_SQRT_2)
+}
+
+fn exact_tanh_gelu(x: f64) -> f64 {
+    0.5 * x * (1.0 + libm::tanh(libm::sqrt(core::f64::consts::FRAC_2_PI) * (x + 0.044715 * x * x * x)))
 }

@@ -39,6 +39,15 @@ impl<'a, T> Grid<'a, T> {
         unsafe { core::slice::from_raw_parts_mut(self.first.wrapping_add(row * self.stride), self.columns) }
     }
 
+    /// Calls `visit` on each row, or once on all of them if they adjoin.
+    pub(crate) fn for_each_run(&mut self, mut visit: impl FnMut(&mut [T])) {
+        if self.stride != self.columns || self.rows == 0 {
+            return (0..self.rows).for_each(|row| visit(self.row(row)));
+        }
+        // SAFETY: these are the grid's runs, with nothing between them, and the grid stays borrowed.
+        visit(unsafe { core::slice::from_raw_parts_mut(self.first, self.rows * self.columns) });
+    }
+
     /// Lends as much of these rows and columns as there is.
     #[inline(always)]
     pub(crate) fn part(&mut self, rows: Range<usize>, columns: Range<usize>) -> Grid<'_, T> {

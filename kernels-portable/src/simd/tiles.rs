@@ -1,7 +1,10 @@
 //! The float32 micro-kernel of matrix products: a tile of up to 6 x 16 sums, held in registers.
 
-use super::{Floats, Grid, LINE, Vector, Wide, prefetch};
+use super::{Floats, Grid, LINE, Vector, Wide, prefetch_at};
 use crate::gemm::{Block, PANEL, STRIP, View};
+
+/// The terms from which a tile lasts long enough to fetch the next one's sums from far away.
+const DEEP: usize = 128;
 
 /// Computes `block` into `out`.
 pub(crate) fn multiply_tiles(isa: Wide, block: &Block<'_, f32>, mut out: Grid<'_, f32>) {
@@ -68,94 +71,115 @@ unsafe fn strip<const ROWS: usize>(
         #[inline(always)]
         |isa| {
             let (columns, (first, stride)) = (out.columns(), out.raw());
-            let (corner, left_step) = (Cursor::new(&block.left, row, 0), block.left.across);
-            // Hidden, or the compiler finds each row from the one before, in a chain as long as the multiplications.
-            let left = core::hint::black_box([
-                corner.0,
-                corner.at(1, 0),
-                corner.at(2, 0),
-                corner.at(3, 0),
-                corner.at(4, 0),
-                corner.at(5, 0),
-            ]);
-            // A last panel that ends inside a vector goes through these.
-            let mut edges = [const { core::mem::MaybeUninit::<[[f32; PANEL]; ROWS]>::uninit() }; 2];
-            for panel in 0..columns.div_ceil(PANEL) {
-                let column = panel * PANEL;
-                let width = PANEL.min(columns - column);
-                let right = Cursor(block.right.as_ptr().wrapping_add(panel * block.panel_step), block.right_step, 1);
-                let target = first.wrapping_add(column);
-                let mut to = (target, stride);
-                let mut start =
-                    block.start.as_ref().map_or(Cursor(target, stride, 1), |view| Cursor::new(view, row, column));
-                let mut residual = block.finish.residual.as_ref().map(|view| Cursor::new(view, row, column));
-                let is_ragged = !width.is_multiple_of(8);
-                if is_ragged {
-                    let [sums, residuals] =
-                        edges.each_mut().map(|edge| edge.write([[0.0; PANEL]; ROWS]).as_mut_ptr().cast());
-                    // SAFETY: the block and `out` cover `width` columns of these rows, and so do the edges.
-                    unsafe {
-                        start = widen(start, ROWS, width, sums);
-                        residual = residual.map(|residual| widen(residual, ROWS, width, residuals));
-                    }
-                    to = (sums, PANEL);
+            let corner = Cursor::new(&block.left, row, 0);
+            let mut tile = Tile {
+                // Hidden, or the compiler finds each row from the one before, in a chain as long as the multiplications.
+                left: core::hint::black_box([
+                    corner.0,
+                    corner.at(1, 0),
+                    corner.at(2, 0),
+                    corner.at(3, 0),
+                    corner.at(4, 0),
+                    corner.at(5, 0),
+                ]),
+                below: corner.at(ROWS, 0),
+                right: block.right.as_ptr(),
+                start: block.start.as_ref().map_or(Cursor(first, stride, 1), |view| Cursor::new(view, row, 0)),
+                residual: block.finish.residual.as_ref().map(|view| Cursor::new(view, row, 0)),
+                to: (first, stride),
+            };
+            let mut rest = columns;
+            // SAFETY: panels are whole, and the other cursors cover `rest` more columns, which no tile passes.
+            unsafe {
+                // A few rows take several panels at once, or they would wait for each sum before adding to it.
+                while ROWS == 1 && rest >= 4 * PANEL {
+                    tile.run::<ROWS, 8>(isa, block, ahead);
+                    (tile, rest) = (tile.moved(4 * PANEL, 4 * block.panel_step), rest - 4 * PANEL);
                 }
-                let fetched = if ahead.is_empty() { block.right } else { *ahead };
-                *ahead = ahead.get(block.depth / 4 * (LINE / 4)..).unwrap_or_default();
-                let step = if core::ptr::eq(fetched, block.right) { 0 } else { LINE };
-                let tile = Tile { left, left_step, right, start, residual, to, fetched, step };
-                // SAFETY: the panel is whole, and the rest has `width` columns or has been widened.
-                unsafe {
-                    if width > 8 {
-                        tile.run::<ROWS, 2>(isa, block)
-                    } else {
-                        tile.run::<ROWS, 1>(isa, block)
-                    }
-                    if is_ragged {
-                        for row in 0..ROWS {
-                            target.add(row * stride).copy_from_nonoverlapping(to.0.add(row * PANEL), width);
-                        }
-                    }
+                while (ROWS == 2 || ROWS == 3) && rest >= 2 * PANEL {
+                    tile.run::<ROWS, 4>(isa, block, ahead);
+                    (tile, rest) = (tile.moved(2 * PANEL, 2 * block.panel_step), rest - 2 * PANEL);
+                }
+                while rest >= PANEL {
+                    tile.run::<ROWS, 2>(isa, block, ahead);
+                    (tile, rest) = (tile.moved(PANEL, block.panel_step), rest - PANEL);
+                    tile.below = corner.at(ROWS + ((columns - rest) / PANEL).min(ROWS - 1), 0);
+                }
+                while rest > 0 {
+                    tile.run_edge::<ROWS>(isa, block, ahead, rest.min(8));
+                    (tile, rest) = (tile.moved(8, 8), rest.saturating_sub(8));
                 }
             }
         },
     );
 }
 
-/// Copies `rows` by `width` elements to the rows of a panel's width at `edge`, unless the columns are all the same.
-///
-/// # Safety
-/// `source` must be readable, and `edge` writable, that far.
-#[inline(never)]
-unsafe fn widen(source: Cursor, rows: usize, width: usize, edge: *mut f32) -> Cursor {
-    if source.2 == 0 {
-        return source;
-    }
-    for row in 0..rows {
-        // SAFETY: the caller vouches for both.
-        unsafe { edge.add(row * PANEL).copy_from_nonoverlapping(source.at(row, 0), width) };
-    }
-    Cursor(edge, PANEL, 1)
-}
-
-struct Tile<'a> {
+#[derive(Clone, Copy)]
+struct Tile {
     /// Where each row starts.
     left: [*const f32; STRIP],
-    left_step: usize,
-    right: Cursor,
+    /// A row of the next strip. The first tiles of this one each prefetch one, when nothing else is `ahead`.
+    below: *const f32,
+    right: *const f32,
     start: Cursor,
     residual: Option<Cursor>,
     to: (*mut f32, usize),
-    /// Prefetched while the tile is computed, `step` bytes further for every four terms.
-    fetched: &'a [f32],
-    step: usize,
 }
 
-impl Tile<'_> {
+impl Tile {
+    /// The tile `columns` further on, whose terms are `distance` further on.
+    #[inline(always)]
+    fn moved(self, columns: usize, distance: usize) -> Self {
+        let moved = |cursor: Cursor| Cursor(cursor.at(0, columns), cursor.1, cursor.2);
+        Self {
+            left: self.left,
+            below: self.below,
+            right: self.right.wrapping_add(distance),
+            start: moved(self.start),
+            residual: self.residual.map(moved),
+            to: (self.to.0.wrapping_add(columns), self.to.1),
+        }
+    }
+
+    /// A tile of one vector. If that is not full, it goes through the stack.
+    ///
+    /// # Safety
+    /// As for [`run`](Self::run), but only `right` need cover more than `width` columns.
+    #[inline(always)]
+    unsafe fn run_edge<const ROWS: usize>(&self, isa: Wide, block: &Block<'_, f32>, ahead: &mut &[f32], width: usize) {
+        let (mut tile, mut edges) = (*self, [[[0.0f32; 8]; ROWS]; 2]);
+        let [sums, residuals] = edges.each_mut().map(|edge| edge.as_mut_ptr().cast::<f32>());
+        // SAFETY: the caller vouches for `width` columns of the tile, and the edges have eight.
+        unsafe {
+            if width < 8 {
+                if self.start.2 != 0 {
+                    copy_rows(self.start, (sums, 8), ROWS, width);
+                    tile.start = Cursor(sums, 8, 1);
+                }
+                if let Some(residual) = self.residual {
+                    copy_rows(residual, (residuals, 8), ROWS, width);
+                    tile.residual = Some(Cursor(residuals, 8, 1));
+                }
+                tile.to = (sums, 8);
+            }
+            tile.run::<ROWS, 1>(isa, block, ahead);
+            if width < 8 {
+                copy_rows(Cursor(sums, 8, 1), self.to, ROWS, width);
+            }
+        }
+    }
+
+    /// Also prefetches, and takes from `ahead`, a cache line for every four terms.
+    ///
     /// # Safety
     /// The cursors must cover `ROWS` rows, `VECTORS` vectors of columns, and the block's depth.
     #[inline(always)]
-    unsafe fn run<const ROWS: usize, const VECTORS: usize>(&self, isa: Wide, block: &Block<'_, f32>) {
+    unsafe fn run<const ROWS: usize, const VECTORS: usize>(
+        &self,
+        isa: Wide,
+        block: &Block<'_, f32>,
+        ahead: &mut &[f32],
+    ) {
         let mut sums = [[isa.splat(0.0); VECTORS]; ROWS];
         let mut term = 0;
         // SAFETY: the caller vouches for every element that is read and written.
@@ -165,20 +189,27 @@ impl Tile<'_> {
                     *sum = self.start.load(isa, row, vector * 8);
                 }
             }
-            if self.left_step == 1 && self.right.1 == PANEL {
+            if block.depth >= DEEP {
+                for row in 0..ROWS {
+                    prefetch_at(self.to.0.wrapping_add(row * self.to.1 + VECTORS * 8 + PANEL - 1));
+                }
+            }
+            if block.left.across == 1 && block.right_step == PANEL {
+                let (mut fetched, step) = if ahead.is_empty() { (self.below, 4) } else { (ahead.as_ptr(), LINE / 4) };
+                *ahead = ahead.get(block.depth / 4 * (LINE / 4)..).unwrap_or_default();
                 // With constant steps, the unrolled loop has no address to compute.
-                let mut fetched = 0;
                 while term + 4 <= block.depth {
-                    prefetch(self.fetched, fetched);
-                    fetched += self.step;
+                    prefetch_at(fetched);
+                    fetched = fetched.wrapping_add(step);
                     for _ in 0..4 {
-                        add_term(isa, &mut sums, &self.left, term, self.right.0.add(term * PANEL));
+                        add_term(isa, &mut sums, &self.left, term, self.right.add(term * PANEL), block.panel_step);
                         term += 1;
                     }
                 }
             }
             for term in term..block.depth {
-                add_term(isa, &mut sums, &self.left, term * self.left_step, self.right.at(term, 0));
+                let right = self.right.add(term * block.right_step);
+                add_term(isa, &mut sums, &self.left, term * block.left.across, right, block.panel_step);
             }
             if let Some(residual) = self.residual {
                 for (row, sums) in sums.iter_mut().enumerate() {
@@ -201,7 +232,24 @@ impl Tile<'_> {
     }
 }
 
-/// Adds the product of the column `offset` into the rows `left`, and the row `right`.
+/// Copies `rows` rows of fewer than eight adjacent elements.
+///
+/// # Safety
+/// `from` must be readable, and `to` writable, that far, and they must not overlap.
+#[inline(never)]
+unsafe fn copy_rows(from: Cursor, (to, stride): (*mut f32, usize), rows: usize, width: usize) {
+    for row in 0..rows {
+        for len in [4, 2, 1] {
+            if width & len != 0 {
+                let done = width & !(2 * len - 1);
+                // SAFETY: the caller vouches for both.
+                unsafe { to.add(row * stride + done).copy_from_nonoverlapping(from.at(row, 0).add(done), len) };
+            }
+        }
+    }
+}
+
+/// Adds the product of the column `offset` into the rows `left`, and the row `right` of panels `panel_step` apart.
 ///
 /// # Safety
 /// That column and that row must be readable.
@@ -212,9 +260,14 @@ unsafe fn add_term<const ROWS: usize, const VECTORS: usize>(
     left: &[*const f32; STRIP],
     offset: usize,
     right: *const f32,
+    panel_step: usize,
 ) {
-    // SAFETY: the caller vouches for the row.
-    let terms = unsafe { right.cast::<[Vector; VECTORS]>().read_unaligned() };
+    let mut terms = [isa.splat(0.0); VECTORS];
+    for (vector, term) in terms.iter_mut().enumerate() {
+        let first = right.wrapping_add(vector / 2 * panel_step + vector % 2 * 8);
+        // SAFETY: the caller vouches for the row.
+        *term = unsafe { first.cast::<Vector>().read_unaligned() };
+    }
     for (sums, row) in sums.iter_mut().zip(left) {
         // SAFETY: the caller vouches for the column.
         let factor = isa.splat(unsafe { *row.add(offset) });

@@ -1,6 +1,6 @@
 //! `softmax(queries * keys + mask) * values`, as exporters spell it.
 
-use super::{call, copy, floats, is_number, made_by, reshape};
+use super::{call, copy, floats, is_number, made_by, reshape, scaled};
 use crate::program::Graph;
 
 /// Batches of float32 matrices. The keys come transposed.
@@ -18,6 +18,15 @@ pub struct Attention {
 impl Attention {
     /// Works back from the second product.
     pub fn find(graph: &Graph<'_>, node: usize) -> Option<Self> {
+        Some(Self::find_with(graph, node, |product| (product, 1.0))?.0)
+    }
+
+    /// The same, with the first product perhaps scaled by the [`number`](super::number) that is returned.
+    pub fn find_scaled(graph: &Graph<'_>, node: usize) -> Option<(Self, f32)> {
+        Self::find_with(graph, node, |product| scaled(graph, product).unwrap_or((product, 1.0)))
+    }
+
+    fn find_with(graph: &Graph<'_>, node: usize, unscale: impl Fn(usize) -> (usize, f32)) -> Option<(Self, f32)> {
         let [weights, values, out] = call(graph, node, "aten::bmm.out")?;
         let shape = floats(graph, weights)?;
         let weights = origin(graph, weights)?;
@@ -25,6 +34,7 @@ impl Attention {
         let [scores, dim] = made_by(graph, unguarded.unwrap_or(weights), "aten::_softmax.out")?;
         let sum = made_by(graph, scores, "aten::add.out").filter(|&[_, _, alpha]| is_number(graph, alpha, 1.0));
         let (product, mask) = sum.map_or((scores, graph.none()), |[product, mask, _]| (product, mask));
+        let (product, scale) = unscale(product);
         let [queries, keys, product] = made_by(graph, origin(graph, product)?, "aten::bmm.out")?;
         let all = floats(graph, scores)?;
         if sum.is_some() {
@@ -34,12 +44,12 @@ impl Attention {
         }
         [queries, keys, values, out].iter().try_for_each(|&value| floats(graph, value).map(drop))?;
         let fits = is_last_dim(graph, scores, dim) && floats(graph, product)?.shape() == shape.shape();
-        fits.then_some(Self { queries, keys, values, mask, out, is_guarded: unguarded.is_some() })
+        fits.then_some((Self { queries, keys, values, mask, out, is_guarded: unguarded.is_some() }, scale))
     }
 }
 
 /// The tensor that `value` is a copy of, with its leading dims perhaps regrouped.
-fn origin(graph: &Graph<'_>, mut value: usize) -> Option<usize> {
+pub fn origin(graph: &Graph<'_>, mut value: usize) -> Option<usize> {
     let matrix = *floats(graph, value)?.shape().last_chunk::<2>()?;
     loop {
         let copied = graph.producer(value).and_then(|node| copy(graph, node).or_else(|| reshape(graph, node)));

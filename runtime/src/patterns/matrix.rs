@@ -1,6 +1,6 @@
 //! `input * weight + bias` with a constant weight, however it is spelt.
 
-use super::{call, floats, is_number, made_by};
+use super::{call, floats, is_number, made_by, origin};
 use crate::program::Graph;
 use crate::{Meta, Tensor};
 
@@ -25,6 +25,8 @@ impl<'m> ConstantProduct<'m> {
             (input, weight, 1, graph.none(), out)
         } else if let Some([bias, input, weight, _, _, out]) = call(graph, node, "aten::addmm.out").filter(is_plain) {
             (input, weight, 1, bias, out)
+        } else if let Some([input, weights, out]) = call(graph, node, "aten::bmm.out") {
+            (input, repeated(graph, weights)?, 1, graph.none(), out)
         } else {
             call(graph, node, "aten::linear.out").map(|[input, weight, bias, out]| (input, weight, 0, bias, out))?
         };
@@ -44,4 +46,11 @@ impl<'m> ConstantProduct<'m> {
         }
         Some(Self { input, weight: (weight, graph.constant(weight)?), column_dim, bias, out })
     }
+}
+
+/// The one matrix that a batch is copies of.
+fn repeated(graph: &Graph<'_>, batch: usize) -> Option<usize> {
+    let batch = origin(graph, batch)?;
+    let matrix = origin(graph, made_by(graph, batch, "aten::expand_copy.out").map_or(batch, |[source]| source))?;
+    floats(graph, batch)?.shape().ends_with(floats(graph, matrix)?.shape()).then_some(matrix)
 }

@@ -1,6 +1,6 @@
 //! The activations, and `logit`.
 
-use core::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, SQRT_2};
+use core::f64::consts::FRAC_1_SQRT_2;
 
 use rushlight_runtime::internal::ops::unary::{Elu, Gelu, Glu, LeakyRelu, Logit, Unary};
 use rushlight_runtime::{Context, Result, TensorMut};
@@ -66,22 +66,13 @@ impl Function for ErfGelu {
 #[derive(Clone, Copy)]
 struct TanhGelu;
 
-impl TanhGelu {
-    /// `(1 + tanh(u)) / 2` is the sigmoid of `2u`, which has no cancellation in the tail.
-    #[inline(always)]
-    fn at<T: Float>(isa: impl Isa, x: T) -> T {
-        const LINEAR: f64 = SQRT_2 * FRAC_2_SQRT_PI;
-        gated(isa, x, x * (x * x).times_plus(isa, T::of(0.044715 * LINEAR), T::of(LINEAR)))
-    }
-}
-
 impl Function for TanhGelu {
     #[inline(always)]
     fn single(self, isa: impl Isa, x: f32) -> f32 {
-        Self::at(isa, x)
+        math::tanh_gelu(isa, x)
     }
     fn double(self, x: f64) -> f64 {
-        Self::at(Baseline, x)
+        math::tanh_gelu(Baseline, x)
     }
 }
 
@@ -92,12 +83,6 @@ pub fn gelu<const D: u32>(context: &mut Context<'_>, plan: &Gelu<'_>, out: &mut 
     }
 }
 
-/// `value * sigmoid(gate)`
-#[inline(always)]
-fn gated<T: Float>(isa: impl Isa, value: T, gate: T) -> T {
-    value / (T::ONE + (-gate).exponential(isa))
-}
-
 pub fn glu<const D: u32>(context: &mut Context<'_>, plan: &Glu<'_>, out: &mut TensorMut<'_>) -> Result<()> {
     match_float!(D, out.dtype(), T, {
         let source = Source::new::<D, T>(plan.input)?;
@@ -105,7 +90,7 @@ pub fn glu<const D: u32>(context: &mut Context<'_>, plan: &Glu<'_>, out: &mut Te
         lockstep(context.threads(), &halves, Sink::new::<D, T>(out.dtype())?, out, &|[values, gates, _], out| {
             let pairs = elements::<T>(values).iter().zip(elements::<T>(gates));
             with_isa_for!(T, isa => for (out, (&value, &gate)) in elements_mut::<T>(out).iter_mut().zip(pairs) {
-                *out = gated(isa, value, gate);
+                *out = math::gated(isa, value, gate);
             });
             Ok(())
         })

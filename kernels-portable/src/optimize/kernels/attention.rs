@@ -1,16 +1,26 @@
 //! Attention, a few queries at a time, so that the scores never leave the cache.
 
 use rushlight_runtime::internal::ops::require_same_shape;
-use rushlight_runtime::internal::{Scratch, Step, Threads, glue};
-use rushlight_runtime::{Context, Kernel, Meta, Param, Result, Schema, ScratchSize, Tensor, Value};
+use rushlight_runtime::internal::{Scratch, Step, Threads, Walk, glue};
+use rushlight_runtime::{Context, DType, Error, Kernel, Meta, Param, Result, Schema, ScratchSize, Tensor, Value};
 
-use super::{F32, OUT, bytes_for_floats, take_floats, tensor};
+use super::{F32, OUT, bytes_for_floats, int, take_floats, tensor};
 use crate::cast::Reader;
-use crate::gemm::{Depth, Finish, Matrix, Packed, View, multiply_packed};
-use crate::number::Float;
-use crate::simd::{Grid, Isa, wide};
+use crate::gemm::{Depth, Finish, Left, Matrix, PANEL, Packed, View, multiply_here};
+use crate::math::Group;
+use crate::simd::{Grid, Wide, wide};
 
-const PARAMS: &[Param] = &[tensor("queries"), tensor("keys"), tensor("values"), tensor("mask").optional(), OUT];
+const PARAMS: &[Param] = &[
+    tensor("queries").any_dim_order(),
+    int("query_dims"),
+    tensor("keys").any_dim_order(),
+    int("key_dims"),
+    tensor("values").any_dim_order(),
+    int("value_dims"),
+    tensor("scale"),
+    tensor("mask").optional(),
+    OUT,
+];
 
 pub(in crate::optimize) static ATTENTION: Kernel =
     Kernel::new(&Schema::new("fused::attention.out", PARAMS), run::<false>).with_check(check);
@@ -21,6 +31,37 @@ pub(in crate::optimize) static GUARDED_ATTENTION: Kernel =
 
 /// The queries whose scores are held at once.
 const QUERIES: usize = 48;
+
+/// So few queries use each key and value too little to repay packing them.
+const FEW_QUERIES: usize = 3;
+
+/// A permutation of up to eight dims, as the hexadecimal digits of a number.
+pub(in crate::optimize) fn encode_dims(dims: &[usize]) -> i64 {
+    dims.iter().rev().fold(0, |code, &dim| code << 4 | dim as i64)
+}
+
+/// A tensor with its dims permuted, as a batch of matrices.
+struct Matrices<'a> {
+    tensor: &'a Tensor<'a>,
+    batch: Walk,
+    rows: Step,
+    columns: Step,
+}
+
+impl<'a> Matrices<'a> {
+    fn new(tensor: &Value<'a, '_>, dims: &Value<'_, '_>) -> Result<Self> {
+        let (tensor, dims) = glue::tensor(tensor).zip(glue::int(dims)).ok_or_else(glue::mismatch)?;
+        let (leading, dim) = (tensor.rank().saturating_sub(2), |place: usize| (dims >> (4 * place) & 15) as usize);
+        let step = |place| Step { size: tensor.size(dim(place)), stride: tensor.stride(dim(place)) };
+        Ok(Self { tensor, batch: Walk::new((0..leading).map(step)), rows: step(leading), columns: step(leading + 1) })
+    }
+
+    /// The matrix for one of `heads`, as `lines` of `terms`.
+    fn matrix(&self, head: usize, heads: usize, lines: Step, terms: Step) -> Result<Matrix<'a, f32>> {
+        let (data, start) = (Reader::new::<F32>(self.tensor)?, self.batch.offset(head / (heads / self.batch.count())));
+        Ok(Matrix { data, start, line_stride: lines.stride, depth: Depth::new(&[terms]) })
+    }
+}
 
 /// `heads` products of `[queries, depth]`, `[depth, keys]` and `[keys, width]`.
 #[derive(Clone, Copy)]
@@ -33,23 +74,11 @@ struct Sizes {
 }
 
 impl Sizes {
-    fn new(queries: &Meta, values: &Meta) -> Self {
-        Self {
-            heads: queries.size(0),
-            queries: queries.size(1),
-            depth: queries.size(2),
-            keys: values.size(1),
-            width: values.size(2),
-        }
-    }
-
-    /// The floats of packed keys, packed values and scores.
-    fn buffers(self) -> [usize; 3] {
-        [
-            Packed::<f32>::len(self.keys, self.depth),
-            Packed::<f32>::len(self.width, self.keys),
-            self.keys.saturating_mul(QUERIES),
-        ]
+    /// The floats of packed keys, packed values, scaled queries and scores.
+    fn buffers(self) -> [usize; 4] {
+        let [keys, values] = [(self.keys, self.depth), (self.width, self.keys)]
+            .map(|(columns, depth)| Packed::<f32>::len(columns, depth).max(PANEL));
+        [keys, values, self.depth.saturating_mul(QUERIES), self.keys.saturating_mul(QUERIES)]
     }
 
     fn scratch(self) -> usize {
@@ -57,7 +86,8 @@ impl Sizes {
     }
 
     fn threads(self, threads: Threads<'_>) -> Threads<'_> {
-        threads.for_cost([self.queries, self.keys, self.depth].into_iter().fold(self.heads, usize::saturating_mul) / 4)
+        let sizes = [self.queries.max(8), self.keys, self.depth];
+        threads.for_cost(sizes.into_iter().fold(self.heads, usize::saturating_mul) / 2)
     }
 }
 
@@ -66,41 +96,53 @@ fn mask_sizes(mask: &Meta) -> [usize; 4] {
     core::array::from_fn(|dim| (dim + mask.rank()).checked_sub(4).map_or(1, |dim| mask.size(dim)))
 }
 
-fn check(context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<ScratchSize> {
-    let [Value::Tensor(queries), Value::Tensor(keys), Value::Tensor(values), mask, Value::Out(out)] = args else {
-        return Err(glue::mismatch());
-    };
-    let sizes = Sizes::new(queries, values);
-    require_same_shape("queries", queries.shape(), &[sizes.heads, sizes.queries, sizes.depth])?;
-    require_same_shape("keys", keys.shape(), &[sizes.heads, sizes.depth, sizes.keys])?;
-    require_same_shape("values", values.shape(), &[sizes.heads, sizes.keys, sizes.width])?;
-    if let Some([batch, heads, rows, columns]) = mask.meta().map(mask_sizes)
-        && !(sizes.heads.is_multiple_of(batch * heads) && (rows == 1 || rows == sizes.queries) && columns == sizes.keys)
-    {
-        return Err(rushlight_runtime::Error::invalid("mask", "does not broadcast to the scores"));
-    }
-    out.prepare(queries.dtype(), &[sizes.heads, sizes.queries, sizes.width])?;
-    Ok(ScratchSize::new(sizes.scratch(), sizes.scratch().saturating_mul(sizes.threads(context.threads()).count())))
-}
-
-fn run<const GUARDED: bool>(context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<()> {
-    let [Value::Tensor(queries), Value::Tensor(keys), Value::Tensor(values), mask, Value::Out(out)] = args else {
-        return Err(glue::mismatch());
-    };
-    let sizes = Sizes::new(queries, values);
-    let attention =
-        Attention { sizes, tensors: [queries, keys, values], mask: glue::tensor(mask), is_guarded: GUARDED };
-    attention.share(context, out.elements_mut())
-}
-
 struct Attention<'a> {
     sizes: Sizes,
-    tensors: [&'a Tensor<'a>; 3],
+    queries: Matrices<'a>,
+    keys: Matrices<'a>,
+    values: Matrices<'a>,
+    scale: &'a Tensor<'a>,
     mask: Option<&'a Tensor<'a>>,
     is_guarded: bool,
 }
 
-impl Attention<'_> {
+fn check(context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<ScratchSize> {
+    let [inputs @ .., Value::Out(out)] = args else { return Err(glue::mismatch()) };
+    let Attention { sizes, keys, values, mask, .. } = Attention::new(inputs, false)?;
+    require_same_shape("keys", &[keys.rows.size, keys.columns.size], &[sizes.depth, sizes.keys])?;
+    if ![keys, values].iter().all(|shared| sizes.heads.is_multiple_of(shared.batch.count())) {
+        return Err(Error::invalid("queries", "has {} heads, which the keys and values don't divide").with(sizes.heads));
+    }
+    if let Some([batch, heads, rows, columns]) = mask.map(|mask| mask_sizes(mask))
+        && !(sizes.heads.is_multiple_of(batch * heads) && (rows == 1 || rows == sizes.queries) && columns == sizes.keys)
+    {
+        return Err(Error::invalid("mask", "does not broadcast to the scores"));
+    }
+    out.prepare(DType::F32, &[sizes.heads, sizes.queries, sizes.width])?;
+    Ok(ScratchSize::new(sizes.scratch(), sizes.scratch().saturating_mul(sizes.threads(context.threads()).count())))
+}
+
+fn run<const GUARDED: bool>(context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<()> {
+    let [inputs @ .., Value::Out(out)] = args else { return Err(glue::mismatch()) };
+    Attention::new(inputs, GUARDED)?.share(context, out.elements_mut())
+}
+
+impl<'a> Attention<'a> {
+    fn new(inputs: &[Value<'a, '_>], is_guarded: bool) -> Result<Self> {
+        let [q, q_dims, k, k_dims, v, v_dims, Value::Tensor(scale), mask] = inputs else {
+            return Err(glue::mismatch());
+        };
+        let (queries, keys, values) = (Matrices::new(q, q_dims)?, Matrices::new(k, k_dims)?, Matrices::new(v, v_dims)?);
+        let sizes = Sizes {
+            heads: queries.batch.count(),
+            queries: queries.rows.size,
+            depth: queries.columns.size,
+            keys: values.rows.size,
+            width: values.columns.size,
+        };
+        Ok(Self { sizes, queries, keys, values, scale, mask: glue::tensor(mask), is_guarded })
+    }
+
     fn share(&self, context: &mut Context<'_>, out: &mut [f32]) -> Result<()> {
         let Sizes { heads, queries, keys, width, .. } = self.sizes;
         if out.is_empty() || keys == 0 {
@@ -109,7 +151,8 @@ impl Attention<'_> {
         }
         let (threads, scratch) = (self.sizes.threads(context.threads()), context.scratch());
         let threads = threads.at_most(scratch.remaining() / self.sizes.scratch());
-        let rows = if heads.is_multiple_of(threads.count()) { queries } else { queries.div_ceil(threads.count()) };
+        let is_even = heads.is_multiple_of(threads.count()) || queries <= FEW_QUERIES;
+        let rows = if is_even { queries } else { queries.div_ceil(threads.count()) };
         let parts = out.chunks_mut(queries * width).enumerate().flat_map(|(head, out)| {
             out.chunks_mut(rows * width).enumerate().map(move |(part, out)| (head, part * rows, out))
         });
@@ -120,26 +163,21 @@ impl Attention<'_> {
 
     /// Fills `out` for a head's queries from `first` on.
     fn attend(&self, mut scratch: Scratch<'_>, head: usize, first: usize, out: &mut [f32]) -> Result<()> {
-        let Sizes { queries, depth, keys, width, .. } = self.sizes;
-        let mut pack = |tensor: &Tensor<'_>, len: usize| {
-            let (depth, columns, panels) = (tensor.size(1), tensor.size(2), take_floats(&mut scratch, len)?);
-            let (data, terms) = (Reader::new::<F32>(tensor)?, Depth::new(&[Step { size: depth, stride: columns }]));
-            Packed::fill(
-                &Matrix { data, start: head * depth * columns, line_stride: 1, depth: terms },
-                columns,
-                depth,
-                panels,
-            );
-            Result::<&[f32]>::Ok(panels)
-        };
-        let lens = self.sizes.buffers();
-        let (packed_keys, packed_values) = (pack(self.tensors[1], lens[0])?, pack(self.tensors[2], lens[1])?);
-        let scores = take_floats(&mut scratch, lens[2])?;
-        let all = View { data: self.tensors[0].elements::<f32>(), down: depth, across: 1 }.from(head * queries, 0);
+        let Sizes { heads, queries, depth, keys, width } = self.sizes;
+        let [key_room, value_room, scaled, scores] = self.sizes.buffers().map(|len| take_floats(&mut scratch, len));
+        let (scaled, scores, scale) = (scaled?, scores?, self.scale.elements::<f32>().first().copied().unwrap_or(1.0));
+        let all_queries = self.queries.matrix(head, heads, self.queries.rows, self.queries.columns)?;
+        let mut all_keys = Factor::new(&self.keys, head, heads, key_room?, queries > FEW_QUERIES)?;
+        let mut all_values = Factor::new(&self.values, head, heads, value_room?, queries > FEW_QUERIES)?;
         for (row, out) in (first..).step_by(QUERIES).zip(out.chunks_mut(QUERIES * width)) {
-            let scores = &mut scores[..out.len() / width * keys];
-            let finish = Finish { residual: self.mask_of(head), bounds: None }.from(row, 0);
-            multiply_packed(all.from(row, 0), packed_keys, depth, finish, Grid::new(scores, keys));
+            let count = out.len() / width;
+            let (scaled, scores) = (&mut scaled[..count * depth], &mut scores[..count * keys]);
+            if depth > 0 {
+                all_queries.read_rows(row..row + count, 0..depth, scaled);
+            }
+            scaled.iter_mut().for_each(|value| *value *= scale);
+            let finish = Finish { residual: self.mask_of(head), ..Finish::NONE }.from(row, 0);
+            all_keys.multiply(scaled, finish, Grid::new(scores, keys));
             let mut scales = [0.0; QUERIES];
             if let Some(isa) = wide() {
                 isa.run(
@@ -151,13 +189,7 @@ impl Attention<'_> {
                     },
                 );
             }
-            multiply_packed(
-                View { data: scores, down: keys, across: 1 },
-                packed_values,
-                keys,
-                Finish::NONE,
-                Grid::new(out, width),
-            );
+            all_values.multiply(scores, Finish::NONE, Grid::new(out, width));
             for (out, scale) in out.chunks_exact_mut(width).zip(scales) {
                 out.iter_mut().for_each(|value| *value *= scale);
             }
@@ -176,44 +208,59 @@ impl Attention<'_> {
     }
 }
 
+/// One head's keys or values, as a right factor.
+struct Factor<'a> {
+    matrix: Matrix<'a, f32>,
+    depth: usize,
+    /// Its panels if it `is_packed`, and else a workspace.
+    room: &'a mut [f32],
+    is_packed: bool,
+}
+
+impl<'a> Factor<'a> {
+    fn new(all: &Matrices<'a>, head: usize, heads: usize, room: &'a mut [f32], is_packed: bool) -> Result<Self> {
+        let (matrix, columns, depth) =
+            (all.matrix(head, heads, all.columns, all.rows)?, all.columns.size, all.rows.size);
+        if is_packed {
+            Packed::fill(&matrix, columns, depth, &mut room[..Packed::<f32>::len(columns, depth)]);
+        }
+        Ok(Self { matrix, depth, room, is_packed })
+    }
+
+    fn multiply(&mut self, rows: &[f32], finish: Finish<'_, f32>, out: Grid<'_, f32>) {
+        let left = View { data: rows, down: self.depth, across: 1 };
+        match self.is_packed {
+            true => multiply_here(left, &Packed(self.room), self.depth, finish, out, &mut []),
+            false => multiply_here(left, &self.matrix, self.depth, finish, out, self.room),
+        }
+    }
+}
+
 /// Replaces `scores` with the numerators of their softmax, and returns the reciprocal of the denominator.
 #[inline(always)]
-fn exponentiate(isa: impl Isa, scores: &mut [f32], is_guarded: bool) -> f32 {
-    const LANES: usize = 16;
-    // Below this the result would be subnormal, and slow to multiply.
-    const LEAST: f32 = -80.0;
-    let (whole, rest) = scores.as_chunks::<LANES>();
-    let mut last = [f32::NEG_INFINITY; LANES];
-    last[..rest.len()].copy_from_slice(rest);
-    let (mut peaks, rest) = (last, rest.len());
-    for lanes in whole {
-        for lane in 0..LANES {
-            peaks[lane] = if lanes[lane] > peaks[lane] { lanes[lane] } else { peaks[lane] };
-        }
-        peaks = isa.pin(peaks);
-    }
-    let peak = peaks.into_iter().fold(f32::NEG_INFINITY, |peak, lane| if lane > peak { lane } else { peak });
+fn exponentiate(isa: Wide, scores: &mut [f32], is_guarded: bool) -> f32 {
     if is_guarded && scores.iter().all(|&score| score == f32::NEG_INFINITY) {
         scores.fill(0.0);
         return 0.0;
     }
-    let (whole, tail) = scores.as_chunks_mut::<LANES>();
-    let mut sums = [0.0; LANES];
-    for part in [whole, &mut core::slice::from_mut(&mut last)[..rest.min(1)]] {
-        for lanes in part {
-            let mut values = isa.pin(*lanes);
-            for value in &mut values {
-                let distance = *value - peak;
-                let power = (if distance < LEAST { LEAST } else { distance }).exponential(isa);
-                *value = if distance < LEAST { 0.0 } else { power };
-            }
-            *lanes = isa.pin(values);
-            for lane in 0..LANES {
-                sums[lane] += lanes[lane];
-            }
-            sums = isa.pin(sums);
+    let (whole, rest) = scores.as_chunks_mut::<{ Group::LEN }>();
+    let mut last = [f32::NEG_INFINITY; Group::LEN];
+    if !rest.is_empty() {
+        last[..rest.len()].copy_from_slice(rest);
+    }
+    let mut peaks = Group::new(isa, last);
+    for &values in &*whole {
+        peaks = peaks.at_least(Group::new(isa, values));
+    }
+    let (peak, mut sums) = (peaks.all(peaks.greatest()), peaks.all(0.0));
+    for part in [whole, &mut core::slice::from_mut(&mut last)[..rest.len().min(1)]] {
+        for values in part {
+            let powers = (Group::new(isa, *values) - peak).decay();
+            (*values, sums) = (powers.values(), sums + powers);
         }
     }
-    tail.copy_from_slice(&last[..rest]);
-    1.0 / sums.iter().sum::<f32>()
+    if !rest.is_empty() {
+        rest.copy_from_slice(&last[..rest.len()]);
+    }
+    1.0 / sums.total()
 }

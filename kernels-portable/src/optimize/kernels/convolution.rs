@@ -1,16 +1,17 @@
-//! `clamp(convolution(input) + residual)`, computed channels-last from packed filters.
+//! `formula(clamp(convolution(input) + residual))`, computed channels-last from packed filters.
 
 use rushlight_runtime::internal::ops::convolution::{Convolution, convolution_out};
+use rushlight_runtime::internal::ops::require_same_shape;
 use rushlight_runtime::internal::{Scratch, Threads, glue};
-use rushlight_runtime::{
-    Context, DType, Kernel, Param, ParamType, Result, Schema, ScratchSize, Tensor, TensorMut, Value,
-};
+use rushlight_runtime::{Context, Kernel, Result, Schema, ScratchSize, Tensor, TensorMut, Value};
 
+use super::formula::Formula;
 use super::images::{as_image, read_image, staging_bytes, write_image};
-use super::{F32, Filters, Method, OUT, depthwise, ints, tensor, winograd};
-use crate::cast::Reader;
-use crate::gemm::{self, Batch, Finish, Left, Packed, Product, View};
-use crate::ops::convolution::{Correlation, Patches, Volume};
+use super::windows::Windows;
+use super::{Filters, Method, OUT, int, ints, tensor, winograd};
+use crate::gemm::{self, Batch, Finish, Packed, Product, View};
+use crate::ops::convolution::{Correlation, Depthwise, Volume};
+use crate::parts::div_rem;
 use crate::simd::Grid;
 
 /// Only the shape of `weight` is read.
@@ -22,9 +23,11 @@ const SCHEMA: Schema = Schema::new(
         ints("stride"),
         ints("padding"),
         ints("dilation"),
-        Param::new("groups", ParamType::Int),
+        int("groups"),
+        int("method"),
         tensor("packed"),
         tensor("residual").optional().any_dim_order(),
+        tensor("steps").optional(),
         OUT.any_dim_order(),
     ],
 );
@@ -35,14 +38,18 @@ pub(in crate::optimize) static FUSED_CONVOLUTION: Kernel = Kernel::new(&SCHEMA, 
 pub(super) struct Layer<'a> {
     pub correlation: Correlation,
     pub input: &'a [f32],
-    pub filters: Filters<'a>,
-    pub residual: Option<&'a [f32]>,
+    pub weights: &'a [f32],
+    pub bias: &'a [f32],
+    /// Its residual has a row for each pixel of every image.
+    pub finish: Finish<'a, f32>,
 }
 
 struct Call<'r, 'v, 'm> {
     plan: Convolution<'v>,
+    filters: Filters,
     packed: &'v Tensor<'v>,
     residual: Option<&'v Tensor<'v>>,
+    steps: Option<&'v Tensor<'v>>,
     out: &'r mut TensorMut<'m>,
 }
 
@@ -55,15 +62,18 @@ fn unbox<'r, 'v, 'm>(args: &'r mut [Value<'v, 'm>]) -> Result<Call<'r, 'v, 'm>> 
         Ints(padding),
         Ints(dilation),
         Int(groups),
+        Int(method),
         Tensor(packed),
         residual,
+        steps,
         Out(out),
     ] = args
     else {
         return Err(glue::mismatch());
     };
     let plan = convolution_out(input, weight, None, stride, padding, dilation, false, &[], *groups, out)?;
-    Ok(Call { plan, packed, residual: glue::tensor(residual), out })
+    let filters = Filters::new(Method::from_code(*method)?, plan.groups, weight);
+    Ok(Call { plan, filters, packed, residual: glue::tensor(residual), steps: glue::tensor(steps), out })
 }
 
 impl Call<'_, '_, '_> {
@@ -75,12 +85,19 @@ impl Call<'_, '_, '_> {
 
 fn check(context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<ScratchSize> {
     let call = unbox(args)?;
+    if let Some(residual) = call.residual {
+        require_same_shape("residual", residual.shape(), call.out.shape())?;
+    }
     let tensors = [Some(call.plan.input.meta()), call.residual.map(Tensor::meta), Some(call.out.meta())];
     let staged = tensors.into_iter().flatten().map(staging_bytes).fold(0, usize::saturating_add);
     let correlation = call.correlation()?;
-    let own = match Filters::is_winograd(call.packed, call.plan.weight) {
-        true => winograd::scratch(&correlation, context.threads()),
-        false => gemm::scratch(context, DType::F32, correlation.images, shape(&correlation), false),
+    let own = match call.filters.method {
+        Method::Product => {
+            let count = correlation.images.saturating_mul(correlation.groups);
+            gemm::gathering_scratch(context, count, shape(&correlation))
+        }
+        Method::Winograd => winograd::scratch(&correlation, context.threads()),
+        Method::Depthwise => ScratchSize::NONE,
     };
     Ok(ScratchSize::new(own.minimum().saturating_add(staged), own.preferred().saturating_add(staged)))
 }
@@ -94,38 +111,40 @@ fn run(context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<()> {
     if call.out.is_empty() {
         return Ok(());
     }
-    let (threads, mut scratch) = (context.threads(), context.scratch());
-    let layer = Layer {
-        correlation: call.correlation()?,
-        input: read_image(call.plan.input, &mut scratch)?,
-        filters: Filters::read(call.packed, &call.plan)?,
-        residual: call.residual.map(|residual| read_image(residual, &mut scratch)).transpose()?,
-    };
-    write_image(call.out, scratch, &mut |out, scratch| match layer.filters.method {
-        Method::Product => multiply(&layer, threads, scratch, out),
-        Method::Winograd => winograd::convolve(&layer, threads, scratch, out),
-        Method::Depthwise => {
-            depthwise::convolve(&layer, threads, out);
+    let (threads, mut scratch, correlation) = (context.threads(), context.scratch(), call.correlation()?);
+    let (parts, filters) = (call.filters.parts(call.packed.elements())?, call.out.size(1));
+    let input = read_image(threads, call.plan.input, &mut scratch)?;
+    let residual = call.residual.map(|residual| read_image(threads, residual, &mut scratch)).transpose()?;
+    let residual = residual.map(|data| View { data, down: filters, across: 1 });
+    Formula::in_place(call.steps, |then| {
+        let (weights, bias, finish) = (parts.weights, parts.bias, Finish { residual, bounds: parts.bounds, then });
+        let (layer, [_, y, x]) = (Layer { correlation, input, weights, bias, finish }, correlation.axes);
+        write_image(threads, call.out, scratch, &mut |out, scratch| {
+            match call.filters.method {
+                Method::Product => multiply(&layer, call.filters, threads, scratch, out),
+                Method::Winograd => winograd::convolve(&layer, threads, scratch, out)?,
+                Method::Depthwise => {
+                    Depthwise { axes: [y, x], channels: filters, input, weights, bias, finish }.convolve(threads, out);
+                }
+            }
             Ok(())
-        }
+        })
     })
 }
 
-fn multiply(layer: &Layer<'_>, threads: Threads<'_>, scratch: Scratch<'_>, out: &mut [f32]) -> Result<()> {
-    let Layer { correlation, filters, .. } = layer;
-    let input = Reader::from_bytes::<F32>(DType::F32, bytemuck::cast_slice(layer.input))?;
-    let shape @ [pixels, columns, _] = shape(correlation);
-    let products = |image: usize, compute: &mut dyn FnMut(&Product<'_, f32>)| {
-        let patches = Patches { correlation, input, start: image * correlation.input_strides[0] };
-        let pointwise = patches.as_matrix();
-        let residual = layer.residual.map(|data| View { data, down: columns, across: 1 }.from(image * pixels, 0));
+fn multiply(layer: &Layer<'_>, filters: Filters, threads: Threads<'_>, scratch: Scratch<'_>, out: &mut [f32]) {
+    let Correlation { images, groups, channels, axes: [_, y, x], .. } = layer.correlation;
+    let (shape @ [pixels, columns, _], pixel_len) = (shape(&layer.correlation), groups * channels);
+    let products = |index: usize, compute: &mut dyn FnMut(&Product<'_, f32>)| {
+        let (image, group) = div_rem(index, groups);
+        let input = layer.input.get(image * y.size * x.size * pixel_len + group * channels..).unwrap_or_default();
         compute(&Product {
-            left: pointwise.as_ref().map_or(&patches as &dyn Left<f32>, |matrix| matrix),
-            right: &Packed(filters.weights),
-            start: Some(View { data: filters.bias, down: 0, across: 1 }),
-            finish: Finish { residual, bounds: Some(filters.bounds) },
+            left: &Windows { axes: [y, x], input, channels, pixel_len },
+            right: &Packed(&layer.weights[group * filters.group_len()..]),
+            start: Some(View { data: &layer.bias[group * columns..], down: 0, across: 1 }),
+            finish: layer.finish.from(image * pixels, group * columns),
         });
     };
-    Batch { count: correlation.images, shape, products: &products }.multiply(threads, scratch, Grid::new(out, columns));
-    Ok(())
+    let out = Grid::new(out, groups * columns);
+    Batch { count: images * groups, shape, products: &products }.multiply(threads, scratch, out);
 }

@@ -5,12 +5,14 @@ use rushlight_runtime::internal::ops::convolution::Convolution;
 use rushlight_runtime::{Meta, Result, Tensor};
 
 use super::winograd;
-use crate::gemm::PANEL;
-use crate::ops::convolution::Volume;
+use crate::gemm::{PANEL, Packed};
+use crate::ops::convolution::{Depthwise, Volume};
+
+const UNBOUNDED: [f32; 2] = [f32::NEG_INFINITY, f32::INFINITY];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::optimize) enum Method {
-    /// Panels of filters, by tap and then by channel.
+    /// For each group, panels of filters by tap and then by channel.
     Product,
     /// Every filter's weight, for each tap.
     Depthwise,
@@ -22,59 +24,83 @@ impl Method {
     /// Winograd's method takes the memory that it adds out of `spare`.
     pub(in crate::optimize) fn choose(plan: &Convolution<'_>, spare: &mut usize) -> Option<Self> {
         let (filters, channels) = (plan.weight.size(0), plan.weight.size(1));
-        if plan.groups > 1 {
-            return (plan.groups == filters && channels == 1 && filters.is_multiple_of(8)).then_some(Self::Depthwise);
+        if Depthwise::suits(plan) && filters >= 8 {
+            return Some(Self::Depthwise);
         }
-        let is_dense = plan.weight.shape()[2..] == [3, 3]
+        let is_dense = plan.groups == 1
+            && plan.weight.shape()[2..] == [3, 3]
             && plan.slides.iter().all(|slide| slide.stride == 1 && slide.dilation == 1);
         // With fewer channels the transforms cost more than they save, and with fewer pixels the larger weights do.
-        let is_large = [filters, channels].iter().all(|&count| count >= 32 && count.is_multiple_of(8))
+        let is_large = [filters, channels].iter().all(|&count| count >= 16 && count.is_multiple_of(8))
             && plan.out_shape[2..].iter().all(|&size| size >= 11);
-        match spare.checked_sub(plan.weight.nbytes().saturating_mul(3)) {
-            Some(rest) if is_dense && is_large => {
-                *spare = rest;
-                Some(Self::Winograd)
-            }
-            _ => (filters >= 8).then_some(Self::Product),
+        let growth = |method| Filters::new(method, plan.groups, plan.weight).len().saturating_sub(plan.weight.numel());
+        if is_dense
+            && is_large
+            && let Some(rest) = spare.checked_sub(growth(Self::Winograd).saturating_mul(4))
+        {
+            *spare = rest;
+            return Some(Self::Winograd);
         }
+        // Small groups would leave most of each panel to padding.
+        (!plan.weight.is_empty() && (plan.groups == 1 || filters / plan.groups >= 4)).then_some(Self::Product)
+    }
+
+    pub(super) fn from_code(code: i64) -> Result<Self> {
+        let methods = [Self::Product, Self::Depthwise, Self::Winograd];
+        methods.into_iter().find(|&method| method as i64 == code).ok_or_else(glue::mismatch)
     }
 }
 
-/// One constant holds all of this: a panel's width for the bounds, then the biases, then the weights.
-pub(in crate::optimize) struct Filters<'a> {
-    pub(super) method: Method,
-    pub(super) bounds: [f32; 2],
-    pub(super) bias: &'a [f32],
-    pub(super) weights: &'a [f32],
+/// The layout of one constant: a panel's width for the bounds, then the biases, then the weights.
+#[derive(Clone, Copy)]
+pub(in crate::optimize) struct Filters {
+    pub(in crate::optimize) method: Method,
+    groups: usize,
+    count: usize,
+    /// The weights of each filter, once packed.
+    terms: usize,
 }
 
-impl<'a> Filters<'a> {
-    pub(in crate::optimize) fn len(method: Method, weight: &Meta) -> usize {
-        let (filters, terms) = (weight.size(0).next_multiple_of(PANEL), weight.numel() / weight.size(0));
-        let terms = if method == Method::Winograd { weight.size(1).saturating_mul(winograd::POINTS) } else { terms };
-        filters.saturating_mul(terms + 1).saturating_add(PANEL)
-    }
+/// The parts of the constant.
+pub(super) struct Parts<'a> {
+    pub bounds: Option<[f32; 2]>,
+    pub bias: &'a [f32],
+    pub weights: &'a [f32],
+}
 
-    /// A query has no data, but the length tells Winograd's method from the others.
-    pub(super) fn is_winograd(packed: &Meta, weight: &Meta) -> bool {
-        packed.numel() != Self::len(Method::Product, weight)
-    }
-
-    pub(super) fn read(packed: &Tensor<'a>, plan: &Convolution<'_>) -> Result<Self> {
-        let method = match plan.groups {
-            1 if Self::is_winograd(packed, plan.weight) => Method::Winograd,
-            1 => Method::Product,
-            _ => Method::Depthwise,
+impl Filters {
+    pub(in crate::optimize) fn new(method: Method, groups: usize, weight: &Meta) -> Self {
+        let terms = match method {
+            Method::Winograd => weight.size(1).saturating_mul(winograd::POINTS),
+            _ => weight.numel() / weight.size(0).max(1),
         };
-        let (header, rest) = packed.elements::<f32>().split_first_chunk::<PANEL>().ok_or_else(glue::mismatch)?;
-        let (bias, weights) =
-            rest.split_at_checked(plan.weight.size(0).next_multiple_of(PANEL)).ok_or_else(glue::mismatch)?;
-        Ok(Self { method, bounds: [header[0], header[1]], bias, weights })
+        Self { method, groups: if method == Method::Product { groups } else { 1 }, count: weight.size(0), terms }
+    }
+
+    pub(in crate::optimize) fn len(self) -> usize {
+        self.group_len().saturating_mul(self.groups).saturating_add(self.weights_start())
+    }
+
+    /// The floats of one group's weights.
+    pub(super) fn group_len(self) -> usize {
+        Packed::<f32>::len(self.count / self.groups, self.terms)
+    }
+
+    fn weights_start(self) -> usize {
+        PANEL + self.count.next_multiple_of(PANEL)
+    }
+
+    pub(super) fn parts(self, packed: &[f32]) -> Result<Parts<'_>> {
+        let &[low, high, ..] = packed.get(..self.len()).ok_or_else(glue::mismatch)? else {
+            return Err(glue::mismatch());
+        };
+        let (header, weights) = packed.split_at(self.weights_start());
+        Ok(Parts { bounds: Some([low, high]).filter(|&bounds| bounds != UNBOUNDED), bias: &header[PANEL..], weights })
     }
 
     /// `affine` gives a filter's scale and bias.
     pub(in crate::optimize) fn pack(
-        method: Method,
+        self,
         weight: &Tensor<'_>,
         affine: &dyn Fn(usize) -> (f32, f32),
         bounds: [f32; 2],
@@ -82,30 +108,29 @@ impl<'a> Filters<'a> {
     ) -> Result<()> {
         let (Volume { sizes: [filters, channels, _, height, width], strides }, data) =
             (Volume::new(weight), weight.data::<f32>()?);
-        let (padded, taps) = (filters.next_multiple_of(PANEL), height * width);
         packed.fill(0.0);
         packed[..2].copy_from_slice(&bounds);
-        let (biases, weights) = packed[PANEL..].split_at_mut(padded);
-        for (filter, bias) in biases[..filters].iter_mut().enumerate() {
+        let (header, weights) = packed.split_at_mut(self.weights_start());
+        for (filter, bias) in header[PANEL..][..filters].iter_mut().enumerate() {
             let scale;
             (scale, *bias) = affine(filter);
-            let place = |term: usize, depth: usize| (filter / PANEL * depth + term) * PANEL + filter % PANEL;
+            let (group, column) = (filter / (filters / self.groups), filter % (filters / self.groups));
+            let place = |term: usize, depth: usize| (column / PANEL * depth + term) * PANEL + column % PANEL;
             for channel in 0..channels {
                 let value = |y: usize, x: usize| {
                     scale * data[filter * strides[0] + channel * strides[1] + y * strides[3] + x * strides[4]]
                 };
-                if method == Method::Winograd {
+                if self.method == Method::Winograd {
                     for (point, value) in winograd::transform_filter(value).into_iter().enumerate() {
-                        weights[point * padded * channels + place(channel, channels)] = value;
+                        weights[point * Packed::<f32>::len(filters, channels) + place(channel, channels)] = value;
                     }
                     continue;
                 }
                 for y in 0..height {
                     for (x, tap) in (y * width..).take(width).enumerate() {
-                        let at = if method == Method::Product {
-                            place(tap * channels + channel, taps * channels)
-                        } else {
-                            tap * filters + filter
+                        let at = match self.method {
+                            Method::Product => group * self.group_len() + place(tap * channels + channel, self.terms),
+                            _ => tap * filters + filter,
                         };
                         weights[at] = value(y, x);
                     }

@@ -64,8 +64,8 @@ fn run(context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<()> {
         }
     });
     let (threads, mut scratch, channels) = (context.threads(), context.scratch(), input.size(1));
-    let image = read_image(input, &mut scratch)?;
-    write_image(out, scratch, &mut |out, _| {
+    let image = read_image(threads, input, &mut scratch)?;
+    write_image(threads, out, scratch, &mut |out, _| {
         fill_rows(threads, size_of_val(image), out, x.outputs * channels, &|first, out| {
             with_isa!(isa => {
                 for (row, out) in (first..).zip(out.chunks_exact_mut(x.outputs * channels)) {
@@ -73,6 +73,7 @@ fn run(context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<()> {
                     let image = &image[index * y.size * x.size * channels..];
                     for (across, out) in out.chunks_exact_mut(channels).enumerate() {
                         let done = pool::<16>(isa, image, [(&y, down), (&x, across)], 0, out);
+                        let done = pool::<4>(isa, image, [(&y, down), (&x, across)], done, out);
                         pool::<1>(isa, image, [(&y, down), (&x, across)], done, out);
                     }
                 }

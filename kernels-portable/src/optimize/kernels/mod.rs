@@ -2,16 +2,18 @@
 
 mod attention;
 mod convolution;
-mod depthwise;
 mod filters;
+mod formula;
 mod images;
 mod max_pool;
 mod product;
+mod windows;
 mod winograd;
 
-pub(super) use attention::{ATTENTION, GUARDED_ATTENTION};
+pub(super) use attention::{ATTENTION, GUARDED_ATTENTION, encode_dims};
 pub(super) use convolution::FUSED_CONVOLUTION;
 pub(super) use filters::{Filters, Method};
+pub(super) use formula::{FORMULA, MOST_INPUTS, Operation, SLOTS, Step};
 pub(super) use images::channels_last;
 pub(super) use max_pool::MAX_POOL;
 pub(super) use product::PACKED_PRODUCT;
@@ -28,6 +30,10 @@ const OUT: Param = tensor("out").with_role(ParamRole::Output);
 
 const fn tensor(name: &'static str) -> Param {
     Param::new(name, ParamType::Tensor)
+}
+
+const fn int(name: &'static str) -> Param {
+    Param::new(name, ParamType::Int)
 }
 
 const fn ints(name: &'static str) -> Param {

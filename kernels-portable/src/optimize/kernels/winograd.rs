@@ -8,7 +8,7 @@ use rushlight_runtime::{Result, ScratchSize};
 
 use super::convolution::Layer;
 use super::{bytes_for_floats, take_floats};
-use crate::gemm::{Finish, PANEL, Packed, View, multiply_packed};
+use crate::gemm::{Finish, PANEL, Packed, View, multiply_here};
 use crate::ops::convolution::Correlation;
 use crate::simd::{Floats, Grid, Vector, Wide, wide};
 
@@ -92,7 +92,7 @@ fn convolve_bands(
         let points = Grid::new(&mut products[..held * after], after).blocks(held, filters).take(POINTS).enumerate();
         threads.for_each(points, |(point, (_, out))| {
             let left = View { data: &inputs[point * channels..], down: before, across: 1 };
-            multiply_packed(left, &layer.filters.weights[point * weights..], channels, Finish::NONE, out);
+            multiply_here(left, &Packed(&layer.weights[point * weights..]), channels, Finish::NONE, out, &mut []);
         });
         threads.for_each(
             products.chunks_exact(after).take(held).zip(&mut tiles).enumerate(),
@@ -184,10 +184,10 @@ fn transform_output(
     mut out: Grid<'_, f32>,
 ) {
     let ([_, y, x], count) = (&layer.correlation.axes, layer.correlation.filters / 8);
-    let (residual, bounds) =
-        (layer.residual.map_or(&[][..], |residual| residual.as_chunks::<8>().0), layer.filters.bounds);
+    let residual = layer.finish.residual.map_or(&[][..], |residual| residual.data.as_chunks::<8>().0);
+    let bounds = layer.finish.bounds.unwrap_or([f32::NEG_INFINITY, f32::INFINITY]);
     let mut rows = [[isa.splat(0.0); 6]; 4];
-    for (filter, &bias) in layer.filters.bias.as_chunks::<8>().0[..count].iter().enumerate() {
+    for (filter, &bias) in layer.bias.as_chunks::<8>().0[..count].iter().enumerate() {
         for across in 0..6 {
             let mut column = [isa.splat(0.0); 6];
             for (down, value) in column.iter_mut().enumerate() {
@@ -209,5 +209,8 @@ fn transform_output(
                 *target = cast(isa.clamp(sum, bounds));
             }
         }
+    }
+    if let Some(then) = layer.finish.then {
+        out.for_each_run(then);
     }
 }

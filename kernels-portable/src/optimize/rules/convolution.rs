@@ -1,34 +1,47 @@
-//! A convolution with packed weights, which takes in the batch norm, residual add and clamp that follow it.
+//! A convolution with packed weights, which takes in the batch norm, residual add and activation that follow it.
 
-use rushlight_runtime::Result;
 use rushlight_runtime::internal::Graph;
-use rushlight_runtime::internal::patterns::{Chain, ConstantConvolution, remove_unread};
+use rushlight_runtime::internal::patterns::{Chain, ConstantConvolution};
+use rushlight_runtime::{Result, Scalar};
 
+use super::formula::Formula;
 use crate::optimize::kernels::{FUSED_CONVOLUTION, Filters, Method};
 
 /// Winograd's weights take four times the memory. This bounds what they add to a method.
-const WINOGRAD_BYTES: usize = 30 << 20;
+const WINOGRAD_BYTES: usize = 28 << 20;
 
 pub(in crate::optimize) fn fuse_convolutions(graph: &mut Graph<'_>) -> Result<()> {
     let mut spare = WINOGRAD_BYTES;
-    graph.nodes().try_for_each(|node| fuse(graph, node, &mut spare).unwrap_or(Ok(())))
+    for node in graph.nodes() {
+        let choice =
+            ConstantConvolution::find(graph, node, |plan| Some((Method::choose(plan, &mut spare)?, plan.groups)));
+        if let Some((found, (method, groups))) = choice {
+            fuse(graph, node, &found, Filters::new(method, groups, &found.weight.1))?;
+        }
+    }
+    graph.survey();
+    Ok(())
 }
 
-fn fuse(graph: &mut Graph<'_>, node: usize, spare: &mut usize) -> Option<Result<()>> {
-    let (found, method) = ConstantConvolution::find(graph, node, |plan| Method::choose(plan, spare))?;
+fn fuse<'m>(graph: &mut Graph<'m>, node: usize, found: &ConstantConvolution<'m>, filters: Filters) -> Result<()> {
     let mut chain = Chain::new(graph, node, found.out);
     for link in [Chain::batch_norm, Chain::add, Chain::clamp] {
-        chain.extend(graph, link);
+        // The residual may come from a convolution too, which must not take in the same add.
+        let before = chain.last;
+        if chain.extend(graph, link) {
+            graph.remove(before);
+        }
     }
     let ((weight, weights), [stride, padding, dilation, groups]) = (found.weight, found.geometry);
-    let packed = graph.add_constant(Filters::len(method, &weights), |packed| {
-        Filters::pack(method, &weights, &|filter| found.affine(&chain, filter), chain.bounds, packed)
-    });
-    let args = |packed| [found.input, weight, stride, padding, dilation, groups, packed, chain.residual, chain.out];
-    let replaced = packed.and_then(|packed| graph.replace(chain.last, &FUSED_CONVOLUTION, &args(packed)));
-    // The residual may come from a convolution too, which must not take in the same add.
-    if chain.residual != graph.none() {
-        remove_unread(graph);
+    let packed = graph.add_constant(filters.len(), |packed| {
+        filters.pack(&weights, &|filter| found.affine(&chain, filter), chain.bounds, packed)
+    })?;
+    let method = graph.add_scalar(Scalar::Int(filters.method as i64))?;
+    let (mut last, mut out, mut steps) = (chain.last, chain.out, graph.none());
+    if let Some(formula) = Formula::after(graph, last, out, out) {
+        graph.remove(last);
+        (last, out, steps) = (formula.last().node, formula.last().out, formula.take_over(graph)?);
     }
-    Some(replaced)
+    let args = [found.input, weight, stride, padding, dilation, groups, method, packed, chain.residual, steps, out];
+    graph.replace(last, &FUSED_CONVOLUTION, &args)
 }

@@ -4,66 +4,104 @@ use rushlight_runtime::Result;
 use rushlight_runtime::internal::Graph;
 use rushlight_runtime::internal::patterns::{call, floats, name};
 
-use crate::optimize::kernels::{FUSED_CONVOLUTION, MAX_POOL, channels_last};
+use super::links::Link;
+use crate::optimize::kernels::{FORMULA, FUSED_CONVOLUTION, MAX_POOL, channels_last};
 
-/// Operators that are as fast channels-last, if their first input and their output agree.
-const INDIFFERENT: &[&str] = &[
-    "aten::_native_batch_norm_legit_no_training.out",
-    "aten::add.out",
-    "aten::clamp.out",
-    "aten::div.out",
-    "aten::gelu.out",
-    "aten::hardtanh.out",
-    "aten::leaky_relu.out",
-    "aten::mul.out",
-    "aten::relu.out",
-    "aten::sigmoid.out",
-    "aten::tanh.out",
-];
+/// What a node makes of channels-last images.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Taste {
+    /// It works on them, and transposes anything else.
+    Prefers,
+    /// It is as fast on them, if its inputs and its output agree.
+    Follows,
+    /// It reads and writes either layout: it is a strided copy anyway, or its result is small.
+    Converts,
+}
 
-/// Operators whose result is small, or in an order of its own anyway.
-const READERS: &[&str] = &["aten::max_pool2d_with_indices.out", "aten::mean.out", "aten::permute_copy.out"];
+fn taste(graph: &Graph<'_>, node: usize) -> Option<Taste> {
+    let kernel = graph.kernel(node)?;
+    let is = |fused| core::ptr::eq(kernel, fused);
+    if is(&FUSED_CONVOLUTION) || is(&MAX_POOL) {
+        return Some(Taste::Prefers);
+    }
+    if is(&FORMULA) || Link::find(graph, node).is_some() {
+        return Some(Taste::Follows);
+    }
+    match name(graph, node).strip_prefix("aten::")? {
+        "_adaptive_avg_pool2d.out"
+        | "_native_batch_norm_legit_no_training.out"
+        | "avg_pool2d.out"
+        | "elu.out"
+        | "exp.out"
+        | "maximum.out"
+        | "minimum.out"
+        | "upsample_bilinear2d.vec_out"
+        | "upsample_nearest2d.vec_out" => Some(Taste::Follows),
+        "cat.out"
+        | "constant_pad_nd.out"
+        | "mean.out"
+        | "permute_copy.out"
+        | "slice_copy.Tensor_out"
+        | "split_copy.Tensor_out"
+        | "split_with_sizes_copy.out" => Some(Taste::Converts),
+        _ => None,
+    }
+}
 
 pub(in crate::optimize) fn keep_channels_last(graph: &mut Graph<'_>) -> Result<()> {
     for node in graph.nodes() {
         if let Some(args) = pooling(graph, node) {
             graph.replace(node, &MAX_POOL, &args)?;
         }
-        let Some(out) = image_made(graph, node) else { continue };
-        let takes_it = |reader| {
-            is_fused(graph, reader) || [INDIFFERENT, READERS].iter().any(|names| names.contains(&name(graph, reader)))
-        };
-        if let Some(order) = floats(graph, out).and_then(|meta| channels_last(meta.rank()))
-            && graph.is_read_only_by(out, takes_it)
-        {
-            graph.set_dim_order(out, order);
+    }
+    // Backwards, note the images that every reader would take channels-last.
+    for node in graph.nodes().rev() {
+        for out in graph.outputs(node).iter().copied() {
+            let takes_it = |reader| match taste(graph, reader) {
+                Some(Taste::Follows) => graph.first_output(reader).is_some_and(|next| is_welcome(graph, next)),
+                taste => taste.is_some(),
+            };
+            if order(graph, out).is_some() && graph.is_read_only_by(out, takes_it) {
+                graph.notes(out).into_iter().for_each(|notes| notes[0] = Some(out));
+            }
+        }
+    }
+    for node in graph.nodes() {
+        for out in graph.outputs(node).iter().copied() {
+            if let Some(order) = order(graph, out).filter(|_| is_welcome(graph, out) && is_natural(graph, node, out)) {
+                graph.set_dim_order(out, order);
+            }
         }
     }
     Ok(())
 }
 
-fn is_fused(graph: &Graph<'_>, node: usize) -> bool {
-    graph
-        .kernel(node)
-        .is_some_and(|kernel| core::ptr::eq(kernel, &FUSED_CONVOLUTION) || core::ptr::eq(kernel, &MAX_POOL))
+fn order(graph: &Graph<'_>, value: usize) -> Option<&'static [u8]> {
+    channels_last(floats(graph, value)?.rank())
 }
 
-fn is_channels_last(graph: &Graph<'_>, value: usize) -> bool {
-    floats(graph, value).is_some_and(|meta| channels_last(meta.rank()) == Some(meta.dim_order()))
+fn is_welcome(graph: &Graph<'_>, value: usize) -> bool {
+    graph.noted(value)[0] == Some(value)
 }
 
-/// The output of a node that would rather write it channels-last.
-fn image_made(graph: &Graph<'_>, node: usize) -> Option<usize> {
-    let [input] = graph.args(node)?;
-    let follows = INDIFFERENT.contains(&name(graph, node)) && is_channels_last(graph, input);
-    graph.first_output(node).filter(|_| is_fused(graph, node) || follows)
+/// Whether `node` would rather write `out` channels-last.
+fn is_natural(graph: &Graph<'_>, node: usize, out: usize) -> bool {
+    let is_image = |value| {
+        floats(graph, value).is_some_and(|meta| Some(meta.dim_order()) == order(graph, out) && !meta.is_contiguous())
+    };
+    if let Some([input, dims]) = call(graph, node, "aten::permute_copy.out") {
+        // It moves no element if the last dim becomes the channels.
+        let brings_channels = graph.ints(dims).is_some_and(|dims| matches!(*dims, [0, 3, 1, 2] | [0, 2, 1]));
+        return brings_channels && floats(graph, input).is_some_and(|meta| meta.is_contiguous());
+    }
+    taste(graph, node).is_some_and(|taste| taste == Taste::Prefers || graph.reads_any(node, is_image))
 }
 
-/// The arguments of a max pool of a channels-last image, if nothing reads its indices.
+/// The arguments of a max pool with a vector's worth of channels, if nothing reads its indices.
 fn pooling(graph: &Graph<'_>, node: usize) -> Option<[usize; 7]> {
     let [input, size, stride, padding, dilation, ceil_mode, out, indices] =
         call(graph, node, "aten::max_pool2d_with_indices.out")?;
-    let image = floats(graph, input).filter(|_| is_channels_last(graph, input) && graph.is_unread(indices))?;
-    (image.rank() == 4 && floats(graph, out).is_some())
+    let image = floats(graph, input).filter(|_| graph.is_unread(indices))?;
+    (image.rank() == 4 && image.size(1) >= 8 && floats(graph, out).is_some())
         .then_some([input, size, stride, padding, dilation, ceil_mode, out])
 }

@@ -6,7 +6,7 @@ use super::super::{Step, call};
 use super::Graph;
 use super::survey::visit;
 use crate::program::file::{Damaged, Place, Slot, TensorSlot};
-use crate::{Context, Error, ErrorKind, Kernel, ParamRole, Result, ScratchSize};
+use crate::{Context, Error, ErrorKind, Kernel, ParamRole, Result, Scalar, ScratchSize};
 
 /// Each constant starts on a cache line, if the buffer does.
 const ALIGNMENT: usize = 64;
@@ -16,7 +16,13 @@ impl<'m> Graph<'m> {
     pub fn replace(&mut self, node: usize, kernel: &'static Kernel, args: &[usize]) -> Result<()> {
         let args = self.pool.collect(args.iter().map(|&arg| Ok((arg as u32).to_le_bytes())))?;
         *self.executor.steps.get_mut(node).ok_or(Damaged)? = Step::Call { kernel, args, is_plain: false };
+        self.note_late_reads(node);
         Ok(())
+    }
+
+    /// Removes a node whose work another has taken over.
+    pub fn remove(&mut self, node: usize) {
+        self.executor.steps.get_mut(node).into_iter().for_each(|step| *step = Step::Nothing);
     }
 
     /// Removes the nodes that `is_pure` and that write only tensors which nothing reads.
@@ -55,9 +61,23 @@ impl<'m> Graph<'m> {
         let is_same = old.shape() == new.shape() && old.dim_order() == new.dim_order();
         let can_move = view.is_alias || self.is_in_arena(to);
         if can_move && old.dtype() == new.dtype() && source.is_dynamic == view.is_dynamic && (is_same || is_reshape) {
+            if view.is_dynamic {
+                self.share_sizes(&view, source.sizes_at);
+            }
             (view.sizes_at, self.facts[to].source) = (source.sizes_at, from);
             self.executor.values.set(to, Slot::Tensor(view));
             self.executor.steps[node] = Step::Nothing;
+        }
+    }
+
+    /// Nothing will set the sizes of `view` any more, so the views that were made of it must find theirs elsewhere.
+    fn share_sizes(&mut self, view: &TensorSlot<'_>, sizes_at: u32) {
+        for slot in self.executor.values.slots.iter_mut() {
+            if let Slot::Tensor(other) = slot
+                && (other.is_dynamic, other.sizes_at, other.rank()) == (true, view.sizes_at, view.rank())
+            {
+                other.sizes_at = sizes_at;
+            }
         }
     }
 
@@ -68,7 +88,7 @@ impl<'m> Graph<'m> {
         }
     }
 
-    /// A new constant of `len` floats, which `fill` writes unless only sizes are wanted. At most one for each node.
+    /// A new constant of `len` floats, which `fill` writes unless only sizes are wanted.
     pub fn add_constant(&mut self, len: usize, fill: impl FnOnce(&mut [f32]) -> Result<()>) -> Result<usize> {
         let size = i32::try_from(len).map_err(|_| Damaged)?;
         let room = len.checked_mul(4).ok_or(Damaged)?;
@@ -78,7 +98,16 @@ impl<'m> Graph<'m> {
         }
         let sizes = core::slice::from_ref(self.pool.put(size.to_le_bytes())?);
         let tensor = TensorSlot::floats(Place::Constant(bytes.unwrap_or_default()), sizes, room);
-        *self.executor.values.slots.get_mut(self.next_value).ok_or(Damaged)? = Slot::Tensor(tensor);
+        self.add_value(Slot::Tensor(tensor))
+    }
+
+    /// A new number. It must not depend on the data of a constant.
+    pub fn add_scalar(&mut self, scalar: Scalar) -> Result<usize> {
+        self.add_value(Slot::Scalar(scalar))
+    }
+
+    fn add_value(&mut self, slot: Slot<'m>) -> Result<usize> {
+        *self.executor.values.slots.get_mut(self.next_value).ok_or(Damaged)? = slot;
         self.next_value += 1;
         Ok(self.next_value - 1)
     }

@@ -2,10 +2,13 @@
 
 use super::super::pool::Pool;
 use super::super::{Executor, Step};
-use super::survey::Facts;
+use super::survey::{Facts, visit};
 use crate::program::file::{Place, Plan, Slot, TensorSlot, to_index};
 use crate::tensor::Dims;
 use crate::{Kernel, Meta, ParamRole, Result, Scalar, Tensor};
+
+/// The most constants and numbers that rules may add for each node.
+const MOST_NEW_VALUES: usize = 4;
 
 /// A method without branches, being rewritten.
 ///
@@ -23,9 +26,9 @@ pub struct Graph<'m> {
 }
 
 impl<'m> Graph<'m> {
-    /// The file's values, a `None`, and a new constant for each instruction.
+    /// The file's values, a `None`, and those that rules add.
     pub(super) fn most_values(plan: &Plan<'_>) -> usize {
-        plan.values.len().saturating_add(plan.instructions.len()).saturating_add(1)
+        plan.values.len().saturating_add(plan.instructions.len().saturating_mul(MOST_NEW_VALUES)).saturating_add(1)
     }
 
     pub(super) fn new(mut executor: Executor<'m>, mut pool: Pool<'m>, constants: Option<&'m mut [u8]>) -> Result<Self> {
@@ -89,6 +92,11 @@ impl<'m> Graph<'m> {
         self.is_stable(value).then_some(scalar)
     }
 
+    /// A string.
+    pub fn text(&self, value: usize) -> Option<&'m str> {
+        if let &Slot::Str(text) = self.executor.values.get(value).ok()? { Some(text) } else { None }
+    }
+
     /// A list of integers that are all known at load.
     pub fn ints(&self, value: usize) -> Option<Dims<i64>> {
         let &Slot::Ints(items) = self.executor.values.get(value).ok()? else { return None };
@@ -124,15 +132,49 @@ impl<'m> Graph<'m> {
     /// of those that reads it.
     pub fn is_read_only_by(&self, value: usize, accepts: impl Fn(usize) -> bool) -> bool {
         let (Some(facts), Some(producer)) = (self.facts.get(value), self.producer(value)) else { return false };
-        let reads = |node: usize| {
-            let mut found = false;
-            super::survey::visit(&self.executor, node, &mut |operand, _| found |= operand == value);
-            found
-        };
+        let reads = |node| self.reads_any(node, |operand| operand == value);
         self.is_in_arena(value)
             && !facts.is_shared
             && self.owner(value) == value
             && (producer + 1..=facts.last_reader).all(|node| !reads(node) || accepts(node))
+    }
+
+    /// Whether a value is a stable tensor in the arena that the caller never sees, and `accepts` every node that reads
+    /// its memory, with the tensor that the node names. Nodes that only make a view are not asked about.
+    pub fn is_seen_only_by(&self, value: usize, mut accepts: impl FnMut(usize, usize) -> bool) -> bool {
+        let (Some(facts), Some(producer)) = (self.facts.get(value), self.producer(value)) else { return false };
+        let mut passes = |node| {
+            let (mut makes_view, mut passes) = (false, true);
+            visit(&self.executor, node, &mut |operand, role| {
+                makes_view |= role == ParamRole::View && self.owner(operand) == value;
+            });
+            visit(&self.executor, node, &mut |operand, _| {
+                passes = passes && (makes_view || self.owner(operand) != value || accepts(node, operand));
+            });
+            passes
+        };
+        self.is_in_arena(value)
+            && self.owner(value) == value
+            && facts.last_reader < self.nodes().end
+            && (producer + 1..=facts.last_reader).all(&mut passes)
+    }
+
+    /// Whether a stable tensor has its data before `node` runs.
+    pub fn is_ready_before(&self, value: usize, node: usize) -> bool {
+        let is_ready = |value| self.producer(value).is_none_or(|producer| producer < node);
+        self.is_stable(value) && is_ready(value) && is_ready(self.owner(value))
+    }
+
+    /// Whether a node reads a value that `matches`.
+    pub fn reads_any(&self, node: usize, matches: impl Fn(usize) -> bool) -> bool {
+        let mut found = false;
+        visit(&self.executor, node, &mut |value, role| found |= role == ParamRole::Input && matches(value));
+        found
+    }
+
+    /// What [`notes`](Self::notes) holds.
+    pub fn noted(&self, value: usize) -> [Option<usize>; 2] {
+        self.facts.get(value).map_or([None; 2], |facts| facts.notes)
     }
 
     /// Two places in which rules may note what they have made from a value.
@@ -142,11 +184,18 @@ impl<'m> Graph<'m> {
 
     /// The first value that a node writes.
     pub fn first_output(&self, node: usize) -> Option<usize> {
-        let mut first = None;
-        super::survey::visit(&self.executor, node, &mut |value, role| {
-            first = first.or((role == ParamRole::Output).then_some(value))
+        self.outputs(node).first().copied()
+    }
+
+    /// The first sixteen values that a node writes.
+    pub fn outputs(&self, node: usize) -> Dims<usize> {
+        let mut outputs = Dims::new();
+        visit(&self.executor, node, &mut |value, role| {
+            if role == ParamRole::Output {
+                outputs.push(value).ok();
+            }
         });
-        first
+        outputs
     }
 
     /// The tensor whose memory `value` is a view of: itself, as a rule.

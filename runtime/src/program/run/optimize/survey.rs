@@ -88,6 +88,17 @@ impl Graph<'_> {
         }
     }
 
+    /// Notes that a node which has been replaced may read its inputs later than any node did before.
+    pub(super) fn note_late_reads(&mut self, node: usize) {
+        visit(&self.executor, node, &mut |mut value, role| {
+            while let Some(facts) =
+                self.facts.get_mut(value).filter(|facts| role == ParamRole::Input && facts.last_reader < node)
+            {
+                (facts.last_reader, value) = (node, facts.source);
+            }
+        });
+    }
+
     /// Counts the readers and writers again. Edits don't, so call this between rules.
     pub fn survey(&mut self) {
         for facts in self.facts.iter_mut() {
