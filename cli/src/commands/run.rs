@@ -64,10 +64,7 @@ pub fn run(options: &Options, stdout: &mut dyn Write) -> Result<()> {
     let settings = options.place.settings();
     ensure!(settings.device == Device::Cpu, "programs run on the CPU only; `call` runs single operators on a GPU");
     let pool = (settings.threads != 1).then(|| ThreadPool::new(settings.threads)).transpose()?;
-    let results = options.files.open(|program| match &pool {
-        Some(pool) => pool.install(|| options.execute(&program, Some(pool))),
-        None => options.execute(&program, None),
-    })?;
+    let results = options.files.open(|program| options.execute(&program, pool.as_ref()))?;
     if options.profile {
         let runs = if results.times.is_empty() { results.calls.len() } else { results.times.len() };
         results.profile.print(runs, &mut std::io::stderr())?;
