@@ -50,7 +50,7 @@ fn seeded_changes_give_an_error_or_a_result() {
     for (seed, fixture) in Fixture::all().into_iter().enumerate() {
         let (rng, (name, inputs)) = (&mut fastrand::Rng::with_seed(seed as u64), fixture.first_call());
         // The larger programs are slow to run unoptimised, so they get fewer rounds.
-        for round in 0..if ["kws", "random", "transformer"].iter().any(|slow| fixture.name.starts_with(slow)) {
+        for round in 0..if ["kws", "transformer"].iter().any(|slow| fixture.name.starts_with(slow)) {
             rounds / 40
         } else {
             rounds

@@ -4,7 +4,6 @@ Needs torch and executorch. The other programs there are stored as they were exp
 """
 
 import json
-import random
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -76,48 +75,6 @@ def chain(x: Tensor, y: Tensor) -> tuple[Tensor]:
     return (x,)
 
 
-def random_convolutions() -> Callable[[Tensor, Tensor], tuple[Tensor, ...]]:
-    """Small random graphs of image layers. A layer may read any earlier result, so some must not be fused away."""
-    dense, pointwise, depthwise = (
-        torch.randn(32, 32, 3, 3) / 17,
-        torch.randn(32, 32, 1, 1) / 6,
-        torch.randn(32, 1, 3, 3) / 3,
-    )
-    stem, narrow, grouped = torch.randn(32, 3, 3, 3) / 5, torch.randn(11, 32, 2) / 8, torch.randn(32, 8, 1, 1) / 3
-    bias, mean, scale, variance = torch.randn(32) / 4, torch.randn(32) / 4, torch.rand(32) + 0.5, torch.rand(32) + 0.5
-    convolutions: list[Callable[[Tensor], Tensor]] = [
-        lambda x: F.conv2d(x, dense, bias, padding=1),
-        lambda x: F.conv2d(x, dense, padding=2, dilation=2),
-        lambda x: F.conv2d(x, pointwise),
-        lambda x: F.conv2d(x, depthwise, bias, padding=1, groups=32),
-        lambda x: F.conv2d(x, depthwise, padding=2, dilation=2, groups=32),
-        lambda x: F.conv2d(x, grouped, groups=4),
-    ]
-    followers: list[list[Callable[[Tensor, Tensor], Tensor]]] = [
-        [lambda x, _: F.batch_norm(x, mean, variance, scale, bias), lambda x, _: F.batch_norm(x, mean, variance)],
-        [lambda x, y: x + y, lambda x, y: y + x, lambda x, y: torch.add(x, y, alpha=0.5), lambda x, y: x * y.sigmoid()],
-        [lambda x, _: x.relu(), lambda x, _: F.hardtanh(x), lambda x, _: x.clamp(max=0.5)],
-        [lambda x, _: F.max_pool2d(x, 3, 1, 1), lambda x, _: x.clone(), lambda x, _: x.flatten(2).view_as(x).flip(1)],
-    ]
-
-    def graphs(x: Tensor, y: Tensor) -> tuple[Tensor, ...]:
-        rng, results = random.Random(1), []
-        for _ in range(6):
-            made = [F.conv2d(x, stem, padding=(1, 2), stride=2)]
-            for _ in range(5):
-                made.append(rng.choice(convolutions)(made[-1] if rng.random() < 0.8 else rng.choice(made)))
-                for choices, chance in zip(followers, (0.7, 0.5, 0.7, 0.3), strict=True):
-                    if rng.random() < chance:
-                        made.append(rng.choice(choices)(made[-1], rng.choice(made)))
-            last = F.max_pool2d(made[-1], (2, 3), ceil_mode=True)
-            last = F.conv2d(last, depthwise, stride=2, groups=32) if rng.random() < 0.5 else last
-            results.append(F.conv1d(last.flatten(2), narrow, stride=3) + y)
-        wide = F.conv2d(x[:1], stem, padding=1)
-        return (*results, F.conv2d(wide, dense).relu().mean(1))
-
-    return graphs
-
-
 def transformer() -> Callable[[Tensor, Tensor], tuple[Tensor, ...]]:
     """Attention with each kind of mask, and products that share weights."""
     weight, head, bias = torch.randn(24, 24) / 5, torch.randn(24, 35) / 5, torch.randn(24)
@@ -169,13 +126,6 @@ def main() -> None:
         [(image, torch.tensor([-1.0, 0.0, 1.0]))],
     )
     write("chain", "200 instructions on two elements", chain, [(torch.randn(2), torch.tensor([1.0, -1.0]))])
-    write(
-        "random_convolutions",
-        "random graphs of the image layers that are fused at load",
-        random_convolutions(),
-        [(torch.randn(2, 3, 22, 23), torch.randn(1))],
-        atol=1e-4,
-    )
     write(
         "transformer",
         "the attention patterns and products that are fused at load, over a length that varies",

@@ -7,5 +7,6 @@ mod errors;
 mod fixtures;
 mod memory;
 mod optimizer;
+mod random;
 mod results;
 mod selective;

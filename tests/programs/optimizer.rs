@@ -14,7 +14,7 @@ use crate::fixtures::{Fixture, aligned};
 use crate::results::run;
 
 /// Loads `method` into exactly the memory that it asks for, less `shortfall` bytes of constants.
-fn with_executor<R>(
+pub fn with_executor<R>(
     method: &Method<'_>,
     shortfall: usize,
     work: impl FnOnce(&mut Executor<'_>) -> Result<R>,
@@ -29,7 +29,7 @@ fn with_executor<R>(
     work(&mut OPTIMIZER.load(method, &registry, arena.bytes_mut(), &mut slots, constants.bytes_mut())?)
 }
 
-fn run_with_least_scratch(executor: &mut Executor<'_>, inputs: &[OwnedTensor]) -> Result<Vec<Output>> {
+pub fn run_with_least_scratch(executor: &mut Executor<'_>, inputs: &[OwnedTensor]) -> Result<Vec<Output>> {
     let mut scratch = vec![0xFF; executor.scratch_size(&mut Context::new())?.minimum().min(1 << 22)];
     let tensors: Vec<_> = inputs.iter().map(OwnedTensor::as_tensor).collect();
     let values: Vec<_> = tensors.iter().map(Value::Tensor).collect();
@@ -70,7 +70,7 @@ fn optimised_programs_agree_with_plain_ones_on_random_inputs() {
 #[test]
 fn threads_and_scratch_change_no_bit() {
     let pool = ThreadPool::new(3).unwrap();
-    for fixture in ["random_convolutions", "transformer"].map(Fixture::named) {
+    for fixture in ["kws", "transformer"].map(Fixture::named) {
         let (mut model, inputs) =
             (Model::load(fixture.pte.bytes()).unwrap().with_parallel(&pool).unwrap(), fixture.first_call().1);
         let threaded = run(&mut model, &inputs).unwrap();
@@ -88,7 +88,7 @@ fn threads_and_scratch_change_no_bit() {
 #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 fn the_rules_fire() {
     let mut summary = String::new();
-    for fixture in ["digits", "digits_int8", "kv_cache", "random_convolutions", "transformer"].map(Fixture::named) {
+    for fixture in ["digits", "digits_int8", "kv_cache", "kws", "transformer"].map(Fixture::named) {
         let method = Program::parse(fixture.pte.bytes()).unwrap().method(fixture.first_call().0).unwrap();
         let mut counts = BTreeMap::new();
         let count = |executor: &mut Executor<'_>| {

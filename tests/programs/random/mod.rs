@@ -1,0 +1,103 @@
+//! Optimised execution of random graphs, held to plain execution.
+
+mod builder;
+mod images;
+mod layers;
+mod pte;
+mod sequences;
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use builder::Builder;
+use rushlight::{Executor, Model, OwnedTensor, Program, ThreadPool};
+
+use crate::optimizer::{run_with_least_scratch, with_executor};
+use crate::results::run;
+
+/// How often each fused kernel was called, and how often the file planned its output over its input.
+type Tally = BTreeMap<&'static str, usize>;
+
+const OVERLAPS: &str = "overlaps";
+
+fn check(network: fn(u64) -> Builder, seeds: Range<u64>, expected: &[&str]) {
+    let (pool, mut tally) = (ThreadPool::new(3).unwrap(), Tally::new());
+    for seed in seeds {
+        let outcome =
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| compare(&network(seed), &pool, &mut tally)));
+        assert!(outcome.is_ok(), "with seed {seed}");
+    }
+    // The fused kernels need AVX2 or NEON.
+    let can_fuse = cfg_select! {
+        target_arch = "x86_64" => is_x86_feature_detected!("avx2"),
+        _ => cfg!(target_arch = "aarch64"),
+    };
+    assert!(!can_fuse || expected.iter().all(|name| tally.get(name) >= Some(&5)), "{tally:?}");
+}
+
+fn compare(built: &Builder, pool: &ThreadPool, tally: &mut Tally) {
+    let bytes = built.method.write();
+    let file = OwnedTensor::new(&bytes, &[bytes.len()]).unwrap();
+    let program = Program::parse(file.bytes()).unwrap();
+    let mut plain = Model::with_optimizer(&program, "forward", &rushlight::registry(), None).unwrap();
+    let expected = run(&mut plain, &built.inputs).unwrap();
+    // Some graphs magnify rounding errors. A small change to their inputs shows by how much.
+    let nudge = |input: &OwnedTensor| {
+        let values = floats(input).iter().zip([1.0 + 1e-6, 1.0 - 1e-6].into_iter().cycle());
+        OwnedTensor::new(&values.map(|(value, factor)| value * factor).collect::<Vec<_>>(), input.shape()).unwrap()
+    };
+    let nudged = run(&mut plain, &built.inputs.iter().map(nudge).collect::<Vec<_>>()).unwrap();
+    let cramped = with_executor(plain.method(), 0, |executor| {
+        count_fusions(built, executor, tally);
+        run_with_least_scratch(executor, &built.inputs)
+    });
+    let threaded = run(&mut Model::load(file.bytes()).unwrap().with_parallel(pool).unwrap(), &built.inputs).unwrap();
+    for (((expected, nudged), cramped), threaded) in expected.iter().zip(nudged).zip(cramped.unwrap()).zip(threaded) {
+        assert!(cramped.tensor().unwrap().bytes() == threaded.bytes(), "threads or scratch changed a bit");
+        assert_eq!(**expected, *threaded);
+        let [want, nudged, got] = [expected, &nudged, &threaded].map(floats);
+        let allowances = want.iter().zip(nudged).map(|(want, nudged)| 1e-4 * want.abs() + 20.0 * (nudged - want).abs());
+        let bound = allowances.fold(1e-4, f32::max);
+        for (position, (want, got)) in want.iter().zip(got).enumerate() {
+            assert!((got - want).abs() <= bound, "element {position} of {} is {got}, not {want}", *threaded);
+        }
+    }
+}
+
+fn floats(tensor: &OwnedTensor) -> &[f32] {
+    bytemuck::cast_slice(tensor.bytes())
+}
+
+fn count_fusions(built: &Builder, executor: &Executor<'_>, tally: &mut Tally) {
+    let (calls, places) = (&built.method.calls, built.method.plan());
+    let name = |index| Some(executor.instruction(index)?.kernel()?.name());
+    let fused = (0..calls.len()).filter_map(|index| name(index)?.strip_prefix("fused::"));
+    fused.for_each(|name| *tally.entry(name).or_default() += 1);
+    for &(input, [first, last]) in &built.layers {
+        let out = calls[last].1.last().unwrap();
+        let is_one_call =
+            name(last) == Some("fused::convolution.out") && (first..last).all(|index| name(index).is_none());
+        *tally.entry(OVERLAPS).or_default() +=
+            usize::from(is_one_call && pte::overlap(&places[input.0], &places[*out]));
+    }
+}
+
+const IN_IMAGES: &[&str] = &["convolution.out", "max_pool2d.out", "formula.out", OVERLAPS];
+const IN_SEQUENCES: &[&str] = &["packed_product.out", "attention.out", "attention.guarded_out", "formula.out"];
+
+#[test]
+fn convolutional_networks_agree() {
+    check(images::network, 0..200, IN_IMAGES);
+}
+
+#[test]
+fn transformers_agree() {
+    check(sequences::network, 0..200, IN_SEQUENCES);
+}
+
+#[test]
+#[ignore = "takes minutes unless built for release"]
+fn many_more_networks_agree() {
+    check(images::network, 200..20_000, IN_IMAGES);
+    check(sequences::network, 200..20_000, IN_SEQUENCES);
+}

@@ -1,0 +1,122 @@
+//! Random transformers, with the several ways in which exporters spell products and attention.
+
+use super::builder::{Builder, Id, LENGTH, signed};
+use super::layers::Results;
+
+pub fn network(seed: u64) -> Builder {
+    let mut builder = Builder::new(seed, &[1, 2, 3, 7, 13, 53]);
+    let b = &mut builder;
+    let shape = [b.pick(&[1, 1, 2]), LENGTH, b.pick(&[5, 24, 40])];
+    let mut results = Results(vec![b.input(&shape, signed)]);
+    for _ in 0..b.rng.usize(1..5) {
+        let input = results.next_input(b);
+        let own_width = b.size(input, 2);
+        let width = b.pick(&[own_width, own_width, 4, 9, 24, 70, 136]);
+        let mixed = if b.chance(40) { attention(b, input) } else { input };
+        results.0.push(linear(b, mixed, width));
+        if b.chance(25) {
+            let row = b.constant(&[width], 0.0, 0.5);
+            results.0.push(b.call("aten::add.out", &[&results.last(), &row, &1i64]));
+        }
+        if b.chance(40) {
+            results.add_residual(b);
+        }
+        for _ in 0..b.pick(&[0, 1, 1, 2]) {
+            results.add_activation(b);
+        }
+    }
+    results.finish(builder)
+}
+
+fn linear(b: &mut Builder, input: Id, width: i64) -> Id {
+    let (batch, depth) = (b.size(input, 0), b.size(input, 2));
+    let (stored, bias) = (b.weights(&[width, depth], depth), b.constant(&[width], 0.0, 0.5));
+    if b.chance(20) {
+        return b.call("aten::linear.out", &[&input, &stored, &bias]);
+    }
+    let weight = match b.chance(70) {
+        true => b.call("aten::permute_copy.out", &[&stored, &vec![1i64, 0]]),
+        false => b.weights(&[depth, width], depth),
+    };
+    if b.chance(20) {
+        let repeated = b.call("aten::expand_copy.out", &[&weight, &vec![batch, depth, width], &false]);
+        return b.call("aten::bmm.out", &[&input, &repeated]);
+    }
+    let rows = b.call("aten::clone.out", &[&input, &()]);
+    let rows = if batch == 1 { b.reshape(rows, vec![LENGTH, depth]) } else { flatten(b, rows, depth) };
+    let product = match b.pick(&[None, Some(1.0), Some(1.0), Some(0.5)]) {
+        Some(beta) => b.call("aten::addmm.out", &[&bias, &rows, &weight, &beta, &1i64]),
+        None => b.call("aten::mm.out", &[&rows, &weight]),
+    };
+    b.reshape(product, vec![batch, LENGTH, width])
+}
+
+fn flatten(b: &mut Builder, input: Id, width: i64) -> Id {
+    b.call("aten::view_copy.out", &[&input, &vec![-1, width]])
+}
+
+/// Projects `input` to `[batch, heads, length, depth]`, with each of `own` heads repeated.
+fn heads(b: &mut Builder, input: Id, [own, heads, depth]: [i64; 3]) -> Id {
+    let (batch, projected) = (b.size(input, 0), linear(b, input, own * depth));
+    let split = b.reshape(projected, vec![batch, LENGTH, own, depth]);
+    let by_head = b.call("aten::permute_copy.out", &[&split, &vec![0i64, 2, 1, 3]]);
+    if own == heads {
+        return by_head;
+    }
+    // Along the wrong dim, the heads take turns instead of standing in runs.
+    let [single, many] = if b.chance(80) { [[own, 1], [own, heads / own]] } else { [[1, own], [heads / own, own]] };
+    let spaced = b.reshape(by_head, vec![batch, single[0], single[1], LENGTH, depth]);
+    let repeated = b.call("aten::expand_copy.out", &[&spaced, &vec![batch, many[0], many[1], LENGTH, depth], &false]);
+    b.reshape(repeated, vec![batch, heads, LENGTH, depth])
+}
+
+fn perhaps_scaled(b: &mut Builder, tensor: Id) -> Id {
+    let number = b.constant(&[], 2.0, 0.5);
+    match b.rng.u8(..4) {
+        0 => b.call("aten::mul.Scalar_out", &[&tensor, &0.4]),
+        1 => b.call("aten::div.out", &[&tensor, &number]),
+        _ => tensor,
+    }
+}
+
+fn attention(b: &mut Builder, input: Id) -> Id {
+    let (batch, depth, width) = (b.size(input, 0), b.pick(&[4, 8, 34]), b.pick(&[4, 8, 20]));
+    let [shared, count] = b.pick(&[[1, 1], [3, 3], [2, 4], [1, 2]]);
+    let queries = heads(b, input, [count, count, depth]);
+    let queries = perhaps_scaled(b, queries);
+    let keys = heads(b, input, [shared, count, depth]);
+    let keys = b.call("aten::permute_copy.out", &[&keys, &vec![0i64, 1, -1, -2]]);
+    let keys = perhaps_scaled(b, keys);
+    let values = heads(b, input, [shared, count, width]);
+    let values = if b.chance(20) { perhaps_scaled(b, values) } else { values };
+    let scores = multiply_heads(b, [queries, keys], [LENGTH, depth, LENGTH]);
+    let mut scores = perhaps_scaled(b, scores);
+    let is_guarded = b.chance(50);
+    if b.chance(60) {
+        let shape = [b.pick(&[1, batch]), b.pick(&[1, count]), b.pick(&[1, LENGTH]), LENGTH];
+        let closed = if is_guarded { f32::NEG_INFINITY } else { -20.0 };
+        let mask = b.input(&shape, |rng| if rng.bool() { closed } else { signed(rng) });
+        scores = b.call("aten::add.out", &[&scores, &mask, &1i64]);
+    }
+    let dim = if is_guarded { -1 } else { b.pick(&[-1i64, 3, 3, 2]) };
+    let mut weights = b.call("aten::_softmax.out", &[&scores, &dim, &false]);
+    if is_guarded {
+        let is_closed = b.call("aten::eq.Scalar_out", &[&scores, &f64::NEG_INFINITY]);
+        let is_open = b.call("aten::logical_not.out", &[&is_closed]);
+        let has_any = b.call("aten::any.out", &[&is_open, &-1i64, &true]);
+        let has_none = b.call("aten::logical_not.out", &[&has_any]);
+        let zeros = b.call("aten::full_like.out", &[&weights, &0i64, &()]);
+        weights = b.call("aten::where.self_out", &[&has_none, &zeros, &weights]);
+    }
+    let attended = multiply_heads(b, [weights, values], [LENGTH, LENGTH, width]);
+    let by_token = b.call("aten::permute_copy.out", &[&attended, &vec![0i64, 2, 1, 3]]);
+    b.reshape(by_token, vec![batch, LENGTH, count * width])
+}
+
+fn multiply_heads(b: &mut Builder, [left, right]: [Id; 2], [rows, depth, columns]: [i64; 3]) -> Id {
+    let (batch, count) = (b.size(left, 0), b.size(left, 1));
+    let left = b.reshape(left, vec![batch * count, rows, depth]);
+    let right = b.reshape(right, vec![batch * count, depth, columns]);
+    let product = b.call("aten::bmm.out", &[&left, &right]);
+    b.reshape(product, vec![batch, count, rows, columns])
+}
