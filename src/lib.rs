@@ -30,6 +30,8 @@ extern crate std;
 
 #[cfg(feature = "alloc")]
 mod buffer;
+#[cfg(feature = "cuda")]
+pub mod cuda;
 #[cfg(feature = "alloc")]
 mod loaded;
 #[cfg(feature = "alloc")]
@@ -54,14 +56,6 @@ pub use rushlight_kernels_portable::internal::{KERNELS, typed as ops};
 pub use rushlight_runtime::*;
 #[cfg(feature = "std")]
 pub use thread_pool::ThreadPool;
-
-/// Kernels and memory on NVIDIA GPUs.
-#[cfg(feature = "cuda")]
-pub mod cuda {
-    #[doc(inline)]
-    pub use rushlight_kernels_cuda::internal::{KERNELS, typed as ops};
-    pub use rushlight_kernels_cuda::{Buffer, Gpu};
-}
 
 /// A registry of every built-in kernel, with room for your own tables.
 ///

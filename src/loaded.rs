@@ -4,6 +4,9 @@
 
 use alloc::vec::Vec;
 
+#[cfg(feature = "cuda")]
+use rushlight_kernels_cuda::{Gpu, internal::Resident};
+
 use crate::buffer::Buffer;
 use crate::{
     Context, Error, ErrorKind, Executor, Method, Observer, Optimizer, Outputs, OwnedTensor, Port, Registry, Result,
@@ -18,6 +21,9 @@ pub(crate) struct Loaded<'p> {
     _slots: Vec<u8>,
     _constants: Buffer,
     unplanned: Vec<OwnedTensor>,
+    /// With this, the tensors are on a GPU, and the host's arena is left untouched.
+    #[cfg(feature = "cuda")]
+    resident: Option<Resident>,
 }
 
 impl<'p> Loaded<'p> {
@@ -39,12 +45,28 @@ impl<'p> Loaded<'p> {
             Some(rules) => rules.load(method, registry, lent.0, lent.1, lent.2),
             None => method.load_zeroed(registry, lent.0, lent.1),
         }?;
-        Ok(Self { executor, _arena: arena, _slots: slots, _constants: constants, unplanned })
+        Ok(Self {
+            executor,
+            _arena: arena,
+            _slots: slots,
+            _constants: constants,
+            unplanned,
+            #[cfg(feature = "cuda")]
+            resident: None,
+        })
     }
 
     /// `work` must take an executor of any lifetime, so it can neither keep this one's borrows nor swap it out.
     pub(crate) fn with<R>(&mut self, work: impl for<'m> FnOnce(&mut Executor<'m>) -> R) -> R {
         work(&mut self.executor)
+    }
+
+    pub(crate) fn reset(&mut self) -> Result<()> {
+        #[cfg(feature = "cuda")]
+        if let Some(resident) = &mut self.resident {
+            return resident.reset(&mut self.executor);
+        }
+        self.executor.reset()
     }
 
     pub(crate) fn run<R>(
@@ -54,11 +76,28 @@ impl<'p> Loaded<'p> {
         observer: Option<&mut dyn Observer>,
         read: impl FnOnce(Outputs<'_>) -> R,
     ) -> Result<R> {
+        #[cfg(feature = "cuda")]
+        if let Some(resident) = &mut self.resident {
+            return resident.run(&mut self.executor, context, inputs, observer).map(read);
+        }
         let mut unplanned: Vec<_> = self.unplanned.iter_mut().map(OwnedTensor::as_tensor_mut).collect();
         match observer {
             Some(observer) => self.executor.run_observed(context, inputs, &mut unplanned, observer),
             None => self.executor.run(context, inputs, &mut unplanned),
         }
         .map(read)
+    }
+}
+
+#[cfg(feature = "cuda")]
+impl<'p> Loaded<'p> {
+    pub(crate) fn choose_cuda_kernels(&mut self, registry: &Registry<'p>) {
+        self.executor.move_to(crate::Device::Cuda, registry);
+    }
+
+    pub(crate) fn move_to(&mut self, gpu: &Gpu, registry: &Registry<'p>) -> Result<()> {
+        self.choose_cuda_kernels(registry);
+        self.resident = Some(Resident::new(gpu, &mut self.executor)?);
+        Ok(())
     }
 }

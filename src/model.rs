@@ -8,8 +8,8 @@ use core::fmt;
 use crate::buffer::Buffer;
 use crate::loaded::Loaded;
 use crate::{
-    Context, Error, ErrorKind, Method, Observer, Optimizer, Outputs, OwnedTensor, Parallel, Program, Registry, Scalar,
-    Tensor, Value,
+    Context, Device, Error, ErrorKind, Method, Observer, Optimizer, Outputs, OwnedTensor, Parallel, Program, Registry,
+    Scalar, Tensor, Value,
 };
 
 /// A failure to load or run a [`Model`]: an [`Error`], with the details that need a heap to tell.
@@ -84,6 +84,34 @@ impl<'p> Model<'p> {
         Self { method, loaded, scratch: Buffer::default(), pool: None, random: (0, 0) }.with_scratch()
     }
 
+    /// Loads a method onto a GPU, where its weights, state and tensors then stay.
+    ///
+    /// Inputs may be on the host or on that GPU. [`run`](Self::run) copies the results to the host, and
+    /// [`run_with`](Self::run_with) lends them where they lie. `optimize` evaluates constants and fuses operators at
+    /// load. What has no CUDA kernel [runs on the host](crate::cuda::host_instructions).
+    ///
+    /// ```no_run
+    /// # use rushlight::{Model, ModelFile, Program, Tensor, cuda::Gpu};
+    /// let file = ModelFile::open("examples/digits/model.pte")?;
+    /// let program = Program::parse(file.as_ref())?;
+    /// let mut model = Model::on_gpu(&Gpu::open(0)?, &program, "forward", &rushlight::registry(), true)?;
+    /// let outputs = model.run(&[Tensor::new(&[0.0f32; 64], &[1, 1, 8, 8])?])?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[cfg(feature = "cuda")]
+    pub fn on_gpu(
+        gpu: &crate::cuda::Gpu,
+        program: &Program<'p>,
+        method: &str,
+        registry: &Registry<'p>,
+        optimize: bool,
+    ) -> Result<Self, ModelError> {
+        let optimizer = optimize.then_some(&rushlight_kernels_cuda::internal::OPTIMIZER);
+        let mut model = Self::with_optimizer(program, method, registry, optimizer)?;
+        model.loaded.move_to(gpu, registry)?;
+        model.with_scratch()
+    }
+
     /// Shares large kernels with the threads of `pool`. Results stay the same.
     pub fn with_parallel(self, pool: &'p dyn Parallel) -> Result<Self, ModelError> {
         Self { pool: Some(pool), ..self }.with_scratch()
@@ -107,7 +135,7 @@ impl<'p> Model<'p> {
 
     /// Puts mutable state back as it was after loading.
     pub fn reset(&mut self) -> Result<(), ModelError> {
-        Ok(self.loaded.with(|executor| executor.reset())?)
+        Ok(self.loaded.reset()?)
     }
 
     /// Runs the method on tensors, and returns copies of its results.
@@ -161,14 +189,22 @@ impl fmt::Debug for Model<'_> {
 }
 
 impl Output {
-    /// A copy of each of `outputs`.
+    /// A copy on the host of each of `outputs`.
     pub fn copies(outputs: &Outputs<'_>) -> crate::Result<Vec<Self>> {
         let copy = |position| match (outputs.is_tensor(position), outputs.scalar(position), outputs.str(position)) {
-            (true, ..) => Ok(Self::Tensor(OwnedTensor::contiguous(&outputs.tensor(position)?)?)),
+            (true, ..) => Self::copy_tensor(outputs, position).map(Self::Tensor),
             (_, Some(scalar), _) => Ok(Self::Scalar(scalar)),
             (.., text) => Ok(text.map_or(Self::None, |text| Self::Str(text.into()))),
         };
         (0..outputs.len()).map(copy).collect()
+    }
+
+    fn copy_tensor(outputs: &Outputs<'_>, position: usize) -> crate::Result<OwnedTensor> {
+        let tensor = outputs.tensor(position)?;
+        let Some(memory) = outputs.remote_memory() else { return OwnedTensor::contiguous(&tensor) };
+        let mut copy = OwnedTensor::zeros(tensor.with_device(Device::Cpu))?;
+        memory.read(&tensor, copy.bytes_mut())?;
+        if copy.dim_order().is_sorted() { Ok(copy) } else { OwnedTensor::contiguous(&copy.as_tensor()) }
     }
 
     /// The tensor, if it is one.

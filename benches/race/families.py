@@ -46,11 +46,11 @@ def cases() -> list[tuple[str, str, w.Args]]:
     ]
 
 
-def pytorch(op: str, args: w.Args) -> list[Callable[[], Any]]:
+def pytorch(op: str, args: w.Args, device: str = "cpu") -> list[Callable[[], Any]]:
     """The `.out` form on outputs that have their size already, and the allocating one: either may be the faster."""
     name, overload = op.split(".")
     packet = getattr(torch.ops.aten, name)
-    given = {key: torch.from_numpy(value) if isinstance(value, np.ndarray) else value for key, value in args.items()}
+    given = {key: torch.from_numpy(arg).to(device) if isinstance(arg, np.ndarray) else arg for key, arg in args.items()}
     results = packet(**given)
     names = [argument.name for argument in getattr(packet, overload)._schema.arguments if argument.is_out]
     outs = dict(zip(names, results if isinstance(results, tuple) else [results], strict=True))

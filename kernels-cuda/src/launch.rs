@@ -8,7 +8,8 @@ use std::sync::MutexGuard;
 use rushlight_runtime::{Context, DType, Error, ErrorKind, Result, Tensor, TensorMut};
 
 use crate::Gpu;
-use crate::gpu::{Card, Queue, Reporter};
+use crate::common::data::Data;
+use crate::gpu::{Card, Gemm, Queue, Reporter};
 
 /// The size of a block, unless a kernel says otherwise.
 pub const THREADS: usize = 256;
@@ -22,7 +23,12 @@ pub enum Arg {
 }
 
 impl Arg {
-    /// The C++ type of a real dtype's elements.
+    /// Stands in for an element type that the kernel asks for as it runs.
+    pub const ANY: Self = Self::Name("Any");
+
+    pub const POSITION: Self = Self::Name("Position");
+
+    /// The C++ type of a dtype's elements.
     pub fn element(dtype: DType) -> Self {
         Self::Name(match dtype {
             DType::Bool => "Bool",
@@ -35,6 +41,9 @@ impl Arg {
             DType::BF16 => "BFloat",
             DType::F32 => "float",
             DType::F64 => "double",
+            DType::Complex32 => "Complex<Half>",
+            DType::Complex64 => "Complex<float>",
+            DType::Complex128 => "Complex<double>",
             _ => "void",
         })
     }
@@ -65,20 +74,31 @@ impl fmt::Display for Arg {
 
 /// The template arguments of one instantiation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Args([Option<Arg>; 4]);
+pub struct Args([Option<Arg>; MAX_ARGS]);
+
+const MAX_ARGS: usize = 12;
 
 impl<const N: usize> From<[Arg; N]> for Args {
     fn from(args: [Arg; N]) -> Self {
-        const { assert!(N <= 4) };
-        Self(std::array::from_fn(|i| args.get(i).copied()))
+        const { assert!(N <= MAX_ARGS) };
+        args.into_iter().collect()
+    }
+}
+
+impl FromIterator<Arg> for Args {
+    fn from_iter<I: IntoIterator<Item = Arg>>(args: I) -> Self {
+        let mut args = args.into_iter().fuse();
+        Self(std::array::from_fn(|_| args.next()))
     }
 }
 
 /// A `__global__` function template.
 pub struct Template {
     pub name: &'static str,
-    /// Every instantiation that may be launched, so that a test can compile them all.
+    /// Instantiations that between them have all of the kernel's code, so that a test can compile it.
+    #[cfg_attr(not(test), expect(dead_code))]
     pub instances: fn() -> Vec<Args>,
+    pub starts_early: bool,
     file: &'static str,
     params: &'static str,
     params_size: usize,
@@ -109,6 +129,8 @@ pub trait Params {
     const NAME: &str;
     /// The constants of that file which the host relies on.
     const CONSTANTS: &[(&str, usize)] = &[];
+    /// Whether the kernels call `await_earlier_kernels`, and so may start before those have finished.
+    const STARTS_EARLY: bool = false;
 }
 
 /// A [`Template`] that takes a `P`.
@@ -120,8 +142,22 @@ pub struct Kernel<P> {
 impl<P: Params> Kernel<P> {
     pub const fn new(name: &'static str, instances: fn() -> Vec<Args>) -> Self {
         let (file, params, constants) = (P::FILE, P::NAME, P::CONSTANTS);
-        let template = Template { name, instances, file, params, params_size: size_of::<P>(), constants };
+        let template = Template {
+            name,
+            instances,
+            starts_early: P::STARTS_EARLY,
+            file,
+            params,
+            params_size: size_of::<P>(),
+            constants,
+        };
         Self { template, params: PhantomData }
+    }
+
+    /// For template arguments that another file defines, which includes the kernel's own.
+    pub const fn in_file(mut self, file: &'static str) -> Self {
+        self.template.file = file;
+        self
     }
 
     /// A kernel with no template parameters.
@@ -143,6 +179,11 @@ impl Grid {
         Self { blocks, threads: THREADS, shared_bytes: 0 }
     }
 
+    /// A thread for each of `count` things.
+    pub fn for_each(count: usize) -> Self {
+        Self::of(count.div_ceil(THREADS))
+    }
+
     pub fn with_threads(self, threads: usize) -> Self {
         Self { threads, ..self }
     }
@@ -161,6 +202,7 @@ pub fn scratch_bytes<const N: usize>(parts: [usize; N]) -> usize {
 
 /// One call of an operator.
 pub struct Call<'a> {
+    gpu: &'a Gpu,
     queue: MutexGuard<'a, Queue>,
     reporter: Reporter,
     scratch: Range<usize>,
@@ -171,8 +213,9 @@ impl<'a> Call<'a> {
         let no_gpu = || Error::new(ErrorKind::Device, "", "runs on CUDA, so its context must come from a `Gpu`");
         let scratch = context.device_scratch();
         let scratch = scratch.address()..scratch.address() + scratch.len();
-        let mut queue = context.accelerator::<Gpu>().ok_or_else(no_gpu)?.queue();
-        Ok(Self { reporter: queue.status.reporter(context.operator()), queue, scratch })
+        let gpu = context.accelerator::<Gpu>().ok_or_else(no_gpu)?;
+        let mut queue = gpu.queue();
+        Ok(Self { gpu, reporter: queue.status.reporter(context.operator(), gpu.instruction()), queue, scratch })
     }
 
     pub fn card(&self) -> &Card {
@@ -197,13 +240,26 @@ impl<'a> Call<'a> {
         Ok(address)
     }
 
+    /// The same for `count` elements.
+    pub fn take_elements(&mut self, count: usize, dtype: DType) -> Result<Data> {
+        self.take_scratch(count.saturating_mul(dtype.size())).map(|address| Data::at(address, dtype))
+    }
+
+    pub fn gemm(&mut self, gemm: &Gemm) -> Result<()> {
+        self.queue.gemm(self.gpu.launch_stream(), gemm, self.gpu.allows_tf32())
+    }
+
+    /// An empty grid launches nothing.
     pub fn launch<P>(&mut self, kernel: &Kernel<P>, args: impl Into<Args>, grid: Grid, params: &P) -> Result<()> {
-        self.queue.launch(&kernel.template, args.into(), grid, params)
+        match grid.blocks {
+            0 => Ok(()),
+            _ => self.queue.launch(self.gpu.launch_stream(), &kernel.template, args.into(), grid, params),
+        }
     }
 
     /// Waits for the size that a queued kernel counts. A call that does this cannot be captured in a graph.
     pub fn wait_for_total(&mut self) -> Result<usize> {
-        self.queue.finish()?;
+        self.gpu.finish_with(&self.queue)?;
         Ok(self.queue.status.total())
     }
 }

@@ -4,6 +4,8 @@ mod common;
 mod gpu;
 mod launch;
 mod ops;
+mod optimize;
+mod program;
 mod sources;
 
 pub use gpu::{Buffer, Gpu};
@@ -11,8 +13,11 @@ pub use gpu::{Buffer, Gpu};
 // Kernels take addresses and sizes in 64 bits, and their parameters are mirrored with `usize`.
 const _: () = assert!(usize::BITS == 64, "CUDA needs a 64-bit host");
 
-/// The code generated from `functions.yaml`. It may change in any release.
+/// Whole methods, for the facade's `Model`, and the code generated from `functions.yaml`. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::optimize::OPTIMIZER;
+    pub use crate::program::{Resident, runs_on_host};
+
     include!(concat!(env!("OUT_DIR"), "/table.rs"));
 }

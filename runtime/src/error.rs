@@ -139,12 +139,13 @@ impl Error {
         self
     }
 
-    #[must_use]
+    /// Likewise names the instruction.
     #[doc(hidden)]
     #[cold]
     #[inline(never)]
+    #[must_use]
     pub fn at_instruction(self, index: usize) -> Self {
-        Self { instruction: NonZeroU32::new((index as u32).wrapping_add(1)), ..self }
+        Self { instruction: self.instruction.or(NonZeroU32::new((index as u32).wrapping_add(1))), ..self }
     }
 
     /// Names the argument, in place of any named before.

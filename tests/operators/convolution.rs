@@ -5,7 +5,7 @@ use fastrand::Rng;
 use crate::harness::*;
 use crate::samples::*;
 
-on_every_device!(convolution_takes_any_geometry, convolution_takes_the_layers_of_networks, gradients_take_any_geometry);
+on_every_device!(convolution_takes_any_geometry, convolution_takes_the_layers_of_networks);
 
 /// An ordinary convolution from `wide` to `narrow`. A transposed one runs the other way.
 #[derive(Debug)]
@@ -159,7 +159,9 @@ fn convolution_takes_the_layers_of_networks(bench: &Bench) {
     }
 }
 
-fn gradients_take_any_geometry(bench: &Bench) {
+#[test]
+fn gradients_take_any_geometry() {
+    let bench = Bench::cpu();
     let rng = &mut Rng::with_seed(3);
     for dtype in [DType::F32, DType::F64].repeat(30) {
         let (geometry, transposed) = (Geometry::random(rng), rng.bool());

@@ -3,6 +3,7 @@
 //! `cases/<family>.txt` holds small calls, and `snapshots/` their results: one set for all backends. Each family's
 //! module holds its kernels to a naive reference, on seeded inputs that are large enough to reach every path.
 
+mod agreement;
 mod firmware;
 mod harness;
 mod hostile;

@@ -6,11 +6,11 @@ use rushlight::{Context, TensorMut, ops};
 use crate::harness::*;
 use crate::samples::*;
 
-on_every_device!(draws_have_their_distributions, dropout_scales_what_its_mask_keeps);
-
 const LEN: usize = 70_001;
 
-fn draws_have_their_distributions(bench: &Bench) {
+#[test]
+fn draws_have_their_distributions() {
+    let bench = Bench::cpu();
     for dtype in [DType::F16, DType::F32, DType::F64] {
         let draw = |operator| floats(&bench.run(operator, [("size", ints(&[LEN])), ("out", out_of(dtype, &[0]))])[0]);
         let (uniform, normal) = (draw("aten::rand.out"), draw("aten::randn.out"));
@@ -28,7 +28,9 @@ fn draws_have_their_distributions(bench: &Bench) {
     }
 }
 
-fn dropout_scales_what_its_mask_keeps(bench: &Bench) {
+#[test]
+fn dropout_scales_what_its_mask_keeps() {
+    let bench = Bench::cpu();
     let input = sample(&mut Rng::with_seed(1), DType::F32, &[301, 233]);
     let args = [("input", arg(&input)), ("p", scalar(0.75)), ("train", scalar(true)), ("out1", out_in(&[1, 0]))];
     let got = bench.run("aten::native_dropout.out", args);

@@ -103,7 +103,8 @@ fn scans_take_any_dim(bench: &Bench) {
         let (what, mut order) = (format!("{input:?} along {dim}"), || out_in(&random_dim_order(rng, 3)));
         let got = bench.run("aten::cumsum.out", [("self", arg(&input)), ("dim", int(dim)), ("out", order())]);
         assert_close(&got[0], &sums, tolerance(input.dtype()), &what);
-        let got = bench.run(
+        // It has no CUDA kernel.
+        let got = Bench::cpu().run(
             "aten::cummin.out",
             [("self", arg(&input)), ("dim", int(dim)), ("values", order()), ("indices", order())],
         );

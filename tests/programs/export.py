@@ -125,6 +125,8 @@ def main() -> None:
         lambda x, y: (x.repeat(1, 2, 1, 1), torch.bucketize(x, y), x.roll(1, 1)),
         [(image, torch.tensor([-1.0, 0.0, 1.0]))],
     )
+    calls = [(torch.tensor([4, 0, 2]), torch.randn(5, 3))]
+    write("lookup", "an index that may be out of range", lambda x, y: (F.embedding(x + 0, y * 2).relu(),), calls)
     write("chain", "200 instructions on two elements", chain, [(torch.randn(2), torch.tensor([1.0, -1.0]))])
     write(
         "transformer",

@@ -5,6 +5,7 @@
 mod damage;
 mod errors;
 mod fixtures;
+mod gpu;
 mod memory;
 mod optimizer;
 mod random;

@@ -4,16 +4,20 @@ use std::io::Write;
 use std::mem::MaybeUninit;
 
 use anyhow::{Context, Result};
-use rushlight::{Method, Port, Registry, ThreadPool};
+use rushlight::{Device, Method, Port, Registry, ThreadPool};
 use serde::Serialize;
 
-use super::ProgramFiles;
+use super::{DeviceName, ProgramFiles};
+use crate::engine::device::host_instructions;
 use crate::host;
 
 #[derive(clap::Args)]
 pub struct Options {
     #[command(flatten)]
     files: ProgramFiles,
+    /// Also name the instructions that would leave this device for the host
+    #[arg(long, value_enum, default_value = "cpu")]
+    device: DeviceName,
     /// Size the scratch for this many threads
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: u16,
@@ -30,11 +34,18 @@ struct MethodReport {
     instructions: usize,
     operators: Vec<String>,
     missing: Vec<String>,
+    /// Unknown while anything is missing, like the scratch.
+    host_instructions: Option<Vec<HostInstruction>>,
     arena_bytes: usize,
     slot_bytes: usize,
-    /// The scratch is unknown while anything is missing.
     minimum_scratch_bytes: Option<usize>,
     preferred_scratch_bytes: Option<usize>,
+}
+
+#[derive(Serialize)]
+struct HostInstruction {
+    index: usize,
+    operator: &'static str,
 }
 
 #[derive(Serialize)]
@@ -50,7 +61,7 @@ struct PortReport {
 pub fn run(options: &Options, stdout: &mut dyn Write) -> Result<()> {
     let (registry, pool) = (rushlight::registry(), ThreadPool::new(options.threads.into())?);
     let methods = options.files.open(|program| {
-        let report = |name| MethodReport::new(&program.method(name)?, &registry, &pool);
+        let report = |name| MethodReport::new(&program.method(name)?, &registry, &pool, options.device.into());
         program
             .method_names()
             .map(report)
@@ -64,7 +75,7 @@ pub fn run(options: &Options, stdout: &mut dyn Write) -> Result<()> {
 }
 
 impl MethodReport {
-    fn new<'p>(method: &Method<'p>, registry: &Registry<'p>, pool: &ThreadPool) -> Result<Self> {
+    fn new<'p>(method: &Method<'p>, registry: &Registry<'p>, pool: &ThreadPool, device: Device) -> Result<Self> {
         let mut missing = Vec::new();
         method.missing(registry, |item| missing.push(item.to_string()));
         let scratch = missing.is_empty().then(|| {
@@ -73,6 +84,8 @@ impl MethodReport {
             anyhow::Ok(method.scratch_size(registry, &mut rushlight::Context::new().with_parallel(pool), slots)?)
         });
         let scratch = scratch.transpose()?;
+        let on_host = missing.is_empty().then(|| host_instructions(device, method)).transpose()?;
+        let on_host = on_host.map(|all| all.into_iter().map(|(index, operator)| HostInstruction { index, operator }));
         let operator = |(name, overload): (&str, &str)| [name, overload].join(".").trim_end_matches('.').to_owned();
         Ok(Self {
             name: method.name().into(),
@@ -81,6 +94,7 @@ impl MethodReport {
             instructions: method.instruction_count(),
             operators: method.operators().map(operator).collect(),
             missing,
+            host_instructions: on_host.map(Iterator::collect),
             arena_bytes: method.arena_bytes(),
             slot_bytes: method.slot_bytes(),
             minimum_scratch_bytes: scratch.map(|size| size.minimum()),
@@ -100,6 +114,9 @@ impl MethodReport {
         line("instructions", &self.instructions.to_string())?;
         self.operators.iter().try_for_each(|operator| line("operator", operator))?;
         self.missing.iter().try_for_each(|item| line("MISSING", item))?;
+        for HostInstruction { index, operator } in self.host_instructions.iter().flatten() {
+            line("on the host", &format!("instruction {index}, {operator}"))?;
+        }
         line("arena", &format!("{} bytes", self.arena_bytes))?;
         line("slots", &format!("{} bytes", self.slot_bytes))?;
         if let (Some(minimum), Some(preferred)) = (self.minimum_scratch_bytes, self.preferred_scratch_bytes) {

@@ -10,6 +10,8 @@ use rushlight::{Instruction, Observer};
 /// Calls and time, by operator.
 #[derive(Default)]
 pub struct Profile {
+    /// The instructions that leave the GPU for the host.
+    pub on_host: Vec<(usize, &'static str)>,
     started: Option<Instant>,
     operators: BTreeMap<&'static str, (usize, Duration)>,
 }
@@ -39,6 +41,10 @@ impl Profile {
             let (micros, share) = (time.as_secs_f64() * 1e6 / runs as f64, 100.0 * time.div_duration_f64(total));
             writeln!(to, "{micros:12.1} {share:6.1} {:6}  {name}", calls / runs)?;
         }
-        Ok(writeln!(to, "{:12.1} {:6} {:6}  total", total.as_secs_f64() * 1e6 / runs as f64, "", "")?)
+        writeln!(to, "{:12.1} {:6} {:6}  total", total.as_secs_f64() * 1e6 / runs as f64, "", "")?;
+        for (index, operator) in &self.on_host {
+            writeln!(to, "on the host: instruction {index}, {operator}")?;
+        }
+        Ok(())
     }
 }

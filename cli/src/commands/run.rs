@@ -4,12 +4,13 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
-use rushlight::{Device, Model, Observer, Output, OwnedTensor, Port, Program, Scalar, ThreadPool, Value};
+use anyhow::{Context, Result, bail};
+use rushlight::{Meta, Observer, Output, OwnedTensor, Port, Program, Scalar, ThreadPool, Value};
 
 use super::further_calls::FurtherCalls;
 use super::profile::Profile;
 use super::{ProgramFiles, Report, Where};
+use crate::engine::device::{Backend, Memory, host_instructions};
 use crate::formats::{files, literal, print, wire};
 use crate::host;
 
@@ -47,7 +48,8 @@ pub struct Options {
 struct Inputs(Vec<Input>);
 
 enum Input {
-    Tensor(Box<OwnedTensor>),
+    /// On the device that runs the method.
+    Tensor(Box<(Meta, Memory)>),
     Scalar(Scalar),
     Str(String),
     None,
@@ -62,7 +64,6 @@ struct Results {
 
 pub fn run(options: &Options, stdout: &mut dyn Write) -> Result<()> {
     let settings = options.place.settings();
-    ensure!(settings.device == Device::Cpu, "programs run on the CPU only; `call` runs single operators on a GPU");
     let pool = (settings.threads != 1).then(|| ThreadPool::new(settings.threads)).transpose()?;
     let results = options.files.open(|program| options.execute(&program, pool.as_ref()))?;
     if options.profile {
@@ -80,9 +81,8 @@ impl Options {
             let bytes = unplanned.chain([method.arena_bytes(), method.slot_bytes()]).fold(0, usize::saturating_add);
             host::require_memory(bytes).with_context(in_file)?;
         }
-        let optimizer = (!self.no_optimize).then_some(&rushlight::OPTIMIZER);
-        let mut model =
-            Model::with_optimizer(program, &self.method, &rushlight::registry(), optimizer).with_context(in_file)?;
+        let backend = Backend::open(&self.place.settings())?;
+        let mut model = backend.load(program, &self.method, !self.no_optimize).with_context(in_file)?;
         model = model.with_seed(self.place.seed);
         if let Some(pool) = pool {
             model = model.with_parallel(pool)?;
@@ -90,15 +90,18 @@ impl Options {
         model.set_instruction_limit(self.max_instructions);
 
         let ports: Vec<Port<'_>> = model.method().inputs().collect();
-        let calls = [&self.inputs].into_iter().chain(&self.then.0).map(|texts| Inputs::read(texts, &ports));
+        let calls = [&self.inputs].into_iter().chain(&self.then.0).map(|texts| Inputs::read(texts, &ports, &backend));
         let calls = calls.collect::<Result<Vec<_>>>()?;
         let (mut results, repetitions) = (Results::default(), self.report.repetitions());
+        if self.profile {
+            results.profile.on_host = host_instructions(backend.device(), model.method())?;
+        }
         for inputs in &calls {
             // When there is a benchmark, the profile is of that alone: a first call pays for cold memory.
             let observer = (self.profile && repetitions == 0).then_some(&mut results.profile as &mut dyn Observer);
             results
                 .calls
-                .push(inputs.lend(|values| model.run_with(values, observer, |outputs| Output::copies(&outputs)))??);
+                .push(inputs.lend(|values| model.run_with(values, observer, |outputs| Output::copies(&outputs)))???);
         }
         let warm_up = repetitions.div_ceil(10);
         calls[0].lend(|values| {
@@ -109,7 +112,7 @@ impl Options {
                 results.times.extend((round >= warm_up).then_some(time));
                 anyhow::Ok(())
             })
-        })?;
+        })??;
         Ok(results)
     }
 
@@ -146,28 +149,31 @@ impl Options {
 
 impl Inputs {
     /// Inputs past the method's are read as tensors, and left for it to refuse.
-    fn read(texts: &[String], ports: &[Port<'_>]) -> Result<Self> {
-        let read = |(position, text): (usize, &String)| Input::read(text, ports.get(position));
+    fn read(texts: &[String], ports: &[Port<'_>], backend: &Backend) -> Result<Self> {
+        let read = |(position, text): (usize, &String)| Input::read(text, ports.get(position), backend);
         texts.iter().enumerate().map(read).collect::<Result<_>>().map(Self)
     }
 
-    fn lend<R>(&self, work: impl FnOnce(&[Value<'_, '_>]) -> R) -> R {
-        let views =
-            self.0.iter().map(|input| if let Input::Tensor(tensor) = input { Some(tensor.as_tensor()) } else { None });
-        let views: Vec<_> = views.collect();
+    fn lend<R>(&self, work: impl FnOnce(&[Value<'_, '_>]) -> R) -> Result<R> {
+        let views = self.0.iter().map(|input| match input {
+            Input::Tensor(placed) => placed.1.tensor(placed.0, 0..placed.0.nbytes()).map(Some),
+            _ => Ok(None),
+        });
+        let views = views.collect::<Result<Vec<_>, _>>()?;
         let values = self.0.iter().zip(&views).map(|(input, view)| match input {
             Input::Scalar(number) => (*number).into(),
             Input::Str(text) => Value::Str(text),
             Input::Tensor(_) | Input::None => view.as_ref().into(),
         });
-        work(&values.collect::<Vec<_>>())
+        Ok(work(&values.collect::<Vec<_>>()))
     }
 }
 
 impl Input {
-    fn read(text: &str, port: Option<&Port<'_>>) -> Result<Self> {
+    fn read(text: &str, port: Option<&Port<'_>>, backend: &Backend) -> Result<Self> {
         let is_file = files::names_tensor(text) || std::path::Path::new(text).exists();
         let tensor = || if is_file { files::read(text) } else { literal::tensor(&literal::parse(text)?) };
+        let place = |tensor: OwnedTensor| anyhow::Ok(Self::Tensor(Box::new((*tensor, backend.adopt(tensor)?))));
         Ok(match port.map(|port| (port.meta(), port.scalar())) {
             Some((None, Some(_))) if is_file => match tensor()? {
                 tensor if tensor.numel() == 1 => Self::Scalar(host::read_number(tensor.dtype(), tensor.bytes())),
@@ -178,10 +184,10 @@ impl Input {
             Some((None, None)) => Self::Str(text.into()),
             // Files are in C order, whatever the method's, and an unplanned input is read where it lies.
             Some((Some(meta), _)) if !meta.is_contiguous() => match tensor()? {
-                tensor if tensor.rank() != meta.rank() => Self::Tensor(Box::new(tensor)),
-                tensor => Self::Tensor(Box::new(OwnedTensor::reordered(&tensor.as_tensor(), meta.dim_order())?)),
+                tensor if tensor.rank() != meta.rank() => place(tensor)?,
+                tensor => place(OwnedTensor::reordered(&tensor.as_tensor(), meta.dim_order())?)?,
             },
-            _ => Self::Tensor(Box::new(tensor()?)),
+            _ => place(tensor()?)?,
         })
     }
 }

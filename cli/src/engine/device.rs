@@ -1,4 +1,4 @@
-//! All that differs between devices: their memory and their context.
+//! All that differs between devices: their memory, their context and their models.
 
 use std::ops::Range;
 #[cfg(feature = "cuda")]
@@ -7,8 +7,9 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 #[cfg(feature = "cuda")]
 use rushlight::cuda::{Buffer, Gpu};
-use rushlight::{Context, DType, Device, Meta, OwnedTensor, Tensor, TensorMut};
+use rushlight::{Context, DType, Device, Meta, Method, Model, ModelError, OwnedTensor, Program, Tensor, TensorMut};
 
+use super::Settings;
 use crate::host;
 
 /// Fresh memory holds this, so that a kernel that skips an element, or trusts its scratch, gives a wrong result.
@@ -27,11 +28,11 @@ pub enum Memory {
 }
 
 impl Backend {
-    pub fn open(device: Device) -> Result<Self> {
-        match device {
+    pub fn open(settings: &Settings) -> Result<Self> {
+        match settings.device {
             Device::Cpu => Ok(Self::Cpu),
             #[cfg(feature = "cuda")]
-            Device::Cuda => Ok(Self::Cuda(Gpu::open(0)?.into())),
+            Device::Cuda => Ok(Self::Cuda(Gpu::open(0)?.with_tf32(settings.tf32).into())),
             other => bail!("this build has no {other} support"),
         }
     }
@@ -41,6 +42,24 @@ impl Backend {
             Self::Cpu => Device::Cpu,
             #[cfg(feature = "cuda")]
             Self::Cuda(_) => Device::Cuda,
+        }
+    }
+
+    pub fn load<'p>(&self, program: &Program<'p>, method: &str, optimize: bool) -> Result<Model<'p>, ModelError> {
+        let registry = &rushlight::registry();
+        match self {
+            Self::Cpu => Model::with_optimizer(program, method, registry, optimize.then_some(&rushlight::OPTIMIZER)),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(gpu) => Model::on_gpu(gpu, program, method, registry, optimize),
+        }
+    }
+
+    /// Memory that holds the bytes of `tensor`.
+    pub fn adopt(&self, tensor: OwnedTensor) -> Result<Memory> {
+        match self {
+            Self::Cpu => Ok(Memory::Host(tensor)),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(gpu) => Ok(Memory::Cuda(gpu.clone(), gpu.upload(tensor.bytes())?)),
         }
     }
 
@@ -59,6 +78,17 @@ impl Backend {
                 Ok(Memory::Cuda(gpu.clone(), buffer))
             }
         }
+    }
+}
+
+/// The instructions that a model on `device` leaves to the host, each as its index and its operator.
+#[cfg_attr(not(feature = "cuda"), expect(unused_variables))]
+pub fn host_instructions(device: Device, method: &Method<'_>) -> Result<Vec<(usize, &'static str)>> {
+    match device {
+        Device::Cpu => Ok(Vec::new()),
+        #[cfg(feature = "cuda")]
+        Device::Cuda => Ok(rushlight::cuda::host_instructions(method, &rushlight::registry())?),
+        other => bail!("this build has no {other} support"),
     }
 }
 

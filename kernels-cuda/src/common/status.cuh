@@ -2,7 +2,14 @@
 #pragma once
 #include "common/prelude.cuh"
 
-enum Fault : u32 { INDEX_OUT_OF_RANGE = 1, NEGATIVE_COUNT, TOTAL_OVERFLOWS, TOTAL_DIFFERS };
+enum Fault : u32 {
+    INDEX_OUT_OF_RANGE = 1,
+    NEGATIVE_COUNT,
+    TOTAL_OVERFLOWS,
+    TOTAL_DIFFERS,
+    DIVISION_BY_ZERO,
+    SOURCE_TOO_SHORT,
+};
 
 // In device memory, one for each stream. All zero while no fault is pending.
 struct Status {

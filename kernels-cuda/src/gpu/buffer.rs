@@ -60,7 +60,7 @@ impl Buffer {
         unsafe { DeviceMemory::new(self.address(), self.len()) }
     }
 
-    pub(super) fn address_of(&self, bytes: &Range<usize>) -> Result<usize> {
+    pub(crate) fn address_of(&self, bytes: &Range<usize>) -> Result<usize> {
         if bytes.start > bytes.end || bytes.end > self.len() {
             let error = Error::invalid("", "bytes {} to {} are not inside a buffer of {}");
             return Err(error.with(bytes.start).with(bytes.end).with(self.len()));

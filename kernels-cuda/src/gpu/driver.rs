@@ -26,6 +26,7 @@ pub struct Card {
 
 /// A stream of a device's primary context, which is the context that the CUDA runtime and PyTorch use.
 pub struct Stream {
+    pub ordinal: usize,
     device: sys::CUdevice,
     context: sys::CUcontext,
     handle: sys::CUstream,
@@ -53,7 +54,7 @@ impl Stream {
         let device = find_device(ordinal)?;
         // SAFETY: the driver has just given this device.
         let context = unsafe { api::primary_ctx::retain(device) }.map_err(failed)?;
-        Ok(Self { device, context, handle: handle.cast(), is_owned: false })
+        Ok(Self { ordinal, device, context, handle: handle.cast(), is_owned: false })
     }
 
     pub fn card(&self) -> Result<Card> {
@@ -93,27 +94,50 @@ impl Stream {
         self.wait()
     }
 
-    pub fn fill(&self, memory: &Memory, byte: u8) -> Result<()> {
+    /// Sets the first `len` bytes, or all if there are fewer.
+    pub fn fill(&self, memory: &Memory, len: usize, byte: u8) -> Result<()> {
         self.bind()?;
         // SAFETY: `memory` is allocated, and waits for its stream before it is freed.
-        unsafe { api::memset_d8_async(memory.address as u64, byte, memory.len, self.handle) }.map_err(failed)
+        unsafe { api::memset_d8_async(memory.address as u64, byte, len.min(memory.len), self.handle) }.map_err(failed)
     }
 
-    /// Queues `function`, whose one parameter `params` must mirror.
-    pub fn launch<P>(&self, function: &Function, grid: Grid, params: &P) -> Result<()> {
+    /// Queues `function`, whose one parameter `params` must mirror. If it `starts_early` it waits for earlier kernels itself.
+    pub fn launch<P>(&self, function: &Function, grid: Grid, starts_early: bool, params: &P) -> Result<()> {
         let Ok(blocks) = i32::try_from(grid.blocks) else {
             return Err(Error::invalid("", "needs {} blocks, more than a GPU can launch").with(grid.blocks));
         };
         self.bind()?;
-        let (blocks, threads) = ((blocks as u32, 1, 1), (grid.threads as u32, 1, 1));
+        let mut early = sys::CUlaunchAttribute {
+            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+            pad: [0; 4],
+            value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
+        };
+        let config = sys::CUlaunchConfig {
+            gridDimX: blocks as u32,
+            gridDimY: 1,
+            gridDimZ: 1,
+            blockDimX: grid.threads as u32,
+            blockDimY: 1,
+            blockDimZ: 1,
+            sharedMemBytes: grid.shared_bytes as u32,
+            hStream: self.handle,
+            attrs: &mut early,
+            numAttrs: starts_early.into(),
+        };
         let params = &mut [ptr::from_ref(params).cast_mut().cast()];
         // SAFETY: the function's module is loaded. It was compiled with a check that its parameter has the size of
         // `P`, which the driver copies before it returns. Kernels touch only the ranges that plans describe.
-        unsafe { api::launch_kernel(function.handle, blocks, threads, grid.shared_bytes as u32, self.handle, params) }
+        unsafe { sys::cuLaunchKernelEx(&config, function.handle, params.as_mut_ptr(), ptr::null_mut()) }
+            .result()
             .map_err(failed)
     }
 
-    fn bind(&self) -> Result<()> {
+    pub fn handle(&self) -> sys::CUstream {
+        self.handle
+    }
+
+    /// Makes the context current on this thread.
+    pub fn bind(&self) -> Result<()> {
         // SAFETY: the context is retained until `self` is dropped.
         unsafe { api::ctx::set_current(self.context) }.map_err(failed)
     }
@@ -271,7 +295,10 @@ fn find_device(ordinal: usize) -> Result<sys::CUdevice> {
     api::device::get(ordinal as i32).map_err(failed)
 }
 
-fn failed(error: DriverError) -> Error {
+pub fn failed(error: DriverError) -> Error {
+    if error.0 == CUresult::CUDA_ERROR_OUT_OF_MEMORY {
+        return Error::new(ErrorKind::Memory, "", "the GPU is out of memory");
+    }
     let description = error.error_string().map_or("unknown error".into(), CStr::to_string_lossy);
     described(format!("the CUDA driver failed: {description} ({:?})", error.0))
 }

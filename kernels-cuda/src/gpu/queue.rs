@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use rushlight_runtime::Result;
 
+use super::blas::{Blas, Gemm};
 use super::cache::Cache;
 use super::compiler::{Recipe, compile};
 use super::driver::{Card, Function, Stream};
@@ -18,31 +19,41 @@ pub struct Queue {
     stream: Arc<Stream>,
     cache: Cache,
     loaded: HashMap<(&'static str, Args), Function>,
+    blas: Option<Blas>,
 }
 
 impl Queue {
     pub fn new(stream: Arc<Stream>) -> Result<Self> {
         let (card, status) = (stream.card()?, Status::new(&stream)?);
-        Ok(Self { card, status, stream, cache: Cache::from_environment(), loaded: HashMap::new() })
+        Ok(Self { card, status, stream, cache: Cache::from_environment(), loaded: HashMap::new(), blas: None })
     }
 
     /// An instantiation is fetched from the cache, or compiled, when it is first launched.
-    pub fn launch<P>(&mut self, template: &Template, args: Args, grid: Grid, params: &P) -> Result<()> {
+    pub fn launch<P>(
+        &mut self,
+        stream: &Stream,
+        template: &Template,
+        args: Args,
+        grid: Grid,
+        params: &P,
+    ) -> Result<()> {
         let function = match self.loaded.entry((template.name, args)) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(slot) => {
-                debug_assert!((template.instances)().contains(&args), "{} does not list {args:?}", template.name);
                 let recipe = recipe(template, args, self.card.architecture);
                 slot.insert(load(&self.stream, &self.card, &self.cache, &recipe)?)
             }
         };
-        self.stream.launch(function, grid, params)
+        let starts_early = template.starts_early && self.card.architecture >= 90;
+        stream.launch(function, grid, starts_early, params)
     }
 
-    /// Waits for the queued work, and returns the first fault that it found.
-    pub fn finish(&mut self) -> Result<()> {
-        self.stream.wait()?;
-        self.status.take_fault(&self.stream)
+    pub fn gemm(&mut self, stream: &Stream, gemm: &Gemm, allows_tf32: bool) -> Result<()> {
+        let blas = match &mut self.blas {
+            Some(blas) => blas,
+            none => none.insert(Blas::new(&self.stream)?),
+        };
+        blas.gemm(stream, gemm, allows_tf32)
     }
 }
 

@@ -4,14 +4,18 @@ use std::ptr;
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
+use rushlight_runtime::internal::ops::binary::division_by_zero;
 use rushlight_runtime::internal::ops::index_out_of_range;
+use rushlight_runtime::internal::ops::indexing::source_too_short;
 use rushlight_runtime::internal::ops::repeat::{negative_count, total_overflows, wrong_total};
 use rushlight_runtime::{Error, Result, Schema};
 
 use super::driver::{HostWords, Memory, Stream};
 
-/// A call's number has its operator's position in [`Status::operators`] in these low bits.
-const OPERATOR_BITS: u32 = 16;
+/// A call's number has its operator's position in [`Status::operators`] in the low bits, then its instruction plus one,
+/// and then a count that wraps.
+const OPERATOR_BITS: u32 = 12;
+const INSTRUCTION_BITS: u32 = 28;
 
 /// A kernel's way to the [`Status`].
 #[derive(Clone, Copy)]
@@ -34,13 +38,20 @@ struct Record {
 }
 
 impl Record {
-    fn error(&self) -> Error {
+    fn error(&self, operator: &'static Schema) -> Error {
         let [first, second] = self.numbers;
-        match self.fault {
-            1 => index_out_of_range("index", first, second as usize),
+        let has_indices = operator.params().iter().any(|param| param.name() == "indices");
+        let error = match self.fault {
+            1 => index_out_of_range(if has_indices { "indices" } else { "index" }, first, second as usize),
             2 => negative_count(first),
             3 => total_overflows(),
-            _ => wrong_total(first as usize, second as usize),
+            4 => wrong_total(first as usize, second as usize),
+            5 => division_by_zero(),
+            _ => source_too_short(first as usize, second as usize),
+        };
+        match ((self.call >> OPERATOR_BITS) % (1 << INSTRUCTION_BITS)).checked_sub(1) {
+            Some(instruction) => error.in_operator(operator).at_instruction(instruction as usize),
+            None => error.in_operator(operator),
         }
     }
 }
@@ -56,19 +67,21 @@ pub struct Status {
 impl Status {
     pub fn new(stream: &Arc<Stream>) -> Result<Self> {
         let record = Memory::new(stream, size_of::<Record>())?;
-        stream.fill(&record, 0)?;
+        stream.fill(&record, record.len(), 0)?;
         Ok(Self { record, mailbox: HostWords::new(stream)?, calls: 0, operators: Vec::new() })
     }
 
-    /// For a new call of `operator`.
-    pub fn reporter(&mut self, operator: &'static Schema) -> Reporter {
+    /// For a new call of `operator`, perhaps by a program's `instruction`.
+    pub fn reporter(&mut self, operator: &'static Schema, instruction: Option<usize>) -> Reporter {
         let operators = &mut self.operators;
         let position = operators.iter().position(|&known| ptr::eq(known, operator)).unwrap_or_else(|| {
             operators.push(operator);
             operators.len() - 1
         });
-        self.calls += 1;
-        let call = self.calls << OPERATOR_BITS | position as u64;
+        // No call's number is 0.
+        self.calls = self.calls % ((1 << (u64::BITS - INSTRUCTION_BITS - OPERATOR_BITS)) - 1) + 1;
+        let instruction = instruction.map_or(0, |index| (index as u64 + 1) % (1 << INSTRUCTION_BITS));
+        let call = (self.calls << INSTRUCTION_BITS | instruction) << OPERATOR_BITS | position as u64;
         Reporter { record: self.record.address(), mailbox: self.mailbox.address(), call }
     }
 
@@ -77,10 +90,10 @@ impl Status {
         let [1, _] = self.mailbox.get() else { return Ok(()) };
         let mut record = Record::zeroed();
         stream.read(self.record.address(), bytemuck::bytes_of_mut(&mut record))?;
-        stream.fill(&self.record, 0)?;
+        stream.fill(&self.record, self.record.len(), 0)?;
         self.mailbox.clear();
-        let operator = self.operators.get((record.call % (1 << OPERATOR_BITS)) as usize).copied();
-        Err(operator.into_iter().fold(record.error(), Error::in_operator))
+        let operator = self.operators.get((record.call % (1 << OPERATOR_BITS)) as usize);
+        operator.map_or(Ok(()), |operator| Err(record.error(operator)))
     }
 
     /// The size that the last kernel to count something found. The stream must be idle.

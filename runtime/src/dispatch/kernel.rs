@@ -249,7 +249,8 @@ impl Kernel {
             && self.key.iter().all(|key| other.key.contains(key))
     }
 
-    pub(crate) fn is_built_in(&self) -> bool {
+    #[doc(hidden)]
+    pub fn is_built_in(&self) -> bool {
         matches!(self.query, Query::BuiltIn)
     }
 }

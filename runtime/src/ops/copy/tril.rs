@@ -7,7 +7,7 @@ pub struct Tril<'a> {
     pub input: &'a Tensor<'a>,
     pub rows: usize,
     pub columns: usize,
-    diagonal: i64,
+    pub diagonal: i64,
 }
 
 impl Tril<'_> {

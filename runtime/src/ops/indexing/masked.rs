@@ -43,13 +43,12 @@ pub struct MaskedScatter<'a> {
 
 impl MaskedScatter<'_> {
     pub fn require_enough(&self, trues: usize) -> Result<()> {
-        if trues > self.source.numel() {
-            return Err(Error::invalid("source", "has {} elements, but `mask` picks {}")
-                .with(self.source.numel())
-                .with(trues));
-        }
-        Ok(())
+        if trues > self.source.numel() { Err(source_too_short(self.source.numel(), trues)) } else { Ok(()) }
     }
+}
+
+pub fn source_too_short(len: usize, trues: usize) -> Error {
+    Error::invalid("source", "has {} elements, but `mask` picks {}").with(len).with(trues)
 }
 
 pub fn masked_scatter_out<'a>(

@@ -43,7 +43,7 @@ fn scales(planes: &Planes<'_>, factors: [Option<f64>; 2], aligns_corners: bool) 
 
 pub struct Nearest<'a> {
     pub planes: Planes<'a>,
-    scales: [f32; 2],
+    pub scales: [f32; 2],
 }
 
 impl Nearest<'_> {

@@ -1,0 +1,12 @@
+//! The relations, and the logical operators, whose plans compute in bool.
+
+use rushlight_runtime::DTypeSet;
+
+pub use super::binary::{And, Or, Xor, function};
+use crate::common::map::{Map, functions, instances};
+use crate::launch::Kernel;
+
+pub static MAP: Kernel<Map> =
+    Kernel::new("map", || instances(RELATIONS, 2, DTypeSet::REAL).collect()).in_file("ops/comparison/functions.cuh");
+
+functions!(MAP, RELATIONS: AtLeast, AtMost, Equal, Greater, Less, Unequal);

@@ -1,0 +1,13 @@
+//! `_to_copy`, `_to_dim_order_copy`, `copy` and `copy_`
+
+use rushlight_runtime::internal::ops::conversion::Convert;
+use rushlight_runtime::{Context, Result, TensorMut};
+
+use crate::common::data::Data;
+use crate::common::loops::Loops;
+use crate::common::transfer::transfer;
+use crate::launch::Call;
+
+pub fn convert<const D: u32>(context: &mut Context<'_>, plan: &Convert<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+    transfer(&mut Call::new(context)?, Data::of_out(out), Data::of(plan.input), &Loops::beside(&plan.walk))
+}

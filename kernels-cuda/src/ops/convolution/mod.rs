@@ -1,0 +1,104 @@
+//! `convolution`, as a product of its filters with patches of the input that are never written out.
+
+use std::cmp::Reverse;
+
+use rushlight_runtime::internal::ops::convolution::{Convolution, Slide};
+use rushlight_runtime::{Context, Meta, Result, ScratchSize, TensorMut};
+
+use crate::common::data::Data;
+use crate::common::loops::{Loop, Loops};
+use crate::common::product::{Axis, Finish, Job, Sizes};
+use crate::common::walk::Divisor;
+use crate::launch::Call;
+
+/// The sizes and the strides of an image or a weight, as if it had three spatial dims.
+fn in_five_dims(meta: &Meta) -> [[usize; 5]; 2] {
+    let dim = |at: usize| if at < 2 { Some(at) } else { (at + meta.rank()).checked_sub(5).filter(|&dim| dim >= 2) };
+    let strides = meta.strides();
+    [
+        std::array::from_fn(|at| dim(at).map_or(1, |dim| meta.size(dim))),
+        std::array::from_fn(|at| dim(at).map_or(0, |dim| strides[dim])),
+    ]
+}
+
+fn sizes(plan: &Convolution<'_>) -> Sizes {
+    let ([input, _], [taps, _]) = (in_five_dims(plan.input), in_five_dims(plan.weight));
+    let reach = |(dim, slide): (usize, &Slide)| {
+        let spans = [input[2 + dim].saturating_mul(slide.stride), taps[2 + dim].saturating_mul(slide.dilation)];
+        spans.into_iter().fold(slide.padding.saturating_mul(2), usize::saturating_add)
+    };
+    let (filters, sums) = (plan.out_shape[1], plan.out_shape.iter().product::<usize>());
+    let largest =
+        plan.slides.iter().enumerate().map(reach).chain([plan.input.numel(), plan.weight.numel(), sums]).max();
+    Sizes {
+        dtype: plan.input.dtype(),
+        batches: plan.groups,
+        rows: filters / plan.groups,
+        columns: sums / filters.max(1),
+        terms: plan.weight.numel() / filters.max(1),
+        is_huge: largest.is_some_and(|largest| largest >= 1 << 30),
+    }
+}
+
+pub fn convolution_scratch(_: &Context<'_>, plan: &Convolution<'_>) -> ScratchSize {
+    ScratchSize::exactly(sizes(plan).scratch())
+}
+
+pub fn convolution<const D: u32>(
+    context: &mut Context<'_>,
+    plan: &Convolution<'_>,
+    out: &mut TensorMut<'_>,
+) -> Result<()> {
+    let finish =
+        Finish { addend: plan.bias.map_or(Data::ABSENT, Data::of), addend_strides: [1, 0], ..Finish::default() };
+    convolve(&mut Call::new(context)?, plan, finish, out)
+}
+
+pub fn convolve(call: &mut Call<'_>, plan: &Convolution<'_>, finish: Finish, out: &TensorMut<'_>) -> Result<()> {
+    let ([input, input_steps], [taps, weight_steps]) = (in_five_dims(plan.input), in_five_dims(plan.weight));
+    let ([pixels, out_steps], sizes) = (in_five_dims(out), sizes(plan));
+    let channels = input[1] / plan.groups;
+    let [filter_step, channel_step, group_step] = match plan.transposed {
+        true => [weight_steps[1], weight_steps[0], channels * weight_steps[0]],
+        false => [weight_steps[0], weight_steps[1], sizes.rows * weight_steps[0]],
+    };
+    let spreads = plan.transposed && plan.slides.iter().any(|slide| slide.stride > 1);
+    let is_checked =
+        |dim: usize| plan.slides[dim].padding > 0 || plan.transposed && (pixels[2 + dim] > 1 || taps[2 + dim] > 1);
+    let first_checked = (0..3).position(is_checked).unwrap_or(3);
+
+    let mut columns = [Loop { size: pixels[0], strides: [input_steps[0], out_steps[0], 0, 0, 0] }; 4];
+    let mut terms = [Loop { size: channels, strides: [input_steps[1], channel_step, 0, 0, 0] }; 4];
+    let (mut axes, mut right_start) = ([Axis::NONE; 3], 0usize);
+    for (dim, &Slide { stride, padding, dilation }) in plan.slides.iter().enumerate() {
+        // The input position is `origin + by_pixel * pixel + by_tap * tap`, over `spread`.
+        let [origin, by_pixel, by_tap, spread] = match plan.transposed {
+            true => [padding, 1, dilation.wrapping_neg(), stride],
+            false => [padding.wrapping_neg(), stride, dilation, 1],
+        };
+        let step = if spreads { 0 } else { input_steps[2 + dim] };
+        let moving = |by: usize, other: usize| {
+            let coordinate = |axis| if axis == dim && dim >= first_checked { by } else { 0 };
+            [by.wrapping_mul(step), other, coordinate(0), coordinate(1), coordinate(2)]
+        };
+        columns[1 + dim] = Loop { size: pixels[2 + dim], strides: moving(by_pixel, out_steps[2 + dim]) };
+        terms[1 + dim] = Loop { size: taps[2 + dim], strides: moving(by_tap, weight_steps[2 + dim]) };
+        axes[dim] = Axis { origin, size: input[2 + dim], stride: input_steps[2 + dim], spread: Divisor::new(spread) };
+        right_start = right_start.wrapping_add(origin.wrapping_mul(step));
+    }
+    // The weight is read in the order that it lies in.
+    terms.sort_unstable_by_key(|each| Reverse(each.strides[1]));
+    Job {
+        sizes,
+        tensors: [Data::of(plan.weight), Data::of(plan.input), Data::of_out(out)],
+        right_start,
+        batch_strides: [group_step, channels * input_steps[1], sizes.rows * out_steps[1]],
+        row_strides: [filter_step, out_steps[1]],
+        columns: columns.into_iter().collect(),
+        terms: terms.into_iter().collect::<Loops<5>>(),
+        axes,
+        checked_axes: 3 - first_checked,
+        finish,
+    }
+    .run(call)
+}

@@ -1,0 +1,6 @@
+#include "common/map.cuh"
+
+struct Arange {
+    i64 operator()(i64 position, i64 start, i64 step) const { return plus(start, times(step, position)); }
+    double operator()(i64 position, double start, double step) const { return start + rounded_product(step, double(position)); }
+};

@@ -1,0 +1,46 @@
+// `max_pool2d_with_indices`: the first greatest element of each window, or its last NaN.
+#include "common/pixels.cuh"
+
+struct MaxPool {
+    Pixels pixels;
+    Sliding windows[2];
+    i64* indices;
+    Data least;  // the result for a window that dilation leaves wholly in the padding
+};
+
+// The first position from `origin` on that is past the leading padding.
+inline i64 first_inside(const Sliding& window, i64 origin) {
+    if (origin >= 0) return origin;
+    return window.dilation == 1 ? 0 : (window.dilation - 1) - u32(-origin - 1) % u32(window.dilation);
+}
+
+// A square window of `SIDE` taps is unrolled, so that its loads overlap. A `SIDE` of 0 serves any window.
+template <class T, class Element, u32 SIDE> __global__ void __launch_bounds__(THREADS) max_pool(const __grid_constant__ MaxPool p) {
+    p.pixels.each([&](const Pixel& pixel) {
+        const Sliding &down = p.windows[0], &across = p.windows[1];
+        const i64 top = down.origin(pixel.at[0]), left = across.origin(pixel.at[1]);
+        const i64 first_y = first_inside(down, top), first_x = first_inside(across, left);
+        const T least = p.least.get<T, Constant>();
+        const auto read = [&](i64 y, i64 x) { return p.pixels.input.get<T, Element>(p.pixels.offset(pixel, y, x)); };
+        T best = least;
+        i64 index = first_y * across.size + first_x;
+        const auto meet = [&](T value, i64 y, i64 x) {
+            if (value > best || value != value) best = value, index = y * across.size + x;
+        };
+        if constexpr (SIDE != 0) {
+#pragma unroll
+            for (u32 tap = 0; tap < SIDE * SIDE; tap++) {
+                const i64 y = top + tap / SIDE * down.dilation, x = left + tap % SIDE * across.dilation;
+                meet(u64(y) < down.size && u64(x) < across.size ? read(y, x) : least, y, x);
+            }
+        } else {
+            const i64 bottom = smaller(down.size, top + down.kernel * down.dilation);
+            const i64 right = smaller(across.size, left + across.kernel * across.dilation);
+            for (i64 y = first_y; y < bottom; y += down.dilation) {
+                for (i64 x = first_x; x < right; x += across.dilation) meet(read(y, x), y, x);
+            }
+        }
+        p.pixels.out.set<Element>(thread_number(), best);
+        p.indices[pixel.second] = index;
+    });
+}

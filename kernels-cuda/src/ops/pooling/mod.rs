@@ -1,0 +1,54 @@
+//! `max_pool2d_with_indices`. The average pools are in `sampling`.
+
+use rushlight_runtime::internal::ops::integer_range;
+use rushlight_runtime::internal::ops::pooling::MaxPool as Plan;
+use rushlight_runtime::{Context, DTypeSet, Result, TensorMut};
+
+use crate::common::data::{Data, FEW_ELEMENTS, compute_type, compute_types};
+use crate::common::pixels::{Pixels, Sliding};
+use crate::launch::{Arg, Call, Kernel, Params, out_address};
+
+#[repr(C)]
+pub struct MaxPool {
+    pixels: Pixels,
+    windows: [Sliding; 2],
+    indices: usize,
+    least: Data,
+}
+
+impl Params for MaxPool {
+    const FILE: &str = "ops/pooling/max.cu";
+    const NAME: &str = "MaxPool";
+    const STARTS_EARLY: bool = true;
+}
+
+pub static MAX_POOL: Kernel<MaxPool> = Kernel::new("max_pool", || {
+    let untyped =
+        compute_types(DTypeSet::INTEGER.union(DTypeSet::FLOAT)).map(|compute| [compute, Arg::ANY, Arg::Number(0)]);
+    untyped.chain([[Arg::Name("float"), Arg::Name("float"), Arg::Number(3)]]).map(Into::into).collect()
+});
+
+pub fn max<const D: u32>(
+    context: &mut Context<'_>,
+    plan: &Plan<'_>,
+    out: &mut TensorMut<'_>,
+    indices: &mut TensorMut<'_>,
+) -> Result<()> {
+    let (dtype, is_typed) = (out.dtype(), plan.planes.input.numel() >= FEW_ELEMENTS);
+    let side = match plan.windows.map(|window| window.kernel) {
+        [side @ (2 | 3), across] if is_typed && across == side => side as usize,
+        _ => 0,
+    };
+    let params = MaxPool {
+        pixels: Pixels::new(&plan.planes, out, indices),
+        windows: plan.windows.map(Sliding::from),
+        indices: out_address(indices),
+        least: if dtype.is_float() {
+            Data::constant(f64::NEG_INFINITY)
+        } else {
+            Data::constant(integer_range(dtype).0)
+        },
+    };
+    let args = [compute_type(dtype), Data::of_out(out).element(is_typed), Arg::Number(side)];
+    Call::new(context)?.launch(&MAX_POOL, args, params.pixels.grid(), &params)
+}

@@ -1,0 +1,73 @@
+//! `cumsum`
+
+use rushlight_runtime::internal::ops::reduction::Scan;
+use rushlight_runtime::{Context, DTypeSet, Result, ScratchSize, TensorMut};
+
+use crate::common::data::{Data, compute_type};
+use crate::common::team::Teams;
+use crate::common::transfer::densely;
+use crate::common::walk::Divisor;
+use crate::launch::{Arg, Call, Grid, Kernel, Params, scratch_bytes};
+
+const RUN: usize = 4;
+
+#[repr(C)]
+pub struct Cumsum {
+    input: Data,
+    out: Data,
+    totals: usize,
+    slices: usize,
+    len: usize,
+    inner: Divisor,
+    part_len: usize,
+    parts: Divisor,
+    only_totals: usize,
+    teams: Teams,
+}
+
+impl Params for Cumsum {
+    const FILE: &str = "ops/reduction/cumsum.cu";
+    const NAME: &str = "Cumsum";
+    const CONSTANTS: &[(&str, usize)] = &[("RUN", RUN)];
+    const STARTS_EARLY: bool = true;
+}
+
+pub static CUMSUM: Kernel<Cumsum> = Kernel::new("cumsum", || {
+    let dtypes = DTypeSet::INTEGER.union(DTypeSet::FLOAT);
+    dtypes.iter().map(|dtype| [compute_type(dtype), Arg::element(dtype)].into()).collect()
+});
+
+/// The output's dim order decides which teams are used, so this allows for both kinds.
+pub fn cumsum_scratch(_: &Context<'_>, plan: &Scan<'_>) -> ScratchSize {
+    let len = plan.input.size(plan.dim);
+    let slices = plan.input.numel() / len;
+    let parts = |is_contiguous| Teams::new(slices, len, is_contiguous, RUN).parts(slices, len).1;
+    match parts(true).max(parts(false)) {
+        1 => ScratchSize::NONE,
+        parts => ScratchSize::exactly(scratch_bytes([slices * parts * size_of::<f64>()])),
+    }
+}
+
+pub fn cumsum<const D: u32>(context: &mut Context<'_>, plan: &Scan<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+    let (call, len, inner) = (&mut Call::new(context)?, out.size(plan.dim), out.stride(plan.dim));
+    let slices = out.numel() / len;
+    let teams = Teams::new(slices, len, inner == 1, RUN);
+    let (part_len, parts) = teams.parts(slices, len);
+    let params = Cumsum {
+        input: densely(call, plan.input, out)?,
+        out: Data::of_out(out),
+        totals: if parts > 1 { call.take_scratch(slices * parts * size_of::<f64>())? } else { 0 },
+        slices,
+        len,
+        inner: Divisor::new(inner),
+        part_len,
+        parts: Divisor::new(parts),
+        only_totals: 0,
+        teams,
+    };
+    let (args, grid) = ([compute_type(out.dtype()), Arg::element(out.dtype())], Grid::of(teams.blocks(slices) * parts));
+    if parts > 1 {
+        call.launch(&CUMSUM, args, grid, &Cumsum { only_totals: 1, ..params })?;
+    }
+    call.launch(&CUMSUM, args, grid, &params)
+}

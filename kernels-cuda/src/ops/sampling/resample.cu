@@ -1,0 +1,112 @@
+// Average pooling and resizing: each output is a weighted sum of a box of the input.
+#include "common/pixels.cuh"
+
+struct Filter {
+    Sliding window;
+    double scale;  // the input's positions for each of the output's
+    u64 flag;  // whether padding counts, corners align, or the filter is cubic
+};
+
+struct Resample {
+    Pixels pixels;
+    Filter filters[2];
+    i64 divisor;  // in place of the product of the spans' extents, unless it is 0
+};
+
+// The input positions under one output position. Each kind of filter makes its own, and weighs them in `T`.
+struct Span {
+    u64 first, len, extent = 1;
+
+    int weight(u64) const { return 1; }
+};
+
+template <class T> struct Window : Span {
+    Window(const Filter& filter, u64 at, u64 size, u64) {
+        const Sliding& window = filter.window;
+        const i64 origin = window.origin(at);
+        first = larger<i64>(origin, 0);
+        len = larger<i64>(smaller<i64>(origin + window.kernel, size) - i64(first), 0);
+        extent = filter.flag ? smaller(window.kernel, window.size + window.padding - origin) : len;
+    }
+};
+
+template <class T> struct Adaptive : Span {
+    Adaptive(const Filter&, u64 at, u64 size, u64 out_size) {
+        first = at * size / out_size;
+        extent = len = div_ceil((at + 1) * size, out_size) - first;
+    }
+};
+
+template <class T> struct Nearest : Span {
+    Nearest(const Filter& filter, u64 at, u64 size, u64 out_size) {
+        first = out_size == size ? at : out_size == 2 * size ? at / 2 : smaller(u64(at * float(filter.scale)), size - 1);
+        len = 1;
+    }
+};
+
+// PyTorch works positions out in float32 unless the data is float64, and that decides which pixels are read.
+template <class T> struct Linear : Span {
+    T share;
+
+    Linear(const Filter& filter, u64 at, u64 size, u64 out_size) {
+        const T scale = filter.scale;
+        const T position = filter.flag ? scale * T(at) : fmax(fma(scale, T(at) + T(0.5), T(-0.5)), T(0));
+        first = size == out_size ? at : smaller(u64(position), size - 1);
+        len = size == out_size ? 1 : smaller<u64>(size - first, 2);
+        share = len == 2 ? fmin(position - T(first), T(1)) : 0;
+    }
+
+    T weight(u64 i) const { return i == 0 ? 1 - share : share; }
+};
+
+// A triangle or Keys's cubic, widened when shrinking so that nothing aliases.
+template <class T> struct Antialiased : Span {
+    T start, step, total = 0;
+    bool is_cubic;
+
+    Antialiased(const Filter& filter, u64 at, u64 size, u64 out_size) : is_cubic(filter.flag) {
+        const double scale = size == out_size ? 1 : T(filter.scale), width = fmax(scale, 1.0);
+        const double centre = T(scale * (at + 0.5)), reach = is_cubic ? 2 * width : width;
+        first = size == out_size ? at : smaller(u64(fmax(centre - reach + 0.5, 0.0)), size);
+        len = size == out_size ? 1 : larger(smaller(u64(centre + reach + 0.5), size), first) - first;
+        start = (first - centre + 0.5) / width, step = 1 / width;
+        for (u64 i = 0; i < len; i++) total += curve(i);
+    }
+
+    T curve(u64 i) const {
+        const T x = fabs(start + T(i) * step);
+        if (!is_cubic) return fmax(1 - x, T(0));
+        return x < 1 ? (T(1.5) * x - T(2.5)) * x * x + 1 : x < 2 ? (((x - 5) * x + 8) * x - 4) * T(-0.5) : 0;
+    }
+
+    T weight(u64 i) const { return total == 0 ? curve(i) : curve(i) / total; }
+};
+
+template <template <class> class Kind, class T, class Element>
+__global__ void __launch_bounds__(THREADS) resample(const __grid_constant__ Resample p) {
+    const Pixels& image = p.pixels;
+    image.each([&](const Pixel& pixel) {
+        const Kind<T> down(p.filters[0], pixel.at[0], image.sizes[0], image.out_sizes[0]);
+        const Kind<T> across(p.filters[1], pixel.at[1], image.sizes[1], image.out_sizes[1]);
+        const auto read = [&](u64 y, u64 x) { return image.input.get<T, Element>(image.offset(pixel, down.first + y, across.first + x)); };
+        if constexpr (IS_SAME<Kind<T>, Nearest<T>>) {
+            image.out.set<Element>(thread_number(), read(0, 0));
+        } else {
+            T sum = 0;
+            for (u64 y = 0; y < down.len; y++) {
+                T row = 0;
+#pragma unroll(IS_SAME<Element, Any> ? 1 : 4)
+                for (u64 x = 0; x < across.len; x++) row = plus(row, times<T>(read(y, x), across.weight(x)));
+                sum = plus(sum, times<T>(row, down.weight(y)));
+            }
+            const T divisor = p.divisor != 0 ? p.divisor : i64(down.extent * across.extent);
+            if constexpr (IS_FLOAT<T>) {
+                sum /= divisor;
+                if (image.out.dtype == U8) sum = fmin(fmax(sum + T(0.5), T(0)), T(255));
+            } else {
+                sum = divisor == -1 ? negated(sum) : sum / (divisor == 0 ? 1 : divisor);
+            }
+            image.out.set<Element>(thread_number(), sum);
+        }
+    });
+}

@@ -1,0 +1,24 @@
+//! Kernels and memory on NVIDIA GPUs. [`Model::on_gpu`](crate::Model::on_gpu) runs whole programs there.
+
+use alloc::vec::Vec;
+
+use rushlight_kernels_cuda::internal::runs_on_host;
+#[doc(inline)]
+pub use rushlight_kernels_cuda::internal::{KERNELS, typed as ops};
+pub use rushlight_kernels_cuda::{Buffer, Gpu};
+
+use crate::loaded::Loaded;
+use crate::{Method, Registry, Result};
+
+/// The instructions of `method` that have no CUDA kernel in `registry`, each as its index and its operator.
+///
+/// A model on a GPU runs them on the host, and copies their tensors there and back. Asking needs no GPU.
+pub fn host_instructions<'p>(method: &Method<'p>, registry: &Registry<'p>) -> Result<Vec<(usize, &'static str)>> {
+    let mut loaded = Loaded::new(method, registry, None)?;
+    loaded.choose_cuda_kernels(registry);
+    Ok(loaded.with(|executor| {
+        let named =
+            |index| Some((index, executor.instruction(index)?.kernel().filter(|kernel| runs_on_host(kernel))?.name()));
+        (0..method.instruction_count()).filter_map(named).collect()
+    }))
+}

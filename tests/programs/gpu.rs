@@ -1,0 +1,146 @@
+//! Whole programs on a GPU.
+
+use std::sync::RwLock;
+
+use rushlight::cuda::{Gpu, host_instructions};
+use rushlight::{Device, ErrorKind, Model, Output, OwnedTensor, Program, Registry, Tensor, Value};
+
+use crate::fixtures::Fixture;
+use crate::results::{assert_matches, run};
+
+/// A stretch is queued kernel by kernel, then recorded, and then replayed.
+const ROUNDS: usize = 3;
+
+/// One test fills the GPU's memory, and so needs it alone.
+static CARD: RwLock<()> = RwLock::new(());
+
+fn load<'p>(fixture: &'p Fixture, registry: &Registry<'p>) -> Model<'p> {
+    let program = Program::parse(fixture.pte.bytes()).unwrap();
+    Model::on_gpu(&Gpu::open(0).unwrap(), &program, "forward", registry, true).unwrap()
+}
+
+fn gives_every_sample(fixture: &Fixture, model: &mut Model<'_>) {
+    let name = model.method().name();
+    for _ in 0..ROUNDS {
+        for (sample, _) in fixture.manifest.samples.iter().filter(|(_, method)| *method == name) {
+            let got = run(model, &fixture.tensors(sample, "input"));
+            assert_matches(fixture, sample, &got.unwrap_or_else(|error| panic!("{}: {error}", fixture.name)));
+        }
+        model.reset().unwrap();
+    }
+}
+
+#[test]
+fn what_is_left_to_the_host_is_named_without_a_gpu() {
+    let mut left = Vec::new();
+    for fixture in Fixture::runnable() {
+        fixture.with_program(|program| {
+            for name in program.method_names() {
+                left.extend(host_instructions(&program.method(name).unwrap(), &rushlight::registry()).unwrap());
+            }
+        });
+    }
+    assert!(left.contains(&(1, "cortex_m::quantized_conv2d.out")), "{left:?}");
+    left.retain(|(_, operator)| !operator.starts_with("cortex_m::"));
+    assert_eq!(left, [(1, "aten::bucketize.Tensor_out")]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn every_program_gives_pytorchs_outputs() {
+    let _shared = CARD.read();
+    let gpu = Gpu::open(0).unwrap();
+    for (fixture, optimize) in
+        Fixture::runnable().map(|fixture| (fixture, true)).chain(Fixture::runnable().map(|fixture| (fixture, false)))
+    {
+        fixture.with_program(|program| {
+            for name in program.method_names() {
+                let model = Model::on_gpu(&gpu, &program, name, &rushlight::registry(), optimize);
+                gives_every_sample(&fixture, &mut model.unwrap());
+            }
+        });
+    }
+}
+
+/// With every other CUDA kernel withheld, tensors cross to the host and back in every layout that the programs have.
+#[test]
+#[ignore = "needs a GPU"]
+fn any_instruction_can_run_on_the_host() {
+    let _shared = CARD.read();
+    let gpu = Gpu::open(0).unwrap();
+    for parity in 0..2 {
+        let kept: Vec<_> = rushlight::cuda::KERNELS.iter().copied().skip(parity).step_by(2).collect();
+        let mut registry = Registry::new();
+        registry.add_table(rushlight::KERNELS).unwrap();
+        registry.add_table(&kept).unwrap();
+        for fixture in Fixture::runnable() {
+            fixture.with_program(|program| {
+                let model = Model::on_gpu(&gpu, &program, fixture.first_call().0, &registry, false);
+                gives_every_sample(&fixture, &mut model.unwrap());
+            });
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_fault_names_its_instruction_as_on_the_cpu_and_the_next_run_works() {
+    let _shared = CARD.read();
+    let fixture = Fixture::named("lookup");
+    let (mut model, mut inputs) = (load(&fixture, &rushlight::registry()), fixture.first_call().1);
+    inputs[0].as_tensor_mut().data_mut::<i64>().unwrap()[1] = 1000;
+    let wanted = run(&mut Model::load(fixture.pte.bytes()).unwrap(), &inputs).unwrap_err();
+    assert!(wanted.error().instruction().is_some());
+    for _ in 0..ROUNDS {
+        assert_eq!(run(&mut model, &inputs).unwrap_err().to_string(), wanted.to_string());
+    }
+    gives_every_sample(&fixture, &mut model);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_run_stopped_inside_a_loop_leaves_no_trace() {
+    let _shared = CARD.read();
+    let fixture = Fixture::named("cond_then_map");
+    let (mut model, inputs) = (load(&fixture, &rushlight::registry()), fixture.first_call().1);
+    for _ in 0..ROUNDS {
+        model.set_instruction_limit(20);
+        assert_eq!(run(&mut model, &inputs).unwrap_err().error().kind(), ErrorKind::Limit);
+        model.set_instruction_limit(100);
+        assert_matches(&fixture, "sample0", &run(&mut model, &inputs).unwrap());
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn inputs_and_outputs_can_stay_on_the_gpu() {
+    let _shared = CARD.read();
+    let (fixture, gpu) = (Fixture::named("digits"), Gpu::open(0).unwrap());
+    let program = Program::parse(fixture.pte.bytes()).unwrap();
+    let mut model = Model::on_gpu(&gpu, &program, "forward", &rushlight::registry(), true).unwrap();
+    let image = fixture.first_call().1.remove(0);
+    let buffer = gpu.upload(image.bytes()).unwrap();
+    let input: Tensor<'_> = buffer.tensor(*image).unwrap();
+    let copies = model.run_with(&[Value::Tensor(&input)], None, |outputs| {
+        assert_eq!(outputs.tensor(0).unwrap().device(), Device::Cuda);
+        Output::copies(&outputs).unwrap()
+    });
+    let got = OwnedTensor::copy_of(&copies.unwrap()[0].tensor().unwrap().as_tensor()).unwrap();
+    assert_matches(&fixture, "sample0", &[got]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_full_gpu_is_an_error_that_passes_with_the_shortage() {
+    let _alone = CARD.write();
+    let (fixture, gpu, registry) = (Fixture::named("kws"), Gpu::open(0).unwrap(), rushlight::registry());
+    let program = Program::parse(fixture.pte.bytes()).unwrap();
+    let mut loaded = Model::on_gpu(&gpu, &program, "forward", &registry, true).unwrap();
+    let of_size = |bits: u32| std::iter::repeat_n(1 << bits, usize::MAX).map_while(|len| gpu.allocate(len).ok());
+    let hoard: Vec<_> = (8..40).rev().flat_map(of_size).collect();
+    let loading = Model::on_gpu(&gpu, &program, "forward", &registry, true).unwrap_err();
+    let running = run(&mut loaded, &fixture.first_call().1).unwrap_err();
+    assert_eq!([loading.error().kind(), running.error().kind()], [ErrorKind::Memory; 2], "{loading}; {running}");
+    drop(hoard);
+    gives_every_sample(&fixture, &mut loaded);
+}
