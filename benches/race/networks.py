@@ -93,6 +93,20 @@ def unet() -> Network:
     return calibrated(Calling(nn.ModuleDict(parts), segment), 3, 128, 128)
 
 
+def densenet() -> Network:
+    return calibrated(vision.DenseNet(block_config=(3, 6, 8, 4)), 3, 224, 224)
+
+
+def image_generator() -> Network:
+    """Transposed convolutions from noise to 64 x 64 pixels, then a block as in style transfer."""
+    layers: list[nn.Module] = [nn.ConvTranspose2d(100, 256, 4), nn.BatchNorm2d(256), nn.ReLU()]
+    for inputs, outputs in [(256, 128), (128, 64), (64, 32), (32, 32)]:
+        layers += [nn.ConvTranspose2d(inputs, outputs, 4, 2, 1), nn.BatchNorm2d(outputs), nn.ReLU()]
+    for norm in (nn.InstanceNorm2d(32, affine=True), nn.GroupNorm(8, 32)):
+        layers += [nn.ReflectionPad2d(1), nn.Conv2d(32, 32, 3), norm, nn.SiLU()]
+    return calibrated(nn.Sequential(*layers, nn.Conv2d(32, 3, 3, padding=1), nn.Tanh()), 100, 1, 1)
+
+
 def audio_convolutions() -> Network:
     """A strided front end on a second of audio, then separable and dilated blocks."""
     layers: list[nn.Module] = []
@@ -183,7 +197,9 @@ NETWORKS: dict[str, Callable[[], Network]] = {
         shufflenet_v2,
         regnet_x,
         convnext_atto,
+        densenet,
         unet,
+        image_generator,
         audio_convolutions,
         vit_tiny,
         llama_step,

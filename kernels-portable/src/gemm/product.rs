@@ -168,8 +168,8 @@ impl<T: Factor> Part<'_, T> {
         let ([top, side], rows, columns) = (self.origin, out.rows(), out.columns());
         let (left, depth) = (self.product.left.view(), self.shape[2]);
         let room = if left.is_some() { PACKED } else { workspace.len().min(PACKED) };
-        // So few rows use a term only once, and leave the panels to the processor's own prefetching.
-        let streams = rows <= 3;
+        // One strip uses a term only once, and leaves the panels to the processor's own prefetching.
+        let streams = rows <= STRIP;
         let most_terms = if streams {
             usize::MAX
         } else if rows <= 64 {

@@ -135,6 +135,16 @@ impl Builder {
         view
     }
 
+    /// Cuts the last dim, which `dim` names, into `N` pieces of `len`.
+    pub fn split<const N: usize>(&mut self, source: Id, len: i64, dim: i64) -> [Id; N] {
+        let whole = self.meta(source);
+        let piece = Meta::new(DType::F32, &[&whole.shape()[..whole.rank() - 1], &[len as usize]].concat()).unwrap();
+        let outs = [(); N].map(|()| self.add(Stored::Tensor(piece.into(), Home::Arena)));
+        let args = [&source as &dyn Argument, &vec![len; N], &dim, &outs.to_vec()].map(|arg| arg.store(self).0);
+        self.method.calls.push(("aten::split_with_sizes_copy.out", args.to_vec()));
+        outs
+    }
+
     /// Returns the first result.
     pub fn call(&mut self, operator: &'static str, args: &[&dyn Argument]) -> Id {
         let mut args: Vec<_> = args.iter().map(|arg| arg.store(self).0).collect();

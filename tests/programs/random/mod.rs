@@ -83,7 +83,8 @@ fn count_fusions(built: &Builder, executor: &Executor<'_>, tally: &mut Tally) {
 }
 
 const IN_IMAGES: &[&str] = &["convolution.out", "max_pool2d.out", "formula.out", OVERLAPS];
-const IN_SEQUENCES: &[&str] = &["packed_product.out", "attention.out", "attention.guarded_out", "formula.out"];
+const IN_SEQUENCES: &[&str] =
+    &["packed_product.out", "attention.out", "attention.guarded_out", "formula.out", "formula.small_out"];
 
 #[test]
 fn convolutional_networks_agree() {

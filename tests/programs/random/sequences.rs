@@ -18,6 +18,10 @@ pub fn network(seed: u64) -> Builder {
             let row = b.constant(&[width], 0.0, 0.5);
             results.0.push(b.call("aten::add.out", &[&results.last(), &row, &1i64]));
         }
+        if b.chance(25) {
+            let gated = gates(b, results.last());
+            results.0.push(gated);
+        }
         if b.chance(40) {
             results.add_residual(b);
         }
@@ -26,6 +30,21 @@ pub fn network(seed: u64) -> Builder {
         }
     }
     results.finish(builder)
+}
+
+/// Slices of one projection that gate `state`, as in a recurrent cell.
+fn gates(b: &mut Builder, state: Id) -> Id {
+    let (width, dim) = (b.size(state, 2), b.pick(&[2i64, -1]));
+    let all = linear(b, state, 3 * width);
+    let [keep, admit, new] = match b.chance(50) {
+        true => b.split(all, width, dim),
+        false => [(0, width), (width, -width), (-width, i64::MAX)]
+            .map(|(start, end)| b.call("aten::slice_copy.Tensor_out", &[&all, &dim, &start, &end, &1i64])),
+    };
+    let [keep, admit] = [keep, admit].map(|gate| b.call("aten::sigmoid.out", &[&gate]));
+    let new = b.call("aten::tanh.out", &[&new]);
+    let [kept, admitted] = [[keep, state], [admit, new]].map(|[gate, value]| b.call("aten::mul.out", &[&gate, &value]));
+    b.call("aten::add.out", &[&kept, &admitted, &1i64])
 }
 
 fn linear(b: &mut Builder, input: Id, width: i64) -> Id {

@@ -4,21 +4,14 @@
 //! Arithmetic rounds at each step, as the separate calls do.
 
 use bytemuck::{cast, cast_mut};
-use rushlight_runtime::internal::ops::{broadcast_shapes, broadcast_walk};
-use rushlight_runtime::internal::{Shape, glue};
-use rushlight_runtime::{Context, DType, Kernel, Param, Result, Schema, ScratchSize, Tensor, Value};
+use rushlight_runtime::Tensor;
 
-use super::{F32, OUT, tensor};
-use crate::cast::{elements, elements_mut};
 use crate::gemm::Then;
 use crate::math::Group;
 use crate::simd::{Floats, Vector, Wide, wide};
-use crate::stream::{Input, Sink, Source, lockstep};
-
-pub(in crate::optimize) const MOST_INPUTS: usize = 3;
 
 /// The blocks in memory: the inputs, and then results that are kept for later.
-pub(in crate::optimize) const SLOTS: usize = 6;
+pub(in crate::optimize) const SLOTS: usize = 12;
 
 const VECTORS: usize = 8;
 const BLOCK: usize = VECTORS * 8;
@@ -88,7 +81,7 @@ impl<'a> Formula<'a> {
     }
 
     /// With no `inputs`, `out` is the one input.
-    fn evaluate(self, inputs: &[&[f32]], out: &mut [f32]) {
+    pub(super) fn evaluate(self, inputs: &[&[f32]], out: &mut [f32]) {
         let Some(isa) = wide() else { return };
         isa.run(
             #[inline(always)]
@@ -96,7 +89,7 @@ impl<'a> Formula<'a> {
                 let mut slots = [[isa.splat(0.0); VECTORS]; SLOTS];
                 for (first, out) in (0..).step_by(BLOCK).zip(out.chunks_mut(BLOCK)) {
                     for (index, slot) in slots[..inputs.len().max(1)].iter_mut().enumerate() {
-                        let values = inputs.get(index).map_or(&*out, |input| &input[first..]);
+                        let values = inputs.get(index).map_or(&*out, |input| &input[first..first + out.len()]);
                         match values.first_chunk::<BLOCK>() {
                             Some(&values) => *slot = cast(values),
                             None => cast_mut::<_, [f32; BLOCK]>(slot)[..values.len()].copy_from_slice(values),
@@ -175,48 +168,4 @@ fn bend(x: Group, curve: Operation, slope: f32) -> Group {
         Erf => x.erf(),
         _ => x.leaky_relu(slope),
     }
-}
-
-const fn operand(name: &'static str) -> Param {
-    tensor(name).optional().any_dim_order()
-}
-
-const SCHEMA: Schema = Schema::new(
-    "fused::formula.out",
-    &[operand("first"), operand("second"), operand("third"), tensor("steps"), OUT.any_dim_order()],
-);
-
-pub(in crate::optimize) static FORMULA: Kernel = Kernel::new(&SCHEMA, run).with_check(check);
-
-fn check(_: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<ScratchSize> {
-    let [operands @ .., _, Value::Out(out)] = args else { return Err(glue::mismatch()) };
-    let mut shape = Shape::new();
-    for (operand, param) in operands.iter().filter_map(glue::tensor).zip(SCHEMA.params()) {
-        shape = broadcast_shapes(&shape, param.name(), operand.shape())?;
-    }
-    out.prepare(DType::F32, &shape).map(|()| ScratchSize::NONE)
-}
-
-fn run(context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<()> {
-    let [Value::Tensor(first), second, third, Value::Tensor(steps), Value::Out(out)] = args else {
-        return Err(glue::mismatch());
-    };
-    let (formula, others) = (Formula::new(steps.elements()), [glue::tensor(second), glue::tensor(third)]);
-    let (count, operands) =
-        (1 + others.iter().flatten().count(), [*first, others[0].unwrap_or(first), others[1].unwrap_or(first)]);
-    // Small tensors would spend longer on their walks than on their elements.
-    let is_flat = operands.iter().all(|operand| operand.numel() == out.numel() && operand.is_contiguous());
-    if out.is_empty() || is_flat && out.is_contiguous() && out.numel() <= 4096 {
-        formula.evaluate(&operands.map(|operand| operand.elements())[..count], out.elements_mut());
-        return Ok(());
-    }
-    let input = |index: usize| {
-        let source = Source::new::<F32, f32>(operands[index])?;
-        Result::<_>::Ok(Input { source, walk: broadcast_walk(operands[index], out) })
-    };
-    let inputs = [input(0)?, input(1)?, input(2)?];
-    lockstep(context.threads(), &inputs[..count], Sink::new::<F32, f32>(DType::F32)?, out, &|blocks, results| {
-        formula.evaluate(&blocks.map(elements)[..count], elements_mut(results));
-        Ok(())
-    })
 }

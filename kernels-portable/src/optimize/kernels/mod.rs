@@ -2,6 +2,7 @@
 
 mod attention;
 mod convolution;
+mod elementwise;
 mod filters;
 mod formula;
 mod images;
@@ -12,8 +13,9 @@ mod winograd;
 
 pub(super) use attention::{ATTENTION, GUARDED_ATTENTION, encode_dims};
 pub(super) use convolution::FUSED_CONVOLUTION;
+pub(super) use elementwise::{FORMULA, FORMULA_INPUTS, Piece, SMALL_FORMULA, SMALL_FORMULA_INPUTS};
 pub(super) use filters::{Filters, Method};
-pub(super) use formula::{FORMULA, MOST_INPUTS, Operation, SLOTS, Step};
+pub(super) use formula::{Operation, SLOTS, Step};
 pub(super) use images::channels_last;
 pub(super) use max_pool::MAX_POOL;
 pub(super) use product::PACKED_PRODUCT;

@@ -1,40 +1,49 @@
-//! Chains of elementwise operators, as a kernel of their own or as the last stage of another.
+//! Elementwise nodes that can be computed together.
 
 use rushlight_runtime::Result;
 use rushlight_runtime::internal::{Dims, Graph};
 
 use super::links::Link;
-use crate::optimize::kernels::{FORMULA, MOST_INPUTS, Operation, SLOTS, Step};
+use crate::optimize::kernels::{Operation, SLOTS, Step};
 
-/// How many nodes past its last link a chain looks for the next.
+/// How many nodes past its last link a formula looks for the next.
 const REACH: usize = 16;
 
-pub(in crate::optimize) fn fuse_formulas(graph: &mut Graph<'_>) -> Result<()> {
-    for node in graph.nodes() {
-        let Some(first) = Link::find(graph, node) else { continue };
-        let start = Formula::default().with(first, MOST_INPUTS);
-        let longer = start.and_then(|start| start.longest(graph, node, MOST_INPUTS, |_| true));
-        let Some(formula) = longer.or(start.filter(|_| first.operation.is_curve())) else { continue };
-        let ([first, second, third], last) =
-            ([0, 1, 2].map(|index| formula.inputs.get(index).copied().unwrap_or(graph.none())), formula.last());
-        let steps = formula.take_over(graph)?;
-        graph.replace(last.node, &FORMULA, &[first, second, third, steps, last.out])?;
-    }
-    Ok(())
-}
-
-/// Nodes whose results all have one shape. Only the last result is read elsewhere.
+/// Nodes, in order, whose results are all of one size. Only the last result is read elsewhere.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Formula {
-    inputs: Dims<usize>,
-    links: Dims<Link>,
+    pub inputs: Dims<usize>,
+    pub links: Dims<Link>,
 }
 
 impl Formula {
     /// The longest function of `value` alone that follows `node`, if it is all that reads the memory of `owner`.
-    pub(super) fn after(graph: &Graph<'_>, node: usize, owner: usize, value: usize) -> Option<Self> {
-        let start = Self { inputs: [value].into_iter().collect(), ..Self::default() };
-        start.longest(graph, node, 1, |formula| graph.is_seen_only_by(owner, |reader, _| formula.has(reader)))
+    pub(super) fn after(graph: &Graph<'_>, mut node: usize, owner: usize, value: usize) -> Option<Self> {
+        let (mut formula, mut best) = (Self::default(), None);
+        loop {
+            let is_own = |operand| operand == value || formula.makes(operand);
+            let follows = |link: &Link| link.operands().all(is_own) && has_size_of(graph, link.out, value);
+            let next = (node + 1..node + REACH).find_map(|node| Link::find(graph, node).filter(follows));
+            let Some(longer) = next.and_then(|link| formula.with(link)) else { return best };
+            (formula, node) = (longer, longer.last().node);
+            let is_closed = formula.links.iter().rev().skip(1).all(|link| formula.is_inner(graph, link.out));
+            if is_closed && formula.fits() && graph.is_seen_only_by(owner, |reader, _| formula.has(reader)) {
+                best = Some(formula);
+            }
+        }
+    }
+
+    /// `last`, and as many of the nodes that serve only it as the kernel `accepts`.
+    pub(super) fn before(graph: &Graph<'_>, last: Link, accepts: impl Fn(&Self) -> bool) -> Option<Self> {
+        let longer = |formula: &Self| {
+            let inner = formula
+                .inputs
+                .iter()
+                .filter(|&&input| has_size_of(graph, input, last.out) && formula.is_inner(graph, input));
+            let mut links = inner.filter_map(|&input| Link::find(graph, graph.producer(input)?));
+            links.find_map(|link| formula.with(link).filter(|longer| longer.fits() && accepts(longer)))
+        };
+        core::iter::successors(Self::default().with(last).filter(&accepts), longer).last()
     }
 
     pub(super) fn last(&self) -> Link {
@@ -53,39 +62,27 @@ impl Formula {
         })
     }
 
-    /// Adds one or more of the nodes after `node`.
-    fn longest(
-        mut self,
-        graph: &Graph<'_>,
-        mut node: usize,
-        most_inputs: usize,
-        accepts: impl Fn(&Self) -> bool,
-    ) -> Option<Self> {
-        let seed = self.links.first().map(|link| link.out).or(self.inputs.first().copied())?;
-        let (meta, mut best) = (graph.meta(seed)?, None);
-        loop {
-            let is_own = |value| value == seed || self.links.iter().any(|link| link.out == value);
-            let follows = |link: &Link| {
-                link.operands().any(is_own) && graph.meta(link.out).is_some_and(|out| out.shape() == meta.shape())
-            };
-            let next = (node + 1..node + REACH).find_map(|node| Link::find(graph, node).filter(follows));
-            let Some(longer) = next.and_then(|link| self.with(link, most_inputs)) else { return best };
-            (self, node) = (longer, longer.last().node);
-            let is_inner = |link: &Link| graph.is_read_only_by(link.out, |reader| self.has(reader));
-            if self.links.iter().rev().skip(1).all(is_inner) && self.compile(&mut |_| {}) <= SLOTS && accepts(&self) {
-                best = Some(self);
-            }
-        }
-    }
-
-    fn with(mut self, link: Link, most_inputs: usize) -> Option<Self> {
-        for value in link.operands() {
-            if !self.inputs.contains(&value) && self.links.iter().all(|link| link.out != value) {
+    fn with(mut self, link: Link) -> Option<Self> {
+        self.links = self.links.inserted(self.links.partition_point(|other| other.node < link.node), link).ok()?;
+        self.inputs = Dims::new();
+        for value in { self.links }.iter().flat_map(Link::operands) {
+            if !self.inputs.contains(&value) && !self.makes(value) {
                 self.inputs.push(value).ok()?;
             }
         }
-        self.links.push(link).ok()?;
-        (self.inputs.len() <= most_inputs).then_some(self)
+        Some(self)
+    }
+
+    fn makes(&self, value: usize) -> bool {
+        self.links.iter().any(|link| link.out == value)
+    }
+
+    fn is_inner(&self, graph: &Graph<'_>, value: usize) -> bool {
+        graph.is_read_only_by(value, |reader| self.has(reader))
+    }
+
+    fn fits(&self) -> bool {
+        self.compile(&mut |_| {}) <= SLOTS
     }
 
     fn has(&self, node: usize) -> bool {
@@ -117,4 +114,8 @@ impl Formula {
         }
         slots.len()
     }
+}
+
+fn has_size_of(graph: &Graph<'_>, value: usize, other: usize) -> bool {
+    graph.meta(value).zip(graph.meta(other)).is_some_and(|(meta, other)| meta.numel() == other.numel())
 }
