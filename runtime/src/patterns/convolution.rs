@@ -5,7 +5,7 @@ use crate::ops::convolution::{Convolution, convolution_out};
 use crate::program::Graph;
 use crate::{Tensor, TensorMut};
 
-/// A float32 convolution in one or two dims that is not transposed.
+/// A float32 convolution in one or two dims.
 pub struct ConstantConvolution<'m> {
     pub input: usize,
     pub weight: (usize, Tensor<'m>),
@@ -33,22 +33,42 @@ struct Norm<'m> {
 }
 
 impl<'m> ConstantConvolution<'m> {
-    /// Also returns what `choose` makes of the plan, unless that is nothing.
+    /// One that is not transposed. Also returns what `choose` makes of the plan, unless that is nothing.
     pub fn find<T>(
         graph: &Graph<'m>,
         node: usize,
         choose: impl FnOnce(&Convolution<'_>) -> Option<T>,
     ) -> Option<(Self, T)> {
-        let [input, weight, bias, stride, padding, dilation, transposed, _, groups, out] =
+        Self::find_either(graph, node, |plan| if plan.transposed { None } else { choose(plan) })
+    }
+
+    /// The same, transposed or not.
+    pub fn find_either<T>(
+        graph: &Graph<'m>,
+        node: usize,
+        choose: impl FnOnce(&Convolution<'_>) -> Option<T>,
+    ) -> Option<(Self, T)> {
+        let [input, weight, bias, stride, padding, dilation, transposed, extra, groups, out] =
             call(graph, node, "aten::convolution.out")?;
         let (source, result) = (Tensor::placeholder(floats(graph, input)?), floats(graph, out)?);
         let (weights, bias) = (graph.constant(weight)?, optional_vector(graph, bias, result.size(1))?);
-        let lists = [graph.ints(stride)?, graph.ints(padding)?, graph.ints(dilation)?];
+        let lists = [graph.ints(stride)?, graph.ints(padding)?, graph.ints(dilation)?, graph.ints(extra)?];
+        let transposed = graph.scalar(transposed)?.to_bool();
         let (count, mut planned) = (graph.scalar(groups)?.to_i64(), TensorMut::placeholder_like(result));
-        let plan =
-            convolution_out(&source, &weights, None, &lists[0], &lists[1], &lists[2], false, &[], count, &mut planned)
-                .ok()?;
-        if !is_number(graph, transposed, 0.0) || planned.shape() != result.shape() || result.rank() > 4 {
+        let plan = convolution_out(
+            &source,
+            &weights,
+            None,
+            &lists[0],
+            &lists[1],
+            &lists[2],
+            transposed,
+            &lists[3],
+            count,
+            &mut planned,
+        )
+        .ok()?;
+        if planned.shape() != result.shape() || result.rank() > 4 {
             return None;
         }
         let choice = choose(&plan)?;

@@ -44,7 +44,7 @@ fn convolution(b: &mut Builder, input: Id) -> Id {
         4 | 5 => (1, channels),
         _ => (1, b.pick(CHANNELS)),
     };
-    let (is_usual, is_transposed) = (b.chance(65), b.chance(4));
+    let (is_usual, is_transposed) = (b.chance(65), sizes.iter().product::<i64>() < 150 && b.chance(25));
     let usual_taps = if groups == channels { b.pick(&[3, 3, 5, 7]) } else { b.pick(&[1, 3, 3]) };
     let usual_stride = b.pick(&[1, 1, 1, 2]);
     let mut shape = if is_transposed { vec![channels, filters / groups] } else { vec![filters, channels / groups] };
@@ -57,13 +57,20 @@ fn convolution(b: &mut Builder, input: Id) -> Id {
         shape.push(taps);
         strides.push(stride);
         dilations.push(dilation);
-        paddings.push(if is_transposed { 0 } else { padding.max(((taps - 1) * dilation + 2 - size) / 2) });
+        paddings.push(if is_transposed {
+            padding.min((taps - 1) / 2)
+        } else {
+            padding.max(((taps - 1) * dilation + 2 - size) / 2)
+        });
     }
     let mut weight = b.weights(&shape, shape[1..].iter().product());
     if b.chance(10) {
         weight = b.call("aten::mul.Scalar_out", &[&weight, &0.5]);
     }
-    let (bias, extra) = (b.constant(&[filters], 0.0, 0.5), vec![0i64; sizes.len()]);
+    let (bias, extra) = (
+        b.constant(&[filters], 0.0, 0.5),
+        strides.iter().map(|&stride| if is_transposed { b.rng.i64(0..stride) } else { 0 }).collect::<Vec<_>>(),
+    );
     let bias = if b.chance(50) { &bias as _ } else { &() as _ };
     b.call(
         "aten::convolution.out",

@@ -8,7 +8,7 @@ use rushlight_runtime::{Context, Kernel, Result, Schema, ScratchSize, Tensor, Te
 use super::formula::Formula;
 use super::images::{as_image, read_image, staging_bytes, write_image};
 use super::windows::Windows;
-use super::{Filters, Method, OUT, int, ints, tensor, winograd};
+use super::{Filters, Method, OUT, int, ints, tensor, transposed, winograd};
 use crate::gemm::{self, Batch, Finish, Packed, Product, View};
 use crate::ops::convolution::{Correlation, Depthwise, Volume};
 use crate::parts::div_rem;
@@ -23,6 +23,7 @@ const SCHEMA: Schema = Schema::new(
         ints("stride"),
         ints("padding"),
         ints("dilation"),
+        ints("output_padding"),
         int("groups"),
         int("method"),
         tensor("packed"),
@@ -61,6 +62,7 @@ fn unbox<'r, 'v, 'm>(args: &'r mut [Value<'v, 'm>]) -> Result<Call<'r, 'v, 'm>> 
         Ints(stride),
         Ints(padding),
         Ints(dilation),
+        Ints(extra),
         Int(groups),
         Int(method),
         Tensor(packed),
@@ -71,15 +73,19 @@ fn unbox<'r, 'v, 'm>(args: &'r mut [Value<'v, 'm>]) -> Result<Call<'r, 'v, 'm>> 
     else {
         return Err(glue::mismatch());
     };
-    let plan = convolution_out(input, weight, None, stride, padding, dilation, false, &[], *groups, out)?;
-    let filters = Filters::new(Method::from_code(*method)?, plan.groups, weight);
+    let (method, is_transposed) = (Method::from_code(*method)?, *method == Method::Transposed as i64);
+    let plan = convolution_out(input, weight, None, stride, padding, dilation, is_transposed, extra, *groups, out)?;
+    let filters = Filters::new(method, &plan);
     Ok(Call { plan, filters, packed, residual: glue::tensor(residual), steps: glue::tensor(steps), out })
 }
 
 impl Call<'_, '_, '_> {
+    fn volumes(&self) -> Result<[Volume; 3]> {
+        Ok([&as_image(self.plan.input)?, self.plan.weight.meta(), &as_image(self.out)?].map(Volume::new))
+    }
+
     fn correlation(&self) -> Result<Correlation> {
-        let volumes = [&as_image(self.plan.input)?, self.plan.weight.meta(), &as_image(self.out)?].map(Volume::new);
-        Ok(Correlation::forward(volumes, &self.plan.slides, self.plan.groups))
+        Ok(Correlation::forward(self.volumes()?, &self.plan.slides, self.plan.groups))
     }
 }
 
@@ -98,6 +104,7 @@ fn check(context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<Scratc
         }
         Method::Winograd => winograd::scratch(&correlation, context.threads()),
         Method::Depthwise => ScratchSize::NONE,
+        Method::Transposed => transposed::scratch(context, &correlation, &call.plan.slides),
     };
     Ok(ScratchSize::new(own.minimum().saturating_add(staged), own.preferred().saturating_add(staged)))
 }
@@ -113,6 +120,7 @@ fn run(context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<()> {
     }
     let (threads, mut scratch, correlation) = (context.threads(), context.scratch(), call.correlation()?);
     let (parts, filters) = (call.filters.parts(call.packed.elements())?, call.out.size(1));
+    let volumes = call.volumes()?;
     let input = read_image(threads, call.plan.input, &mut scratch)?;
     let residual = call.residual.map(|residual| read_image(threads, residual, &mut scratch)).transpose()?;
     let residual = residual.map(|data| View { data, down: filters, across: 1 });
@@ -122,6 +130,9 @@ fn run(context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<()> {
         write_image(threads, call.out, scratch, &mut |out, scratch| {
             match call.filters.method {
                 Method::Product => multiply(&layer, call.filters, threads, scratch, out),
+                Method::Transposed => {
+                    transposed::convolve(&layer, call.filters, volumes, &call.plan.slides, threads, scratch, out)?;
+                }
                 Method::Winograd => winograd::convolve(&layer, threads, scratch, out)?,
                 Method::Depthwise => {
                     Depthwise { axes: [y, x], channels: filters, input, weights, bias, finish }.convolve(threads, out);
@@ -132,7 +143,14 @@ fn run(context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<()> {
     })
 }
 
-fn multiply(layer: &Layer<'_>, filters: Filters, threads: Threads<'_>, scratch: Scratch<'_>, out: &mut [f32]) {
+/// Fills `out`, which is all the output pixels of `layer` in order.
+pub(super) fn multiply(
+    layer: &Layer<'_>,
+    filters: Filters,
+    threads: Threads<'_>,
+    scratch: Scratch<'_>,
+    out: &mut [f32],
+) {
     let Correlation { images, groups, channels, axes: [_, y, x], .. } = layer.correlation;
     let (shape @ [pixels, columns, _], pixel_len) = (shape(&layer.correlation), groups * channels);
     let products = |index: usize, compute: &mut dyn FnMut(&Product<'_, f32>)| {

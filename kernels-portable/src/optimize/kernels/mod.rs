@@ -8,6 +8,7 @@ mod formula;
 mod images;
 mod max_pool;
 mod product;
+mod transposed;
 mod windows;
 mod winograd;
 

@@ -21,7 +21,8 @@ pub(super) struct Windows<'a> {
 
 impl Left<f32> for Windows<'_> {
     fn view(&self) -> Option<View<'_, f32>> {
-        let is_pointwise = |axis: &Axis| axis.taps == 1 && axis.step == 1 && axis.origin == 0;
+        let is_pointwise =
+            |axis: &Axis| axis.taps == 1 && axis.step == 1 && axis.origin == 0 && axis.outputs == axis.size;
         self.axes.iter().all(is_pointwise).then_some(View { data: self.input, down: self.pixel_len, across: 1 })
     }
 
@@ -35,7 +36,7 @@ impl Left<f32> for Windows<'_> {
         // Most windows touch no padding, and are then a run for each row of taps.
         let (run, row_step) = (x.taps * channels, y.tap_step.wrapping_mul(x.size * pixel_len));
         let is_whole = taps_adjoin && terms.len() == y.taps * run;
-        let clear = [y, x].map(|axis| axis.size.saturating_sub((axis.taps - 1) * axis.tap_step));
+        let clear = [y, x].map(|axis| axis.size.saturating_sub(axis.taps.wrapping_sub(1).wrapping_mul(axis.tap_step)));
         let (first_tap, first_channel) = div_rem(terms.start, channels);
         let (first_row, first_column) = div_rem(first_tap, x.taps);
         let (mut down, mut across) = div_rem(pixels.start, x.outputs);

@@ -1,6 +1,7 @@
 //! A convolution with packed weights, which takes in the batch norm, residual add and activation that follow it.
 
 use rushlight_runtime::internal::Graph;
+use rushlight_runtime::internal::ops::convolution::Convolution;
 use rushlight_runtime::internal::patterns::{Chain, ConstantConvolution};
 use rushlight_runtime::{Result, Scalar};
 
@@ -10,22 +11,32 @@ use crate::optimize::kernels::{FUSED_CONVOLUTION, Filters, Method};
 /// Winograd's weights take four times the memory. This bounds what they add to a method.
 const WINOGRAD_BYTES: usize = 28 << 20;
 
+type Link<'m> = fn(&mut Chain<'m>, &Graph<'m>, usize) -> Option<usize>;
+
 pub(in crate::optimize) fn fuse_convolutions(graph: &mut Graph<'_>) -> Result<()> {
     let mut spare = WINOGRAD_BYTES;
     for node in graph.nodes() {
-        let choice =
-            ConstantConvolution::find(graph, node, |plan| Some((Method::choose(plan, &mut spare)?, plan.groups)));
-        if let Some((found, (method, groups))) = choice {
-            fuse(graph, node, &found, Filters::new(method, groups, &found.weight.1))?;
+        let choose = |plan: &Convolution<'_>| Some(Filters::new(Method::choose(plan, &mut spare)?, plan));
+        if let Some((found, filters)) = ConstantConvolution::find_either(graph, node, choose)
+            && let Some([.., output_padding]) = graph.args::<8>(node)
+        {
+            fuse(graph, node, &found, output_padding, filters)?;
         }
     }
     graph.survey();
     Ok(())
 }
 
-fn fuse<'m>(graph: &mut Graph<'m>, node: usize, found: &ConstantConvolution<'m>, filters: Filters) -> Result<()> {
+fn fuse<'m>(
+    graph: &mut Graph<'m>,
+    node: usize,
+    found: &ConstantConvolution<'m>,
+    output_padding: usize,
+    filters: Filters,
+) -> Result<()> {
     let mut chain = Chain::new(graph, node, found.out);
-    for link in [Chain::batch_norm, Chain::add, Chain::clamp] {
+    let add = (filters.method != Method::Transposed).then_some(Chain::add as _);
+    for link in [Some(Chain::batch_norm as Link<'m>), add, Some(Chain::clamp)].into_iter().flatten() {
         // The residual may come from a convolution too, which must not take in the same add.
         let before = chain.last;
         if chain.extend(graph, link) {
@@ -42,6 +53,19 @@ fn fuse<'m>(graph: &mut Graph<'m>, node: usize, found: &ConstantConvolution<'m>,
         graph.remove(last);
         (last, out, steps) = (formula.last().node, formula.last().out, formula.take_over(graph)?);
     }
-    let args = [found.input, weight, stride, padding, dilation, groups, method, packed, chain.residual, steps, out];
+    let args = [
+        found.input,
+        weight,
+        stride,
+        padding,
+        dilation,
+        output_padding,
+        groups,
+        method,
+        packed,
+        chain.residual,
+        steps,
+        out,
+    ];
     graph.replace(last, &FUSED_CONVOLUTION, &args)
 }
