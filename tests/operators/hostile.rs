@@ -71,12 +71,9 @@ fn describe(call: &Call) -> String {
     format!("{}({})", call.schema.name(), call.arguments.iter().map(describe).collect::<Vec<_>>().join(", "))
 }
 
-/// `HOSTILE_ROUNDS` makes it longer.
-#[test]
-fn spoilt_calls_never_panic() {
+/// Each case, spoilt in many ways. `HOSTILE_ROUNDS` makes them more.
+fn for_each_spoilt_call(mut visit: impl FnMut(&Call)) {
     let rounds = std::env::var("HOSTILE_ROUNDS").map_or(30, |rounds| rounds.parse().unwrap());
-    let engine = Engine::new(Settings { minimum_scratch: true, ..Settings::default() }).unwrap();
-    let (mut panics, mut results) = (Vec::new(), 0);
     for line in families().values().flat_map(|cases| cases.lines()) {
         let rng = &mut Rng::with_seed(line.bytes().map(u64::from).sum());
         for mut call in (0..rounds).map_while(|_| call_on(line)) {
@@ -90,12 +87,45 @@ fn spoilt_calls_never_panic() {
                     spec.capacity = Some(4096);
                 }
             }
-            match catch_unwind(AssertUnwindSafe(|| engine.run(&call))) {
-                Ok(outcome) => results += usize::from(outcome.is_ok()),
-                Err(_) => panics.push(describe(&call)),
-            }
+            visit(&call);
         }
     }
+}
+
+fn engine(device: Device) -> Engine {
+    Engine::new(Settings { device, minimum_scratch: true, ..Settings::default() }).unwrap()
+}
+
+#[test]
+fn spoilt_calls_never_panic() {
+    let (engine, mut panics, mut results) = (engine(Device::Cpu), Vec::new(), 0);
+    for_each_spoilt_call(|call| match catch_unwind(AssertUnwindSafe(|| engine.run(call))) {
+        Ok(outcome) => results += usize::from(outcome.is_ok()),
+        Err(_) => panics.push(describe(call)),
+    });
     assert!(panics.is_empty(), "{} panics: {panics:#?}", panics.len());
     assert!(results > 1000, "only {results} calls got past their checks");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn cuda_answers_spoilt_calls_as_the_cpu_does() {
+    let ([cpu, gpu], mut differences) = ([Device::Cpu, Device::Cuda].map(engine), Vec::new());
+    // Floats may differ by rounding, so only integers are compared.
+    let summary = |engine: &Engine, call: &Call| match catch_unwind(AssertUnwindSafe(|| engine.run(call))) {
+        Ok(Ok(outputs)) => {
+            let exact = |tensor: &OwnedTensor| tensor.dtype().is_integer().then(|| tensor.bytes().to_vec());
+            let tensors = outputs.iter().flat_map(|output| &output.tensors);
+            format!("{:?}", tensors.map(|tensor| (**tensor, exact(tensor))).collect::<Vec<_>>())
+        }
+        Ok(Err(error)) => format!("{:?}", error.downcast_ref::<rushlight::Error>().map(rushlight::Error::kind)),
+        Err(_) => "a panic".into(),
+    };
+    for_each_spoilt_call(|call| {
+        if gpu.registry().find(call.schema.name()).any(|kernel| kernel.device() == Device::Cuda) {
+            let [want, got] = [&cpu, &gpu].map(|engine| summary(engine, call));
+            differences.extend((got != want).then(|| format!("{}: {got:.200}, not {want:.200}", describe(call))));
+        }
+    });
+    assert!(differences.is_empty(), "{} differences: {differences:#?}", differences.len());
 }

@@ -110,17 +110,41 @@ fn many_runs(device: Device) {
     assert_eq!(marks_of(&run(device, "rushlight::repeat_interleave_backward.out", args)[0]), [(LEN - 1, 4)]);
 }
 
+/// The drivers that most operators share: elementwise, copies, reductions and picks.
+fn drivers(device: Device) {
+    let input = || marked(&[2, HALF], &[(5, 1), (LEN - 1, 9)]);
+    let args = [("self", input()), ("other", marked(&[2, 1], &[(0, 2), (1, 3)]))];
+    assert_eq!(marks_of(&run(device, "aten::mul.out", args)[0]), [(5, 2), (LEN - 1, 27)]);
+
+    let args = [("self", input()), ("dims", Argument::Ints(vec![1, 0]))];
+    assert_eq!(marks_of(&run(device, "aten::permute_copy.out", args)[0]), [(10, 1), (LEN - 1, 9)]);
+    let args = [("self", input()), ("dims", Argument::Ints(vec![0, 1]))];
+    assert_eq!(marks_of(&run(device, "aten::flip.out", args)[0]), [(0, 9), (LEN - 6, 1)]);
+
+    assert_eq!(run(device, "aten::argmax.out", [("self", input())])[0].data::<i64>().unwrap(), [LEN as i64 - 1]);
+    let args = [("self", marked(&[LEN], &[(LEN - 1, 9)])), ("dim", int(0)), ("index", longs(&[LEN - 1, 0]))];
+    assert_eq!(run(device, "aten::gather.out", args)[0].bytes(), [9, 0]);
+    let args = [("self", marked(&[LEN], &[])), ("dim", int(0)), ("index", longs(&[LEN - 1])), ("value", int(4))];
+    assert_eq!(marks_of(&run(device, "aten::scatter.value_out", args)[0]), [(LEN - 1, 4)]);
+}
+
+fn products(device: Device) {
+    let args =
+        [("self", marked(&[HALF / 16, 32], &[(HALF / 16 * 32 - 1, 3)])), ("mat2", marked(&[32, 8], &[(255, 5)]))];
+    assert_eq!(marks_of(&run(device, "aten::mm.out", args)[0]), [(HALF / 16 * 8 - 1, 15)]);
+}
+
 #[test]
 #[ignore = "needs 20 GB of memory"]
 fn cpu() {
-    [finding, repeating, indices, distinct].iter().for_each(|check| check(Device::Cpu));
+    [finding, repeating, indices, distinct, drivers].iter().for_each(|check| check(Device::Cpu));
 }
 
 #[test]
 #[ignore = "needs a GPU with 48 GB of memory, and as much on the host"]
 fn cuda() {
     std::thread::scope(|scope| {
-        for check in [finding, repeating, indices, distinct, cycling, many_runs] {
+        for check in [finding, repeating, indices, distinct, cycling, many_runs, drivers, products] {
             scope.spawn(move || check(Device::Cuda));
         }
     });

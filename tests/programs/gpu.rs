@@ -12,7 +12,7 @@ use crate::results::{assert_matches, run};
 const ROUNDS: usize = 3;
 
 /// One test fills the GPU's memory, and so needs it alone.
-static CARD: RwLock<()> = RwLock::new(());
+pub static CARD: RwLock<()> = RwLock::new(());
 
 fn load<'p>(fixture: &'p Fixture, registry: &Registry<'p>) -> Model<'p> {
     let program = Program::parse(fixture.pte.bytes()).unwrap();
@@ -40,7 +40,7 @@ fn what_is_left_to_the_host_is_named_without_a_gpu() {
             }
         });
     }
-    assert!(left.contains(&(1, "cortex_m::quantized_conv2d.out")), "{left:?}");
+    assert!(left.contains(&(3, "cortex_m::quantized_conv2d.out")), "{left:?}");
     left.retain(|(_, operator)| !operator.starts_with("cortex_m::"));
     assert_eq!(left, [(1, "aten::bucketize.Tensor_out")]);
 }
@@ -143,4 +143,36 @@ fn a_full_gpu_is_an_error_that_passes_with_the_shortage() {
     assert_eq!([loading.error().kind(), running.error().kind()], [ErrorKind::Memory; 2], "{loading}; {running}");
     drop(hoard);
     gives_every_sample(&fixture, &mut loaded);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn damage_gives_errors_and_leaves_the_gpu_working() {
+    let _shared = CARD.read();
+    let (gpu, rng) = (Gpu::open(0).unwrap(), &mut fastrand::Rng::with_seed(3));
+    for fixture in
+        ["control_flow", "digits", "dynamic_unplanned", "kv_cache", "masked_points", "transformer"].map(Fixture::named)
+    {
+        let ((name, inputs), mut refused) = (fixture.first_call(), 0);
+        for _ in 0..300 {
+            let mut file = OwnedTensor::new(fixture.pte.bytes(), fixture.pte.shape()).unwrap();
+            let words = bytemuck::cast_slice_mut::<u8, u32>(&mut file.bytes_mut()[..fixture.pte.numel() / 4 * 4]);
+            // Small numbers are indices, sizes and offsets in the arena.
+            let small: Vec<usize> = (0..words.len()).filter(|&at| words[at] < 4000).collect();
+            words[small[rng.usize(..small.len())]] = rng.u32(..40);
+            let Ok(program) = Program::parse(file.bytes()) else { continue };
+            let outcome =
+                Model::on_gpu(&gpu, &program, name, &rushlight::registry(), rng.bool()).and_then(|mut model| {
+                    model.set_instruction_limit(1000);
+                    (0..ROUNDS).try_for_each(|_| run(&mut model, &inputs).map(drop))
+                });
+            assert!(
+                outcome.as_ref().err().is_none_or(|error| error.error().kind() != ErrorKind::Device),
+                "{outcome:?}"
+            );
+            refused += usize::from(outcome.is_err());
+        }
+        assert!(refused > 0, "{}", fixture.name);
+        gives_every_sample(&fixture, &mut load(&fixture, &rushlight::registry()));
+    }
 }

@@ -35,33 +35,55 @@ fn check(network: fn(u64) -> Builder, seeds: Range<u64>, expected: &[&str]) {
     assert!(!can_fuse || expected.iter().all(|name| tally.get(name) >= Some(&5)), "{tally:?}");
 }
 
+/// A graph's file, and what plain execution on the CPU makes of it.
+struct Reference {
+    file: OwnedTensor,
+    expected: Vec<OwnedTensor>,
+    /// Some graphs magnify rounding errors. A small change to their inputs shows by how much.
+    nudged: Vec<OwnedTensor>,
+}
+
+impl Reference {
+    fn new(built: &Builder) -> Self {
+        let bytes = built.method.write();
+        let file = OwnedTensor::new(&bytes, &[bytes.len()]).unwrap();
+        let program = Program::parse(file.bytes()).unwrap();
+        let mut plain = Model::with_optimizer(&program, "forward", &rushlight::registry(), None).unwrap();
+        let nudge = |input: &OwnedTensor| {
+            let values = floats(input).iter().zip([1.0 + 1e-6, 1.0 - 1e-6].into_iter().cycle());
+            OwnedTensor::new(&values.map(|(value, factor)| value * factor).collect::<Vec<_>>(), input.shape()).unwrap()
+        };
+        let expected = run(&mut plain, &built.inputs).unwrap();
+        let nudged = run(&mut plain, &built.inputs.iter().map(nudge).collect::<Vec<_>>()).unwrap();
+        Self { file, expected, nudged }
+    }
+
+    fn assert_close(&self, outputs: &[OwnedTensor]) {
+        for ((expected, nudged), output) in self.expected.iter().zip(&self.nudged).zip(outputs) {
+            assert_eq!(**expected, **output);
+            let [want, nudged, got] = [expected, nudged, output].map(floats);
+            let allowances =
+                want.iter().zip(nudged).map(|(want, nudged)| 1e-4 * want.abs() + 20.0 * (nudged - want).abs());
+            let bound = allowances.fold(1e-4, f32::max);
+            for (position, (want, got)) in want.iter().zip(got).enumerate() {
+                assert!((got - want).abs() <= bound, "element {position} of {} is {got}, not {want}", **output);
+            }
+        }
+    }
+}
+
 fn compare(built: &Builder, pool: &ThreadPool, tally: &mut Tally) {
-    let bytes = built.method.write();
-    let file = OwnedTensor::new(&bytes, &[bytes.len()]).unwrap();
-    let program = Program::parse(file.bytes()).unwrap();
-    let mut plain = Model::with_optimizer(&program, "forward", &rushlight::registry(), None).unwrap();
-    let expected = run(&mut plain, &built.inputs).unwrap();
-    // Some graphs magnify rounding errors. A small change to their inputs shows by how much.
-    let nudge = |input: &OwnedTensor| {
-        let values = floats(input).iter().zip([1.0 + 1e-6, 1.0 - 1e-6].into_iter().cycle());
-        OwnedTensor::new(&values.map(|(value, factor)| value * factor).collect::<Vec<_>>(), input.shape()).unwrap()
-    };
-    let nudged = run(&mut plain, &built.inputs.iter().map(nudge).collect::<Vec<_>>()).unwrap();
-    let cramped = with_executor(plain.method(), 0, |executor| {
+    let reference = Reference::new(built);
+    let mut model = Model::load(reference.file.bytes()).unwrap().with_parallel(pool).unwrap();
+    let cramped = with_executor(model.method(), 0, |executor| {
         count_fusions(built, executor, tally);
         run_with_least_scratch(executor, &built.inputs)
     });
-    let threaded = run(&mut Model::load(file.bytes()).unwrap().with_parallel(pool).unwrap(), &built.inputs).unwrap();
-    for (((expected, nudged), cramped), threaded) in expected.iter().zip(nudged).zip(cramped.unwrap()).zip(threaded) {
+    let threaded = run(&mut model, &built.inputs).unwrap();
+    for (cramped, threaded) in cramped.unwrap().iter().zip(&threaded) {
         assert!(cramped.tensor().unwrap().bytes() == threaded.bytes(), "threads or scratch changed a bit");
-        assert_eq!(**expected, *threaded);
-        let [want, nudged, got] = [expected, &nudged, &threaded].map(floats);
-        let allowances = want.iter().zip(nudged).map(|(want, nudged)| 1e-4 * want.abs() + 20.0 * (nudged - want).abs());
-        let bound = allowances.fold(1e-4, f32::max);
-        for (position, (want, got)) in want.iter().zip(got).enumerate() {
-            assert!((got - want).abs() <= bound, "element {position} of {} is {got}, not {want}", *threaded);
-        }
     }
+    reference.assert_close(&threaded);
 }
 
 fn floats(tensor: &OwnedTensor) -> &[f32] {
@@ -101,4 +123,20 @@ fn transformers_agree() {
 fn many_more_networks_agree() {
     check(images::network, 200..20_000, IN_IMAGES);
     check(sequences::network, 200..20_000, IN_SEQUENCES);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn networks_agree_on_a_gpu() {
+    let (_shared, gpu) = (crate::gpu::CARD.read(), rushlight::cuda::Gpu::open(0).unwrap());
+    for built in (0..200).flat_map(|seed| [images::network(seed), sequences::network(seed)]) {
+        let reference = Reference::new(&built);
+        let program = Program::parse(reference.file.bytes()).unwrap();
+        let mut model = Model::on_gpu(&gpu, &program, "forward", &rushlight::registry(), true).unwrap();
+        let [queued, recorded, replayed] = [(); 3].map(|()| run(&mut model, &built.inputs).unwrap());
+        reference.assert_close(&queued);
+        for (queued, later) in queued.iter().cycle().zip(recorded.iter().chain(&replayed)) {
+            assert!(queued.bytes() == later.bytes(), "a graph changed a bit");
+        }
+    }
 }

@@ -9,7 +9,7 @@ pub use cumsum::{cumsum, cumsum_scratch};
 use driver::Job;
 use rushlight_runtime::internal::ops::broadcast_walk;
 use rushlight_runtime::internal::ops::reduction::{Reduction, Variance};
-use rushlight_runtime::{Context, Result, ScratchSize, TensorMut};
+use rushlight_runtime::{Context, DType, Result, ScratchSize, TensorMut};
 
 use crate::common::data::Data;
 use crate::common::loops::Loops;
@@ -36,7 +36,8 @@ fn job(reducer: &'static str, plan: &Reduction<'_>, out: &TensorMut<'_>) -> Job 
     Job {
         reducer,
         input: Data::of(plan.input),
-        dtype: plan.dtype,
+        // As on the CPU, floats that are totalled as integers pass through int64.
+        dtype: if plan.dtype.is_integer() && plan.input.dtype().real().is_float() { DType::I64 } else { plan.dtype },
         slices: Loops::beside(&plan.kept(out)),
         slice: Loops::from(&plan.reduced()),
         outs: [Data::of_out(out), Data::ABSENT],

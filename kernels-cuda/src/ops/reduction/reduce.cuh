@@ -48,23 +48,21 @@ __global__ void __launch_bounds__(THREADS) reduce(const __grid_constant__ Reduce
         for (; at < end; at += members) state = reducer.next(state, p.input.get<T>(offset(at)), at);
     } else {
         constexpr u32 BATCH = LANES == 1 ? 8 : 4;
-        for (; at < end; at += BATCH * members) {
+        const auto load = [&](u64 pack) { return load_pack<LANES>(p.input.elements<Element>() + offset(pack), p.is_aligned); };
+        const auto add = [&](const Pack<Element, LANES>& values, u64 pack) {
+#pragma unroll
+            for (u32 lane = 0; lane < LANES; lane++) state = reducer.next(state, cast<T>(values.at[lane]), pack * LANES + lane);
+        };
+        // A batch has no branch, so that its loads overlap.
+        for (; at + (BATCH - 1) * members < end; at += BATCH * members) {
             Pack<Element, LANES> batch[BATCH];
-            // Spare turns reload the first pack, since a branch would make each load wait for the one before.
 #pragma unroll
-            for (u32 i = 0; i < BATCH; i++) {
-                const u64 pack = at + i * members < end ? at + i * members : at;
-                batch[i] = load_pack<LANES>(p.input.elements<Element>() + offset(pack), p.is_aligned);
-            }
+            for (u32 i = 0; i < BATCH; i++) batch[i] = load(at + i * members);
 #pragma unroll
-            for (u32 i = 0; i < BATCH; i++) {
-                if (at + i * members >= end) break;
-#pragma unroll
-                for (u32 lane = 0; lane < LANES; lane++) {
-                    state = reducer.next(state, cast<T>(batch[i].at[lane]), (at + i * members) * LANES + lane);
-                }
-            }
+            for (u32 i = 0; i < BATCH; i++) add(batch[i], at + i * members);
         }
+#pragma unroll 2
+        for (; at < end; at += members) add(load(at), at);
     }
     state = p.teams.merged(state, merge);
 
