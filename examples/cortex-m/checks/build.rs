@@ -19,7 +19,8 @@ fn main() -> Result<(), Box<dyn Error>> {
     };
     let core = ["::repeat", "::index_select.", "::nonzero", "::mode."];
     with(&|name| core.iter().any(|stem| name.contains(stem))).write("core.rs")?;
-    with(&|name| name.starts_with("cortex_m::")).write("cortex_m.rs")?;
+    // `minimum` and `maximum` are the general elementwise kernels, which are not proved free of panics.
+    with(&|name| name.starts_with("cortex_m::") && !name.ends_with("imum.out")).write("cortex_m.rs")?;
 
     println!("cargo::rerun-if-changed={PROGRAMS}");
     let mut folders =

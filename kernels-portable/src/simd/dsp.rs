@@ -1,15 +1,53 @@
 //! The int8 loops with Armv7E-M's DSP instructions, in assembly because their intrinsics are unstable.
 //!
-//! Each returns how many items it has done, and leaves the rest to the portable loop. Words are loaded from any address.
+//! Each leaves a remainder to the portable loop, and most return how far they got. Words are loaded from any address.
 //! The two sums of products are naked functions, since they need all 14 registers and `asm!` offers 12.
 
 use core::arch::{asm, naked_asm};
 use core::mem::MaybeUninit;
-use core::ops::Range;
 
 use rushlight_runtime::internal::ops::cortex_m::Output;
 
-use super::int8::{CHANNELS, DEPTH, PATCHES, Patches, Tap};
+use super::int8::{CHANNELS, DEPTH, Operands, PATCHES, Patches, Tap};
+
+/// A number in both halves of a word.
+#[inline(always)]
+fn twice(offset: i16) -> u32 {
+    u32::from(offset as u16) * 0x1_0001
+}
+
+/// See [`super::int8::widen`].
+#[inline(always)]
+pub(super) fn widen(source: &[i8], offset: i16, run: &mut [i16]) -> usize {
+    let len = source.len().min(run.len()) & !3;
+    if len == 0 {
+        return 0;
+    }
+    // SAFETY: the loop reads and writes `len` items, a positive multiple of four, which both slices hold.
+    unsafe {
+        asm!(
+            "2:",
+            "ldr {odd}, [{source}], #4",
+            "sxtab16 {even}, {offsets}, {odd}",
+            "sxtab16 {odd}, {offsets}, {odd}, ror #8",
+            "pkhbt {pair}, {even}, {odd}, lsl #16",
+            "str {pair}, [{run}], #4",
+            "pkhtb {pair}, {odd}, {even}, asr #16",
+            "str {pair}, [{run}], #4",
+            "subs {left}, #4",
+            "bne 2b",
+            source = inout(reg) source.as_ptr() => _,
+            run = inout(reg) run.as_mut_ptr() => _,
+            left = inout(reg) len => _,
+            offsets = in(reg) twice(offset),
+            even = out(reg) _,
+            odd = out(reg) _,
+            pair = out(reg) _,
+            options(nostack),
+        );
+    }
+    len
+}
 
 /// See [`super::int8::copy_sums`]. The compiler's `memcpy` takes four instructions for a word, and this takes one.
 #[inline(always)]
@@ -55,15 +93,28 @@ pub(super) fn add_dot_products(
     }
     // `sxtb16` widens a word's even bytes or its odd ones, so the patches must pair up in the same way. They take
     // turns, so that one `ldm` serves two.
-    let mut woven = [[MaybeUninit::<[u32; 2]>::uninit(); PATCHES]; DEPTH / 4];
-    // SAFETY: `Patches` is as large as these words, and aligned for them.
-    let fours = unsafe { &*core::ptr::from_ref(patches).cast::<[[[u32; 2]; DEPTH / 4]; PATCHES]>() };
-    for four in 0..len / 4 {
-        let pair_up = |patch: usize| {
-            let [low, high] = fours[patch][four];
-            MaybeUninit::new([low & 0xFFFF | high << 16, low >> 16 | high & !0xFFFF])
-        };
-        woven[four] = [pair_up(0), pair_up(1), pair_up(2), pair_up(3)];
+    let mut woven = MaybeUninit::<Patches>::uninit();
+    for (turn, patch) in patches.0.iter().enumerate() {
+        // SAFETY: the loop reads `len` items of a patch, a positive multiple of four, and writes every fourth pair of
+        // words among as many of all the patches. Both are aligned as `ldrd` and `strd` need.
+        unsafe {
+            asm!(
+                "2:",
+                "ldrd {low}, {high}, [{patch}], #8",
+                "pkhbt {even}, {low}, {high}, lsl #16",
+                "pkhtb {high}, {high}, {low}, asr #16",
+                "strd {even}, {high}, [{woven}], #32",
+                "subs {left}, #4",
+                "bne 2b",
+                patch = inout(reg) patch.as_ptr() => _,
+                woven = inout(reg) woven.as_mut_ptr().byte_add(8 * turn) => _,
+                left = inout(reg) len => _,
+                low = out(reg) _,
+                high = out(reg) _,
+                even = out(reg) _,
+                options(nostack),
+            );
+        }
     }
     let sums = sums.as_flattened_mut().as_mut_ptr();
     // SAFETY: the weights hold all `count` filters, `len` items of each patch are woven, and each has `count` sums.
@@ -135,40 +186,34 @@ unsafe extern "C" fn dot_products(
     )
 }
 
-/// See [`super::int8::add_taps`].
+/// See [`super::int8::add_taps`]. It does all the whole fours of sums.
 #[inline(always)]
 pub(super) fn add_taps(
-    taps: &[Tap],
-    input: &[i8],
-    offset: i16,
-    abreast: bool,
-    weights: &[i8],
+    &Operands { input, weights, offset, abreast }: &Operands<'_>,
+    taps: &mut [Tap],
     sums: &mut [i32],
-) -> usize {
-    let len = sums.len() & !3;
-    let inputs_read = if abreast { len } else { 1 };
-    let (Some(last_input), Some(last_weight)) = (input.len().checked_sub(inputs_read), weights.len().checked_sub(len))
-    else {
-        return 0;
-    };
-    if len == 0 || taps.is_empty() || taps.iter().any(|tap| tap.input > last_input || tap.weight > last_weight) {
-        return 0;
-    }
-    let (taps, sums) = (taps.as_ptr_range(), sums[..len].as_mut_ptr_range());
-    let (input, weights, offsets) = (input.as_ptr(), weights.as_ptr(), u32::from(offset as u16) * 0x1_0001);
-    // SAFETY: there are taps and a positive multiple of four sums, and each tap's inputs and weights are in bounds.
-    unsafe {
-        match abreast {
-            true => tap_products::<1>(input, weights, offsets, sums.start, taps.start, taps.end, sums.end),
-            false => tap_products::<0>(input, weights, offsets, sums.start, taps.start, taps.end, sums.end),
+) {
+    let (sums @ [_, ..], [_, ..]) = (sums.as_chunks_mut::<4>().0.as_flattened_mut(), &taps) else { return };
+    let starts = |items: &[i8], len: usize| (items.len() + 1).saturating_sub(len);
+    let (input_starts, weight_starts) =
+        (starts(input, if abreast { sums.len() } else { 1 }), starts(weights, sums.len()));
+    for tap in &mut *taps {
+        if tap.input >= input_starts || tap.weight >= weight_starts {
+            return;
+        }
+        if !abreast {
+            tap.input = (input.get(tap.input).map_or(0, |&value| i16::from(value)) + offset) as usize;
         }
     }
-    len
+    let (taps, sums) = (taps.as_ptr_range(), sums.as_mut_ptr_range());
+    let products = if abreast { tap_products::<1> } else { tap_products::<0> };
+    // SAFETY: there are taps and a positive multiple of four sums, and each tap's inputs and weights are in bounds.
+    unsafe { products(input.as_ptr(), weights.as_ptr(), twice(offset), sums.start, taps.start, taps.end, sums.end) }
 }
 
 /// # Safety
 /// Neither range is empty, and the sums come in fours. Each tap starts a weight for every sum, and as many inputs if
-/// `ABREAST` is 1, or else one.
+/// `ABREAST` is 1. Otherwise it holds its one input, with the offset added.
 #[unsafe(naked)]
 unsafe extern "C" fn tap_products<const ABREAST: u8>(
     input: *const i8,
@@ -199,8 +244,6 @@ unsafe extern "C" fn tap_products<const ABREAST: u8>(
         "smlatt r10, r12, lr, r10",
         "smlatt r11, r6, r7, r11",
         ".else",
-        "ldrsb r6, [r0, r6]",
-        "add r6, r2",
         "smlabb r8, r6, lr, r8",
         "smlabb r9, r6, r7, r9",
         "smlabt r10, r6, lr, r10",
@@ -209,7 +252,7 @@ unsafe extern "C" fn tap_products<const ABREAST: u8>(
         "cmp r4, r5",
         "bne 3b",
         "stm r3!, {{r8-r11}}",
-        "adds r0, #4 * {abreast}",
+        "adds r0, #4",
         "adds r1, #4",
         "ldr r4, [sp, #{sums_end}]",
         "cmp r3, r4",
@@ -221,23 +264,23 @@ unsafe extern "C" fn tap_products<const ABREAST: u8>(
     )
 }
 
-/// See [`super::int8::requantize`]. It goes in pairs, and stops early at a sum that can't be doubled, or a shift
-/// outside -32 to -1.
+/// See [`super::int8::requantize`]. It goes in pairs from `first` on, and stops early at a sum that can't be doubled,
+/// or a shift outside -32 to -1.
 #[inline(always)]
 pub(super) fn requantize(
-    sums: &[i32],
-    multipliers: &[i32],
-    shifts: &[i32],
-    output: Output,
+    [sums, multipliers, shifts]: [&[i32]; 3],
+    output: &Output,
     values: &mut [i8],
+    first: usize,
 ) -> usize {
-    let len = sums.len().min(multipliers.len()).min(shifts.len()).min(values.len()) & !1;
+    let len = sums.len().min(multipliers.len()).min(shifts.len()).min(values.len()).saturating_sub(first) & !1;
     if len == 0 {
-        return 0;
+        return first;
     }
-    let Range { start, end } = values[..len].as_mut_ptr_range();
-    let mut next = start;
-    // SAFETY: the loop reads at most `len` items of each input, a positive even number, and writes as many values.
+    let start = values.as_mut_ptr();
+    let mut next = start.wrapping_add(first);
+    // SAFETY: the loop reads at most `len` items of each input from `first` on, a positive even number, and
+    // writes as many values.
     unsafe {
         asm!(
             "2:",
@@ -267,13 +310,13 @@ pub(super) fn requantize(
             "cmp {next}, {end}",
             "bne 2b",
             "3:",
-            sum = inout(reg) sums.as_ptr() => _,
-            multiplier = inout(reg) multipliers.as_ptr() => _,
-            shift = inout(reg) shifts.as_ptr() => _,
+            sum = inout(reg) sums.as_ptr().add(first) => _,
+            multiplier = inout(reg) multipliers.as_ptr().add(first) => _,
+            shift = inout(reg) shifts.as_ptr().add(first) => _,
             // The last bit of the shift comes after this, so that one addition both rounds and moves the zero.
             addend = in(reg) 2 * output.zero_point + 1,
             next = inout(reg) next,
-            end = in(reg) end,
+            end = in(reg) start.add(first + len),
             x0 = out(reg) _,
             x1 = out(reg) _,
             y0 = out(reg) _,
@@ -283,7 +326,9 @@ pub(super) fn requantize(
     }
     let done = next.addr() - start.addr();
     if (output.least, output.most) != (i8::MIN.into(), i8::MAX.into()) {
-        values.iter_mut().take(done).for_each(|value| *value = (*value).max(output.least as i8).min(output.most as i8));
+        for value in values.get_mut(first..done).unwrap_or_default() {
+            *value = (*value).max(output.least as i8).min(output.most as i8);
+        }
     }
     done
 }

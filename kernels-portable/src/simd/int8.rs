@@ -20,6 +20,32 @@ pub(crate) const TAPS: usize = 40;
 #[repr(C, align(4))]
 pub(crate) struct Patches(pub [[i16; DEPTH]; PATCHES]);
 
+/// Calls `each` with the `slots` in turn, and every `step`-th of `source`.
+#[inline(always)]
+pub(crate) fn each_strided<T>(slots: &mut [T], source: &[i8], step: usize, each: impl Fn(&mut T, i8)) {
+    if IS_LARGE_TARGET && step == 1 {
+        return slots.iter_mut().zip(source).for_each(|(slot, &value)| each(slot, value));
+    }
+    let mut at = 0;
+    for slot in slots {
+        let Some(&value) = source.get(at) else { return };
+        each(slot, value);
+        at += step;
+    }
+}
+
+/// Fills `run` with every `step`-th of `source`, plus `offset`.
+#[inline(always)]
+pub(crate) fn widen(source: &[i8], step: usize, offset: i16, run: &mut [i16]) {
+    let done = cfg_select! {
+        arm_dsp => if step == 1 { super::dsp::widen(source, offset, run) } else { 0 },
+        _ => 0,
+    };
+    if let (Some(source), Some(run)) = (source.get(done..), run.get_mut(done..)) {
+        each_strided(run, source, step, |slot, value| *slot = i16::from(value) + offset);
+    }
+}
+
 /// Fills `to` from the start of `from`.
 #[inline(always)]
 pub(crate) fn copy_sums(from: &[i32], to: &mut [i32]) {
@@ -27,8 +53,8 @@ pub(crate) fn copy_sums(from: &[i32], to: &mut [i32]) {
         arm_dsp => super::dsp::copy_sums(from, to),
         _ => 0,
     };
-    if let (Some(from), Some(to @ [_, ..])) = (from.get(done..to.len()), to.get_mut(done..)) {
-        to.copy_from_slice(from);
+    for at in done..from.len().min(to.len()) {
+        to[at] = from[at];
     }
 }
 
@@ -56,7 +82,7 @@ pub(crate) fn add_dot_products(
             for filter in 0..count.min(CHANNELS) {
                 let Some(weights) = weights.get(filter * step..filter * step + len) else { return };
                 let mut dots = [0i32; PATCHES];
-                for (at, &weight) in (done..DEPTH).zip(weights.get(done..).unwrap_or_default()) {
+                for (at, &weight) in (done.min(DEPTH)..DEPTH).zip(weights.get(done..).unwrap_or_default()) {
                     for (dot, patch) in dots.iter_mut().zip(&patches.0) {
                         *dot = dot.wrapping_add(i32::from(patch[at]) * i32::from(weight));
                     }
@@ -69,6 +95,15 @@ pub(crate) fn add_dot_products(
     );
 }
 
+/// What a depthwise filter reads.
+pub(crate) struct Operands<'a> {
+    pub input: &'a [i8],
+    pub weights: &'a [i8],
+    pub offset: i16,
+    /// Whether a run of output channels reads a run of input channels, rather than just one.
+    pub abreast: bool,
+}
+
 /// Where one tap of a depthwise filter starts in the input and in the weights.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
@@ -77,45 +112,49 @@ pub(crate) struct Tap {
     pub weight: usize,
 }
 
-/// Adds `(input + offset) * weight` to each of `sums`, for every tap. Each sum takes the next weight, and the next
-/// input too if they are `abreast`.
+/// Adds `(input + offset) * weight` to each of `sums`, for every tap. It may overwrite the taps.
 #[inline(never)]
-pub(crate) fn add_taps(taps: &[Tap], input: &[i8], offset: i16, abreast: bool, weights: &[i8], sums: &mut [i32]) {
-    let done = cfg_select! {
-        arm_dsp => super::dsp::add_taps(taps, input, offset, abreast, weights, sums),
-        _ => 0,
-    };
-    let Some(sums @ [_, ..]) = sums.get_mut(done..) else { return };
-    let input = input.get(if abreast { done } else { 0 }..).unwrap_or_default();
-    let weights = weights.get(done..).unwrap_or_default();
-    let add = |sum: &mut i32, value: i8, weight: i8| {
-        *sum = sum.wrapping_add(i32::from(i16::from(value) + offset) * i32::from(weight));
-    };
-    for tap in taps {
-        let (Some(input @ &[first, ..]), Some(weights)) = (input.get(tap.input..), weights.get(tap.weight..)) else {
-            return;
+pub(crate) fn add_taps(operands: &Operands<'_>, taps: &mut [Tap], sums: &mut [i32]) {
+    let Operands { input, weights, offset, abreast } = *operands;
+    // The DSP loop takes sums in fours, and goes last because it is the one that overwrites.
+    let first = if cfg!(arm_dsp) { sums.len() & !3 } else { 0 };
+    if let Some(sums @ [_, ..]) = sums.get_mut(first..) {
+        let add = |sum: &mut i32, value: i8, weight: i8| {
+            *sum = sum.wrapping_add(i32::from(i16::from(value) + offset) * i32::from(weight));
         };
-        let terms = sums.iter_mut().zip(weights);
-        match abreast {
-            true => terms.zip(input).for_each(|((sum, &weight), &value)| add(sum, value, weight)),
-            false => terms.for_each(|(sum, &weight)| add(sum, first, weight)),
+        for tap in &*taps {
+            let input = input.get(tap.input + if abreast { first } else { 0 }..).unwrap_or_default();
+            let terms = sums.iter_mut().zip(weights.get(tap.weight + first..).unwrap_or_default());
+            match input {
+                &[value, ..] if !abreast => terms.for_each(|(sum, &weight)| add(sum, value, weight)),
+                _ => terms.zip(input).for_each(|((sum, &weight), &value)| add(sum, value, weight)),
+            }
         }
     }
+    #[cfg(arm_dsp)]
+    super::dsp::add_taps(operands, taps, sums);
+}
+
+/// One sum as an int8.
+#[cfg_attr(not(arm_dsp), inline(always))]
+#[cfg_attr(arm_dsp, inline(never))]
+pub(crate) fn scaled(sum: i32, scale: Scale, output: &Output) -> i8 {
+    output.apply(scale.apply(sum))
 }
 
 /// Turns each sum into an int8, with a scale of its own.
 #[inline(always)]
-pub(crate) fn requantize(sums: &[i32], multipliers: &[i32], shifts: &[i32], output: Output, values: &mut [i8]) {
+pub(crate) fn requantize(sums: &[i32], multipliers: &[i32], shifts: &[i32], output: &Output, values: &mut [i8]) {
     let (len, mut at) = (sums.len().min(multipliers.len()).min(shifts.len()).min(values.len()), 0);
     while at < len {
         #[cfg(arm_dsp)]
         {
-            at += super::dsp::requantize(&sums[at..], &multipliers[at..], &shifts[at..], output, &mut values[at..]);
+            at = super::dsp::requantize([sums, multipliers, shifts], output, values, at);
             if at >= len {
                 break;
             }
         }
-        values[at] = output.apply(Scale { multiplier: multipliers[at], shift: shifts[at] }.apply(sums[at]));
+        values[at] = scaled(sums[at], Scale { multiplier: multipliers[at], shift: shifts[at] }, output);
         at += 1;
     }
 }

@@ -8,7 +8,7 @@ use bytemuck::Pod;
 use super::{Device, DeviceMemory, Meta};
 use crate::ErrorKind::InvalidArgument;
 use crate::fault::Fault;
-use crate::{Element, Error, Result};
+use crate::{Element, Result};
 
 /// A tensor to read: [`Meta`], which it dereferences to, over borrowed memory.
 #[derive(Clone, Copy)]
@@ -28,11 +28,9 @@ pub(super) enum Data<'a> {
 impl<'a> Tensor<'a> {
     /// Views `data`, which must have exactly the elements of `shape`, in the default dim order.
     pub fn new<T: Element>(data: &'a [T], shape: &[usize]) -> Result<Self> {
-        let meta = Meta::new(T::DTYPE, shape)?;
-        if data.len() != meta.numel() {
-            return Err(wrong_length(&meta, data.len()));
-        }
-        Ok(Self::from_parts(meta, Data::Host(bytemuck::must_cast_slice(data))))
+        let bytes = bytemuck::must_cast_slice(data);
+        let mut tensor = Self { data: Data::Host(bytes), ..Self::BLANK };
+        tensor.meta.fit(T::DTYPE, shape, bytes.len()).map(|()| tensor)
     }
 
     /// Views the start of `bytes`, which must be long enough and aligned for the dtype.
@@ -126,10 +124,6 @@ impl<'a> Tensor<'a> {
     pub(super) fn from_parts(meta: Meta, data: Data<'a>) -> Self {
         Self { meta, data }
     }
-}
-
-pub(super) fn wrong_length(meta: &Meta, len: usize) -> Error {
-    Fault::new(&(InvalidArgument, "a shape of {} elements does not suit data of {}")).with(meta.numel()).and(len)
 }
 
 pub(super) fn require_host_elements<T: Element>(meta: &Meta, on_host: bool) -> Result<()> {

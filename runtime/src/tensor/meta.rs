@@ -113,7 +113,8 @@ impl Meta {
     }
 
     /// The size of `dim`; 1 past the last dim, as PyTorch treats a 0-d tensor's dim 0.
-    #[inline]
+    #[cfg_attr(not(target_os = "none"), inline)]
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn size(&self, dim: usize) -> usize {
         self.shape.get(dim).copied().unwrap_or(1)
     }
@@ -222,6 +223,13 @@ impl Meta {
         self.contiguous = self.lays_out_in_default_order(shape);
         self.shape.refill(shape.iter().copied());
         (self.dtype, self.numel) = (dtype, numel);
+    }
+
+    /// Gives a [blank](Self::BLANK) one a dtype and a shape, which must take exactly `len` bytes.
+    pub(super) fn fit(&mut self, dtype: DType, shape: &[usize], len: usize) -> Result<()> {
+        self.reshape(dtype, shape, checked_numel(dtype, shape)?);
+        let fault = Fault::new(&(InvalidArgument, "a shape of {} elements does not suit data of {}")).with(self.numel);
+        if len == self.nbytes() { Ok(()) } else { Err(fault.and(len >> dtype.size().trailing_zeros())) }
     }
 
     /// Checks that `len` bytes at `address` can hold the data.

@@ -5,7 +5,7 @@ use core::ops::Deref;
 
 use bytemuck::Pod;
 
-use super::input::{Data, require_host_elements, wrong_length};
+use super::input::{Data, require_host_elements};
 use super::meta::checked_numel;
 use super::{Device, DeviceMemory, Meta, Tensor};
 use crate::ErrorKind::{self, InvalidArgument};
@@ -37,11 +37,8 @@ enum DataMut<'a> {
 impl<'a> TensorMut<'a> {
     /// A static tensor over `data`, which must have exactly the elements of `shape`, in the default dim order.
     pub fn new<T: Element>(data: &'a mut [T], shape: &[usize]) -> Result<Self> {
-        let meta = Meta::new(T::DTYPE, shape)?;
-        if data.len() != meta.numel() {
-            return Err(wrong_length(&meta, data.len()));
-        }
-        Ok(Self::from_parts(meta, DataMut::Host(bytemuck::must_cast_slice_mut(data))))
+        let (mut meta, bytes) = (Meta::BLANK, bytemuck::must_cast_slice_mut(data));
+        meta.fit(T::DTYPE, shape, bytes.len()).map(|()| Self::from_parts(meta, DataMut::Host(bytes)))
     }
 
     /// A bounded tensor over `data`, in the default dim order. It is empty until an operator resizes it.

@@ -30,6 +30,11 @@ impl Walk {
         Self::new(dims.into_iter().map(|dim| Step { size: meta.size(dim), stride: *strides.get(dim).unwrap_or(&1) }))
     }
 
+    /// The walk over all of `meta` as if it lay in `dim_order`.
+    pub(crate) fn in_order(meta: &Meta, dim_order: &[u8]) -> Self {
+        Self::over(meta, dim_order.iter().map(|&dim| dim.into()))
+    }
+
     /// The walk over all of `meta` in row-major order.
     pub fn logical(meta: &Meta) -> Self {
         Self::over(meta, 0..meta.rank())

@@ -3,9 +3,9 @@
 use rushlight_runtime::internal::ops::cortex_m::Convolution;
 use rushlight_runtime::{Context, Result, TensorMut};
 
-use super::pixels::{Pixels, fill_pixels, finish_sums, start_sums};
+use super::pixels::{Finisher, Pixels, fill_pixels};
 use crate::parts::div_rem;
-use crate::simd::int8::{CHANNELS, DEPTH, PATCHES, Patches, add_dot_products};
+use crate::simd::int8::{CHANNELS, DEPTH, PATCHES, Patches, add_dot_products, widen};
 
 pub fn convolve<const D: u32>(
     context: &mut Context<'_>,
@@ -20,27 +20,38 @@ fn run(context: &Context<'_>, plan: &Convolution<'_>, out: &mut TensorMut<'_>) {
     let groups = plan.groups.max(1);
     let (inputs, outputs) = (plan.from.channels() / groups, plan.to.channels() / groups);
     let depth = plan.taps[0].count * plan.taps[1].count * inputs;
-    let area = (plan.to.sizes[1] * plan.to.sizes[2]).max(1);
     fill_pixels(context, &plan.to, depth / 4 + 8, out, &|out| {
-        let mut tile =
-            Tile { plan, inputs, depth, patches: Patches([[0; DEPTH]; PATCHES]), sums: [[0; CHANNELS]; PATCHES] };
-        let mut pixel = out.range.start;
-        while pixel < out.range.end {
-            // A tile stays in one image, since the next may have other weights.
-            let count = PATCHES.min(out.range.end - pixel).min(area - pixel % area);
-            let places: [_; PATCHES] = core::array::from_fn(|each| plan.to.locate(pixel + each));
+        let (finisher, patches, sums) = (Finisher::new(plan), Patches([[0; _]; _]), [[0; _]; _]);
+        let (mut tile, mut pixels) = (Tile { plan, finisher, inputs, depth, patches, sums }, out.range.clone());
+        while !pixels.is_empty() {
+            let (mut places, mut count) = ([[0; 3]; PATCHES], 0);
+            for (place, pixel) in places.iter_mut().zip(pixels.clone()) {
+                *place = plan.to.locate(pixel);
+                // A tile stays in one image, since the next may have other weights.
+                if count > 0 && place[1] == 0 && place[2] == 0 {
+                    break;
+                }
+                count += 1;
+            }
             for group in 0..groups {
                 for done in (0..outputs).step_by(CHANNELS) {
-                    tile.fill(&places[..count], group, group * outputs + done, outputs - done, out);
+                    tile.fill(
+                        places.get(..count).unwrap_or_default(),
+                        group,
+                        group * outputs + done,
+                        outputs - done,
+                        out,
+                    );
                 }
             }
-            pixel += count;
+            pixels.start += count;
         }
     });
 }
 
 struct Tile<'a> {
     plan: &'a Convolution<'a>,
+    finisher: Finisher<'a>,
     /// The input channels in a group.
     inputs: usize,
     /// The weights in a filter.
@@ -54,10 +65,10 @@ impl Tile<'_> {
     fn fill(&mut self, places: &[[usize; 3]], group: usize, first: usize, count: usize, out: &mut Pixels<'_>) {
         let (plan, count) = (self.plan, count.min(CHANNELS));
         let filters = places.first().map_or(0, |place| place[0] * plan.weight_step) + first * self.depth;
-        self.sums.iter_mut().for_each(|sums| start_sums(plan, first, &mut sums[..count]));
+        self.sums.iter_mut().for_each(|sums| self.finisher.start(first, &mut sums[..count]));
         for done in (0..self.depth).step_by(DEPTH) {
             let len = DEPTH.min(self.depth - done);
-            for ((&place, patch), sums) in places.iter().zip(&mut self.patches.0).zip(&mut self.sums) {
+            for ((place, patch), sums) in places.iter().zip(&mut self.patches.0).zip(&mut self.sums) {
                 gather(plan, place, group * self.inputs, self.inputs, done, &mut patch[..len]);
                 if plan.weight_offset != 0 {
                     let extra = patch[..len].iter().map(|&value| i32::from(value)).sum::<i32>() * plan.weight_offset;
@@ -67,8 +78,8 @@ impl Tile<'_> {
             let weights = plan.weight.elements().get(filters + done..).unwrap_or_default();
             add_dot_products(&self.patches, len, weights, self.depth, &mut self.sums, count);
         }
-        for (&place, sums) in places.iter().zip(&self.sums) {
-            finish_sums(plan, &sums[..count], first, place, out);
+        for (place, sums) in places.iter().zip(&self.sums) {
+            self.finisher.finish(&sums[..count], first, place, out);
         }
     }
 }
@@ -77,25 +88,20 @@ impl Tile<'_> {
 #[inline(never)]
 fn gather(
     plan: &Convolution<'_>,
-    place: [usize; 3],
+    place: &[usize; 3],
     first: usize,
     channels: usize,
     skip: usize,
     mut patch: &mut [i16],
 ) {
-    let ([image, row, column], [down, across]) = (place, &plan.taps);
-    let (input, step, offset) = (plan.input.elements::<i8>(), plan.from.strides[3].max(1), plan.input_offset as i16);
+    let ([image, row, column], [down, across]) = (*place, &plan.taps);
+    let (input, step, offset) = (plan.input.elements::<i8>(), plan.from.strides[3], plan.input_offset as i16);
     let (mut tap, mut channel) = div_rem(skip, channels);
     while let Some(run @ [_, ..]) = patch.split_off_mut(..patch.len().min(channels - channel)) {
         let (tap_row, tap_column) = div_rem(tap, across.count);
         if let (Some(row), Some(column)) = (down.source(row, tap_row), across.source(column, tap_column)) {
             let start = plan.from.offset([image, row, column]) + (first + channel) * step;
-            let source = input.get(start..).unwrap_or_default();
-            let widen = |(slot, &value): (&mut i16, &i8)| *slot = i16::from(value) + offset;
-            match step {
-                1 => run.iter_mut().zip(source).for_each(widen),
-                _ => run.iter_mut().zip(source.iter().step_by(step)).for_each(widen),
-            }
+            widen(input.get(start..).unwrap_or_default(), step, offset, run);
         } else {
             run.fill(0);
         }

@@ -3,8 +3,9 @@
 use rushlight_runtime::internal::ops::cortex_m::Convolution;
 use rushlight_runtime::{Context, Result, TensorMut};
 
-use super::pixels::{fill_pixels, finish_sums, start_sums};
-use crate::simd::int8::{CHANNELS, TAPS, Tap, add_taps};
+use super::pixels::{Finisher, fill_pixels};
+use crate::parts::div_rem;
+use crate::simd::int8::{CHANNELS, Operands, TAPS, Tap, add_taps};
 
 pub fn depthwise<const D: u32>(
     context: &mut Context<'_>,
@@ -12,19 +13,24 @@ pub fn depthwise<const D: u32>(
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
     let (channels, step) = (plan.to.channels(), plan.from.strides[3]);
-    let multiplier = (channels / plan.groups.max(1)).max(1);
-    // A run of output channels reads either a run of input channels, or just one.
-    let abreast = multiplier == 1 && step == 1;
+    let multiplier = channels / plan.groups.max(1);
+    let operands = &Operands {
+        input: plan.input.elements(),
+        weights: plan.weight.elements(),
+        offset: plan.input_offset as i16,
+        abreast: multiplier == 1 && step == 1,
+    };
     fill_pixels(context, &plan.to, plan.taps[0].count * plan.taps[1].count + 8, out, &|out| {
-        let (mut sums, mut taps) = ([0; CHANNELS], [Tap::default(); TAPS]);
+        let (finisher, mut sums, mut taps) = (Finisher::new(plan), [0; CHANNELS], [Tap::default(); TAPS]);
         for pixel in out.range.clone() {
-            let (place, mut first) = (plan.to.locate(pixel), 0);
+            let (place, mut first) = (&plan.to.locate(pixel), 0);
             while first < channels {
-                let len = if abreast { channels - first } else { multiplier - first % multiplier };
-                let sums = &mut sums[..len.min(CHANNELS)];
-                start_sums(plan, first, sums);
-                sum_window(plan, place, [first / multiplier * step, first], abreast, &mut taps, sums);
-                finish_sums(plan, sums, first, place, out);
+                let (source, done) = div_rem(first, multiplier);
+                let len = if operands.abreast { channels - first } else { multiplier - done };
+                let Some(sums) = sums.get_mut(..len.clamp(1, CHANNELS)) else { return };
+                finisher.start(first, sums);
+                sum_window(plan, operands, place, [source * step, first], &mut taps, sums);
+                finisher.finish(sums, first, place, out);
                 first += sums.len();
             }
         }
@@ -33,20 +39,18 @@ pub fn depthwise<const D: u32>(
 }
 
 /// Adds a pixel's window to `sums`, whose first channel is at `starts` in an input pixel and in a tap's weights.
+#[cfg_attr(target_os = "none", inline(never))]
 fn sum_window(
     plan: &Convolution<'_>,
-    [image, row, column]: [usize; 3],
+    operands: &Operands<'_>,
+    &[image, row, column]: &[usize; 3],
     starts: [usize; 2],
-    abreast: bool,
     taps: &mut [Tap; TAPS],
     sums: &mut [i32],
 ) {
     let ([down, across], [_, row_step, column_step, _]) = (&plan.taps, plan.from.strides);
     let ((rows, top), (columns, left)) = (down.inside(row), across.inside(column));
     let (channels, mut count) = (plan.to.channels(), 0);
-    let mut add = |taps: &[Tap]| {
-        add_taps(taps, plan.input.elements(), plan.input_offset as i16, abreast, plan.weight.elements(), sums);
-    };
     // These step past the window's end, where they may wrap.
     let (row_step, column_step) = (row_step.wrapping_mul(down.dilation), column_step.wrapping_mul(across.dilation));
     let mut row_start = plan.from.offset([image, top, left]) + starts[0];
@@ -54,7 +58,7 @@ fn sum_window(
         let mut tap = Tap { input: row_start, weight: (tap_row * across.count + columns.start) * channels + starts[1] };
         for _ in columns.clone() {
             if count >= TAPS {
-                add(taps);
+                add_taps(operands, taps, sums);
                 count = 0;
             }
             (taps[count], count) = (tap, count + 1);
@@ -62,5 +66,5 @@ fn sum_window(
         }
         row_start = row_start.wrapping_add(row_step);
     }
-    add(&taps[..count.min(TAPS)]);
+    add_taps(operands, taps.get_mut(..count).unwrap_or_default(), sums);
 }

@@ -1,36 +1,41 @@
 //! Elementwise operators. The general converting kernels would take much of a microcontroller's flash.
 
 use bytemuck::Pod;
-use rushlight_runtime::internal::ops::cortex_m::{Add, Dequantize, Divide, Multiply, Quantize, Zip};
+use rushlight_runtime::internal::Step;
+use rushlight_runtime::internal::ops::Nest;
+use rushlight_runtime::internal::ops::cortex_m::{Add, Dequantize, Divide, Map, Multiply, Quantize, Zip};
 use rushlight_runtime::{Context, DType, Result, Tensor, TensorMut};
 
+use super::{USES_THREADS, fill_rows};
 use crate::number::Float;
-use crate::parts::try_fill_nest;
+use crate::parts::{div_rem, try_fill_nest};
 
-#[inline(always)]
+#[cfg_attr(not(target_os = "none"), inline(always))]
 pub(super) fn quantized(with: &Quantize, value: f32) -> i32 {
-    ((value * with.factor).nearest() + with.zero_point).max(with.least).min(with.most) as i32
+    let whole = (value * with.factor).nearest() + with.zero_point;
+    let unless_low = if whole > with.least { whole } else { with.least };
+    (if unless_low < with.most { unless_low } else { with.most }) as i32
 }
 
 pub fn quantize<const D: u32>(
     context: &mut Context<'_>,
-    plan: &Zip<'_, Quantize>,
+    plan: &Map<'_, Quantize>,
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
     match out.dtype() {
-        DType::I8 => map(context, plan, out, |value, _| quantized(&plan.with, value) as i8),
-        _ => map(context, plan, out, |value, _| quantized(&plan.with, value) as i16),
+        DType::I8 => map(context, plan, out, |value| quantized(&plan.with, value) as i8),
+        _ => map(context, plan, out, |value| quantized(&plan.with, value) as i16),
     }
 }
 
 pub fn dequantize<const D: u32>(
     context: &mut Context<'_>,
-    plan: &Zip<'_, Dequantize>,
+    plan: &Map<'_, Dequantize>,
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
     let Dequantize { scale, zero_point } = plan.with;
-    match_dtype!(D, plan.inputs[0].dtype(), T = { I8 => i8, I16 => i16 }, {
-        map(context, plan, out, |value: T, _| (i32::from(value) - zero_point) as f32 * scale)
+    match_dtype!(D, plan.input.dtype(), T = { I8 => i8, I16 => i16 }, {
+        map(context, plan, out, |value: T| (i32::from(value) - zero_point) as f32 * scale)
     })
 }
 
@@ -39,39 +44,59 @@ pub fn add<const D: u32>(context: &mut Context<'_>, plan: &Zip<'_, Add>, out: &m
     const FRACTION: u32 = 20;
     let Add { zero_points, scales, scale, output } = plan.with;
     let term = |which: usize, value: i8| scales[which].apply((i32::from(value) - zero_points[which]) << FRACTION);
-    map(context, plan, out, |a, b| output.apply(scale.apply(term(0, a).wrapping_add(term(1, b)))))
+    zip(context, plan, out, |a, b| output.apply(scale.apply(term(0, a).wrapping_add(term(1, b)))))
 }
 
 pub fn mul<const D: u32>(context: &mut Context<'_>, plan: &Zip<'_, Multiply>, out: &mut TensorMut<'_>) -> Result<()> {
     let Multiply { zero_points: [a_zero, b_zero], scale, output } = plan.with;
-    map(context, plan, out, |a: i8, b| output.apply(scale.apply((i32::from(a) - a_zero) * (i32::from(b) - b_zero))))
+    zip(context, plan, out, |a: i8, b| output.apply(scale.apply((i32::from(a) - a_zero) * (i32::from(b) - b_zero))))
 }
 
 pub fn div<const D: u32>(context: &mut Context<'_>, plan: &Zip<'_, Divide>, out: &mut TensorMut<'_>) -> Result<()> {
     let Divide { zero_points: [a_zero, b_zero], output } = plan.with;
     let quotient = |a: i32, b: i32| if b == b_zero { 0.0 } else { (a - a_zero) as f32 / (b - b_zero) as f32 };
     match_dtype!(D, out.dtype(), T = { I8 => i8, I16 => i16 }, {
-        map(context, plan, out, |a: T, b| quantized(&output, quotient(a.into(), b.into())) as T)
+        zip(context, plan, out, |a: T, b| quantized(&output, quotient(a.into(), b.into())) as T)
     })
 }
 
 pub fn activation<const D: u32>(
     context: &mut Context<'_>,
-    plan: &Zip<'_, &Tensor<'_>>,
+    plan: &Map<'_, &Tensor<'_>>,
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
     let table = plan.with.elements::<i8>().first_chunk().unwrap_or(&[0; 256]);
-    map(context, plan, out, |value: u8, _| table[usize::from(value ^ 0x80)])
+    map(context, plan, out, |value: u8| table[usize::from(value ^ 0x80)])
 }
 
-fn map<P: Sync, T: Pod + Sync, O: Pod>(
+fn map<P: Sync, T: Pod + Sync, O: Pod + Send>(
+    context: &Context<'_>,
+    plan: &Map<'_, P>,
+    out: &mut TensorMut<'_>,
+    apply: impl Fn(T) -> O + Sync,
+) -> Result<()> {
+    let (input, line) = (plan.input.elements::<T>(), plan.walk.steps().last().unwrap_or(&Step { size: 1, stride: 1 }));
+    fill_rows(context, out.numel().saturating_mul(16), out.elements_mut(), 1, |mut position, mut out| {
+        while let Some(run @ [_, ..]) = out.split_off_mut(..out.len().min(line.size - div_rem(position, line.size).1)) {
+            let mut at = plan.walk.offset(position);
+            position += run.len();
+            for slot in run {
+                let Some(&value) = input.get(at) else { return };
+                (*slot, at) = (apply(value), at + line.stride);
+            }
+        }
+    });
+    Ok(())
+}
+
+fn zip<P: Sync, T: Pod + Sync, O: Pod>(
     context: &Context<'_>,
     plan: &Zip<'_, P>,
     out: &mut TensorMut<'_>,
     apply: impl Fn(T, T) -> O + Sync,
 ) -> Result<()> {
     let [a, b] = [plan.inputs[0].elements::<T>(), plan.inputs[1].elements()];
-    try_fill_nest(context.threads().for_cost(out.numel().saturating_mul(16)), &plan.nest, out, &|nest, target| {
+    let fill = |nest: &Nest<3>, target: &mut [u8]| {
         let target = bytemuck::try_cast_slice_mut::<u8, O>(target).unwrap_or_default();
         nest.try_lines(&mut |[to, mut a_at, mut b_at], line| {
             for slot in target.get_mut(to..to + line.size).unwrap_or_default() {
@@ -81,5 +106,7 @@ fn map<P: Sync, T: Pod + Sync, O: Pod>(
             }
             Ok(())
         })
-    })
+    };
+    let threads = context.threads().for_cost(out.numel().saturating_mul(16));
+    if USES_THREADS { try_fill_nest(threads, &plan.nest, out, &fill) } else { fill(&plan.nest, out.bytes_mut()) }
 }

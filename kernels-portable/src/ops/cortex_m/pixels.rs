@@ -5,29 +5,36 @@ use core::ops::Range;
 use rushlight_runtime::internal::ops::cortex_m::{Convolution, Image, Scales};
 use rushlight_runtime::{Context, TensorMut};
 
-use crate::parts::fill_rows;
-use crate::simd::int8::{CHANNELS, copy_sums, requantize};
+use super::fill_rows;
+use crate::simd::int8::{CHANNELS, copy_sums, requantize, scaled};
 
 /// Some whole pixels of an output.
 pub(super) struct Pixels<'a> {
     pub range: Range<usize>,
     image: &'a Image,
     data: &'a mut [i8],
+    /// For channels that are not neighbours in the image.
+    spare: [i8; CHANNELS],
 }
 
 impl Pixels<'_> {
     /// Has `make` set `len` channels from `first` on, at most [`CHANNELS`], of the pixel at `place`.
     #[inline(always)]
-    pub fn write(&mut self, place: [usize; 3], first: usize, len: usize, make: impl Fn(&mut [i8])) {
-        let step = self.image.strides[3].max(1);
-        let start = self.image.offset(place) + first * step - self.range.start * self.image.channels();
-        let target = self.data.get_mut(start..).unwrap_or_default();
-        if step == 1 {
-            return make(target.get_mut(..len).unwrap_or_default());
+    pub fn write(&mut self, place: &[usize; 3], first: usize, len: usize, make: impl FnOnce(&mut [i8])) {
+        let step = self.image.strides[3];
+        let start = self.image.offset(*place) + first * step - self.range.start * self.image.channels();
+        let values = if step == 1 { self.data.get_mut(start..start + len) } else { self.spare.get_mut(..len) };
+        make(values.unwrap_or_default());
+        if step != 1 {
+            self.scatter(start, step, len);
         }
-        let values = &mut [0; CHANNELS][..len.min(CHANNELS)];
-        make(values);
-        target.iter_mut().step_by(step).zip(values).for_each(|(slot, value)| *slot = *value);
+    }
+
+    #[inline(never)]
+    fn scatter(&mut self, start: usize, step: usize, len: usize) {
+        for (channel, &value) in self.spare.iter().take(len).enumerate() {
+            self.data.get_mut(start + channel * step).into_iter().for_each(|slot| *slot = value);
+        }
     }
 }
 
@@ -39,31 +46,50 @@ pub(super) fn fill_pixels(
     out: &mut TensorMut<'_>,
     fill: &(dyn Fn(&mut Pixels<'_>) + Sync),
 ) {
-    let (channels, len) = (image.channels().max(1), out.numel());
+    let (channels, len) = (image.channels(), out.numel());
     let row_len = if image.is_channels_last() { channels } else { len };
-    fill_rows(context.threads(), len.saturating_mul(work), out.elements_mut(), row_len, &|first, data| {
-        fill(&mut Pixels { range: first..first + data.len() / channels, image, data });
+    fill_rows(context, len.saturating_mul(work), out.elements_mut(), row_len, |first, data| {
+        fill(&mut Pixels { range: first..first + data.len() / channels.max(1), image, data, spare: [0; _] });
     });
 }
 
-/// Starts the sums of the channels from `first` on.
-pub(super) fn start_sums(plan: &Convolution<'_>, first: usize, sums: &mut [i32]) {
-    match plan.bias.and_then(|bias| bias.elements().get(first..first + sums.len())) {
-        Some(bias) => copy_sums(bias, sums),
-        None => sums.fill(0),
+/// What turns a pixel's products into int8, for each channel.
+pub(super) struct Finisher<'a> {
+    plan: &'a Convolution<'a>,
+    bias: &'a [i32],
+    multipliers: &'a [i32],
+    shifts: &'a [i32],
+}
+
+impl<'a> Finisher<'a> {
+    pub fn new(plan: &'a Convolution<'a>) -> Self {
+        let (multipliers, shifts) = match plan.scales {
+            Scales::PerChannel { multipliers, shifts } => (multipliers.elements(), shifts.elements()),
+            Scales::Shared(_) => Default::default(),
+        };
+        Self { plan, bias: plan.bias.map(|bias| bias.elements()).unwrap_or_default(), multipliers, shifts }
     }
-}
 
-/// Scales the `sums` of the channels from `first` on, and writes them to the pixel at `place`.
-#[inline(never)]
-pub(super) fn finish_sums(plan: &Convolution<'_>, sums: &[i32], first: usize, place: [usize; 3], out: &mut Pixels<'_>) {
-    out.write(place, first, sums.len(), |values| match plan.scales {
-        Scales::Shared(scale) => {
-            values.iter_mut().zip(sums).for_each(|(value, &sum)| *value = plan.output.apply(scale.apply(sum)));
+    /// Starts the sums of the channels from `first` on.
+    pub fn start(&self, first: usize, sums: &mut [i32]) {
+        match self.bias.get(first..first + sums.len()) {
+            Some(bias) => copy_sums(bias, sums),
+            None => sums.fill(0),
         }
-        Scales::PerChannel { multipliers, shifts } => {
-            let multipliers = multipliers.elements().get(first..).unwrap_or_default();
-            requantize(sums, multipliers, shifts.elements().get(first..).unwrap_or_default(), plan.output, values);
-        }
-    });
+    }
+
+    /// Scales the `sums` of the channels from `first` on, and writes them to the pixel at `place`.
+    #[inline(never)]
+    pub fn finish(&self, sums: &[i32], first: usize, place: &[usize; 3], out: &mut Pixels<'_>) {
+        let output = &self.plan.output;
+        out.write(place, first, sums.len(), |values| {
+            if let (Some(multipliers), Some(shifts @ [_, ..])) =
+                (self.multipliers.get(first..), self.shifts.get(first..))
+            {
+                requantize(sums, multipliers, shifts, output, values);
+            } else if let Scales::Shared(scale) = self.plan.scales {
+                values.iter_mut().zip(sums).for_each(|(value, &sum)| *value = scaled(sum, scale, output));
+            }
+        });
+    }
 }

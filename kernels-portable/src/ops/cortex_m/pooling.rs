@@ -5,7 +5,7 @@ use rushlight_runtime::{Context, Result, TensorMut};
 
 use super::pixels::fill_pixels;
 use crate::number::Float;
-use crate::simd::int8::CHANNELS;
+use crate::simd::int8::{CHANNELS, each_strided};
 
 /// The definition averages real values in float32, whose rounding errors decide the ties. So does this.
 pub fn average_pool<const D: u32>(
@@ -32,39 +32,27 @@ fn pool<T: Copy + Sync>(
     fold: impl Fn(T, i8) -> T + Sync,
     finish: impl Fn(T, usize) -> i32 + Sync,
 ) {
-    let (input, step, channels) = (plan.input.elements::<i8>(), plan.from.strides[3].max(1), plan.to.channels());
+    let (input, step, channels) = (plan.input.elements::<i8>(), plan.from.strides[3], plan.to.channels());
+    let [down, across] = &plan.taps;
     fill_pixels(context, &plan.to, 16, out, &|out| {
-        for place in out.range.clone().map(|pixel| plan.to.locate(pixel)) {
+        for place @ [image, row, column] in out.range.clone().map(|pixel| plan.to.locate(pixel)) {
+            let ((rows, top), (columns, left)) = (down.inside(row), across.inside(column));
             for first in (0..channels).step_by(CHANNELS) {
-                let (mut totals, len) = ([start; CHANNELS], CHANNELS.min(channels - first));
-                let count = visit_window(plan, place, &mut |pixel| {
-                    let source = input.get(pixel + first * step..).unwrap_or_default();
-                    let take = |(total, &value): (&mut T, &i8)| *total = fold(*total, value);
-                    match step {
-                        1 => totals[..len].iter_mut().zip(source).for_each(take),
-                        _ => totals[..len].iter_mut().zip(source.iter().step_by(step)).for_each(take),
+                let totals = &mut [start; CHANNELS][..CHANNELS.min(channels - first)];
+                for row in (0..rows.len()).map(|tap| top + tap * down.dilation) {
+                    for column in (0..columns.len()).map(|tap| left + tap * across.dilation) {
+                        let source = input.get(plan.from.offset([image, row, column]) + first * step..);
+                        each_strided(totals, source.unwrap_or_default(), step, |total, value| {
+                            *total = fold(*total, value)
+                        });
                     }
-                });
-                out.write(place, first, len, |values| {
-                    values
-                        .iter_mut()
-                        .zip(&totals)
-                        .for_each(|(value, &total)| *value = plan.output.apply(finish(total, count)));
+                }
+                let count = rows.len() * columns.len();
+                out.write(&place, first, totals.len(), |values| {
+                    let pairs = values.iter_mut().zip(&*totals);
+                    pairs.for_each(|(value, &total)| *value = plan.output.apply(finish(total, count)));
                 });
             }
         }
     });
-}
-
-/// Calls `visit` with the offset of each input pixel in the window for `place`, and counts them.
-fn visit_window(plan: &Pool<'_>, [image, row, column]: [usize; 3], visit: &mut dyn FnMut(usize)) -> usize {
-    let ([down, across], mut count) = (&plan.windows, 0);
-    let columns = across.taps(column);
-    for row in down.taps(row).map(|tap| down.origin(row) + tap * down.dilation) {
-        for column in columns.clone().map(|tap| across.origin(column) + tap * across.dilation) {
-            visit(plan.from.offset([image, row as usize, column as usize]));
-            count += 1;
-        }
-    }
-    count
 }

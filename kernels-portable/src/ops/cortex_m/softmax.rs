@@ -4,24 +4,27 @@ use rushlight_runtime::internal::ops::cortex_m::Softmax;
 use rushlight_runtime::{Context, Result, TensorMut};
 
 use super::elementwise::quantized;
-use crate::parts::fill_rows;
+use super::fill_rows;
 
 pub fn softmax<const D: u32>(context: &mut Context<'_>, plan: &Softmax<'_>, out: &mut TensorMut<'_>) -> Result<()> {
-    let (inner, slab) = (plan.inner.max(1), (plan.len * plan.inner).max(1));
-    let real = |value: i8| (i32::from(value) - plan.zero_point) as f32 * plan.scale;
-    fill_rows::<i8>(context.threads(), out.numel().saturating_mul(64), out.elements_mut(), slab, &|first, out| {
-        let input = plan.input.elements::<i8>().get(first * slab..).unwrap_or_default();
-        for (input, out) in input.chunks(slab).zip(out.chunks_mut(slab)) {
-            for lane in 0..inner {
-                let values = || input.iter().copied().skip(lane).step_by(inner);
-                let most = real(values().fold(i8::MIN, i8::max));
-                let weight = |value| libm::expf(real(value) - most);
-                let share = values().map(weight).sum::<f32>().recip();
-                for (slot, value) in out.iter_mut().skip(lane).step_by(inner).zip(values()) {
-                    *slot = quantized(&plan.output, weight(value) * share) as i8;
-                }
-            }
+    let (input, slab) = (plan.input.elements::<i8>(), plan.len * plan.inner);
+    fill_rows(context, out.numel().saturating_mul(64), out.elements_mut(), slab, |first, mut out| {
+        let mut input = input.get(first * slab..).unwrap_or_default();
+        while let (Some(input @ [_, ..]), Some(out)) = (input.split_off(..slab), out.split_off_mut(..slab)) {
+            (0..plan.inner).for_each(|lane| one_lane(plan, input, lane, out));
         }
     });
     Ok(())
+}
+
+fn one_lane(plan: &Softmax<'_>, input: &[i8], lane: usize, out: &mut [i8]) {
+    let places = || (0..plan.len).map(|index| lane + index * plan.inner);
+    let value = |at: usize| input.get(at).copied().unwrap_or(0);
+    let real = |value: i8| (i32::from(value) - plan.zero_point) as f32 * plan.scale;
+    let most = real(places().map(value).fold(i8::MIN, i8::max));
+    let weight = |at| libm::expf(real(value(at)) - most);
+    let share = places().map(weight).sum::<f32>().recip();
+    for at in places() {
+        out.get_mut(at).into_iter().for_each(|slot| *slot = quantized(&plan.output, weight(at) * share) as i8);
+    }
 }

@@ -5,7 +5,7 @@ use core::ops::Range;
 use super::image::require_plane;
 use super::numbers::offset;
 use super::{Image, Output, Scale};
-use crate::ops::pooling::pair;
+use crate::ops::pooling::{Sliding, pair};
 use crate::ops::{require_dtype, require_same_shape};
 use crate::{DType, DTypeSet, Error, Meta, Result, Tensor, TensorMut};
 
@@ -48,6 +48,17 @@ impl Taps {
     /// One tap, which reads the output's own position.
     pub(super) const POINT: Self =
         Self { count: 1, stride: 1, dilation: 1, padding: 0, size: usize::MAX, transposed: false };
+
+    pub(super) fn of(window: &Sliding) -> Self {
+        Self {
+            count: window.kernel as usize,
+            stride: window.stride as usize,
+            dilation: window.dilation as usize,
+            padding: window.padding as usize,
+            size: window.size as usize,
+            transposed: false,
+        }
+    }
 
     /// The input position that `tap` reads for the output position `at`, unless it reads padding.
     #[inline(always)]

@@ -3,9 +3,24 @@
 use super::numbers::{offset, within};
 use super::{Output, Scale};
 use crate::ops::{Nest, Window, broadcast_shapes, require_dtype, require_same_shape, wrap_dim};
+use crate::tensor::Walk;
 use crate::{DType, DTypeSet, Error, Result, Tensor, TensorMut};
 
-/// Two inputs, or the same one twice, and the numbers that an operator applies to their elements.
+/// An input, and the numbers that an operator applies to its elements.
+pub struct Map<'a, P> {
+    pub input: &'a Tensor<'a>,
+    /// Over the input, in the output's memory order.
+    pub walk: Walk,
+    pub with: P,
+}
+
+#[inline(always)]
+fn map<'a, P>(input: &'a Tensor<'a>, with: P, dtype: DType, out: &mut TensorMut<'_>) -> Result<Map<'a, P>> {
+    out.prepare(dtype, input.shape())?;
+    Ok(Map { input, walk: Walk::in_order(input, out.dim_order()), with })
+}
+
+/// Two inputs, and the numbers that an operator applies to their elements.
 pub struct Zip<'a, P> {
     pub inputs: [&'a Tensor<'a>; 2],
     /// Over the output and the inputs, in the output's memory order.
@@ -56,7 +71,7 @@ pub fn quantize_per_tensor<'a>(
     most: i64,
     dtype: DType,
     out: &mut TensorMut<'_>,
-) -> Result<Zip<'a, Quantize>> {
+) -> Result<Map<'a, Quantize>> {
     if !matches!(dtype, DType::I8 | DType::I16) {
         return Err(Error::invalid("dtype", "is {dtype}, but must be int8 or int16").with(dtype));
     }
@@ -64,7 +79,7 @@ pub fn quantize_per_tensor<'a>(
     let least = within("quant_min", least, lowest, highest)?;
     let range = [least, within("quant_max", most, least, highest)?];
     let with = Quantize::new(scale.recip() as f32, zero_point_of("zero_point", zero_point, dtype)?, range);
-    zip([input; 2], with, dtype, out)
+    map(input, with, dtype, out)
 }
 
 pub struct Dequantize {
@@ -80,10 +95,10 @@ pub fn dequantize_per_tensor<'a>(
     _most: i64,
     dtype: DType,
     out: &mut TensorMut<'_>,
-) -> Result<Zip<'a, Dequantize>> {
+) -> Result<Map<'a, Dequantize>> {
     require_dtype("input", input, DTypeSet::of(&[dtype]))?;
     let with = Dequantize { scale: scale as f32, zero_point: zero_point_of("zero_point", zero_point, dtype)? };
-    zip([input; 2], with, DType::F32, out)
+    map(input, with, DType::F32, out)
 }
 
 pub struct Add {
@@ -171,10 +186,10 @@ pub fn activation<'a>(
     input: &'a Tensor<'a>,
     table: &'a Tensor<'a>,
     out: &mut TensorMut<'_>,
-) -> Result<Zip<'a, &'a Tensor<'a>>> {
+) -> Result<Map<'a, &'a Tensor<'a>>> {
     require_dtype("lut", table, const { DTypeSet::of(&[DType::I8]) })?;
     require_same_shape("lut", table.shape(), &[256])?;
-    zip([input; 2], table, DType::I8, out)
+    map(input, table, DType::I8, out)
 }
 
 /// The input and the output are both `[outer, len, inner]`.

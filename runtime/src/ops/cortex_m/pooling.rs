@@ -1,15 +1,15 @@
 //! Average and maximum pooling.
 
 use super::numbers::offset;
-use super::{Image, Output, Scale};
-use crate::ops::pooling::{Sliding, sliding_windows};
+use super::{Image, Output, Scale, Taps};
+use crate::ops::pooling::sliding_windows;
 use crate::{Error, Result, Tensor, TensorMut};
 
 pub struct Pool<'a> {
     pub input: &'a Tensor<'a>,
     pub from: Image,
     pub to: Image,
-    pub windows: [Sliding; 2],
+    pub taps: [Taps; 2],
     pub output: Output,
 }
 
@@ -58,6 +58,7 @@ pub fn max_pool2d<'a, const NHWC: bool>(
     plan(input, NHWC, [kernel, stride, padding, dilation], ceil_mode, output, out)
 }
 
+#[cfg_attr(target_os = "none", inline(never))]
 fn plan<'a>(
     input: &'a Tensor<'a>,
     nhwc: bool,
@@ -69,5 +70,6 @@ fn plan<'a>(
     let from = Image::of_input(input, nhwc)?;
     let [batch, height, width, channels] = from.sizes;
     let (windows, [height, width]) = sliding_windows([height, width], kernel, stride, padding, dilation, ceil_mode)?;
-    Ok(Pool { input, from, to: Image::prepare(out, [batch, height, width, channels], nhwc)?, windows, output })
+    let to = Image::prepare(out, [batch, height, width, channels], nhwc)?;
+    Ok(Pool { input, from, to, taps: [Taps::of(&windows[0]), Taps::of(&windows[1])], output })
 }

@@ -34,15 +34,17 @@ impl Sliding {
 
     fn out_size(&self, ceil_mode: bool) -> Result<usize> {
         let slack = self.size + 2 * self.padding - self.dilation * (self.kernel - 1) - 1;
-        let mut count = (slack + if ceil_mode { self.stride - 1 } else { 0 }).div_euclid(self.stride.max(1)) + 1;
+        // It is under the size plus the stride, so a 32-bit core is spared its routine for 64-bit division.
+        let slack = usize::try_from(slack + if ceil_mode { self.stride - 1 } else { 0 });
+        let mut count = slack.map_or(0, |slack| slack / (self.stride as usize).max(1) + 1);
         // The last window must start inside the input or its leading padding.
-        if ceil_mode && count > 0 && (count - 1) * self.stride >= self.size + self.padding {
+        if ceil_mode && count > 0 && self.origin(count - 1) >= self.size {
             count -= 1;
         }
         let too_small = || {
             Error::invalid("kernel_size", "is {}, too large for an input of size {}").with(self.kernel).with(self.size)
         };
-        usize::try_from(count).ok().filter(|&count| count > 0).ok_or_else(too_small)
+        if count > 0 { Ok(count) } else { Err(too_small()) }
     }
 }
 
@@ -60,6 +62,7 @@ pub fn pair(name: &'static str, items: &[i64], least: i64) -> Result<[i64; 2]> {
 }
 
 /// The windows along the height and the width, and the output's size.
+#[cfg_attr(target_os = "none", inline(never))]
 pub fn sliding_windows(
     size: [usize; 2],
     kernel: &[i64],
@@ -71,14 +74,15 @@ pub fn sliding_windows(
     let kernel = pair("kernel_size", kernel, 1)?;
     let stride = if stride.is_empty() { kernel } else { pair("stride", stride, 1)? };
     let (padding, dilation) = (pair("padding", padding, 0)?, pair("dilation", dilation, 1)?);
-    let windows = [0, 1].map(|dim| Sliding {
+    let along = |dim: usize| Sliding {
         kernel: kernel[dim],
         stride: stride[dim],
         padding: padding[dim],
         dilation: dilation[dim],
         size: size[dim].min(usize::MAX >> 2) as i64,
-    });
-    if let Some(window) = windows.iter().find(|window| window.padding > window.kernel / 2) {
+    };
+    let windows = [along(0), along(1)];
+    if let Some(window) = windows.iter().find(|window| 2 * window.padding > window.kernel) {
         let error = Error::invalid("padding", "is {}, more than half a kernel of {}");
         return Err(error.with(window.padding).with(window.kernel));
     }
