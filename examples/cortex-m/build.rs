@@ -43,6 +43,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rustc-link-search={}", env::var("CARGO_MANIFEST_DIR")?);
     println!("cargo::rustc-link-arg=-Tlink.x");
     println!("cargo::rustc-link-arg=-Tdefmt.x");
+    // Identical functions, and strings that end others, are stored once.
+    println!("cargo::rustc-link-arg=--icf=all");
+    println!("cargo::rustc-link-arg=-O2");
     Ok(())
 }
 

@@ -33,6 +33,9 @@ fn main() -> Result<(), Box<dyn Error>> {
         println!("cargo::rustc-link-arg-bin={binary}=-Tlink.x");
     }
     println!("cargo::rustc-link-arg=-Tdefmt.x");
+    // Identical functions, and strings that end others, are stored once.
+    println!("cargo::rustc-link-arg=--icf=all");
+    println!("cargo::rustc-link-arg=-O2");
     Ok(())
 }
 

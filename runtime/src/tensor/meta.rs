@@ -29,7 +29,8 @@ impl Meta {
     /// A CPU tensor in the default dim order. Fails past [`MAX_RANK`] dims, or if its size in bytes overflows.
     pub fn new(dtype: DType, shape: &[usize]) -> Result<Self> {
         let mut meta = Self::BLANK;
-        meta.reshape(dtype, shape, checked_numel(dtype, shape)?);
+        checked_numel(dtype, shape)?;
+        meta.reshape(dtype, shape);
         Ok(meta)
     }
 
@@ -217,17 +218,17 @@ impl Meta {
         (self.order, self.contiguous) = (DEFAULT_ORDER, true);
     }
 
-    /// Takes a new dtype and shape, for which [`checked_numel`] gave `numel`. The rank may change only in the default
+    /// Takes a new dtype and shape, which have passed [`checked_numel`]. The rank may change only in the default
     /// dim order.
-    pub(super) fn reshape(&mut self, dtype: DType, shape: &[usize], numel: usize) {
+    pub(super) fn reshape(&mut self, dtype: DType, shape: &[usize]) {
         self.contiguous = self.lays_out_in_default_order(shape);
-        self.shape.refill(shape.iter().copied());
-        (self.dtype, self.numel) = (dtype, numel);
+        self.fill_in(dtype, shape.iter().copied(), &[]);
     }
 
     /// Gives a [blank](Self::BLANK) one a dtype and a shape, which must take exactly `len` bytes.
     pub(super) fn fit(&mut self, dtype: DType, shape: &[usize], len: usize) -> Result<()> {
-        self.reshape(dtype, shape, checked_numel(dtype, shape)?);
+        checked_numel(dtype, shape)?;
+        self.reshape(dtype, shape);
         let fault = Fault::new(&(InvalidArgument, "a shape of {} elements does not suit data of {}")).with(self.numel);
         if len == self.nbytes() { Ok(()) } else { Err(fault.and(len >> dtype.size().trailing_zeros())) }
     }

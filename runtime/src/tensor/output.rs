@@ -28,6 +28,9 @@ pub struct TensorMut<'a> {
     pub(crate) awaits_data: bool,
 }
 
+/// Why a tensor can't take a result, and the message's other numbers.
+type Misfit = (Fault, [usize; 2]);
+
 enum DataMut<'a> {
     Host(&'a mut [u8]),
     Device(DeviceMemory),
@@ -131,9 +134,7 @@ impl<'a> TensorMut<'a> {
 
     #[inline(never)]
     fn change(&mut self, dtype: DType, shape: &[usize]) -> Result<()> {
-        let numel = self.accepts(dtype, shape)?;
-        self.meta.reshape(dtype, shape, numel);
-        Ok(())
+        self.accepts(dtype, shape).map(|()| self.meta.reshape(dtype, shape))
     }
 
     /// The tensor as an input to another call.
@@ -184,52 +185,47 @@ impl<'a> TensorMut<'a> {
         }
     }
 
-    /// The elements in `shape`, if the tensor can take it and `dtype`.
-    fn accepts(&self, dtype: DType, shape: &[usize]) -> Result<usize> {
-        self.require_dtype(dtype)?;
+    /// Whether the tensor can take `dtype` and `shape`.
+    fn accepts(&self, dtype: DType, shape: &[usize]) -> Result<()> {
+        if let Some((fault, numbers)) = self.dtype_misfit(dtype) {
+            return self.refuse(fault, numbers);
+        }
         let numel = checked_numel(dtype, shape)?;
-        self.require_room(shape, numel).map_err(|error| error.in_argument(self.name()))?;
-        self.require_order_for_rank(shape.len())?;
-        if self.param.is_some_and(|param| !param.takes_any_dim_order()) && !self.lays_out_in_default_order(shape) {
-            return Err(self.refusal(Fault::new(&NEEDS_DEFAULT_ORDER), 0));
-        }
-        Ok(numel)
+        let misfit = self.size_misfit(shape, numel).or_else(|| self.rank_misfit(shape.len())).or_else(|| {
+            let is_refused = self.param.is_some_and(|param| !param.takes_any_dim_order());
+            (is_refused && !self.lays_out_in_default_order(shape)).then_some((Fault::new(&NEEDS_DEFAULT_ORDER), [0; 2]))
+        });
+        misfit.map_or(Ok(()), |(fault, numbers)| self.refuse(fault, numbers))
     }
 
-    fn require_dtype(&self, dtype: DType) -> Result<()> {
-        if self.has_dtype && dtype != self.dtype() {
-            let fault = Fault::new(&(InvalidArgument, "is {dtype}, but the result is {dtype}"));
-            return Err(self.refusal(fault.with(self.dtype() as usize), dtype as usize));
-        }
-        Ok(())
+    fn dtype_misfit(&self, dtype: DType) -> Option<Misfit> {
+        let fault = Fault::new(&(InvalidArgument, "is {dtype}, but the result is {dtype}"));
+        (self.has_dtype && dtype != self.dtype()).then(|| (fault.with(self.dtype() as usize), [dtype as usize, 0]))
     }
 
-    fn require_order_for_rank(&self, rank: usize) -> Result<()> {
-        if rank != self.rank() && !self.meta.has_default_order() {
-            let fault = Fault::new(&(ErrorKind::DimOrder, "has a dim order of {} dims, but the result has {}"));
-            return Err(self.refusal(fault.with(self.rank()), rank));
-        }
-        Ok(())
+    fn rank_misfit(&self, rank: usize) -> Option<Misfit> {
+        let fault = Fault::new(&(ErrorKind::DimOrder, "has a dim order of {} dims, but the result has {}"));
+        (rank != self.rank() && !self.meta.has_default_order()).then(|| (fault.with(self.rank()), [rank, 0]))
     }
 
-    fn require_room(&self, shape: &[usize], numel: usize) -> Result<()> {
+    fn size_misfit(&self, shape: &[usize], numel: usize) -> Option<Misfit> {
         if !self.is_static {
-            let fault = Fault::new(&(ErrorKind::Capacity, "needs {} elements, but has room for {}")).with(numel);
-            return if numel > self.capacity() { Err(fault.and(self.capacity())) } else { Ok(()) };
+            let fault = Fault::new(&(ErrorKind::Capacity, "needs {} elements, but has room for {}"));
+            return (numel > self.capacity()).then(|| (fault.with(numel), [self.capacity(), 0]));
         }
         if shape.len() != self.rank() {
             let fault = Fault::new(&(InvalidArgument, "is static with {} dims, but the result has {}"));
-            return Err(fault.with(self.rank()).and(shape.len()));
+            return Some((fault.with(self.rank()), [shape.len(), 0]));
         }
         let fault = Fault::new(&(InvalidArgument, "is static, and its dim {} has size {} where the result has {}"));
-        let stray = self.shape().iter().zip(shape).enumerate().find(|(_, (have, want))| have != want);
-        stray.map_or(Ok(()), |(dim, (&have, &want))| Err(fault.with(dim).and_both(have, want)))
+        let (dim, (&have, &want)) =
+            self.shape().iter().zip(shape).enumerate().find(|(_, (have, want))| have != want)?;
+        Some((fault.with(dim), [have, want]))
     }
 
     #[cold]
-    #[inline(never)]
-    fn refusal(&self, fault: Fault, second: usize) -> Error {
-        fault.and(second).in_argument(self.name())
+    fn refuse(&self, fault: Fault, [second, third]: [usize; 2]) -> Result<()> {
+        Err(fault.and_both(second, third).in_argument(self.name()))
     }
 
     #[inline]
@@ -296,8 +292,8 @@ impl TensorMut<'_> {
         if self.is_placeholder() {
             return self.prepare(dtype, bound);
         }
-        self.require_dtype(dtype)?;
-        self.require_order_for_rank(bound.len())
+        let misfit = self.dtype_misfit(dtype).or_else(|| self.rank_misfit(bound.len()));
+        misfit.map_or(Ok(()), |(fault, numbers)| self.refuse(fault, numbers))
     }
 
     /// [`prepare`](Self::prepare) for a list that must hold `count` results, which changes all of it or none.
@@ -311,7 +307,7 @@ impl TensorMut<'_> {
             let kind = if list.len() < count { ErrorKind::Capacity } else { ErrorKind::InvalidArgument };
             return Err(Error::new(kind, "out", "needs {} tensors, but has {}").with(count).with(list.len()));
         }
-        list.iter().enumerate().try_for_each(|(i, out)| out.accepts(dtype, &shape_of(i)).map(drop))?;
+        list.iter().enumerate().try_for_each(|(i, out)| out.accepts(dtype, &shape_of(i)))?;
         list.iter_mut().enumerate().try_for_each(|(i, out)| out.prepare(dtype, &shape_of(i)))
     }
 

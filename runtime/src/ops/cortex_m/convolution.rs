@@ -73,7 +73,8 @@ impl Taps {
     }
 
     /// The taps that read the input for the output position `at`, and where the first does. Not if transposed.
-    #[inline]
+    #[cfg_attr(not(target_os = "none"), inline)]
+    #[cfg_attr(target_os = "none", inline(never))]
     pub fn inside(&self, at: usize) -> (Range<usize>, usize) {
         let origin = at * self.stride;
         let reaching = |position: usize| position.saturating_sub(origin).div_ceil(self.dilation.max(1));

@@ -53,8 +53,7 @@ impl Executor<'_> {
     pub(super) fn accept_input(&mut self, index: usize, input: &Value<'_, '_>) -> Result<()> {
         let (message, number) = match (self.values.get(index)?, input) {
             (Slot::Tensor(_), Value::Tensor(tensor)) => {
-                self.take_shape(index, tensor)?;
-                return Ok(self.take_data(index, tensor)?);
+                return self.take_shape(index, tensor).and_then(|()| Ok(self.take_data(index, tensor)?));
             }
             (Slot::Scalar(Scalar::Int(stored)), &Value::Int(given)) if given == *stored || self.reads(index) => {
                 self.values.set(index, Slot::Scalar(Scalar::Int(given)));
@@ -208,7 +207,10 @@ impl<'r> Outputs<'r> {
             Place::Output(position) => self.unplanned.get(position).map(TensorMut::bytes),
             Place::External(_) | Place::Unplanned => None,
         };
-        Tensor::from_bytes(self.values.meta(slot), bytes.unwrap_or_default())
+        let mut tensor = Tensor::BLANK;
+        self.values.describe(slot, tensor.meta_mut());
+        tensor.set_bytes(bytes.unwrap_or_default().get(..tensor.nbytes()).ok_or(NO_MEMORY)?);
+        Ok(tensor)
     }
 
     /// The output at `position`, if it is a number or a bool.
