@@ -117,13 +117,14 @@ impl Needs {
         for (index, (stem, overload)) in method.operators().enumerate() {
             let name = if overload.is_empty() { stem.to_owned() } else { format!("{stem}.{overload}") };
             let Some(kernel) = built_in.iter().find(|kernel| kernel.name() == name) else { continue };
-            let used = method.dtypes_used(index, kernel.schema().primary());
-            let dtypes: Vec<_> = used.intersection(kernel.dtypes()).iter().map(|dtype| dtype.name()).collect();
+            let mixed = method.dtypes_mixed(index, kernel.schema());
+            let dtypes: Vec<_> = mixed.iter().map(|dtype| dtype.name()).collect();
             let table = std::mem::take(&mut self.table);
-            self.table = match &dtypes[..] {
+            self.table = match mixed.intersection(kernel.dtypes()).iter().count() {
                 // It takes no tensor.
-                _ if used.iter().count() == 0 => table.operator(&name),
-                [] => table,
+                _ if dtypes.is_empty() => table.operator(&name),
+                // A kernel of the user's own serves it.
+                0 => table,
                 _ => table.operator_in(&name, &dtypes),
             };
         }

@@ -8,6 +8,7 @@
 use crate::{DType, Error, MemoryFormat, Scalar, Tensor, TensorMut, Value};
 
 #[cold]
+#[inline(never)]
 pub fn mismatch() -> Error {
     Error::invalid("", "the arguments do not suit the schema")
 }

@@ -27,7 +27,10 @@ fn main() -> ! {
     static mut SCRATCH: [u8; kws::SCRATCH_BYTES] = [0; _];
 
     let mut timer = defmt::unwrap!(cortex_m::Peripherals::take()).SYST;
-    finish(load(&mut ARENA.0, SLOTS).and_then(|mut executor| spot(&mut executor, SCRATCH, &mut timer)))
+    finish(match &mut load(&mut ARENA.0, SLOTS) {
+        Ok(executor) => spot(executor, SCRATCH, &mut timer),
+        Err(error) => Err(*error),
+    })
 }
 
 /// Out of line, so that its stack is free again for the run.

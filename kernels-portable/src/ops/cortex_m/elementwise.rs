@@ -1,10 +1,10 @@
 //! Elementwise operators. The general converting kernels would take much of a microcontroller's flash.
 
 use bytemuck::Pod;
-use rushlight_runtime::internal::Step;
 use rushlight_runtime::internal::ops::Nest;
 use rushlight_runtime::internal::ops::cortex_m::{Add, Dequantize, Divide, Map, Multiply, Quantize, Zip};
-use rushlight_runtime::{Context, DType, Result, Tensor, TensorMut};
+use rushlight_runtime::internal::{Step, Walk};
+use rushlight_runtime::{Context, Result, Tensor, TensorMut};
 
 use super::{USES_THREADS, fill_rows};
 use crate::number::Float;
@@ -22,10 +22,9 @@ pub fn quantize<const D: u32>(
     plan: &Map<'_, Quantize>,
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
-    match out.dtype() {
-        DType::I8 => map(context, plan, out, |value| quantized(&plan.with, value) as i8),
-        _ => map(context, plan, out, |value| quantized(&plan.with, value) as i16),
-    }
+    match_dtype!(D, out.dtype(), T = { I8 => i8, I16 => i16 }, {
+        map(context, plan, out, |value| quantized(&plan.with, value) as T)
+    })
 }
 
 pub fn dequantize<const D: u32>(
@@ -75,18 +74,26 @@ fn map<P: Sync, T: Pod + Sync, O: Pod + Send>(
     out: &mut TensorMut<'_>,
     apply: impl Fn(T) -> O + Sync,
 ) -> Result<()> {
-    let (input, line) = (plan.input.elements::<T>(), plan.walk.steps().last().unwrap_or(&Step { size: 1, stride: 1 }));
+    let input = plan.input.elements::<T>();
     fill_rows(context, out.numel().saturating_mul(16), out.elements_mut(), 1, |mut position, mut out| {
-        while let Some(run @ [_, ..]) = out.split_off_mut(..out.len().min(line.size - div_rem(position, line.size).1)) {
-            let mut at = plan.walk.offset(position);
-            position += run.len();
+        while let (mut at, Step { size, stride }) = rest_of_line(&plan.walk, position)
+            && let Some(run @ [_, ..]) = out.split_off_mut(..size.min(out.len()))
+        {
+            position += size;
             for slot in run {
                 let Some(&value) = input.get(at) else { return };
-                (*slot, at) = (apply(value), at + line.stride);
+                (*slot, at) = (apply(value), at + stride);
             }
         }
     });
     Ok(())
+}
+
+/// The offset of the element that `walk` visits `position`-th, and what is left of its innermost loop.
+#[inline(never)]
+fn rest_of_line(walk: &Walk, position: usize) -> (usize, Step) {
+    let line = walk.steps().last().copied().unwrap_or(Step { size: 1, stride: 1 });
+    (walk.offset(position), Step { size: line.size - div_rem(position, line.size).1, ..line })
 }
 
 fn zip<P: Sync, T: Pod + Sync, O: Pod>(

@@ -58,7 +58,6 @@ pub fn max_pool2d<'a, const NHWC: bool>(
     plan(input, NHWC, [kernel, stride, padding, dilation], ceil_mode, output, out)
 }
 
-#[cfg_attr(target_os = "none", inline(never))]
 fn plan<'a>(
     input: &'a Tensor<'a>,
     nhwc: bool,

@@ -62,7 +62,6 @@ pub fn pair(name: &'static str, items: &[i64], least: i64) -> Result<[i64; 2]> {
 }
 
 /// The windows along the height and the width, and the output's size.
-#[cfg_attr(target_os = "none", inline(never))]
 pub fn sliding_windows(
     size: [usize; 2],
     kernel: &[i64],
