@@ -53,8 +53,8 @@ pub(crate) fn copy_sums(from: &[i32], to: &mut [i32]) {
         arm_dsp => super::dsp::copy_sums(from, to),
         _ => 0,
     };
-    for at in done..from.len().min(to.len()) {
-        to[at] = from[at];
+    if let (Some(from), Some(to)) = (from.get(done..), to.get_mut(done..)) {
+        to.iter_mut().zip(from).for_each(|(to, &from)| *to = from);
     }
 }
 
