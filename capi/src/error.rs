@@ -143,9 +143,9 @@ pub(crate) unsafe fn boundary(
 
 /// The result of `work`, unless it panics.
 pub(crate) fn without_unwinding<R>(work: impl FnOnce() -> R) -> Option<R> {
-    #[cfg(feature = "std")]
+    #[cfg(not(target_os = "none"))]
     return std::panic::catch_unwind(core::panic::AssertUnwindSafe(work)).ok();
-    #[cfg(not(feature = "std"))]
+    #[cfg(target_os = "none")]
     Some(work())
 }
 

@@ -8,7 +8,8 @@
 #![no_std]
 #![allow(unsafe_code, non_camel_case_types, clippy::missing_safety_doc)]
 
-#[cfg(feature = "std")]
+// Wherever there is an operating system, panics unwind and must be caught.
+#[cfg(not(target_os = "none"))]
 extern crate std;
 
 mod call;
@@ -57,7 +58,7 @@ pub extern "C" fn rushlight_version() -> *const c_char {
 }
 
 /// Only a bug panics. With nothing to unwind to, it ends as a failed C `assert` does.
-#[cfg(not(any(feature = "std", test)))]
+#[cfg(target_os = "none")]
 #[panic_handler]
 fn panic(_: &core::panic::PanicInfo<'_>) -> ! {
     unsafe extern "C" {

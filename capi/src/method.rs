@@ -5,7 +5,7 @@ use core::iter;
 use rushlight::internal::{Pool, relayout};
 use rushlight::{
     Device, Error, ErrorKind, Executor, Meta, Method, Outputs, Param, ParamRole, ParamType, Port, Result, ScratchSize,
-    TensorMut, Value,
+    Tensor, TensorMut, Value,
 };
 
 use crate::call::rushlight_requirements;
@@ -159,11 +159,29 @@ pub(crate) unsafe fn deliver(
                 let mut out = unsafe { home.get().output(ParamRole::Output) }?;
                 out.prepare(result.dtype(), result.shape()).map_err(|error| error.in_argument(OUTPUT.name()))?;
                 meta = *out.meta();
-                relayout(&result, result.bytes(), meta.dim_order(), out.bytes_mut());
+                copy_result(results, &result, &mut out)?;
             }
             home.set(home.get().shaped_as(&meta));
         }
     }
+    Ok(())
+}
+
+/// Copies one of `results` to `out`, which has its shape.
+#[cfg_attr(not(feature = "cuda"), allow(unused_variables))]
+fn copy_result(results: &Outputs<'_>, result: &Tensor<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+    let meta = *out.meta();
+    #[cfg(feature = "cuda")]
+    if let Some(gpu) = results.remote_memory() {
+        if meta.same_layout(result) {
+            return gpu.read(result, out.bytes_mut());
+        }
+        let mut copy = rushlight::OwnedTensor::zeros(*result.meta())?;
+        gpu.read(result, copy.bytes_mut())?;
+        relayout(&copy, copy.bytes(), meta.dim_order(), out.bytes_mut());
+        return Ok(());
+    }
+    relayout(result, result.bytes(), meta.dim_order(), out.bytes_mut());
     Ok(())
 }
 
