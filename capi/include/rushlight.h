@@ -623,7 +623,8 @@ rushlight_status rushlight_registry_add(struct rushlight_registry *registry,
 // The bytes in one element, or 0 if `dtype` is not one.
 size_t rushlight_dtype_size(rushlight_dtype dtype);
 
-// Starts `threads` threads, or one for each core if it is 0, for a context's `parallel`. Needs `std`.
+// Makes a pool for a context's `parallel`: of `threads` threads, the caller's included, or of one for each core if it
+// is 0. Needs `std`.
 rushlight_status rushlight_thread_pool_create(size_t threads,
                                               struct rushlight_parallel **pool,
                                               struct rushlight_error *error);

@@ -3,14 +3,11 @@
 use core::ffi::c_void;
 use std::boxed::Box;
 
-use rushlight::{Error, Parallel, ThreadPool};
+use rushlight::{Parallel, ThreadPool};
 
 use crate::context::{rushlight_parallel, rushlight_work};
 use crate::error::{boundary, rushlight_error, rushlight_status};
 use crate::pointer;
-
-/// More than any machine has cores for: starting them would only stall the caller.
-const MOST_THREADS: usize = 4096;
 
 #[repr(C)]
 struct Pool {
@@ -30,7 +27,8 @@ unsafe extern "C" fn run(pool: *mut c_void, workers: usize, work: rushlight_work
     unsafe { (*pool.cast::<Pool>()).threads.run(workers, &|| work({ job }.0)) }
 }
 
-/// Starts `threads` threads, or one for each core if it is 0, for a context's `parallel`. Needs `std`.
+/// Makes a pool for a context's `parallel`: of `threads` threads, the caller's included, or of one for each core if it
+/// is 0. Needs `std`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rushlight_thread_pool_create(
     threads: usize,
@@ -41,11 +39,6 @@ pub unsafe extern "C" fn rushlight_thread_pool_create(
     unsafe {
         boundary(error, &mut |_| {
             let home = pointer::checked("pool", pool)?;
-            if threads > MOST_THREADS {
-                return Err(Error::invalid("threads", "is {}, but must be at most {}")
-                    .with(threads)
-                    .with(MOST_THREADS));
-            }
             let threads = ThreadPool::new(threads)?;
             let (struct_size, user) = (size_of::<rushlight_parallel>(), core::ptr::null_mut());
             let parallel = rushlight_parallel { struct_size, threads: threads.threads(), run: Some(run), user };
