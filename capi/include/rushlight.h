@@ -549,7 +549,7 @@ rushlight_status rushlight_method_reset(struct rushlight_method *method, struct 
 // Loads a method in one step, into memory of its own. Needs `std`.
 //
 // It keeps the `parallel`, `seed` and `gpu` of this `context`, which must outlive it, and takes nothing from a run's.
-// With a `gpu` the whole method runs there; its inputs and outputs are still your tensors on the CPU.
+// With a `gpu` the whole method runs there. Its inputs may then be on either device, and its outputs are on the CPU.
 rushlight_status rushlight_method_create(const struct rushlight_program *program,
                                          const struct rushlight_context *context,
                                          struct rushlight_method **method,

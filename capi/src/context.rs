@@ -107,7 +107,7 @@ pub(crate) struct Lent<'a> {
     pub scratch: NonNull<[u8]>,
     device_scratch: NonNull<[u8]>,
     pub threads: Option<Threads>,
-    #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
+    #[cfg_attr(not(feature = "std"), allow(dead_code))]
     pub gpu: Option<&'a rushlight_gpu>,
 }
 

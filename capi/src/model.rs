@@ -31,7 +31,11 @@ impl Owned {
         // SAFETY: both outlive the model, as the type's documentation says.
         let (files, pool) = unsafe { (NonNull::from(&*data_files).as_ref(), NonNull::from(&*threads).as_ref()) };
         let program = source.program()?.with_data(files)?;
-        let model = Model::with_optimizer(&program, source.method, &source.registry, source.optimizer());
+        let model = match lent.gpu {
+            #[cfg(feature = "cuda")]
+            Some(gpu) => Model::on_gpu(&gpu.0, &program, source.method, &source.registry, source.optimizer().is_some()),
+            _ => Model::with_optimizer(&program, source.method, &source.registry, source.optimizer()),
+        };
         let model = model.and_then(|model| match pool.first() {
             Some(threads) => model.with_parallel(threads),
             None => Ok(model),
@@ -70,7 +74,7 @@ fn told(error: &ModelError, message: &mut Message<'_>) -> Error {
 /// Loads a method in one step, into memory of its own. Needs `std`.
 ///
 /// It keeps the `parallel`, `seed` and `gpu` of this `context`, which must outlive it, and takes nothing from a run's.
-/// With a `gpu` the whole method runs there; its inputs and outputs are still your tensors on the CPU.
+/// With a `gpu` the whole method runs there. Its inputs may then be on either device, and its outputs are on the CPU.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rushlight_method_create(
     program: *const rushlight_program,
