@@ -29,6 +29,7 @@ struct Operator {
     const char* name;
     size_t param_count;
     uint64_t written;
+    bool uses_scratch;
 
     bool writes(size_t param) const { return (written >> param & 1) != 0; }
 };
@@ -124,11 +125,13 @@ public:
         for (size_t param = 0; param < op_.param_count; ++param) {
             ET_CHECK_OK_OR_RETURN_ERROR(describe(*stack[param], op_.writes(param), args_[param]));
         }
-        ET_CHECK_OK_OR_RETURN_ERROR(prepare());
+        // Most calls need no scratch, and fit in their outputs as those are.
+        if (op_.uses_scratch) ET_CHECK_OK_OR_RETURN_ERROR(prepare());
         rushlight_status status = call();
-        if (status == RUSHLIGHT_ERROR_CAPACITY && grow(error_.needed)) {
+        if (status == RUSHLIGHT_ERROR_CAPACITY) {
+            const size_t needed = error_.needed;
             ET_CHECK_OK_OR_RETURN_ERROR(prepare());
-            status = call();
+            if (!depends_on_data_ || grow(needed)) status = call();
         }
         ET_CHECK_OK_OR_RETURN_ERROR(reported(status));
         const auto settle = [](Operand& out) { return out.is_dynamic() ? out.resize() : Error::Ok; };
@@ -223,9 +226,9 @@ private:
         if (status == RUSHLIGHT_ERROR_MEMORY && reserve(error_.needed)) status = ask();
         ET_CHECK_OK_OR_RETURN_ERROR(reported(status));
 
-        const bool is_final = (needs.flags & RUSHLIGHT_REQUIREMENTS_DEPEND_ON_DATA) == 0;
+        depends_on_data_ = (needs.flags & RUSHLIGHT_REQUIREMENTS_DEPEND_ON_DATA) != 0;
         ET_CHECK_OK_OR_RETURN_ERROR(for_each_output([&](Operand& out) {
-            if (is_final && out.is_dynamic()) return out.resize();
+            if (!depends_on_data_ && out.is_dynamic()) return out.resize();
             out.describe();
             return Error::Ok;
         }));
@@ -234,13 +237,13 @@ private:
         return Error::Ok;
     }
 
+    // Long lists and copies in another dim order take scratch too, which the errors ask for.
     rushlight_status call() {
-        rushlight_status status = rushlight_operator_call(kernel_, &context_, args_, op_.param_count, &error_);
-        // A copy in another dim order is as large as its output's capacity, which may have grown since the query.
-        if (status == RUSHLIGHT_ERROR_MEMORY && reserve(error_.needed)) {
-            status = rushlight_operator_call(kernel_, &context_, args_, op_.param_count, &error_);
+        for (;;) {
+            const auto status = rushlight_operator_call(kernel_, &context_, args_, op_.param_count, &error_);
+            const bool wants_more = status == RUSHLIGHT_ERROR_MEMORY && error_.needed > context_.scratch_bytes;
+            if (!wants_more || !reserve(error_.needed)) return status;
         }
-        return status;
     }
 
     // A tensor keeps its last result's shape, and hides its capacity. Resizing it is the way to learn that it has room.
@@ -298,6 +301,7 @@ private:
     size_t operand_count_ = 0;
     Group outputs_[most_params()];
     size_t output_count_ = 0;
+    bool depends_on_data_ = false;
 };
 
 const rushlight_operator* kernels[std::size(kOperators)];

@@ -145,7 +145,8 @@ impl Call<'_> {
     /// Builds the operands, hands them to the kernel, and stores its results. Only a query's answer is complete.
     fn enter(&mut self, mode: Mode) -> Result<rushlight_requirements> {
         let (params, stages) = (self.kernel.schema().params(), self.lent.takes_any_dim_order());
-        let (mut stack, bytes) = ([MaybeUninit::uninit(); STACK_BYTES], operand_bytes(params.len(), self.tensor_count));
+        let mut stack = [const { MaybeUninit::uninit() }; STACK_BYTES];
+        let bytes = operand_bytes(params.len(), self.tensor_count);
         let spilled = if bytes > STACK_BYTES { bytes } else { 0 };
         let [spill, mut rest] =
             pointer::split(self.lent.scratch, spilled).ok_or_else(|| self.too_little_scratch(bytes))?;

@@ -28,6 +28,7 @@ impl Claim {
         Self { writes: true, ..Self::reading(name, memory) }
     }
 
+    #[inline]
     pub fn require_apart(&self, others: &[Self]) -> Result<()> {
         let overlaps =
             |other: &&Self| (self.writes || other.writes) && self.start < other.end && other.start < self.end;
@@ -57,8 +58,14 @@ pub(crate) unsafe fn require_arguments_apart<'a>(
     mut pool: Pool<'_>,
 ) -> Result<()> {
     let claims = pool.fill(count, Claim::default)?;
-    let mut unused = claims.iter_mut();
-    let mut record = |claim: Claim| claim.require_apart(lent).map(|()| unused.next().map(|slot| *slot = claim));
+    let mut len = 0;
+    let mut record = |claim: Claim| -> Result<()> {
+        if let Some(slot) = claims.get_mut(len).filter(|_| claim.end > 0) {
+            claim.require_apart(lent)?;
+            (*slot, len) = (claim, len + 1);
+        }
+        Ok(())
+    };
     for (param, value) in arguments.filter(|(param, _)| param.role() != ParamRole::View) {
         let (name, named) = (param.name(), |error: Error| error.in_argument(param.name()));
         record(Claim::reading(name, value.list_memory().map_err(named)?))?;
@@ -66,12 +73,13 @@ pub(crate) unsafe fn require_arguments_apart<'a>(
         for &tensor in unsafe { value.tensors(name) }?.iter().filter(|tensor| !tensor.is_null()) {
             // SAFETY: the contract.
             let tensor = unsafe { Versioned::new(name, tensor) }?.get();
-            let memory = tensor.meta().and_then(|meta| tensor.memory(&meta, param.role())).map_err(named)?;
+            let memory = tensor.memory(param.role()).map_err(named)?;
             record(Claim { writes: param.role() != ParamRole::Input, ..Claim::reading(name, memory) })?;
         }
     }
 
     // In order of address, a claim can only conflict if it does with the reader or the writer that reaches furthest.
+    let claims = &mut claims[..len];
     claims.sort_unstable_by_key(|claim| claim.start);
     let mut furthest = [Claim::default(); 2];
     for claim in claims {

@@ -43,6 +43,7 @@ pub(crate) struct Tensors<'a> {
 impl<'a> Operands<'a> {
     /// # Safety
     /// The contract, for `'a`. Unless this is a query, the arguments must have been found to be apart.
+    #[inline]
     pub unsafe fn operand(&mut self, param: &Param, value: &rushlight_value) -> Result<Value<'a, 'a>> {
         // SAFETY: the caller's.
         unsafe { self.unnamed_operand(param, value) }.map_err(|error| match error.needed() {
@@ -51,6 +52,7 @@ impl<'a> Operands<'a> {
         })
     }
 
+    #[inline]
     unsafe fn unnamed_operand(&mut self, param: &Param, value: &rushlight_value) -> Result<Value<'a, 'a>> {
         let (Self { pool, tensors }, reads) = (self, param.role() == ParamRole::Input);
         // SAFETY: the caller's.
@@ -76,6 +78,7 @@ impl<'a> Operands<'a> {
 }
 
 impl<'a> Tensors<'a> {
+    #[inline]
     unsafe fn input(&mut self, param: &Param, given: *mut rushlight_tensor) -> Result<Tensor<'a>> {
         // SAFETY: the contract.
         let given = unsafe { Versioned::new("", given) }?.get();
@@ -89,6 +92,7 @@ impl<'a> Tensors<'a> {
         }
     }
 
+    #[inline]
     unsafe fn output(&mut self, param: &Param, given: *mut rushlight_tensor) -> Result<TensorMut<'a>> {
         // SAFETY: the contract.
         let given = unsafe { Versioned::new("", given) }?.get();
@@ -143,9 +147,15 @@ pub(crate) unsafe fn store(
     for (&given, result) in unsafe { value.tensors(param.name()) }?.iter().zip(results) {
         // SAFETY: the contract.
         let home = unsafe { Versioned::new(param.name(), given) }?;
-        let (given, mut meta) = (home.get(), *result.meta());
-        let asked = given.placeholder()?;
-        if stages && is_staged(param, &asked) {
+        let given = home.get();
+        let may_be_staged = stages && given.has_dim_order();
+        if mode == Mode::Run && !given.is_bounded() && !may_be_staged && param.role() != ParamRole::View {
+            continue;
+        }
+        let mut meta = *result.meta();
+        if let Some(asked) =
+            may_be_staged.then(|| given.placeholder()).transpose()?.filter(|asked| is_staged(param, asked))
+        {
             meta = meta.with_dim_order(asked.dim_order()).map_err(|error: Error| error.in_argument(param.name()))?;
             staged = staged.saturating_add(staged_bytes(&given, &meta));
             if mode == Mode::Run {

@@ -6,6 +6,7 @@ use core::ptr::{self, NonNull};
 
 use rushlight::{Error, ErrorKind, Result};
 
+#[inline]
 pub(crate) fn checked<T>(name: &'static str, pointer: *const T) -> Result<NonNull<T>> {
     if !pointer.is_aligned() {
         return Err(Error::invalid(name, "must be aligned to {} bytes").with(align_of::<T>()));
@@ -14,6 +15,7 @@ pub(crate) fn checked<T>(name: &'static str, pointer: *const T) -> Result<NonNul
 }
 
 /// The `count` items at `pointer`, which may be anything if there are none.
+#[inline]
 pub(crate) fn span<T>(name: &'static str, pointer: *const T, count: usize) -> Result<NonNull<[T]>> {
     let start = if count == 0 { NonNull::dangling() } else { checked(name, pointer)? };
     let bytes = count.saturating_mul(size_of::<T>());
@@ -24,6 +26,7 @@ pub(crate) fn span<T>(name: &'static str, pointer: *const T, count: usize) -> Re
 }
 
 /// The `len` bytes at `pointer`.
+#[inline]
 pub(crate) fn bytes<T>(name: &'static str, pointer: *const T, len: usize) -> Result<NonNull<[u8]>> {
     span(name, pointer.cast(), len)
 }
@@ -92,6 +95,7 @@ impl<T: Growable> Versioned<T> {
     ///
     /// # Safety
     /// The contract, for as long as the result is used.
+    #[inline]
     pub unsafe fn new(name: &'static str, pointer: *const T) -> Result<Self> {
         let start = checked(name, pointer)?;
         // SAFETY: every version starts with its size.
@@ -113,7 +117,12 @@ impl<T: Growable> Versioned<T> {
     }
 
     /// A copy, with zeros for the fields that an older caller lacks.
+    #[inline]
     pub fn get(self) -> T {
+        if self.size >= size_of::<T>() {
+            // SAFETY: it has all of this version's fields.
+            return unsafe { self.start.read() };
+        }
         let mut copy = T::zeroed();
         // SAFETY: both have that many bytes, and any bytes are a value.
         unsafe { ptr::copy_nonoverlapping(self.start.as_ptr().cast::<u8>(), (&raw mut copy).cast(), self.shared()) };

@@ -125,6 +125,7 @@ impl rushlight_tensor {
         self.flags & RUSHLIGHT_TENSOR_BOUNDED != 0
     }
 
+    #[inline]
     pub(crate) fn meta(&self) -> Result<Meta> {
         if self.flags & !RUSHLIGHT_TENSOR_BOUNDED != 0 {
             return Err(Error::invalid("", "has the unknown flags {}").with(self.flags & !RUSHLIGHT_TENSOR_BOUNDED));
@@ -135,18 +136,34 @@ impl rushlight_tensor {
         let (Some(shape), Some(order)) = (self.shape.get(..rank), self.dim_order.get(..rank)) else {
             return Err(Error::invalid("", "has {} dims, past the limit of {}").with(rank).with(MAX_RANK));
         };
-        let meta = Meta::new(dtype, shape)?.with_device(device_of(self.device)?);
-        if order.iter().all(|&dim| dim == 0) { Ok(meta) } else { meta.with_dim_order(order) }
+        let (device, has_order) = (device_of(self.device)?, order.iter().any(|&dim| dim != 0));
+        // Metadata is large enough that each move of it shows in a small call's time.
+        if device == Device::Cpu && !has_order {
+            return Meta::new(dtype, shape);
+        }
+        let meta = Meta::new(dtype, shape)?.with_device(device);
+        if has_order { meta.with_dim_order(order) } else { Ok(meta) }
+    }
+
+    pub(crate) fn has_dim_order(&self) -> bool {
+        self.dim_order != [0; MAX_RANK]
+    }
+
+    /// The size of the data, which is cheaper to learn than [`meta`](Self::meta). It may be 0 where that would fail.
+    #[inline]
+    fn nbytes(&self) -> usize {
+        let shape = self.shape.get(..self.rank as usize).unwrap_or(&[0]);
+        shape.iter().try_fold(rushlight_dtype_size(self.dtype), |bytes, &size| bytes.checked_mul(size)).unwrap_or(0)
     }
 
     /// The bytes that a call may touch.
-    pub(crate) fn memory(&self, meta: &Meta, role: ParamRole) -> Result<NonNull<[u8]>> {
-        if self.is_bounded() && role != ParamRole::Output && self.capacity < meta.nbytes() {
-            return Err(Error::invalid("", "has {} bytes, but a capacity of {}")
-                .with(meta.nbytes())
-                .with(self.capacity));
+    #[inline]
+    pub(crate) fn memory(&self, role: ParamRole) -> Result<NonNull<[u8]>> {
+        let nbytes = self.nbytes();
+        if self.is_bounded() && role != ParamRole::Output && self.capacity < nbytes {
+            return Err(Error::invalid("", "has {} bytes, but a capacity of {}").with(nbytes).with(self.capacity));
         }
-        let len = if self.is_bounded() && role != ParamRole::Input { self.capacity } else { meta.nbytes() };
+        let len = if self.is_bounded() && role != ParamRole::Input { self.capacity } else { nbytes };
         pointer::bytes("", self.data, len).map_err(|error| match self.data.is_null() {
             true => Error::invalid("", "has null for its data"),
             false => error,
@@ -155,9 +172,10 @@ impl rushlight_tensor {
 
     /// # Safety
     /// The contract, and nothing may write the data, for `'a`.
+    #[inline]
     pub(crate) unsafe fn input<'a>(&self) -> Result<Tensor<'a>> {
         let meta = self.meta()?;
-        let memory = self.memory(&meta, ParamRole::Input)?;
+        let memory = self.memory(ParamRole::Input)?;
         // SAFETY: the caller vouches for the memory, on the device that the tensor names.
         unsafe {
             match meta.device() {
@@ -169,9 +187,10 @@ impl rushlight_tensor {
 
     /// # Safety
     /// The contract, and nothing else may use the data, for `'a`.
+    #[inline]
     pub(crate) unsafe fn output<'a>(&self, role: ParamRole) -> Result<TensorMut<'a>> {
         let mut meta = self.meta()?;
-        let mut memory = self.memory(&meta, role)?;
+        let mut memory = self.memory(role)?;
         if meta.nbytes() > memory.len() {
             // A bounded output's shape is yet to be set, so any that fits will do.
             meta = Self { rank: self.rank.max(1), shape: [0; MAX_RANK], ..self.shaped_as(&meta) }.meta()?;

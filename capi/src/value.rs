@@ -96,6 +96,7 @@ impl rushlight_value {
     ///
     /// # Safety
     /// The contract.
+    #[inline]
     pub(crate) unsafe fn tensors(&self, name: &'static str) -> Result<&[*mut rushlight_tensor]> {
         // SAFETY: the kind says which member is set.
         unsafe {
@@ -108,6 +109,7 @@ impl rushlight_value {
     }
 
     /// The bytes of a string or a list of numbers.
+    #[inline]
     pub(crate) fn list_memory(&self) -> Result<NonNull<[u8]>> {
         let width = match self.kind {
             RUSHLIGHT_VALUE_STRING | RUSHLIGHT_VALUE_BOOLS => 1,
