@@ -19,7 +19,7 @@
 //! | `alloc` | `Model` and `OwnedTensor`, which own their memory. |
 //! | `std` (default) | `alloc`, `ModelFile` and `ThreadPool`. |
 //! | `cuda` | `std`, and the `cuda` module. The driver and NVRTC are loaded when first asked for. |
-//! | `defmt` | `defmt::Format` for errors and metadata. On bare metal, failed calls are logged as warnings. |
+//! | `defmt` | `defmt::Format` for errors and metadata. On bare metal, calls that fail outside a program are logged as warnings. |
 
 #![no_std]
 
