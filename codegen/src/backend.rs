@@ -28,7 +28,7 @@ pub struct Backend {
 impl Backend {
     /// Reads a kernel crate's `functions.yaml`.
     pub fn read(device: Device, path: &Path) -> Result<Self, Error> {
-        let entries = functions::read(path, &Catalog::load()?, &mut Keys::new())?;
+        let entries = functions::read(path, Catalog::load()?, &mut Keys::new())?;
         let with_operator = |entry: Entry| match entry.built_in.clone() {
             Some(operator) if entry.key.is_empty() => Ok((operator, entry)),
             _ => Err(Error::new(

@@ -1,6 +1,7 @@
 //! The built-in operators: the files in `operators/`, one for each family.
 
 use std::collections::BTreeMap;
+use std::sync::OnceLock;
 
 use serde::Deserialize;
 
@@ -96,7 +97,12 @@ impl Signature {
 pub(crate) struct Catalog(BTreeMap<String, Operator>);
 
 impl Catalog {
-    pub fn load() -> Result<Self, Error> {
+    pub fn load() -> Result<&'static Self, Error> {
+        static PARSED: OnceLock<Catalog> = OnceLock::new();
+        PARSED.get().map_or_else(|| Self::parse().map(|catalog| PARSED.get_or_init(|| catalog)), Ok)
+    }
+
+    fn parse() -> Result<Self, Error> {
         let mut operators = BTreeMap::new();
         for &(family, text) in FAMILIES {
             yaml::entries(&format!("operators/{family}.yaml"), text, |raw| {

@@ -76,7 +76,7 @@ pub const SCRATCH_BYTES: usize = {scratch_bytes};
     fn stand_ins(&self, built_in: &[Kernel]) -> Result<Vec<Kernel>, Error> {
         let (catalog, mut keys, mut kernels) = (Catalog::load()?, Keys::new(), Vec::new());
         for path in &self.functions {
-            for entry in functions::read(path, &catalog, &mut keys)? {
+            for entry in functions::read(path, catalog, &mut keys)? {
                 let namesake = built_in.iter().find(|kernel| kernel.name() == entry.signature.schema.name);
                 let dtypes = DTypeSet::from_bits(!namesake.map_or(0, |kernel| kernel.dtypes().bits()));
                 let schema = Box::new(schema_of(entry.signature).with_dtypes(dtypes));

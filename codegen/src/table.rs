@@ -90,7 +90,7 @@ impl Table {
         }
         let mut keys = Keys::new();
         for path in &self.functions {
-            for entry in functions::read(path, &catalog, &mut keys)? {
+            for entry in functions::read(path, catalog, &mut keys)? {
                 let name = entry.signature.schema.name.clone();
                 if entry.scratch.is_some() {
                     let place = format!("{}: `{name}`", path.display());
