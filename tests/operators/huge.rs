@@ -24,7 +24,10 @@ fn marked(shape: &[usize], marks: &[(usize, u8)]) -> Argument {
 }
 
 fn marks_of(tensor: &OwnedTensor) -> Vec<(usize, u8)> {
-    tensor.bytes().iter().copied().enumerate().filter(|&(_, value)| value != 0).take(10).collect()
+    const ZEROS: [u8; 4096] = [0; 4096];
+    let blocks = (0..).step_by(ZEROS.len()).zip(tensor.bytes().chunks(ZEROS.len()));
+    let elements = blocks.filter(|(_, block)| *block != ZEROS).flat_map(|(first, block)| (first..).zip(block));
+    elements.filter(|(_, value)| **value != 0).map(|(position, &value)| (position, value)).take(10).collect()
 }
 
 fn longs(values: &[usize]) -> Argument {
@@ -144,8 +147,14 @@ fn cpu() {
 #[ignore = "needs a GPU with 48 GB of memory, and as much on the host"]
 fn cuda() {
     std::thread::scope(|scope| {
-        for check in [finding, repeating, indices, distinct, cycling, many_runs, drivers, products] {
+        for check in [finding, repeating, indices, distinct, cycling, many_runs] {
             scope.spawn(move || check(Device::Cuda));
         }
     });
+}
+
+#[test]
+#[ignore = "needs a GPU with 16 GB of memory, and as much on the host"]
+fn cuda_drivers() {
+    [drivers, products].iter().for_each(|check| check(Device::Cuda));
 }
