@@ -7,7 +7,7 @@
 use std::hint::black_box;
 use std::time::Instant;
 
-use rushlight::{Context, Result, Tensor, TensorMut, ops};
+use rushlight::{Context, OwnedTensor, Result, ops};
 
 const ROUNDS: usize = 31;
 
@@ -15,10 +15,11 @@ fn main() -> Result<()> {
     println!("GFLOPS   median   peak      %     best   peak      %");
     let mut scratch = vec![0; 1 << 20];
     for size in [256, 512, 1000, 1024, 2048] {
-        let [a, b] = [0, 0].map(|_| (0..size * size).map(|_| fastrand::f32() - 0.5).collect::<Vec<_>>());
-        let (a, b) = (Tensor::new(&a, &[size, size])?, Tensor::new(&b, &[size, size])?);
-        let mut memory = vec![0.0f32; size * size];
-        let mut out = TensorMut::new(&mut memory, &[size, size])?;
+        // Owned tensors start on cache lines and ask for huge pages, as a model's do.
+        let random =
+            || OwnedTensor::new(&(0..size * size).map(|_| fastrand::f32() - 0.5).collect::<Vec<_>>(), &[size, size]);
+        let (a, b, mut out) = (random()?, random()?, random()?);
+        let (a, b, mut out) = (a.as_tensor(), b.as_tensor(), out.as_tensor_mut());
         let (context, flops) = (&mut Context::new().with_scratch(&mut scratch), 2 * size.pow(3));
         let mut rounds = Vec::new();
         for _ in 0..if size > 1024 { ROUNDS / 4 } else { ROUNDS } {

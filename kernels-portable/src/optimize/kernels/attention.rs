@@ -52,6 +52,11 @@ impl<'a> Matrices<'a> {
     fn new(tensor: &Value<'a, '_>, dims: &Value<'_, '_>) -> Result<Self> {
         let (tensor, dims) = glue::tensor(tensor).zip(glue::int(dims)).ok_or_else(glue::mismatch)?;
         let (leading, dim) = (tensor.rank().saturating_sub(2), |place: usize| (dims >> (4 * place) & 15) as usize);
+        if tensor.rank() < 2 || !(0..tensor.rank()).all(|wanted| (0..tensor.rank()).any(|place| dim(place) == wanted)) {
+            return Err(
+                Error::invalid("", "needs batches of matrices, but has a tensor of {} dims").with(tensor.rank())
+            );
+        }
         let step = |place| Step { size: tensor.size(dim(place)), stride: tensor.stride(dim(place)) };
         Ok(Self { tensor, batch: Walk::new((0..leading).map(step)), rows: step(leading), columns: step(leading + 1) })
     }
