@@ -83,7 +83,8 @@ impl Requirements {
     }
 
     /// Whether an output's shape depends on the inputs' data. The shape reported is then an upper bound, or has a size
-    /// of 0 where there is none; a call with too little room says how much it [needed](Error::needed).
+    /// of 0 where there is none; a call with too little room says how much it
+    /// [needed](crate::Error::needed).
     pub fn depends_on_data(&self) -> bool {
         self.depends_on_data
     }
