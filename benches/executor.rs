@@ -5,13 +5,14 @@
 use divan::counter::ItemsCount;
 use divan::{Bencher, black_box};
 use rushlight::{Context, Model, ModelFile, Program, Tensor, TensorMut, Value};
+use rushlight_cli::formats::files::map;
 
 fn main() {
     divan::main();
 }
 
 fn load_plainly(file: &ModelFile) -> Model<'_> {
-    Model::with_optimizer(&Program::parse(file.as_ref()).unwrap(), "forward", &rushlight::registry(), None).unwrap()
+    Model::builder(&Program::parse(file.as_ref()).unwrap(), &rushlight::registry()).optimize(false).build().unwrap()
 }
 
 fn model_path() -> String {
@@ -51,11 +52,11 @@ fn chain_as_bare_calls(bencher: Bencher<'_, '_>) {
 #[divan::bench]
 fn open_and_load(bencher: Bencher<'_, '_>) {
     let path = model_path();
-    bencher.bench(|| drop(load_plainly(&ModelFile::open(&path).unwrap())));
+    bencher.bench(|| drop(load_plainly(&map(&path).unwrap())));
 }
 
 #[divan::bench(sample_count = 5)]
 fn open_and_optimize(bencher: Bencher<'_, '_>) {
     let path = model_path();
-    bencher.bench(|| drop(Model::load(&ModelFile::open(&path).unwrap()).unwrap()));
+    bencher.bench(|| drop(Model::load(&map(&path).unwrap()).unwrap()));
 }

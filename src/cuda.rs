@@ -1,13 +1,12 @@
-//! Kernels and memory on NVIDIA GPUs. [`Model::on_gpu`](crate::Model::on_gpu) runs whole programs there.
+//! Kernels and memory on NVIDIA GPUs. [`ModelBuilder::gpu`](crate::ModelBuilder::gpu) runs whole programs there.
 
 use alloc::vec::Vec;
 
 use rushlight_kernels_cuda::internal::runs_on_host;
 #[doc(inline)]
-pub use rushlight_kernels_cuda::internal::{KERNELS, typed as ops};
-pub use rushlight_kernels_cuda::{Buffer, Gpu};
+pub use rushlight_kernels_cuda::{Buffer, Gpu, KERNELS, typed as ops};
 
-use crate::loaded::Loaded;
+use crate::model::loaded::Loaded;
 use crate::{Method, Registry, Result};
 
 /// The instructions of `method` that have no CUDA kernel in `registry`, each as its index and its operator.

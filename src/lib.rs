@@ -33,26 +33,20 @@ mod buffer;
 #[cfg(feature = "cuda")]
 pub mod cuda;
 #[cfg(feature = "alloc")]
-mod loaded;
-#[cfg(feature = "alloc")]
 mod model;
-#[cfg(feature = "std")]
-mod model_file;
 #[cfg(feature = "alloc")]
 mod owned;
 #[cfg(feature = "std")]
 mod thread_pool;
 
-#[cfg(feature = "alloc")]
-pub use model::{Model, ModelError, Output};
 #[cfg(feature = "std")]
-pub use model_file::ModelFile;
+pub use model::ModelFile;
+#[cfg(feature = "alloc")]
+pub use model::{Model, ModelBuilder, ModelError, Output};
 #[cfg(feature = "alloc")]
 pub use owned::OwnedTensor;
 #[doc(inline)]
-pub use rushlight_kernels_portable::OPTIMIZER;
-#[doc(inline)]
-pub use rushlight_kernels_portable::internal::{KERNELS, typed as ops};
+pub use rushlight_kernels_portable::{KERNELS, OPTIMIZER, typed as ops};
 pub use rushlight_runtime::*;
 #[cfg(feature = "std")]
 pub use thread_pool::ThreadPool;
@@ -68,9 +62,18 @@ pub fn registry() -> Registry<'static> {
     ])
 }
 
+/// The manual's examples are tests.
 #[cfg(doctest)]
-#[doc = include_str!("../README.md")]
-struct Readme;
+mod manual {
+    #[doc = include_str!("../README.md")]
+    struct Readme;
+    #[doc = include_str!("../docs/rust.md")]
+    struct Rust;
+    #[doc = include_str!("../docs/programs.md")]
+    struct Programs;
+    #[cfg_attr(feature = "cuda", doc = include_str!("../docs/cuda.md"))]
+    struct Cuda;
+}
 
 /// What generated tables and the command line need. It may change in any release.
 #[doc(hidden)]

@@ -8,6 +8,15 @@ use crate::internal::relayout;
 use crate::{Element, Error, Meta, Result, Tensor, TensorMut};
 
 /// A CPU tensor on the heap. It dereferences to its [`Meta`].
+///
+/// ```
+/// # use rushlight::{Context, DType, Meta, OwnedTensor, ops};
+/// let input = OwnedTensor::new(&[-1.0f32, 2.0], &[2])?;
+/// let mut out = OwnedTensor::zeros(Meta::new(DType::F32, &[2])?)?;
+/// ops::relu_out(&mut Context::new(), &input.as_tensor(), &mut out.as_tensor_mut())?;
+/// assert_eq!(out.data::<f32>()?, [0.0, 2.0]);
+/// # Ok::<(), rushlight::Error>(())
+/// ```
 pub struct OwnedTensor {
     meta: Meta,
     buffer: Buffer,
@@ -61,6 +70,12 @@ impl OwnedTensor {
     /// The elements in memory order. Fails unless they are `T`s.
     pub fn data<T: Element>(&self) -> Result<&[T]> {
         self.as_tensor().data()
+    }
+
+    /// The elements in memory order, to write. Fails unless they are `T`s.
+    pub fn data_mut<T: Element>(&mut self) -> Result<&mut [T]> {
+        self.data::<T>()?;
+        Ok(bytemuck::cast_slice_mut(self.bytes_mut()))
     }
 
     /// The data in memory order.

@@ -161,3 +161,30 @@ fn every_built_in_kernel_is_found_by_its_name() {
         assert!(std::ptr::eq(registry.resolve(kernel.name(), &[]).unwrap(), kernel), "{kernel:?}");
     }
 }
+
+#[test]
+fn a_built_in_kernel_keeps_its_device_and_its_check() {
+    for kernel in registry().find("aten::repeat.out") {
+        assert_eq!([Device::Cpu, Device::Cuda].map(|other| kernel.with_device(other).device()), [kernel.device(); 2]);
+        let input = Tensor::placeholder(Meta::new(DType::F32, &[2]).unwrap().with_device(kernel.device()));
+        let mut out = TensorMut::placeholder(kernel.device());
+        let args = &mut [(&input).into(), Value::Ints(&[-1]), (&mut out).into()];
+        let outcome = kernel.with_check(|_, _| Ok(ScratchSize::NONE)).requirements(&mut Context::new(), args);
+        assert_eq!(outcome.unwrap_err().argument(), Some("repeats"));
+    }
+}
+
+#[test]
+fn a_model_outlives_its_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("model.pte");
+    std::fs::copy("examples/digits/model.pte", &path).unwrap();
+    let file = ModelFile::open(&path).unwrap();
+    let mut model =
+        Model::builder(&Program::parse(file.as_ref()).unwrap(), &registry()).optimize(false).build().unwrap();
+    let image = Tensor::new(&[0.5f32; 64], &[1, 1, 8, 8]).unwrap();
+    let mut scores = || model.run(&[image]).unwrap()[0].tensor().unwrap().bytes().to_vec();
+    let before = scores();
+    std::fs::write(&path, []).unwrap();
+    assert_eq!(scores(), before);
+}

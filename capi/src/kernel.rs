@@ -117,7 +117,7 @@ fn check(context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<Scratc
 
 fn run(context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<()> {
     let kernel = kernel_of(context);
-    invoke(kernel.run, kernel.user, context.operator(), context.scratch_bytes(), args).map(drop)
+    invoke(kernel.run, kernel.user, context.operator(), context.scratch_mut(), args).map(drop)
 }
 
 fn kernel_of(context: &Context<'_>) -> rushlight_kernel {

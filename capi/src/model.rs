@@ -31,16 +31,17 @@ impl Owned {
         // SAFETY: both outlive the model, as the type's documentation says.
         let (files, pool) = unsafe { (NonNull::from(&*data_files).as_ref(), NonNull::from(&*threads).as_ref()) };
         let program = source.program()?.with_data(files)?;
-        let model = match lent.gpu {
+        let mut builder = Model::builder(&program, &source.registry).method(source.method).seed(lent.seed());
+        if let Some(threads) = pool.first() {
+            builder = builder.parallel(threads);
+        }
+        let builder = match lent.gpu {
             #[cfg(feature = "cuda")]
-            Some(gpu) => Model::on_gpu(&gpu.0, &program, source.method, &source.registry, source.optimizer().is_some()),
-            _ => Model::with_optimizer(&program, source.method, &source.registry, source.optimizer()),
+            Some(gpu) => builder.gpu(&gpu.0),
+            _ => builder,
         };
-        let model = model.and_then(|model| match pool.first() {
-            Some(threads) => model.with_parallel(threads),
-            None => Ok(model),
-        });
-        let mut model = model.map_err(|error| told(&error, message))?.with_seed(lent.seed());
+        let mut model =
+            builder.optimize(source.optimizer().is_some()).build().map_err(|error| told(&error, message))?;
         model.set_instruction_limit(source.instruction_limit);
         let operands = std::vec![MaybeUninit::uninit(); rushlight_method::operand_bytes(model.method())];
         Ok(Self { model, _data_files: data_files, _threads: threads, operands })

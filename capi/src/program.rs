@@ -135,7 +135,7 @@ impl Loader for Optimizer {
         slots: Slots,
         [arena, constants]: [&'static mut [u8]; 2],
     ) -> Result<Executor<'static>> {
-        self.load(method, registry, arena, slots, constants)
+        self.load_zeroed(method, registry, arena, slots, constants)
     }
 }
 

@@ -212,7 +212,6 @@ impl<'a> Call<'a> {
     pub fn new(context: &Context<'a>) -> Result<Self> {
         let no_gpu = || Error::new(ErrorKind::Device, "", "runs on CUDA, so its context must come from a `Gpu`");
         let scratch = context.device_scratch();
-        let scratch = scratch.address()..scratch.address() + scratch.len();
         let gpu = context.accelerator::<Gpu>().ok_or_else(no_gpu)?;
         let mut queue = gpu.queue();
         Ok(Self { gpu, reporter: queue.status.reporter(context.operator(), gpu.instruction()), queue, scratch })

@@ -1,6 +1,9 @@
 //! Rushlight's CUDA kernels. Depend on the `rushlight` crate with its `cuda` feature, which re-exports what is public.
 
 mod common;
+mod generated {
+    include!(concat!(env!("OUT_DIR"), "/table.rs"));
+}
 mod gpu;
 mod launch;
 mod ops;
@@ -8,16 +11,16 @@ mod optimize;
 mod program;
 mod sources;
 
+pub use generated::{KERNELS, typed};
 pub use gpu::{Buffer, Gpu};
 
 // Kernels take addresses and sizes in 64 bits, and their parameters are mirrored with `usize`.
 const _: () = assert!(usize::BITS == 64, "CUDA needs a 64-bit host");
 
-/// Whole methods, for the facade's `Model`, and the code generated from `functions.yaml`. It may change in any release.
+/// Whole methods, for the facade's `Model`, and the entries of generated tables. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::generated::{DECLARATIONS, entries};
     pub use crate::optimize::OPTIMIZER;
     pub use crate::program::{Resident, runs_on_host};
-
-    include!(concat!(env!("OUT_DIR"), "/table.rs"));
 }

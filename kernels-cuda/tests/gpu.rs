@@ -7,7 +7,7 @@ use std::cell::Cell;
 
 use cudarc::driver::CudaContext;
 use cudarc::driver::sys::{CUgraphInstantiate_flags, CUstreamCaptureMode};
-use rushlight_kernels_cuda::internal::typed as ops;
+use rushlight_kernels_cuda::typed as ops;
 use rushlight_kernels_cuda::{Buffer, Gpu};
 use rushlight_runtime::{Context, DType, ErrorKind, Meta, Result, Tensor, TensorMut};
 

@@ -12,6 +12,9 @@ mod number;
 
 mod cast;
 mod gemm;
+mod generated {
+    include!(concat!(env!("OUT_DIR"), "/table.rs"));
+}
 mod math;
 mod ops;
 mod optimize;
@@ -24,10 +27,11 @@ mod strided;
 mod testing;
 mod transfer;
 
+pub use generated::{KERNELS, typed};
 pub use optimize::OPTIMIZER;
 
-/// The code generated from `functions.yaml`. It may change in any release.
+/// What generated tables and the command line need. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    include!(concat!(env!("OUT_DIR"), "/table.rs"));
+    pub use crate::generated::{DECLARATIONS, entries};
 }

@@ -1,6 +1,7 @@
 //! What a call may use besides its arguments.
 
 use core::any::Any;
+use core::ops::Range;
 
 use crate::parallel::Threads;
 use crate::scratch::{Scratch, too_little_scratch};
@@ -8,7 +9,7 @@ use crate::tensor::DeviceMemory;
 use crate::{Parallel, Requirements, Result, Schema, ScratchSize};
 
 /// A queue of work on a device. Its kernel crate downcasts it to get at the stream.
-pub trait Accelerator: Any {
+pub trait Accelerator: Any + Sync {
     /// Waits for all queued work, and returns the first error that it met.
     fn finish(&self) -> Result<()>;
 }
@@ -16,6 +17,13 @@ pub trait Accelerator: Any {
 /// What kernels may use besides their arguments: scratch memory, threads, random state and a device's stream.
 ///
 /// A context holds nothing that is computed from an input, so one serves any number of calls.
+///
+/// ```
+/// # use rushlight_runtime::Context;
+/// let mut scratch = [0; 4096];
+/// let mut context = Context::new().with_scratch(&mut scratch).with_seed(7);
+/// assert_eq!(context.scratch_mut().len(), 4096);
+/// ```
 pub struct Context<'a> {
     scratch: &'a mut [u8],
     threads: Threads<'a>,
@@ -68,7 +76,7 @@ impl<'a> Context<'a> {
     }
 
     /// The scratch, for kernels of your own.
-    pub fn scratch_bytes(&mut self) -> &mut [u8] {
+    pub fn scratch_mut(&mut self) -> &mut [u8] {
         self.scratch
     }
 
@@ -137,9 +145,10 @@ impl<'a> Context<'a> {
         accelerator.downcast_ref()
     }
 
+    /// Bare addresses, since a copy of the `DeviceMemory` could outlive its loan.
     #[inline]
-    pub fn device_scratch(&self) -> DeviceMemory {
-        self.device_scratch
+    pub fn device_scratch(&self) -> Range<usize> {
+        self.device_scratch.address()..self.device_scratch.address() + self.device_scratch.len()
     }
 
     /// The operator being called, for errors that are reported later.

@@ -3,6 +3,20 @@
 use crate::{Error, Result};
 
 /// A pool of threads that kernels may share their work with.
+///
+/// ```
+/// struct Spawner;
+///
+/// impl rushlight_runtime::Parallel for Spawner {
+///     fn threads(&self) -> usize {
+///         4
+///     }
+///
+///     fn run(&self, workers: usize, work: &(dyn Fn() + Sync)) {
+///         std::thread::scope(|scope| (0..workers).for_each(|_| drop(scope.spawn(work))));
+///     }
+/// }
+/// ```
 pub trait Parallel: Sync {
     /// How many threads the pool has.
     fn threads(&self) -> usize;

@@ -9,7 +9,11 @@ use crate::results::{assert_matches, run};
 fn loading_names_all_that_is_missing() {
     let load = |name: &str, method: &str, registry: &Registry<'static>| {
         let fixture = Fixture::named(name);
-        Model::new(&Program::parse(fixture.pte.bytes()).unwrap(), method, registry).unwrap_err().to_string()
+        Model::builder(&Program::parse(fixture.pte.bytes()).unwrap(), registry)
+            .method(method)
+            .build()
+            .unwrap_err()
+            .to_string()
     };
     static INT_ONLY: rushlight::Kernel =
         rushlight::internal::portable::gt_scalar_out::<{ DTypeSet::of(&[DType::I32]).bits() }>();

@@ -16,7 +16,7 @@ pub static CARD: RwLock<()> = RwLock::new(());
 
 fn load<'p>(fixture: &'p Fixture, registry: &Registry<'p>) -> Model<'p> {
     let program = Program::parse(fixture.pte.bytes()).unwrap();
-    Model::on_gpu(&Gpu::open(0).unwrap(), &program, "forward", registry, true).unwrap()
+    Model::builder(&program, registry).gpu(&Gpu::open(0).unwrap()).build().unwrap()
 }
 
 fn gives_every_sample(fixture: &Fixture, model: &mut Model<'_>) {
@@ -55,7 +55,8 @@ fn every_program_gives_pytorchs_outputs() {
     {
         fixture.with_program(|program| {
             for name in program.method_names() {
-                let model = Model::on_gpu(&gpu, &program, name, &rushlight::registry(), optimize);
+                let model =
+                    Model::builder(&program, &rushlight::registry()).gpu(&gpu).method(name).optimize(optimize).build();
                 gives_every_sample(&fixture, &mut model.unwrap());
             }
         });
@@ -75,8 +76,8 @@ fn any_instruction_can_run_on_the_host() {
         registry.add_table(&kept).unwrap();
         for fixture in Fixture::runnable() {
             fixture.with_program(|program| {
-                let model = Model::on_gpu(&gpu, &program, fixture.first_call().0, &registry, false);
-                gives_every_sample(&fixture, &mut model.unwrap());
+                let model = Model::builder(&program, &registry).gpu(&gpu).method(fixture.first_call().0);
+                gives_every_sample(&fixture, &mut model.optimize(false).build().unwrap());
             });
         }
     }
@@ -117,7 +118,7 @@ fn inputs_and_outputs_can_stay_on_the_gpu() {
     let _shared = CARD.read();
     let (fixture, gpu) = (Fixture::named("digits"), Gpu::open(0).unwrap());
     let program = Program::parse(fixture.pte.bytes()).unwrap();
-    let mut model = Model::on_gpu(&gpu, &program, "forward", &rushlight::registry(), true).unwrap();
+    let mut model = Model::builder(&program, &rushlight::registry()).gpu(&gpu).build().unwrap();
     let image = fixture.first_call().1.remove(0);
     let buffer = gpu.upload(image.bytes()).unwrap();
     let input: Tensor<'_> = buffer.tensor(*image).unwrap();
@@ -135,10 +136,10 @@ fn a_full_gpu_is_an_error_that_passes_with_the_shortage() {
     let _alone = CARD.write();
     let (fixture, gpu, registry) = (Fixture::named("kws"), Gpu::open(0).unwrap(), rushlight::registry());
     let program = Program::parse(fixture.pte.bytes()).unwrap();
-    let mut loaded = Model::on_gpu(&gpu, &program, "forward", &registry, true).unwrap();
+    let mut loaded = Model::builder(&program, &registry).gpu(&gpu).build().unwrap();
     let of_size = |bits: u32| std::iter::repeat_n(1 << bits, usize::MAX).map_while(|len| gpu.allocate(len).ok());
     let hoard: Vec<_> = (8..40).rev().flat_map(of_size).collect();
-    let loading = Model::on_gpu(&gpu, &program, "forward", &registry, true).unwrap_err();
+    let loading = Model::builder(&program, &registry).gpu(&gpu).build().unwrap_err();
     let running = run(&mut loaded, &fixture.first_call().1).unwrap_err();
     assert_eq!([loading.error().kind(), running.error().kind()], [ErrorKind::Memory; 2], "{loading}; {running}");
     drop(hoard);
@@ -161,11 +162,12 @@ fn damage_gives_errors_and_leaves_the_gpu_working() {
             let small: Vec<usize> = (0..words.len()).filter(|&at| words[at] < 4000).collect();
             words[small[rng.usize(..small.len())]] = rng.u32(..40);
             let Ok(program) = Program::parse(file.bytes()) else { continue };
-            let outcome =
-                Model::on_gpu(&gpu, &program, name, &rushlight::registry(), rng.bool()).and_then(|mut model| {
-                    model.set_instruction_limit(1000);
-                    (0..ROUNDS).try_for_each(|_| run(&mut model, &inputs).map(drop))
-                });
+            let model =
+                Model::builder(&program, &rushlight::registry()).gpu(&gpu).method(name).optimize(rng.bool()).build();
+            let outcome = model.and_then(|mut model| {
+                model.set_instruction_limit(1000);
+                (0..ROUNDS).try_for_each(|_| run(&mut model, &inputs).map(drop))
+            });
             assert!(
                 outcome.as_ref().err().is_none_or(|error| error.error().kind() != ErrorKind::Device),
                 "{outcome:?}"

@@ -25,6 +25,7 @@ pub fn with_executor<R>(
         return Err(rushlight::Error::new(ErrorKind::Memory, "", "is too large to try"));
     }
     let (mut arena, mut constants) = (aligned(size.arena_bytes()), aligned(size.constant_bytes() - shortfall));
+    arena.bytes_mut().fill(0xA5);
     constants.bytes_mut().fill(0xA5);
     work(&mut OPTIMIZER.load(method, &registry, arena.bytes_mut(), &mut slots, constants.bytes_mut())?)
 }
@@ -48,9 +49,9 @@ fn optimised_programs_agree_with_plain_ones_on_random_inputs() {
                     .iter_mut()
                     .for_each(|value| *value *= 0.5 + rng.f32());
             }
-            let [plain, optimised] = [None, Some(&OPTIMIZER)].map(|optimizer| {
-                run(&mut Model::with_optimizer(&program, name, &rushlight::registry(), optimizer).unwrap(), &inputs)
-                    .unwrap()
+            let [plain, optimised] = [false, true].map(|optimize| {
+                let model = Model::builder(&program, &rushlight::registry()).method(name).optimize(optimize).build();
+                run(&mut model.unwrap(), &inputs).unwrap()
             });
             assert_eq!(plain.len(), optimised.len());
             for (plain, optimised) in plain.iter().zip(&optimised) {
@@ -71,8 +72,8 @@ fn optimised_programs_agree_with_plain_ones_on_random_inputs() {
 fn threads_and_scratch_change_no_bit() {
     let pool = ThreadPool::new(3).unwrap();
     for fixture in ["kws", "transformer"].map(Fixture::named) {
-        let (mut model, inputs) =
-            (Model::load(fixture.pte.bytes()).unwrap().with_parallel(&pool).unwrap(), fixture.first_call().1);
+        let (program, inputs) = (Program::parse(fixture.pte.bytes()).unwrap(), fixture.first_call().1);
+        let mut model = Model::builder(&program, &rushlight::registry()).parallel(&pool).build().unwrap();
         let threaded = run(&mut model, &inputs).unwrap();
         let cramped = with_executor(model.method(), 0, |executor| run_with_least_scratch(executor, &inputs)).unwrap();
         assert!(

@@ -42,7 +42,7 @@ fn every_program_gives_pytorchs_outputs() {
         fixture.with_program(|program| {
             for name in program.method_names() {
                 let mut model =
-                    Model::new(&program, name, &rushlight::registry()).unwrap().with_parallel(&pool).unwrap();
+                    Model::builder(&program, &rushlight::registry()).method(name).parallel(&pool).build().unwrap();
                 let method = *model.method();
                 let (inputs, outputs): (Vec<_>, Vec<_>) = (method.inputs().collect(), method.outputs().collect());
                 writeln!(summary, "{}.{name}: {inputs:?} -> {outputs:?}", fixture.name).unwrap();

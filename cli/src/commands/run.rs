@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use rushlight::{Meta, Observer, Output, OwnedTensor, Port, Program, Scalar, ThreadPool, Value};
+use rushlight::{Meta, Model, Observer, Output, OwnedTensor, Port, Program, Scalar, ThreadPool, Value};
 
 use super::further_calls::FurtherCalls;
 use super::profile::Profile;
@@ -82,11 +82,12 @@ impl Options {
             host::require_memory(bytes).with_context(in_file)?;
         }
         let backend = Backend::open(&self.place.settings())?;
-        let mut model = backend.load(program, &self.method, !self.no_optimize).with_context(in_file)?;
-        model = model.with_seed(self.place.seed);
+        let registry = rushlight::registry();
+        let mut builder = Model::builder(program, &registry).method(&self.method).seed(self.place.seed);
         if let Some(pool) = pool {
-            model = model.with_parallel(pool)?;
+            builder = builder.parallel(pool);
         }
+        let mut model = backend.load(builder.optimize(!self.no_optimize)).with_context(in_file)?;
         model.set_instruction_limit(self.max_instructions);
 
         let ports: Vec<Port<'_>> = model.method().inputs().collect();

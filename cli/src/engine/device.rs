@@ -7,7 +7,9 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 #[cfg(feature = "cuda")]
 use rushlight::cuda::{Buffer, Gpu};
-use rushlight::{Context, DType, Device, Meta, Method, Model, ModelError, OwnedTensor, Program, Tensor, TensorMut};
+use rushlight::{
+    Context, DType, Device, Meta, Method, Model, ModelBuilder, ModelError, OwnedTensor, Tensor, TensorMut,
+};
 
 use super::Settings;
 use crate::host;
@@ -45,12 +47,11 @@ impl Backend {
         }
     }
 
-    pub fn load<'p>(&self, program: &Program<'p>, method: &str, optimize: bool) -> Result<Model<'p>, ModelError> {
-        let registry = &rushlight::registry();
+    pub fn load<'p>(&self, builder: ModelBuilder<'_, 'p>) -> Result<Model<'p>, ModelError> {
         match self {
-            Self::Cpu => Model::with_optimizer(program, method, registry, optimize.then_some(&rushlight::OPTIMIZER)),
+            Self::Cpu => builder.build(),
             #[cfg(feature = "cuda")]
-            Self::Cuda(gpu) => Model::on_gpu(gpu, program, method, registry, optimize),
+            Self::Cuda(gpu) => builder.gpu(gpu).build(),
         }
     }
 

@@ -54,9 +54,15 @@ fn read_npz(path: &str, name: Option<&str>) -> Result<OwnedTensor> {
     Ok(tensor)
 }
 
+#[allow(unsafe_code)]
+pub fn map(path: impl AsRef<Path>) -> std::io::Result<ModelFile> {
+    // SAFETY: we replace files only by renaming, and the manual asks the same of users while a command runs.
+    unsafe { ModelFile::map(path) }
+}
+
 fn read_safetensors(path: &str, name: Option<&str>) -> Result<OwnedTensor> {
     // Mapped, so that one tensor of a large checkpoint costs only its own size.
-    let bytes = ModelFile::open(path)?;
+    let bytes = map(path)?;
     let archive =
         SafeTensors::deserialize(bytes.as_ref()).map_err(|error| anyhow!("not a whole safetensors file: {error}"))?;
     let stored = archive.tensor(choose(name, archive.names())?)?;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::join;
 use crate::Error;
-use crate::backend::Backend;
+use crate::backend::{Backend, Device};
 use crate::catalog::{Catalog, Operator, Signature};
 
 const INTRODUCTION: &str = "\
@@ -17,7 +17,8 @@ full schemas. [Semantics](semantics.md) has the rules that they share.
   `floating` is float16, bfloat16, float32 and float64; `real` is both and bool; `all` adds the three `complex` ones.
 - **Dim orders** says which tensors may be in any dim order. The others must be in the default one, or the call is
   refused with a `dim_order` error.
-- Each operator is also a function in `rushlight::ops`: `aten::mode.values` is `mode_values`.
+- **Scratch** says whether the CPU kernel may ask for [working memory](rust.md#scratch-threads-and-calls-by-name).
+- Each operator is also [a Rust function](rust.md#operators).
 ";
 
 /// The page that lists every operator, by family.
@@ -28,7 +29,9 @@ pub fn operator_page(backends: &[Backend]) -> Result<String, Error> {
         families.entry(operator.family).or_default().push_str(&row(operator, backends));
     }
     let section = |(family, rows)| {
-        format!("\n## {family}\n\n| Operator | Dtypes | Dim orders | Backends |\n|---|---|---|---|\n{rows}")
+        format!(
+            "\n## {family}\n\n| Operator | Dtypes | Dim orders | Scratch | Backends |\n|---|---|---|---|---|\n{rows}"
+        )
     };
     Ok(INTRODUCTION.to_owned() + &families.into_iter().map(section).collect::<String>())
 }
@@ -43,7 +46,11 @@ fn row(operator: &Operator, backends: &[Backend]) -> String {
         0 => "default".into(),
         _ => format!("any for {}", free.join(", ")),
     };
+    let mut on_cpu =
+        backends.iter().filter(|backend| backend.device == Device::Cpu).flat_map(|backend| &backend.kernels);
+    let uses_scratch = on_cpu.any(|(other, entry)| other.schema().name == schema.name && entry.scratch.is_some());
+    let scratch = if uses_scratch { "yes" } else { "no" };
     let backends = backends.iter().filter(|backend| backend.has(&schema.name));
     let backends = join(backends.map(|backend| format!("{:?}", backend.device).to_lowercase()), ", ");
-    format!("| `{}` | {primary}{} | {orders} | {backends} |\n", schema.name, dtypes.describe())
+    format!("| `{}` | {primary}{} | {orders} | {scratch} | {backends} |\n", schema.name, dtypes.describe())
 }

@@ -14,6 +14,23 @@ pub type KernelFn = fn(&mut Context<'_>, &mut [Value<'_, '_>]) -> Result<()>;
 type RequirementsFn = fn(&mut Context<'_>, &mut [Value<'_, '_>]) -> Result<ScratchSize>;
 
 /// An operator's implementation on one device: an entry of a table.
+///
+/// ```
+/// # use rushlight_runtime::*;
+/// static PARAMS: [Param; 1] = [Param::new("self", ParamType::Tensor).with_role(ParamRole::InPlace)];
+/// static CLEAR: Kernel = Kernel::new(&Schema::new("example::clear_", &PARAMS), |_, args| {
+///     if let [Value::Out(tensor)] = args {
+///         tensor.bytes_mut().fill(0);
+///     }
+///     Ok(())
+/// });
+///
+/// let (mut registry, mut data) = (Registry::new(), [1, 2, 3]);
+/// registry.add(&CLEAR)?;
+/// registry.call("example::clear_", &mut Context::new(), &mut [Value::Out(&mut TensorMut::new(&mut data, &[3])?)])?;
+/// assert_eq!(data, [0; 3]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Copy)]
 pub struct Kernel {
     /// The start of the name, here so that a search reads only the table.
@@ -110,10 +127,10 @@ impl Kernel {
         Self { query: Query::BuiltIn, dtypes, device, ..Self::new(schema, run) }
     }
 
-    /// The same for tensors on `device`.
+    /// The same for tensors on `device`. Only a CPU kernel of your own changes: the others trust their tensors' device.
     #[must_use]
     pub const fn with_device(self, device: Device) -> Self {
-        Self { device, ..self }
+        if self.is_built_in() || !matches!(self.device, Device::Cpu) { self } else { Self { device, ..self } }
     }
 
     /// The same, chosen only for arguments that match all of `key`.
@@ -124,9 +141,11 @@ impl Kernel {
 
     /// The same, with a function that [prepares](crate::TensorMut::prepare) the outputs and returns the scratch
     /// needed, reading no data. It runs before the kernel, and answers [`requirements`](Self::requirements).
+    ///
+    /// A kernel that has a check already keeps it, since it relies on it.
     #[must_use]
     pub const fn with_check(self, check: fn(&mut Context<'_>, &mut [Value<'_, '_>]) -> Result<ScratchSize>) -> Self {
-        Self { query: Query::Own(check), ..self }
+        if self.has_check() { self } else { Self { query: Query::Own(check), ..self } }
     }
 
     /// The operator's schema.
@@ -213,6 +232,7 @@ impl Kernel {
     }
 
     /// Whether [`requirements`](Self::requirements) can be asked: it can of every built-in kernel.
+    #[doc(hidden)]
     pub const fn has_check(&self) -> bool {
         !matches!(self.query, Query::Unanswered)
     }
@@ -251,7 +271,7 @@ impl Kernel {
     }
 
     #[doc(hidden)]
-    pub fn is_built_in(&self) -> bool {
+    pub const fn is_built_in(&self) -> bool {
         matches!(self.query, Query::BuiltIn)
     }
 }

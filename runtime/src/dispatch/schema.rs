@@ -31,6 +31,7 @@ impl Schema {
     }
 
     /// Makes the parameter at `position` the [primary](Self::primary) one.
+    #[doc(hidden)]
     #[must_use]
     pub const fn with_primary(self, position: u8) -> Self {
         Self { primary: position, ..self }

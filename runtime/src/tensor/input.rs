@@ -11,6 +11,14 @@ use crate::fault::Fault;
 use crate::{Element, Result};
 
 /// A tensor to read: [`Meta`], which it dereferences to, over borrowed memory.
+///
+/// ```
+/// # use rushlight_runtime::{DType, Tensor};
+/// // Two pixels, each as red, green and blue.
+/// let image = Tensor::new(&[255u8, 0, 0, 0, 0, 255], &[1, 3, 1, 2])?.with_dim_order(&[0, 2, 3, 1])?;
+/// assert_eq!((image.dtype(), image.stride(1), image.stride(3)), (DType::U8, 1, 3));
+/// # Ok::<(), rushlight_runtime::Error>(())
+/// ```
 #[derive(Clone, Copy)]
 pub struct Tensor<'a> {
     meta: Meta,

@@ -13,6 +13,14 @@ const DEFAULT_ORDER: [u8; MAX_RANK] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12,
 ///
 /// Data is always dense. The *dim order* lists the dims from the slowest-moving in memory to the fastest: the default
 /// is `[0, 1, 2, ...]`, and channels-last is `[0, 2, 3, 1]`.
+///
+/// ```
+/// # use rushlight_runtime::{DType, Meta};
+/// let by_columns = Meta::new(DType::F32, &[2, 3])?.with_dim_order(&[1, 0])?;
+/// assert_eq!((by_columns.nbytes(), by_columns.is_contiguous()), (24, false));
+/// assert_eq!(by_columns.to_string(), "float32[2, 3] in dim order [1, 0]");
+/// # Ok::<(), rushlight_runtime::Error>(())
+/// ```
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Meta {
     // The sizes other than 0 multiply to a byte count within `isize`, so no stride or offset overflows.

@@ -16,6 +16,16 @@ use crate::{DType, Element, Error, Param, Result};
 /// A tensor to write: [`Meta`], which it dereferences to, over borrowed memory.
 ///
 /// A *static* one must already have the result's shape. A *bounded* one takes any shape that fits its memory.
+///
+/// ```
+/// # use rushlight_runtime::TensorMut;
+/// let mut memory = [0f32; 6];
+/// let mut out = TensorMut::bounded(&mut memory);
+/// out.resize(&[2, 2])?;
+/// assert_eq!(out.resize(&[2, 4]).unwrap_err().needed(), Some(8));
+/// assert_eq!(out.shape(), [2, 2]);
+/// # Ok::<(), rushlight_runtime::Error>(())
+/// ```
 pub struct TensorMut<'a> {
     meta: Meta,
     data: DataMut<'a>,

@@ -48,7 +48,7 @@ impl Reference {
         let bytes = built.method.write();
         let file = OwnedTensor::new(&bytes, &[bytes.len()]).unwrap();
         let program = Program::parse(file.bytes()).unwrap();
-        let mut plain = Model::with_optimizer(&program, "forward", &rushlight::registry(), None).unwrap();
+        let mut plain = Model::builder(&program, &rushlight::registry()).optimize(false).build().unwrap();
         let nudge = |input: &OwnedTensor| {
             let values = floats(input).iter().zip([1.0 + 1e-6, 1.0 - 1e-6].into_iter().cycle());
             OwnedTensor::new(&values.map(|(value, factor)| value * factor).collect::<Vec<_>>(), input.shape()).unwrap()
@@ -74,7 +74,8 @@ impl Reference {
 
 fn compare(built: &Builder, pool: &ThreadPool, tally: &mut Tally) {
     let reference = Reference::new(built);
-    let mut model = Model::load(reference.file.bytes()).unwrap().with_parallel(pool).unwrap();
+    let program = Program::parse(reference.file.bytes()).unwrap();
+    let mut model = Model::builder(&program, &rushlight::registry()).parallel(pool).build().unwrap();
     let cramped = with_executor(model.method(), 0, |executor| {
         count_fusions(built, executor, tally);
         run_with_least_scratch(executor, &built.inputs)
@@ -132,7 +133,7 @@ fn networks_agree_on_a_gpu() {
     for built in (0..200).flat_map(|seed| [images::network(seed), sequences::network(seed)]) {
         let reference = Reference::new(&built);
         let program = Program::parse(reference.file.bytes()).unwrap();
-        let mut model = Model::on_gpu(&gpu, &program, "forward", &rushlight::registry(), true).unwrap();
+        let mut model = Model::builder(&program, &rushlight::registry()).gpu(&gpu).build().unwrap();
         let [queued, recorded, replayed] = [(); 3].map(|()| run(&mut model, &built.inputs).unwrap());
         reference.assert_close(&queued);
         for (queued, later) in queued.iter().cycle().zip(recorded.iter().chain(&replayed)) {

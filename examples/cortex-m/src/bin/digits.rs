@@ -44,10 +44,9 @@ fn main() -> ! {
 fn read_digit() -> Result<bool, ModelError> {
     let mut registry = Registry::new();
     registry.add_table(digits::KERNELS)?;
-    let mut model = Model::new(&Program::parse(digits::PROGRAM)?, "forward", &registry)?;
+    let mut model = Model::builder(&Program::parse(digits::PROGRAM)?, &registry).build()?;
     let outputs = model.run(&[Tensor::new(&IMAGE, &[1, 1, 8, 8])?])?;
-    let Some(scores) = outputs[0].tensor() else { return Ok(false) };
-    let scores = scores.data::<f32>()?;
+    let scores = outputs[0].tensor()?.data::<f32>()?;
     defmt::info!("scores: {}", scores);
     Ok(scores.len() == SCORES.len() && scores.iter().zip(SCORES).all(|(got, want)| (got - want).abs() < 1e-4))
 }

@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 use alloc::vec::Vec;
+use core::mem::{MaybeUninit, needs_drop};
 
 #[cfg(feature = "cuda")]
 use rushlight_kernels_cuda::{Gpu, internal::Resident};
@@ -13,10 +14,22 @@ use crate::{
     Value,
 };
 
+/// An executor whose borrows the compiler doesn't take to be valid while their owner is moved or dropped.
+struct Borrower<'p>(MaybeUninit<Executor<'p>>);
+
+const _: () = assert!(!needs_drop::<Executor<'_>>());
+
+impl<'p> Borrower<'p> {
+    fn get(&mut self) -> &mut Executor<'p> {
+        // SAFETY: it is made from an executor, whose memory lives as long as the `Loaded` that holds this.
+        unsafe { self.0.assume_init_mut() }
+    }
+}
+
 pub(crate) struct Loaded<'p> {
     /// It borrows the three buffers below for less than `'p`, so nothing that it returns may leave this type's methods
     /// with that lifetime.
-    executor: Executor<'p>,
+    executor: Borrower<'p>,
     _arena: Buffer,
     _slots: Vec<u8>,
     _constants: Buffer,
@@ -42,11 +55,11 @@ impl<'p> Loaded<'p> {
         // those vectors until they are dropped, and the executor does not outlive them.
         let lent = unsafe { (&mut *lent.0, &mut *lent.1, &mut *lent.2) };
         let executor = match optimizer {
-            Some(rules) => rules.load(method, registry, lent.0, lent.1, lent.2),
+            Some(rules) => rules.load_zeroed(method, registry, lent.0, lent.1, lent.2),
             None => method.load_zeroed(registry, lent.0, lent.1),
         }?;
         Ok(Self {
-            executor,
+            executor: Borrower(MaybeUninit::new(executor)),
             _arena: arena,
             _slots: slots,
             _constants: constants,
@@ -58,15 +71,15 @@ impl<'p> Loaded<'p> {
 
     /// `work` must take an executor of any lifetime, so it can neither keep this one's borrows nor swap it out.
     pub(crate) fn with<R>(&mut self, work: impl for<'m> FnOnce(&mut Executor<'m>) -> R) -> R {
-        work(&mut self.executor)
+        work(self.executor.get())
     }
 
     pub(crate) fn reset(&mut self) -> Result<()> {
         #[cfg(feature = "cuda")]
         if let Some(resident) = &mut self.resident {
-            return resident.reset(&mut self.executor);
+            return resident.reset(self.executor.get());
         }
-        self.executor.reset()
+        self.executor.get().reset()
     }
 
     pub(crate) fn run<R>(
@@ -78,12 +91,12 @@ impl<'p> Loaded<'p> {
     ) -> Result<R> {
         #[cfg(feature = "cuda")]
         if let Some(resident) = &mut self.resident {
-            return resident.run(&mut self.executor, context, inputs, observer).map(read);
+            return resident.run(self.executor.get(), context, inputs, observer).map(read);
         }
         let mut unplanned: Vec<_> = self.unplanned.iter_mut().map(OwnedTensor::as_tensor_mut).collect();
         match observer {
-            Some(observer) => self.executor.run_observed(context, inputs, &mut unplanned, observer),
-            None => self.executor.run(context, inputs, &mut unplanned),
+            Some(observer) => self.executor.get().run_observed(context, inputs, &mut unplanned, observer),
+            None => self.executor.get().run(context, inputs, &mut unplanned),
         }
         .map(read)
     }
@@ -92,12 +105,12 @@ impl<'p> Loaded<'p> {
 #[cfg(feature = "cuda")]
 impl<'p> Loaded<'p> {
     pub(crate) fn choose_cuda_kernels(&mut self, registry: &Registry<'p>) {
-        self.executor.move_to(crate::Device::Cuda, registry);
+        self.executor.get().move_to(crate::Device::Cuda, registry);
     }
 
     pub(crate) fn move_to(&mut self, gpu: &Gpu, registry: &Registry<'p>) -> Result<()> {
         self.choose_cuda_kernels(registry);
-        self.resident = Some(Resident::new(gpu, &mut self.executor)?);
+        self.resident = Some(Resident::new(gpu, self.executor.get())?);
         Ok(())
     }
 }
