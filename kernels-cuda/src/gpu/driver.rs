@@ -119,7 +119,7 @@ impl Stream {
             blockDimX: grid.threads as u32,
             blockDimY: 1,
             blockDimZ: 1,
-            sharedMemBytes: grid.shared_bytes as u32,
+            sharedMemBytes: grid.shared_bytes.min(i32::MAX as usize) as u32,
             hStream: self.handle,
             attrs: &mut early,
             numAttrs: starts_early.into(),

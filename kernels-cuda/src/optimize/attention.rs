@@ -1,6 +1,6 @@
 //! Attention in one kernel, which never holds all the scores.
 
-use rushlight_runtime::internal::ops::require_same_shape;
+use rushlight_runtime::internal::ops::{require_rank, require_same_shape};
 use rushlight_runtime::internal::patterns;
 use rushlight_runtime::internal::{Graph, glue};
 use rushlight_runtime::{
@@ -105,6 +105,7 @@ fn shared_bytes(sizes: Sizes, each: usize) -> usize {
 }
 
 fn check(_: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<ScratchSize> {
+    super::require_float32(args)?;
     let [Value::Tensor(queries), Value::Tensor(keys), Value::Tensor(values), mask, _, Value::Out(out)] = args else {
         return Err(glue::mismatch());
     };
@@ -112,6 +113,7 @@ fn check(_: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<ScratchSize>
     require_same_shape("queries", queries.shape(), &[sizes.heads, sizes.queries, sizes.depth])?;
     require_same_shape("keys", keys.shape(), &[sizes.heads, sizes.depth, sizes.keys])?;
     require_same_shape("values", values.shape(), &[sizes.heads, sizes.keys, sizes.width])?;
+    mask.meta().map_or(Ok(()), |mask| require_rank("mask", mask, 0..=4))?;
     if let Some([batch, heads, rows, columns]) = mask.meta().map(mask_sizes)
         && !(sizes.heads.is_multiple_of(batch * heads) && (rows == 1 || rows == sizes.queries) && columns == sizes.keys)
     {

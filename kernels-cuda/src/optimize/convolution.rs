@@ -73,6 +73,7 @@ fn with_plan<R>(
     args: &mut [Value<'_, '_>],
     work: impl FnOnce(&Convolution<'_>, &Tensor<'_>, Option<&Tensor<'_>>, &TensorMut<'_>) -> Result<R>,
 ) -> Result<R> {
+    super::require_float32(args)?;
     let [
         Value::Tensor(input),
         Value::Tensor(weight),
@@ -87,6 +88,7 @@ fn with_plan<R>(
     };
     let list = |at: usize| lists.get(at).and_then(glue::ints).unwrap_or_default();
     let plan = convolution_out(input, weight, None, list(0), list(1), list(2), false, &[], *groups, out)?;
+    require_same_shape("finish", finish.shape(), &[2 * out.size(1) + 2])?;
     let residual = glue::tensor(residual);
     residual.map_or(Ok(()), |residual| require_same_shape("residual", residual.shape(), out.shape()))?;
     work(&plan, finish, residual, out)

@@ -35,6 +35,7 @@ fn with_plan<R: Default>(
     args: &mut [Value<'_, '_>],
     work: impl FnOnce(&MatrixProduct<'_>, &mut TensorMut<'_>) -> Result<R>,
 ) -> Result<R> {
+    super::require_float32(args)?;
     let [Value::Tensor(input), Value::Tensor(weight), bias, Value::Out(out)] = args else {
         return Err(glue::mismatch());
     };

@@ -65,7 +65,8 @@ pub fn call(
     }
     tensors.stand_for(values, |values| kernel.call(context, values))?;
     let targets = iter::zip(operands, passed).filter(|(operand, _)| operand.is_written());
-    let upload = |((_, (_, addresses)), out): ((_, &(_, Range<usize>)), &TensorMut<'_>)| {
+    let upload = |((operand, (_, addresses)), out): ((&Operand, &(_, Range<usize>)), &TensorMut<'_>)| {
+        operand.require_room_for(out)?;
         gpu.write_at(addresses.start, out.bytes()).map(|()| *out.meta())
     };
     targets.zip(&tensors.outputs).map(upload).collect()

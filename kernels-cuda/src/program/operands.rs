@@ -26,6 +26,14 @@ impl Operand {
         self.role != ParamRole::Input
     }
 
+    /// Checks a result before it is copied here. A user's kernel may have put any tensor in the place of its output.
+    pub fn require_room_for(&self, result: &Meta) -> Result<()> {
+        if result.dtype() != self.meta.dtype() || result.nbytes() > self.addresses.len() {
+            return Err(Error::invalid("", "replaced an output with a tensor that does not fit in its place"));
+        }
+        Ok(())
+    }
+
     /// What the kernel is given, if the stand-ins start at `staging`.
     pub fn passed(&self, staging: usize) -> Result<(Meta, Range<usize>)> {
         let Some(offset) = self.stand_in else { return Ok((self.meta, self.addresses.clone())) };
@@ -139,5 +147,21 @@ impl<'a> Tensors<'a> {
         });
         placeholders.zip(&self.outputs).try_for_each(|(placeholder, out)| placeholder.resize(out.shape()))?;
         Ok(result)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rushlight_runtime::DType;
+
+    use super::*;
+
+    #[test]
+    fn a_result_must_have_the_operands_dtype_and_fit_its_memory() {
+        let meta = |dtype, len| Meta::new(dtype, &[len]).unwrap();
+        let (addresses, role) = (256..272, ParamRole::Output);
+        let operand = Operand { meta: meta(DType::F32, 1), addresses, role, is_dynamic: true, stand_in: None };
+        let results = [meta(DType::F32, 4), meta(DType::F32, 5), meta(DType::U8, 1)];
+        assert_eq!(results.map(|result| operand.require_room_for(&result).is_ok()), [true, false, false]);
     }
 }

@@ -82,6 +82,7 @@ impl Remote for Stepper<'_, '_> {
         for ((operand, (_, addresses)), result) in
             written.zip(&results).filter(|((operand, _), _)| operand.stand_in.is_some())
         {
+            operand.require_room_for(result)?;
             self.copy_between(
                 (&operand.addresses, &result.with_dim_order(operand.meta.dim_order())?),
                 (addresses, result),
