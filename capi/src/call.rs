@@ -54,7 +54,8 @@ impl rushlight_requirements {
     }
 }
 
-/// Checks the arguments, resizes the outputs and runs. There is a value for each parameter, in order.
+/// Checks the arguments, resizes the outputs and runs. There is a value for each parameter, in order, even for one that
+/// has a default. Some operators need scratch in the context: `rushlight_operator_requirements` says how much.
 ///
 /// After an error in the metadata the outputs are untouched, and after one in the data their contents are unspecified.
 /// A CUDA kernel is only queued: `rushlight_gpu_finish` waits for it, and reports errors in the data.

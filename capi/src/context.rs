@@ -29,6 +29,7 @@ pub struct rushlight_parallel {
     /// How many threads there are.
     pub threads: usize,
     /// Calls `work(job)` at least once and at most `workers` times, on any threads, and returns when every call has.
+    /// It is called on the thread that called the library.
     pub run: Option<unsafe extern "C" fn(user: *mut c_void, workers: usize, work: rushlight_work, job: *mut c_void)>,
     /// Passed to `run`.
     pub user: *mut c_void,
@@ -37,7 +38,7 @@ pub struct rushlight_parallel {
 // SAFETY: it starts with its size, and holds only integers and pointers.
 unsafe impl Growable for rushlight_parallel {}
 
-/// What kernels may use besides their arguments. NULL stands for one that is all zeros.
+/// What kernels may use besides their arguments.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct rushlight_context {

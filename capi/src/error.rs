@@ -45,7 +45,8 @@ const STATUSES: [(ErrorKind, rushlight_status); 9] = [
     (ErrorKind::Limit, RUSHLIGHT_ERROR_LIMIT),
 ];
 
-/// Where a failure is explained. Success leaves it as it was.
+/// Where a failure is explained. Success leaves it as it was. If its own fields are wrong, the function does nothing
+/// but return `RUSHLIGHT_ERROR_INVALID_ARGUMENT`.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct rushlight_error {

@@ -1,30 +1,80 @@
-//! Opening a GPU, and waiting for it.
+//! Opening a GPU, and waiting for it. Every build has these functions, so that a program links with any of them.
 
 use core::ffi::c_void;
-use std::boxed::Box;
 
 use rushlight::Result;
-use rushlight::cuda::Gpu;
 
 use crate::context::rushlight_gpu;
-use crate::error::{boundary, rushlight_error, rushlight_status, without_unwinding};
+use crate::error::{boundary, rushlight_error, rushlight_status};
 use crate::pointer;
 
+#[cfg(feature = "cuda")]
+mod backend {
+    use std::boxed::Box;
+
+    use rushlight::cuda::Gpu;
+
+    use super::{Result, c_void, rushlight_gpu};
+    use crate::error::without_unwinding;
+
+    /// # Safety
+    /// That of [`Gpu::open_on_stream`], if there is a stream.
+    pub unsafe fn open(ordinal: usize, stream: Option<*mut c_void>) -> Result<*mut rushlight_gpu> {
+        let gpu = match stream {
+            // SAFETY: the caller's.
+            Some(stream) => unsafe { Gpu::open_on_stream(ordinal, stream) },
+            None => Gpu::open(ordinal),
+        }?;
+        Ok(Box::into_raw(Box::new(rushlight_gpu(gpu))))
+    }
+
+    pub fn finish(gpu: &rushlight_gpu) -> Result<()> {
+        gpu.0.context().finish()
+    }
+
+    /// # Safety
+    /// It came from [`open`], and is not used again.
+    pub unsafe fn close(gpu: *mut rushlight_gpu) {
+        // SAFETY: the caller's.
+        without_unwinding(|| drop(unsafe { Box::from_raw(gpu) }));
+    }
+}
+
+/// cbindgen:ignore
+#[cfg(not(feature = "cuda"))]
+mod backend {
+    use rushlight::{Error, ErrorKind};
+
+    use super::{Result, c_void, rushlight_gpu};
+
+    pub unsafe fn open(_: usize, _: Option<*mut c_void>) -> Result<*mut rushlight_gpu> {
+        Err(Error::new(ErrorKind::Device, "", "this library was built without its `cuda` feature"))
+    }
+
+    pub fn finish(_: &rushlight_gpu) -> Result<()> {
+        Ok(())
+    }
+
+    pub unsafe fn close(_: *mut rushlight_gpu) {}
+}
+
 unsafe fn open(
+    ordinal: usize,
+    stream: Option<*mut c_void>,
     gpu: *mut *mut rushlight_gpu,
     error: *mut rushlight_error,
-    how: impl Fn() -> Result<Gpu>,
 ) -> rushlight_status {
-    // SAFETY: the contract.
+    // SAFETY: the contract, and the caller vouches for the stream.
     unsafe {
         boundary(error, &mut |_| {
-            pointer::checked("gpu", gpu)?.write(Box::into_raw(Box::new(rushlight_gpu(how()?))));
+            pointer::checked("gpu", gpu)?.write(backend::open(ordinal, stream)?);
             Ok(())
         })
     }
 }
 
-/// Opens the GPU with this number, counted from 0, on a new stream. Needs `cuda`, as all `rushlight_gpu_*` do.
+/// Opens the GPU with this number, counted from 0, on a new stream. The error says what is missing, if anything is: the
+/// library's `cuda` feature, the driver or the GPU.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rushlight_gpu_open(
     ordinal: usize,
@@ -32,7 +82,7 @@ pub unsafe extern "C" fn rushlight_gpu_open(
     error: *mut rushlight_error,
 ) -> rushlight_status {
     // SAFETY: the contract.
-    unsafe { open(gpu, error, || Gpu::open(ordinal)) }
+    unsafe { open(ordinal, None, gpu, error) }
 }
 
 /// Opens a GPU on your `CUstream` or `cudaStream_t`, or on the default stream if it is NULL. The stream must be of the
@@ -45,7 +95,7 @@ pub unsafe extern "C" fn rushlight_gpu_open_on_stream(
     error: *mut rushlight_error,
 ) -> rushlight_status {
     // SAFETY: the contract, and the caller vouches for the stream.
-    unsafe { open(gpu, error, || Gpu::open_on_stream(ordinal, stream)) }
+    unsafe { open(ordinal, Some(stream), gpu, error) }
 }
 
 /// Waits for the queued work, and returns the first error that it found in the data.
@@ -55,14 +105,14 @@ pub unsafe extern "C" fn rushlight_gpu_finish(
     error: *mut rushlight_error,
 ) -> rushlight_status {
     // SAFETY: the contract.
-    unsafe { boundary(error, &mut |_| pointer::checked("gpu", gpu)?.as_ref().0.context().finish()) }
+    unsafe { boundary(error, &mut |_| backend::finish(pointer::checked("gpu", gpu)?.as_ref())) }
 }
 
 /// Closes a GPU, after the methods that were created on it have been destroyed. NULL is allowed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rushlight_gpu_close(gpu: *mut rushlight_gpu) {
     if let Ok(gpu) = pointer::checked("gpu", gpu) {
-        // SAFETY: it came from the box above.
-        without_unwinding(|| drop(unsafe { Box::from_raw(gpu.as_ptr()) }));
+        // SAFETY: the contract.
+        unsafe { backend::close(gpu.as_ptr()) };
     }
 }

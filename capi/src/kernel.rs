@@ -25,7 +25,7 @@ pub struct rushlight_kernel_call {
     /// The kernel's `user`.
     pub user: *mut c_void,
     /// A value for each parameter, of the kind that it takes. An output has `capacity` bytes to write, and you set its
-    /// `rank` and `shape`. In `check`, set its `dtype` too; `data` may be NULL there.
+    /// `rank` and `shape`. In `check`, set its `dtype` too; `data` may be NULL there. They last until the step returns.
     pub args: *const rushlight_value,
     /// How many there are.
     pub arg_count: usize,
@@ -37,7 +37,7 @@ pub struct rushlight_kernel_call {
     pub message: *const c_char,
 }
 
-/// A step of your kernel. It must not throw, nor `longjmp` out.
+/// A step of your kernel. It must not throw, `longjmp` out, or use the method or the context that called it.
 pub type rushlight_kernel_step = Option<unsafe extern "C" fn(call: *mut rushlight_kernel_call) -> rushlight_status>;
 
 /// A kernel of your own, with at most 32 parameters. A call may pass it at most 16 tensors.

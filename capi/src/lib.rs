@@ -12,32 +12,38 @@
 #[cfg(not(target_os = "none"))]
 extern crate std;
 
-mod call;
 mod claims;
-mod context;
+mod operands;
+mod pointer;
+
+// The header has these in the same order, which is the one that a reader needs them in.
 mod error;
-#[cfg(feature = "cuda")]
-mod gpu;
-mod kernel;
-mod method;
+mod tensor;
+mod value;
+
+mod context;
+mod operator;
+
+mod call;
+mod program;
+
 #[cfg(feature = "std")]
 mod model;
-mod operands;
-mod operator;
-mod pointer;
-mod program;
+
+mod method;
+
+mod kernel;
 mod registry;
-mod tensor;
 #[cfg(feature = "std")]
 mod thread_pool;
-mod value;
+
+mod gpu;
 
 use core::ffi::c_char;
 
 pub use call::*;
 pub use context::*;
 pub use error::*;
-#[cfg(feature = "cuda")]
 pub use gpu::*;
 pub use kernel::*;
 pub use method::*;

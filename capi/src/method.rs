@@ -280,7 +280,8 @@ pub unsafe extern "C" fn rushlight_method_requirements(
 /// Runs the method, with a value for each input and each output.
 ///
 /// A tensor result is written to your tensor, in your dim order; `RUSHLIGHT_VALUE_NONE` drops it, unless the method
-/// writes it in place. Any other result overwrites its value. After an error, the next run works.
+/// writes it in place. For any other result, pass a value of zeros, which it overwrites. After an error, the next run
+/// works.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rushlight_method_run(
     method: *mut rushlight_method,

@@ -72,10 +72,11 @@ fn told(error: &ModelError, message: &mut Message<'_>) -> Error {
     *error.error()
 }
 
-/// Loads a method in one step, into memory of its own. Needs `std`.
+/// Loads a method in one step, into memory of its own, which includes its scratch. Needs `std`.
 ///
-/// It keeps the `parallel`, `seed` and `gpu` of this `context`, which must outlive it, and takes nothing from a run's.
-/// With a `gpu` the whole method runs there. Its inputs may then be on either device, and its outputs are on the CPU.
+/// It takes the `parallel`, `seed` and `gpu` of this `context`, and nothing from a run's, which may be NULL. The
+/// threads and the GPU must outlive it. With a `gpu` the whole method runs there. Its inputs may then be on either
+/// device, and its outputs are on the CPU.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rushlight_method_create(
     program: *const rushlight_program,

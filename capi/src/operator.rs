@@ -23,12 +23,12 @@ pub struct rushlight_operator_info {
     pub struct_size: usize,
     /// Such as `aten::add.out`.
     pub name: [c_char; RUSHLIGHT_NAME_BYTES],
-    /// Where its tensors must be.
-    pub device: rushlight_device,
-    /// Bit `1 << dtype` is set for each dtype that this build has it in.
-    pub dtypes: u32,
     /// How many values a call passes.
     pub param_count: usize,
+    /// Where its tensors must be.
+    pub device: rushlight_device,
+    /// The bit with a dtype's number is set if this build has the operator in that dtype.
+    pub dtypes: u64,
 }
 
 // SAFETY: it starts with its size, and holds only integers.
@@ -175,7 +175,7 @@ impl rushlight_operator {
     }
 }
 
-/// The operator at `index`, or NULL past the last. Here and everywhere, a NULL registry has the built-in operators.
+/// The operator at `index`, or NULL past the last.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rushlight_operator_at(
     registry: *const rushlight_registry,

@@ -44,7 +44,7 @@ pub struct rushlight_program {
     pub data_file_count: usize,
     /// The method's name, or NULL for `forward`.
     pub method: *const c_char,
-    /// Where its operators are found.
+    /// Where its operators are found, or NULL for the built-in ones.
     pub registry: *const rushlight_registry,
     /// `rushlight_default_optimizer()`, or NULL to run each instruction as the file has it.
     pub optimizer: *const rushlight_optimizer,
@@ -270,7 +270,7 @@ pub unsafe extern "C" fn rushlight_program_method_name(
     }
 }
 
-/// The first step of loading: checks the method, and says how large its slots must be.
+/// The first step of loading into your own memory: checks the method, and says how large its slots must be.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rushlight_program_slot_bytes(
     program: *const rushlight_program,
@@ -306,7 +306,8 @@ pub unsafe extern "C" fn rushlight_program_measure(
     }
 }
 
-/// The last step: loads the method into `memory`, and allocates nothing. When you are done, just reuse the memory.
+/// The last step, and the only one if `memory` is known to be large enough: loads the method there, and allocates
+/// nothing. When you are done, just reuse the memory.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rushlight_method_load(
     program: *const rushlight_program,

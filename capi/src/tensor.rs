@@ -5,7 +5,7 @@ use core::ptr::NonNull;
 
 use rushlight::{DType, Device, Error, MAX_RANK, Meta, ParamRole, Result, Tensor, TensorMut};
 
-use crate::pointer::{self, Growable};
+use crate::pointer::{self, Growable, Versioned};
 
 /// The most dims that a tensor can have.
 pub const RUSHLIGHT_MAX_RANK: usize = 16;
@@ -55,7 +55,7 @@ pub const RUSHLIGHT_DEVICE_CUDA: rushlight_device = 1;
 /// A tensor's flag: as an output, it takes any shape that fits in `capacity`. Without it, it must have the result's.
 pub const RUSHLIGHT_TENSOR_BOUNDED: u32 = 1;
 
-/// A dense tensor over your memory. A call updates its outputs' `rank` and `shape`.
+/// A dense tensor over your memory. A call updates its outputs' `rank` and `shape`, so they can be the next's inputs.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct rushlight_tensor {
@@ -86,6 +86,13 @@ unsafe impl Growable for rushlight_tensor {}
 #[unsafe(no_mangle)]
 pub extern "C" fn rushlight_dtype_size(dtype: rushlight_dtype) -> usize {
     DType::from_scalar_type(dtype.into()).map_or(0, DType::size)
+}
+
+/// The number of elements in the tensor's shape, or 0 if it is NULL or has a shape that no tensor can.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rushlight_tensor_numel(tensor: *const rushlight_tensor) -> usize {
+    // SAFETY: the contract.
+    unsafe { Versioned::new("", tensor) }.map_or(0, |tensor| tensor.get().numel_times(1))
 }
 
 pub(crate) fn dtype_code(dtype: DType) -> rushlight_dtype {
@@ -149,17 +156,17 @@ impl rushlight_tensor {
         self.dim_order != [0; MAX_RANK]
     }
 
-    /// The size of the data, which is cheaper to learn than [`meta`](Self::meta). It may be 0 where that would fail.
+    /// This is cheaper to learn than [`meta`](Self::meta). It may be 0 where that would fail.
     #[inline]
-    fn nbytes(&self) -> usize {
+    fn numel_times(&self, factor: usize) -> usize {
         let shape = self.shape.get(..self.rank as usize).unwrap_or(&[0]);
-        shape.iter().try_fold(rushlight_dtype_size(self.dtype), |bytes, &size| bytes.checked_mul(size)).unwrap_or(0)
+        shape.iter().try_fold(factor, |product, &size| product.checked_mul(size)).unwrap_or(0)
     }
 
     /// The bytes that a call may touch.
     #[inline]
     pub(crate) fn memory(&self, role: ParamRole) -> Result<NonNull<[u8]>> {
-        let nbytes = self.nbytes();
+        let nbytes = self.numel_times(rushlight_dtype_size(self.dtype));
         if self.is_bounded() && role != ParamRole::Output && self.capacity < nbytes {
             return Err(Error::invalid("", "has {} bytes, but a capacity of {}").with(nbytes).with(self.capacity));
         }

@@ -15,7 +15,8 @@ pub type rushlight_value_kind = i32;
 pub const RUSHLIGHT_VALUE_NONE: rushlight_value_kind = 0;
 /// `as.integer`, 0 or 1: a `bool` or a `Scalar`.
 pub const RUSHLIGHT_VALUE_BOOL: rushlight_value_kind = 1;
-/// `as.integer`: an `int`, a `Scalar`, a dtype, or the number of one of PyTorch's `MemoryFormat`s.
+/// `as.integer`: an `int`, a `Scalar`, a dtype, or a `MemoryFormat`: 0 for contiguous, 1 to preserve the input's, and 2
+/// or 3 for channels last in 4 or 5 dims.
 pub const RUSHLIGHT_VALUE_INT: rushlight_value_kind = 2;
 /// `as.real`: a `float` or a `Scalar`.
 pub const RUSHLIGHT_VALUE_FLOAT: rushlight_value_kind = 3;

@@ -21,8 +21,8 @@ int main(void) {
     /* This gives the outputs their dtypes and shapes. */
     rushlight_requirements needs = {.struct_size = sizeof needs};
     check(rushlight_operator_requirements(mode, NULL, args, 5, &needs, &error));
-    int32_t *winners = values.data = allocate(values.shape[0] * rushlight_dtype_size(values.dtype));
-    int64_t *places = indices.data = allocate(indices.shape[0] * rushlight_dtype_size(indices.dtype));
+    int32_t *winners = values.data = allocate(rushlight_tensor_numel(&values) * rushlight_dtype_size(values.dtype));
+    int64_t *places = indices.data = allocate(rushlight_tensor_numel(&indices) * rushlight_dtype_size(indices.dtype));
     rushlight_context context = {sizeof context, .scratch = allocate(needs.preferred_scratch),
                                  .scratch_bytes = needs.preferred_scratch};
 

@@ -52,8 +52,7 @@ static inline void classify(rushlight_method *method, rushlight_context *context
     float *score = scores.data = allocate(scores.capacity);
     check(rushlight_method_run(method, context, &input, 1, &output, 1, &error));
 
-    size_t count = 1, best = 0;
-    for (uint32_t dim = 0; dim < scores.rank; ++dim) count *= scores.shape[dim];
+    size_t count = rushlight_tensor_numel(&scores), best = 0;
     for (size_t index = 1; index < count; ++index) best = score[index] > score[best] ? index : best;
     printf("class %zu of %zu\n", best, count);
     free(score);

@@ -19,8 +19,7 @@ static rushlight_status relu(rushlight_kernel_call *call) {
     const rushlight_tensor *self = call->args[0].as.tensor;
     const float *from = self->data;
     float *to = call->args[1].as.tensor->data;
-    size_t count = 1;
-    for (uint32_t dim = 0; dim < self->rank; ++dim) count *= self->shape[dim];
+    size_t count = rushlight_tensor_numel(self);
     for (size_t index = 0; index < count; ++index) to[index] = from[index] < 0 ? 0 : from[index];
     *(size_t *)call->user += count;
     return RUSHLIGHT_OK;

@@ -114,14 +114,34 @@ fn every_function_survives_nulls() {
             rushlight_method_run(null_mut(), null_mut(), null(), 0, null_mut(), 0, null_mut()),
             rushlight_method_reset(null_mut(), null_mut()),
             rushlight_thread_pool_create(1, null_mut(), null_mut()),
+            rushlight_gpu_open(0, null_mut(), null_mut()),
+            rushlight_gpu_open_on_stream(0, null_mut(), null_mut(), null_mut()),
+            rushlight_gpu_finish(null(), null_mut()),
         ]
     };
-    assert_eq!(statuses, [RUSHLIGHT_ERROR_INVALID_ARGUMENT; 19]);
+    assert_eq!(statuses, [RUSHLIGHT_ERROR_INVALID_ARGUMENT; 22]);
     unsafe {
         assert_eq!((rushlight_method_input_count(null()), rushlight_method_output_count(null())), (0, 0));
         rushlight_method_destroy(null_mut());
         rushlight_thread_pool_destroy(null_mut());
+        rushlight_gpu_close(null_mut());
+        assert_eq!(rushlight_tensor_numel(null()), 0);
     }
+}
+
+#[test]
+fn a_gpu_that_cannot_be_opened_is_a_device_error_in_any_build() {
+    let mut gpu = null_mut();
+    let failure = attempt(|error| unsafe { rushlight_gpu_open(9999, &mut gpu, error) }).unwrap_err();
+    assert_eq!((failure.status, gpu), (RUSHLIGHT_ERROR_DEVICE, null_mut()));
+    assert_eq!(failure.message.contains("`cuda` feature"), !cfg!(feature = "cuda"), "{failure:?}");
+}
+
+#[test]
+fn only_a_possible_shape_has_elements() {
+    let numel = |tensor: rushlight_tensor| unsafe { rushlight_tensor_numel(&tensor) };
+    let shapes: [&[usize]; 5] = [&[], &[2, 3], &[2, 0], &[usize::MAX, 2], &[1; 17]];
+    assert_eq!(shapes.map(|shape| numel(floats(&mut [], shape))), [1, 6, 0, 0, 0]);
 }
 
 #[test]
