@@ -571,7 +571,8 @@ size_t rushlight_method_input_count(const struct rushlight_method *method);
 // How many outputs the method has, or 0 if it is NULL.
 size_t rushlight_method_output_count(const struct rushlight_method *method);
 
-// Sets `value` to one that suits the input at `index`: the number that it was exported with, or else `tensor`.
+// Sets `value` to one that suits the input at `index`: `tensor`, or the number that it was exported with. Any other
+// kind of input, such as a string, gives `RUSHLIGHT_VALUE_NONE`.
 //
 // The tensor gets its dtype and largest shape, and lacks only `capacity` bytes of `data`. It is bounded if its sizes
 // may vary. Its dim order is the default, unless the method uses it in place and so needs its own.

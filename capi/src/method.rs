@@ -225,7 +225,8 @@ pub unsafe extern "C" fn rushlight_method_output_count(method: *const rushlight_
     pointer::checked("", method).map_or(0, |method| unsafe { method.as_ref() }.description.outputs().len())
 }
 
-/// Sets `value` to one that suits the input at `index`: the number that it was exported with, or else `tensor`.
+/// Sets `value` to one that suits the input at `index`: `tensor`, or the number that it was exported with. Any other
+/// kind of input, such as a string, gives `RUSHLIGHT_VALUE_NONE`.
 ///
 /// The tensor gets its dtype and largest shape, and lacks only `capacity` bytes of `data`. It is bounded if its sizes
 /// may vary. Its dim order is the default, unless the method uses it in place and so needs its own.

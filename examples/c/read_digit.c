@@ -35,7 +35,8 @@ static rushlight_tensor read_pgm(const char *path, int *white) {
     FILE *stream = fopen(path, "rb");
     int width, height;
     if (stream == NULL) fail(path, "can't be opened");
-    if (fscanf(stream, "P5 %4d %4d %3d%*c", &width, &height, white) != 3 || width < 1 || height < 1 || *white > 255) {
+    int fields = fscanf(stream, "P5 %4d %4d %3d%*c", &width, &height, white);
+    if (fields != 3 || width < 1 || height < 1 || *white < 1 || *white > 255) {
         fail(path, "is not a binary PGM image of 8 bits");
     }
     rushlight_tensor image = {sizeof image, .dtype = RUSHLIGHT_DTYPE_UINT8, .rank = 4, .shape = {1, 1, height, width}};
