@@ -40,8 +40,7 @@ impl Owned {
             Some(gpu) => builder.gpu(&gpu.0),
             _ => builder,
         };
-        let mut model =
-            builder.optimize(source.optimizer().is_some()).build().map_err(|error| told(&error, message))?;
+        let mut model = builder.optimize(source.is_optimized()).build().map_err(|error| told(&error, message))?;
         model.set_instruction_limit(source.instruction_limit);
         let operands = std::vec![MaybeUninit::uninit(); rushlight_method::operand_bytes(model.method())];
         Ok(Self { model, _data_files: data_files, _threads: threads, operands })

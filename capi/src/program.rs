@@ -25,7 +25,6 @@ pub struct rushlight_file {
 
 /// Rules that rewrite a method for speed as it is loaded.
 pub struct rushlight_optimizer {
-    rules: &'static Optimizer,
     /// Reached only through here, so that firmware that never asks for the optimiser links none of it.
     loader: &'static (dyn Loader + Sync),
 }
@@ -142,8 +141,7 @@ impl Loader for Optimizer {
 /// The optimiser that folds constants, fuses operators and packs weights. Its results differ by rounding.
 #[unsafe(no_mangle)]
 pub extern "C" fn rushlight_default_optimizer() -> *const rushlight_optimizer {
-    static DEFAULT: rushlight_optimizer =
-        rushlight_optimizer { rules: &rushlight::OPTIMIZER, loader: &rushlight::OPTIMIZER };
+    static DEFAULT: rushlight_optimizer = rushlight_optimizer { loader: &rushlight::OPTIMIZER };
     &DEFAULT
 }
 
@@ -189,8 +187,8 @@ impl Source {
     }
 
     #[cfg_attr(not(feature = "std"), allow(dead_code))]
-    pub fn optimizer(&self) -> Option<&'static Optimizer> {
-        self.optimizer.map(|optimizer| optimizer.rules)
+    pub fn is_optimized(&self) -> bool {
+        self.optimizer.is_some()
     }
 
     pub fn claim(&self) -> Claim {
