@@ -30,7 +30,8 @@ static rushlight_tensor bounded(rushlight_dtype dtype, void *data, size_t bytes)
     return (rushlight_tensor){sizeof(rushlight_tensor), data, bytes, dtype, .flags = RUSHLIGHT_TENSOR_BOUNDED};
 }
 
-/* A binary PGM file has `P5`, its width, its height and the value of white, then a byte for each pixel. */
+/* A binary PGM file has `P5`, its width, its height and the value of white, then a byte for each pixel.
+ * One with comments is refused. */
 static rushlight_tensor read_pgm(const char *path, int *white) {
     FILE *stream = fopen(path, "rb");
     int width, height;
