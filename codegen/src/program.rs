@@ -41,8 +41,7 @@ impl Table {
         let mut survey = || {
             registry.add_table(built_in)?;
             registry.add_table(&stand_ins)?;
-            let program = Program::parse(bytes)?;
-            program.method_names().try_for_each(|name| needs.add(&program.method(name)?, built_in, &registry))
+            Program::parse(bytes)?.methods().try_for_each(|method| needs.add(&method?, built_in, &registry))
         };
         survey().map_err(|error| fault(&error))?;
         if !needs.missing.is_empty() {
@@ -114,18 +113,24 @@ impl Needs {
         if !self.missing.is_empty() {
             return Ok(());
         }
-        for (index, (stem, overload)) in method.operators().enumerate() {
+        let kernel = |(stem, overload): (&str, &str)| {
             let name = if overload.is_empty() { stem.to_owned() } else { format!("{stem}.{overload}") };
-            let Some(kernel) = built_in.iter().find(|kernel| kernel.name() == name) else { continue };
-            let mixed = method.dtypes_mixed(index, kernel.schema());
+            built_in.iter().find(|kernel| kernel.name() == name)
+        };
+        let kernels: Vec<_> = method.operators().map(kernel).collect();
+        let schemas: Vec<_> = kernels.iter().map(|kernel| kernel.map(Kernel::schema)).collect();
+        let mut mixed = vec![DTypeSet::of(&[]); kernels.len()];
+        method.dtypes_mixed(&schemas, &mut mixed);
+        for (kernel, mixed) in kernels.into_iter().zip(mixed) {
+            let Some(kernel) = kernel else { continue };
             let dtypes: Vec<_> = mixed.iter().map(|dtype| dtype.name()).collect();
             let table = std::mem::take(&mut self.table);
             self.table = match mixed.intersection(kernel.dtypes()).iter().count() {
                 // It takes no tensor.
-                _ if dtypes.is_empty() => table.operator(&name),
+                _ if dtypes.is_empty() => table.operator(kernel.name()),
                 // A kernel of the user's own serves it.
                 0 => table,
-                _ => table.operator_in(&name, &dtypes),
+                _ => table.operator_in(kernel.name(), &dtypes),
             };
         }
         let mut calls = Vec::new();

@@ -30,7 +30,7 @@ pub enum ErrorKind {
     Device,
     /// A `.pte` or `.ptd` file is damaged, or asks for something impossible.
     Program,
-    /// A run reached its limit on instructions.
+    /// A program is past a limit on its size, or a run reached its limit on instructions.
     Limit,
 }
 

@@ -22,6 +22,11 @@ impl Fault {
         Self { number, ..self }
     }
 
+    #[inline(always)]
+    pub(crate) fn is_limit(self) -> bool {
+        self.what.0 == ErrorKind::Limit
+    }
+
     /// The error, with a second number.
     #[cold]
     #[inline(never)]

@@ -34,7 +34,6 @@ pub fn run_with_least_scratch(executor: &mut Executor<'_>, inputs: &[OwnedTensor
     let mut scratch = vec![0xFF; executor.scratch_size(&mut Context::new())?.minimum().min(1 << 22)];
     let tensors: Vec<_> = inputs.iter().map(OwnedTensor::as_tensor).collect();
     let values: Vec<_> = tensors.iter().map(Value::Tensor).collect();
-    executor.set_instruction_limit(1000);
     Output::copies(&executor.run(&mut Context::new().with_scratch(&mut scratch), &values, &mut [])?)
 }
 
@@ -126,7 +125,10 @@ fn damage_gives_errors_and_not_panics() {
             let small: Vec<usize> = (0..words.len()).filter(|&at| words[at] < 400).collect();
             words[small[rng.usize(..small.len())]] = rng.u32(..40);
             let outcome = Program::parse(file.bytes()).and_then(|program| {
-                with_executor(&program.method(method)?, 0, |executor| run_with_least_scratch(executor, &inputs))
+                with_executor(&program.method(method)?, 0, |executor| {
+                    executor.set_instruction_limit(1000);
+                    run_with_least_scratch(executor, &inputs)
+                })
             });
             refused += usize::from(outcome.is_err());
         }

@@ -2,7 +2,7 @@
 
 use rushlight_runtime::internal::ops::convolution::{Convolution, convolution_out};
 use rushlight_runtime::internal::ops::require_same_shape;
-use rushlight_runtime::internal::patterns::{Chain, ConstantConvolution, remove_unread};
+use rushlight_runtime::internal::patterns::{Chain, ConstantConvolution};
 use rushlight_runtime::internal::{Graph, glue};
 use rushlight_runtime::{
     Context, Device, Kernel, Param, ParamRole, ParamType, Result, Schema, ScratchSize, Tensor, TensorMut, Value,
@@ -36,15 +36,15 @@ pub fn fuse_convolutions(graph: &mut Graph<'_>) -> Result<()> {
 fn fuse(graph: &mut Graph<'_>, node: usize) -> Option<Result<()>> {
     let (found, filters) = ConstantConvolution::find(graph, node, |plan| Some(plan.out_shape[1]))?;
     let mut chain = Chain::new(graph, node, found.out);
-    chain.extend(graph, Chain::batch_norm);
+    chain.take_over(graph, Chain::batch_norm);
     // The residual must lie as the output does.
     let order = |graph: &Graph<'_>, value| graph.meta(value).map(|meta| meta.strides());
-    chain.extend(graph, |chain, graph, node| {
+    chain.take_over(graph, |chain, graph, node| {
         let [left, right, _, out] = graph.args(node)?;
         (order(graph, left) == order(graph, out) && order(graph, right) == order(graph, out))
             .then(|| chain.add(graph, node))?
     });
-    chain.extend(graph, |chain, graph, node| {
+    chain.take_over(graph, |chain, graph, node| {
         let fits = chain.residual == graph.none() || order(graph, graph.first_output(node)?) == order(graph, chain.out);
         fits.then(|| chain.clamp(graph, node))?
     });
@@ -61,12 +61,7 @@ fn fuse(graph: &mut Graph<'_>, node: usize) -> Option<Result<()>> {
     let [stride, padding, dilation, groups] = found.geometry;
     let args =
         |finish| [found.input, found.weight.0, stride, padding, dilation, groups, finish, chain.residual, chain.out];
-    let replaced = finish.and_then(|finish| graph.replace(chain.last, &FUSED, &args(finish)));
-    // The residual may come from a convolution too, which must not take in the same add.
-    if chain.residual != graph.none() {
-        remove_unread(graph);
-    }
-    Some(replaced)
+    Some(finish.and_then(|finish| graph.replace(chain.last, &FUSED, &args(finish))))
 }
 
 fn with_plan<R>(

@@ -95,15 +95,20 @@ impl<'m> Chain<'m> {
         Self { last: node, out, norm: None, residual: graph.none(), bounds: [f32::NEG_INFINITY, f32::INFINITY] }
     }
 
-    /// Takes in the output's only reader, if `link` accepts it. Returns whether it did.
-    pub fn extend(
+    /// Takes in the output's only reader, if `link` accepts it, and removes the node before that. The caller must then
+    /// replace the last node.
+    pub fn take_over(
         &mut self,
-        graph: &Graph<'m>,
+        graph: &mut Graph<'m>,
         link: impl FnOnce(&mut Self, &Graph<'m>, usize) -> Option<usize>,
-    ) -> bool {
-        let next = graph.sole_reader(self.out).and_then(|next| Some((next, link(self, graph, next)?)));
-        (self.last, self.out) = next.unwrap_or((self.last, self.out));
-        next.is_some()
+    ) {
+        if let Some(next) = graph.sole_reader(self.out)
+            && let Some(out) = link(self, graph, next)
+        {
+            // The residual may come from a convolution too, which must not take in the same add.
+            graph.remove(self.last);
+            (self.last, self.out) = (next, out);
+        }
     }
 }
 

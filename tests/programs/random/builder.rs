@@ -110,6 +110,13 @@ impl Builder {
         input
     }
 
+    /// Zeros that keep their memory from run to run.
+    pub fn state(&mut self, shape: &[i64]) -> Id {
+        let state = self.add(Stored::Tensor(Self::shaped(shape, 0).into(), Home::Arena));
+        self.method.state.push(state.0);
+        state
+    }
+
     /// Random numbers within `spread` of `centre`.
     pub fn constant(&mut self, shape: &[i64], centre: f32, spread: f32) -> Id {
         let meta = Self::shaped(shape, 0);

@@ -2,8 +2,9 @@
 
 mod builder;
 mod images;
+mod large;
 mod layers;
-mod pte;
+pub mod pte;
 mod sequences;
 
 use std::collections::BTreeMap;
@@ -27,12 +28,15 @@ fn check(network: fn(u64) -> Builder, seeds: Range<u64>, expected: &[&str]) {
             std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| compare(&network(seed), &pool, &mut tally)));
         assert!(outcome.is_ok(), "with seed {seed}");
     }
-    // The fused kernels need AVX2 or NEON.
-    let can_fuse = cfg_select! {
+    assert!(!can_fuse() || expected.iter().all(|name| tally.get(name) >= Some(&5)), "{tally:?}");
+}
+
+/// The fused kernels need AVX2 or NEON.
+fn can_fuse() -> bool {
+    cfg_select! {
         target_arch = "x86_64" => is_x86_feature_detected!("avx2"),
         _ => cfg!(target_arch = "aarch64"),
-    };
-    assert!(!can_fuse || expected.iter().all(|name| tally.get(name) >= Some(&5)), "{tally:?}");
+    }
 }
 
 /// A graph's file, and what plain execution on the CPU makes of it.
@@ -117,6 +121,21 @@ fn convolutional_networks_agree() {
 #[test]
 fn transformers_agree() {
     check(sequences::network, 0..200, IN_SEQUENCES);
+}
+
+#[test]
+fn large_networks_are_optimised_to_their_end() {
+    let pool = ThreadPool::new(2).unwrap();
+    for (built, fused, least) in [
+        (large::residual(4000), "convolution.out", 1000),
+        (large::transformer(4000, false), "packed_product.out", 200),
+        (large::transformer(4000, true), "packed_product.out", 200),
+        (large::recurrent(12_000), "packed_product.out", 6000),
+    ] {
+        let mut tally = Tally::new();
+        compare(&built, &pool, &mut tally);
+        assert!(!can_fuse() || tally[fused] >= least, "{tally:?}");
+    }
 }
 
 #[test]

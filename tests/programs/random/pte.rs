@@ -1,5 +1,6 @@
 //! Writing a method as a `.pte` file. Fields go by their positions in ExecuTorch's `program.fbs`.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use flatbuffers::{FlatBufferBuilder, TableFinishedWIPOffset, WIPOffset};
@@ -31,6 +32,7 @@ pub struct Method {
     pub values: Vec<Stored>,
     pub inputs: Vec<usize>,
     pub outputs: Vec<usize>,
+    pub state: Vec<usize>,
     pub calls: Vec<(&'static str, Vec<usize>)>,
     /// Whether the sizes of all tensors but constants are only bounds.
     pub is_dynamic: bool,
@@ -52,23 +54,23 @@ impl Method {
                 items.iter().for_each(|&item| lives[self.owner(item)].get_or_insert([turn; 2])[1] = turn);
             }
         }
-        let mut places: Vec<Range<usize>> = Vec::new();
-        for (value, life) in self.values.iter().zip(&lives) {
-            places.push(match (value, life) {
-                (Stored::Tensor(_, Home::View(source)), _) => places[*source].clone(),
-                (Stored::Tensor(meta, Home::Arena), Some([born, dies])) => {
-                    let meets =
-                        |other: &Option<[usize; 2]>| other.is_some_and(|[from, to]| from <= *dies && *born <= to);
-                    let taken = || places.iter().zip(&lives).filter(|(_, life)| meets(life)).map(|(place, _)| place);
-                    let starts = taken().map(|place| place.end.next_multiple_of(16)).chain([0]);
-                    let free = |&start: &usize| taken().all(|place| !overlap(place, &(start..start + meta.nbytes())));
-                    let start = starts.filter(free).min().unwrap();
-                    start..start + meta.nbytes()
-                }
-                _ => 0..0,
-            });
+        self.state.iter().for_each(|&state| lives[state] = Some([0, usize::MAX]));
+        let planned = self.values.iter().zip(lives).enumerate().filter_map(|(value, stored)| match stored {
+            (Stored::Tensor(meta, Home::Arena), Some([born, dies])) => Some((born, value, dies, meta.nbytes())),
+            _ => None,
+        });
+        // Those that hold memory are in the order of their places.
+        let (mut places, mut alive) = (vec![0..0; self.values.len()], Vec::<(Range<usize>, usize)>::new());
+        for (born, value, dies, len) in planned.collect::<BTreeSet<_>>() {
+            alive.retain(|&(_, dies)| dies >= born);
+            let (mut start, mut position) = (0, 0);
+            while let Some((next, _)) = alive.get(position).filter(|(next, _)| next.start < start + len) {
+                (start, position) = (next.end.next_multiple_of(16), position + 1);
+            }
+            places[value] = start..start + len;
+            alive.insert(position, (start..start + len, dies));
         }
-        places
+        (0..places.len()).map(|value| places[self.owner(value)].clone()).collect()
     }
 
     pub fn write(&self) -> Vec<u8> {
@@ -77,10 +79,14 @@ impl Method {
         let values = self.values.iter().zip(&places).map(|(value, place)| self.value(file, value, place, &mut buffers));
         let values: Vec<_> = values.collect();
         let (mut operators, mut instructions) = (Vec::new(), Vec::new());
-        for (index, (name, args)) in self.calls.iter().enumerate() {
-            let (name, overload) = name.split_once('.').unwrap();
-            let fields = [(0, text(file, name)), (1, text(file, overload))];
-            operators.push(table(file, &fields));
+        let mut known = BTreeMap::new();
+        for (name, args) in &self.calls {
+            let index = *known.entry(name).or_insert_with(|| {
+                let (name, overload) = name.split_once('.').unwrap();
+                let fields = [(0, text(file, name)), (1, text(file, overload))];
+                operators.push(table(file, &fields));
+                operators.len() - 1
+            });
             let fields = [(0, Field::Word(index)), (1, indices(file, args))];
             instructions.push(variant(file, 1, &fields));
         }
@@ -143,18 +149,18 @@ pub fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
     a.start.max(b.start) < a.end.min(b.end)
 }
 
-type File<'f> = FlatBufferBuilder<'f>;
-type Table = WIPOffset<TableFinishedWIPOffset>;
+pub type File<'f> = FlatBufferBuilder<'f>;
+pub type Table = WIPOffset<TableFinishedWIPOffset>;
 
 #[derive(Clone, Copy)]
-enum Field {
+pub enum Field {
     Byte(u8),
     Word(usize),
     Long(i64),
     Offset(u32),
 }
 
-fn table(file: &mut File<'_>, fields: &[(u16, Field)]) -> Table {
+pub fn table(file: &mut File<'_>, fields: &[(u16, Field)]) -> Table {
     let start = file.start_table();
     for &(position, field) in fields {
         let slot = flatbuffers::field_index_to_field_offset(position);
@@ -169,19 +175,19 @@ fn table(file: &mut File<'_>, fields: &[(u16, Field)]) -> Table {
 }
 
 /// A table that holds just a union.
-fn variant(file: &mut File<'_>, kind: u8, fields: &[(u16, Field)]) -> Table {
+pub fn variant(file: &mut File<'_>, kind: u8, fields: &[(u16, Field)]) -> Table {
     let inner = table(file, fields);
     table(file, &[(0, Field::Byte(kind)), (1, Field::Offset(inner.value()))])
 }
 
-fn vector<T: flatbuffers::Push<Output: 'static>>(file: &mut File<'_>, items: &[T]) -> Field {
+pub fn vector<T: flatbuffers::Push<Output: 'static>>(file: &mut File<'_>, items: &[T]) -> Field {
     Field::Offset(file.create_vector(items).value())
 }
 
-fn indices(file: &mut File<'_>, items: &[usize]) -> Field {
+pub fn indices(file: &mut File<'_>, items: &[usize]) -> Field {
     vector(file, &items.iter().map(|&item| item as i32).collect::<Vec<_>>())
 }
 
-fn text(file: &mut File<'_>, words: &str) -> Field {
+pub fn text(file: &mut File<'_>, words: &str) -> Field {
     Field::Offset(file.create_string(words).value())
 }

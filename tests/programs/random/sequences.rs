@@ -47,7 +47,7 @@ fn gates(b: &mut Builder, state: Id) -> Id {
     b.call("aten::add.out", &[&kept, &admitted, &1i64])
 }
 
-fn linear(b: &mut Builder, input: Id, width: i64) -> Id {
+pub fn linear(b: &mut Builder, input: Id, width: i64) -> Id {
     let (batch, depth) = (b.size(input, 0), b.size(input, 2));
     let (stored, bias) = (b.weights(&[width, depth], depth), b.constant(&[width], 0.0, 0.5));
     if b.chance(20) {
@@ -98,7 +98,7 @@ fn perhaps_scaled(b: &mut Builder, tensor: Id) -> Id {
     }
 }
 
-fn attention(b: &mut Builder, input: Id) -> Id {
+pub fn attention(b: &mut Builder, input: Id) -> Id {
     let (batch, depth, width) = (b.size(input, 0), b.pick(&[4, 8, 34]), b.pick(&[4, 8, 20]));
     let [shared, count] = b.pick(&[[1, 1], [3, 3], [2, 4], [1, 2]]);
     let queries = heads(b, input, [count, count, depth]);

@@ -37,11 +37,7 @@ fn fuse<'m>(
     let mut chain = Chain::new(graph, node, found.out);
     let add = (filters.method != Method::Transposed).then_some(Chain::add as _);
     for link in [Some(Chain::batch_norm as Link<'m>), add, Some(Chain::clamp)].into_iter().flatten() {
-        // The residual may come from a convolution too, which must not take in the same add.
-        let before = chain.last;
-        if chain.extend(graph, link) {
-            graph.remove(before);
-        }
+        chain.take_over(graph, link);
     }
     let ((weight, weights), [stride, padding, dilation, groups]) = (found.weight, found.geometry);
     let packed = graph.add_constant(filters.len(), |packed| {

@@ -44,7 +44,11 @@ fn pack(graph: &mut Graph<'_>, (value, weight): (usize, Tensor<'_>), column_dim:
 /// Exporters reshape a product before they use it. So it keeps its own output, and what followed becomes a view of that.
 fn take_followers(graph: &mut Graph<'_>, node: usize, out: usize) -> Result<[usize; 2]> {
     let (none, mut first) = (graph.none(), None);
-    let is_seen_one_way = graph.is_seen_only_by(out, |reader, view| first.get_or_insert((reader, view)).1 == view);
+    let is_seen_one_way = graph.is_seen_only_by(out, |reader, view| {
+        let (earliest, seen) = first.get_or_insert((reader, view));
+        *earliest = reader.min(*earliest);
+        *seen == view
+    });
     let Some((reader, view)) = first.filter(|_| is_seen_one_way) else { return Ok([none; 2]) };
     let sum = added(graph, node, out, reader, view);
     let formula = match sum {

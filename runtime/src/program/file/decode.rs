@@ -1,19 +1,18 @@
 //! Checking a stored value, and finding a tensor's data.
 
-use core::cell::Cell;
-
+use super::external::Bookmarks;
 use super::flatbuffer::{Damaged, Table, to_usize};
 use super::{Place, Plan, Slot, TensorSlot};
 use crate::fault::Fault;
-use crate::{DType, ErrorKind, Scalar};
+use crate::program::limits::NAME_BYTES;
+use crate::{DType, ErrorKind, FAVOURS_SIZE, Scalar};
 
 /// What reading the values in order carries from one to the next.
 #[derive(Default)]
 pub(crate) struct Cursor<'p> {
     /// The data that the last value starts with, if it is mutable state.
     pub state: &'p [u8],
-    /// Where to look first for the next external tensor.
-    hint: Cell<usize>,
+    bookmarks: Bookmarks,
 }
 
 impl<'p> Plan<'p> {
@@ -48,14 +47,15 @@ impl<'p> Plan<'p> {
         }
         // Damage comes first, since it explains whatever else seems wrong.
         reader.finish()?;
-        outcome.map_err(|fault| fault.with(index))
+        // A limit's message has its own number.
+        outcome.map_err(|fault| if !FAVOURS_SIZE && fault.is_limit() { fault } else { fault.with(index) })
     }
 
     #[cfg_attr(target_os = "none", inline(never))]
     fn place(
         &self,
         fields: Table<'_, 'p>,
-        cursor: Option<&mut Cursor<'p>>,
+        mut cursor: Option<&mut Cursor<'p>>,
         tensor: &mut TensorSlot<'p>,
     ) -> Result<(), Fault> {
         const EXTERNAL: u8 = 1;
@@ -63,9 +63,10 @@ impl<'p> Plan<'p> {
         let (buffer, allocation, extra) = (fields.index(5), fields.table(6), fields.table(9));
         let stored = if extra.byte(2) == EXTERNAL {
             let name = extra.bytes(1);
+            NAME_BYTES.admit(name.len())?;
             tensor.place = Place::External(name);
-            let (Some(files), Some(cursor)) = (&self.program.data_files, &cursor) else { return Ok(()) };
-            let Some(data) = files.find(name, tensor, &cursor.hint)? else { return Ok(()) };
+            let (Some(files), Some(cursor)) = (&self.program.data_files, &mut cursor) else { return Ok(()) };
+            let Some(data) = files.find(name, tensor, &mut cursor.bookmarks)? else { return Ok(()) };
             Some(data)
         } else {
             let state = allocation.is_present().then(|| extra.size(0));

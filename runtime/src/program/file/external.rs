@@ -1,12 +1,11 @@
 //! Weights in `.ptd` files.
 
-use core::cell::Cell;
-
 use super::container::{Container, Format};
-use super::flatbuffer::Reader;
+use super::flatbuffer::{Reader, Table};
 use super::{Program, TensorSlot};
 use crate::fault::Fault;
-use crate::{ErrorKind, Result};
+use crate::program::limits::DETOURS;
+use crate::{ErrorKind, FAVOURS_SIZE, Result};
 
 const PTD: Format = Format {
     identifier: *b"FT01",
@@ -16,13 +15,22 @@ const PTD: Format = Format {
 };
 
 type Files<'p> = &'p [&'p [u8]];
-type Search = for<'p> fn(Files<'p>, &[u8], &TensorSlot<'_>, &Cell<usize>) -> Result<Option<&'p [u8]>, Fault>;
+type Search = for<'p> fn(Files<'p>, &[u8], &TensorSlot<'_>, &mut Bookmarks) -> Result<Option<&'p [u8]>, Fault>;
 
 #[derive(Clone, Copy)]
 pub(super) struct DataFiles<'p> {
     files: Files<'p>,
     /// A pointer, so that firmware without data files does not link the search.
     search: Search,
+}
+
+/// Where to look first in each file: they list weights in about the order that programs use them.
+#[derive(Default)]
+pub(super) struct Bookmarks {
+    /// Further files share these.
+    next: [u32; if FAVOURS_SIZE { 1 } else { 32 }],
+    /// How many names were passed over, besides the ones at the bookmarks.
+    detours: usize,
 }
 
 impl<'p> Program<'p> {
@@ -35,35 +43,55 @@ impl<'p> Program<'p> {
 
 impl<'p> DataFiles<'p> {
     /// The data that one of the files holds under `name`, which must suit `tensor`.
-    ///
-    /// The search starts at `hint` and moves it on: files list weights in about the order that programs use them.
-    pub fn find(&self, name: &[u8], tensor: &TensorSlot<'_>, hint: &Cell<usize>) -> Result<Option<&'p [u8]>, Fault> {
-        (self.search)(self.files, name, tensor, hint)
+    pub fn find(&self, name: &[u8], tensor: &TensorSlot<'_>, marks: &mut Bookmarks) -> Result<Option<&'p [u8]>, Fault> {
+        (self.search)(self.files, name, tensor, marks)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.files.iter().map(|file| file.len()).fold(0, usize::saturating_add)
     }
 }
 
+const SEGMENTS: usize = 1;
+const NAMED_DATA: usize = 2;
+
+/// Looks ever further to both sides of the bookmarks, so that no file is read through for a name that another has.
 fn search<'p>(
     files: Files<'p>,
     name: &[u8],
     tensor: &TensorSlot<'_>,
-    hint: &Cell<usize>,
+    marks: &mut Bookmarks,
 ) -> Result<Option<&'p [u8]>, Fault> {
-    const SEGMENTS: usize = 1;
-    const NAMED_DATA: usize = 2;
-    for file in files {
-        let (container, reader) = (Container::parse(file, &PTD)?, Reader::new(file));
-        let entries = reader.root().tables(NAMED_DATA);
-        let start = hint.get().min(entries.len());
-        let found = (start..entries.len()).chain(0..start).find(|&index| reader.item(entries, index).bytes(0) == name);
-        reader.finish()?;
-        let Some(index) = found else { continue };
-        hint.set(index + 1);
-        let entry = reader.item(entries, index);
-        let (layout, data) = (entry.table(2), container.segment(reader.root().item(SEGMENTS, entry.index(1))));
-        let suits = !layout.is_present() || tensor.has_layout(layout.byte(0), layout.vector(1), layout.bytes(2));
-        reader.finish()?;
-        const STRANGER: &str = "the data file is for another program: value {} has another dtype or shape there";
-        return if suits { Ok(Some(data)) } else { Err(Fault::new(&(ErrorKind::Program, STRANGER))) };
+    let (mut tries, mut has_more) = (0..1, true);
+    while core::mem::take(&mut has_more) {
+        for (position, file) in files.iter().enumerate() {
+            let (reader, mark) = (Reader::new(file), &mut marks.next[position % marks.next.len()]);
+            let entries = reader.root().tables(NAMED_DATA);
+            let start = (*mark as usize).checked_rem(entries.len()).unwrap_or(0);
+            for attempt in tries.start..tries.end.min(entries.len()) {
+                let ahead = if attempt % 2 == 0 { attempt / 2 } else { entries.len() - attempt.div_ceil(2) };
+                let index = if ahead < entries.len() - start { start + ahead } else { ahead - (entries.len() - start) };
+                let entry = reader.item(entries, index);
+                if entry.bytes(0) == name {
+                    *mark = index as u32 + 1;
+                    return data(file, entry, tensor).map(Some);
+                }
+                marks.detours = marks.detours.saturating_add(usize::from(attempt > 0));
+            }
+            reader.finish()?;
+            has_more |= tries.end < entries.len();
+        }
+        DETOURS.admit(marks.detours)?;
+        tries = tries.end..tries.end.saturating_mul(4);
     }
     Ok(None)
+}
+
+fn data<'p>(file: &'p [u8], entry: Table<'_, 'p>, tensor: &TensorSlot<'_>) -> Result<&'p [u8], Fault> {
+    const STRANGER: &str = "the data file is for another program: value {} has another dtype or shape there";
+    let (reader, layout) = (entry.reader(), entry.table(2));
+    let data = Container::parse(file, &PTD)?.segment(reader.root().item(SEGMENTS, entry.index(1)));
+    let suits = !layout.is_present() || tensor.has_layout(layout.byte(0), layout.vector(1), layout.bytes(2));
+    reader.finish()?;
+    if suits { Ok(data) } else { Err(Fault::new(&(ErrorKind::Program, STRANGER))) }
 }

@@ -19,8 +19,9 @@ pub use value::Place;
 pub(super) use value::{Slot, TensorSlot};
 
 use super::Method;
+use super::limits::{Allowance, METHODS, NAME_BYTES};
 use crate::fault::Fault;
-use crate::{ErrorKind, Result};
+use crate::{ErrorKind, FAVOURS_SIZE, Result};
 
 const PTE: Format = Format {
     identifier: *b"ET12",
@@ -47,6 +48,10 @@ impl<'p> Program<'p> {
         let (container, reader) = (Container::parse(bytes, &PTE)?, Reader::new(bytes));
         let plans = reader.root().tables(EXECUTION_PLANS);
         reader.finish().map_err(Fault::from)?;
+        if !FAVOURS_SIZE {
+            METHODS.admit(plans.len())?;
+            (0..plans.len()).try_for_each(|at| NAME_BYTES.admit(reader.item(plans, at).bytes(plan::NAME).len()))?;
+        }
         Ok(Self { container, plans, data_files: None })
     }
 
@@ -68,7 +73,21 @@ impl<'p> Program<'p> {
         let found = (0..self.plans.len()).find(is_it);
         let absent = Fault::new(&(ErrorKind::InvalidArgument, "the program has no method of that name"));
         let index = reader.finish().map_err(Fault::from).and(found.ok_or(absent))?;
-        Method::new(Plan::new(self, reader.item(self.plans, index))?)
+        Method::new(Plan::new(self, reader.item(self.plans, index))?, &mut self.allowance())
+    }
+
+    /// Checks each method in turn. Together they may describe no more than one may alone.
+    #[doc(hidden)]
+    pub fn methods(&self) -> impl Iterator<Item = Result<Method<'p>>> + use<'p> {
+        let (program, mut allowance) = (*self, self.allowance());
+        (0..self.plans.len()).map(move |index| {
+            Method::new(Plan::new(&program, program.reader().item(program.plans, index))?, &mut allowance)
+        })
+    }
+
+    #[inline(always)]
+    fn allowance(&self) -> Allowance {
+        Allowance::new(self.data_files.map_or(0, |files| files.bytes()).saturating_add(self.container.file.len()))
     }
 
     #[inline(always)]

@@ -5,7 +5,7 @@ use super::super::memory::Memory;
 use super::super::{Step, call};
 use super::Graph;
 use super::survey::visit;
-use crate::program::file::{Damaged, Place, Slot, TensorSlot};
+use crate::program::file::{Damaged, Indices, Place, Slot, TensorSlot, to_index};
 use crate::{Context, Error, ErrorKind, Kernel, ParamRole, Result, Scalar, ScratchSize};
 
 /// Each constant starts on a cache line, if the buffer does.
@@ -41,6 +41,7 @@ impl<'m> Graph<'m> {
             visit(&self.executor, node, &mut |mut value, role| {
                 while let Some(facts) =
                     self.facts.get_mut(value).filter(|facts| role == ParamRole::Input && facts.reads > 0)
+                    && self.effort.spend(1)
                 {
                     facts.reads -= 1;
                     value = if facts.source == value { usize::MAX } else { facts.source };
@@ -55,29 +56,17 @@ impl<'m> Graph<'m> {
     ///
     /// Dynamic tensors must have the same sizes in every run.
     pub fn make_view(&mut self, node: usize, from: usize, to: usize) {
-        let (Some(source), Some(mut view)) = (self.stable_tensor(from), self.stable_tensor(to)) else { return };
+        let (Some(source), Some(view)) = (self.stable_tensor(from), self.stable_tensor(to)) else { return };
         let (old, new) = (source.largest_meta(), view.largest_meta());
         let is_reshape = !view.is_dynamic && old.is_contiguous() && new.is_contiguous() && old.numel() == new.numel();
         let is_same = old.shape() == new.shape() && old.dim_order() == new.dim_order();
         let can_move = view.is_alias || self.is_in_arena(to);
         if can_move && old.dtype() == new.dtype() && source.is_dynamic == view.is_dynamic && (is_same || is_reshape) {
-            if view.is_dynamic {
-                self.share_sizes(&view, source.sizes_at);
-            }
-            (view.sizes_at, self.facts[to].source) = (source.sizes_at, from);
-            self.executor.values.set(to, Slot::Tensor(view));
+            (self.facts[to].source, self.facts[to].shares_sizes) = (from, view.is_dynamic);
+            // Until the next survey, its list lacks the readers of the view.
+            let (end, owner) = (self.nodes().end, &mut self.facts[self.owner(from)]);
+            (owner.is_shared, owner.last_reader) = (true, end);
             self.executor.steps[node] = Step::Nothing;
-        }
-    }
-
-    /// Nothing will set the sizes of `view` any more, so the views that were made of it must find theirs elsewhere.
-    fn share_sizes(&mut self, view: &TensorSlot<'_>, sizes_at: u32) {
-        for slot in self.executor.values.slots.iter_mut() {
-            if let Slot::Tensor(other) = slot
-                && (other.is_dynamic, other.sizes_at, other.rank()) == (true, view.sizes_at, view.rank())
-            {
-                other.sizes_at = sizes_at;
-            }
         }
     }
 
@@ -140,9 +129,9 @@ impl<'m> Graph<'m> {
         {
             return Ok(());
         }
+        self.place_viewed_operands(args);
         let mut bytes = self.reserve(out.room)?;
         if let Some(bytes) = &mut bytes {
-            self.place_views();
             self.executor.values.set(value, Slot::Tensor(out.at(Place::Arena(0))));
             let mut pool = self.pool.reborrow();
             let mut memory = Memory::new(bytes, &[], &mut [], &mut pool)?;
@@ -157,6 +146,16 @@ impl<'m> Graph<'m> {
         self.executor.values.set(value, Slot::Tensor(out.at(Place::Constant(bytes.unwrap_or_default()))));
         self.executor.steps[node] = Step::Nothing;
         Ok(())
+    }
+
+    fn place_viewed_operands(&mut self, args: Indices<'m>) {
+        for arg in args {
+            let items = match self.executor.values.get(to_index(*arg)) {
+                Ok(&Slot::Tensors(items)) => items,
+                _ => core::slice::from_ref(arg),
+            };
+            items.iter().for_each(|&item| self.place_view(to_index(item)));
+        }
     }
 
     fn reserve(&mut self, len: usize) -> Result<Option<&'m mut [u8]>> {

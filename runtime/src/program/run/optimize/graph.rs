@@ -2,10 +2,14 @@
 
 use super::super::pool::Pool;
 use super::super::{Executor, Step};
+use super::MOST_ARGUMENTS;
+use super::effort::Effort;
+use super::readers::Read;
 use super::survey::{Facts, visit};
+use super::writes::Writes;
 use crate::program::file::{Place, Plan, Slot, TensorSlot, to_index};
 use crate::tensor::Dims;
-use crate::{Kernel, Meta, ParamRole, Result, Scalar, Tensor};
+use crate::{Kernel, Meta, Method, ParamRole, Result, Scalar, Tensor};
 
 /// The most constants and numbers that rules may add for each node.
 const MOST_NEW_VALUES: usize = 4;
@@ -18,6 +22,9 @@ pub struct Graph<'m> {
     pub(super) executor: Executor<'m>,
     pub(super) pool: Pool<'m>,
     pub(super) facts: &'m mut [Facts],
+    pub(super) reads: &'m mut [Read<'m>],
+    pub(super) read_count: usize,
+    pub(super) effort: Effort,
     /// What is left of the buffer for constants, unless only its size is wanted.
     pub(super) constants: Option<&'m mut [u8]>,
     pub(super) constant_bytes: usize,
@@ -31,14 +38,38 @@ impl<'m> Graph<'m> {
         plan.values.len().saturating_add(plan.instructions.len().saturating_mul(MOST_NEW_VALUES)).saturating_add(1)
     }
 
-    pub(super) fn new(mut executor: Executor<'m>, mut pool: Pool<'m>, constants: Option<&'m mut [u8]>) -> Result<Self> {
+    /// The tensors that the file's calls name, and those that rules' calls may.
+    pub(super) fn most_reads(method: &Method<'_>) -> usize {
+        method.footprint.tensor_operands.saturating_add(method.instruction_count().saturating_mul(MOST_ARGUMENTS))
+    }
+
+    pub(super) fn new(
+        method: &Method<'_>,
+        mut executor: Executor<'m>,
+        mut pool: Pool<'m>,
+        constants: Option<&'m mut [u8]>,
+    ) -> Result<Self> {
         let (count, stored) = (Self::most_values(&executor.plan), &*executor.values.slots);
         let next_value = stored.len() + 1;
+        let items = (stored.len() + executor.steps.len()).saturating_add(method.footprint.tensor_operands);
         executor.values.slots =
             pool.collect((0..count).map(|index| Ok(stored.get(index).copied().unwrap_or(Slot::None))))?;
         let facts = pool.collect((0..count).map(|index| Ok(Facts::new(index))))?;
-        let mut graph = Self { executor, pool, facts, constants, constant_bytes: 0, next_value };
-        graph.find_stable_values();
+        let reads = pool.fill(Self::most_reads(method), Read::default)?;
+        let (writes, effort) = (Writes::new(&executor, pool.reborrow())?, Effort::for_items(items));
+        let mut graph = Self {
+            executor,
+            pool: Pool::new(&mut []),
+            facts,
+            reads,
+            read_count: 0,
+            effort,
+            constants,
+            constant_bytes: 0,
+            next_value,
+        };
+        graph.find_stable_values(writes);
+        graph.pool = pool;
         graph.survey();
         Ok(graph)
     }
@@ -128,37 +159,6 @@ impl<'m> Graph<'m> {
         self.facts.get(value).is_some_and(|facts| facts.reads == 0 && !facts.is_shared) && self.is_stable(value)
     }
 
-    /// Whether a value is a stable tensor in the arena, seen only by the nodes that name it, and `accepts` every one
-    /// of those that reads it.
-    pub fn is_read_only_by(&self, value: usize, accepts: impl Fn(usize) -> bool) -> bool {
-        let (Some(facts), Some(producer)) = (self.facts.get(value), self.producer(value)) else { return false };
-        let reads = |node| self.reads_any(node, |operand| operand == value);
-        self.is_in_arena(value)
-            && !facts.is_shared
-            && self.owner(value) == value
-            && (producer + 1..=facts.last_reader).all(|node| !reads(node) || accepts(node))
-    }
-
-    /// Whether a value is a stable tensor in the arena that the caller never sees, and `accepts` every node that reads
-    /// its memory, with the tensor that the node names. Nodes that only make a view are not asked about.
-    pub fn is_seen_only_by(&self, value: usize, mut accepts: impl FnMut(usize, usize) -> bool) -> bool {
-        let (Some(facts), Some(producer)) = (self.facts.get(value), self.producer(value)) else { return false };
-        let mut passes = |node| {
-            let (mut makes_view, mut passes) = (false, true);
-            visit(&self.executor, node, &mut |operand, role| {
-                makes_view |= role == ParamRole::View && self.owner(operand) == value;
-            });
-            visit(&self.executor, node, &mut |operand, _| {
-                passes = passes && (makes_view || self.owner(operand) != value || accepts(node, operand));
-            });
-            passes
-        };
-        self.is_in_arena(value)
-            && self.owner(value) == value
-            && facts.last_reader < self.nodes().end
-            && (producer + 1..=facts.last_reader).all(&mut passes)
-    }
-
     /// Whether a stable tensor has its data before `node` runs.
     pub fn is_ready_before(&self, value: usize, node: usize) -> bool {
         let is_ready = |value| self.producer(value).is_none_or(|producer| producer < node);
@@ -190,29 +190,32 @@ impl<'m> Graph<'m> {
     /// The first sixteen values that a node writes.
     pub fn outputs(&self, node: usize) -> Dims<usize> {
         let mut outputs = Dims::new();
-        visit(&self.executor, node, &mut |value, role| {
-            if role == ParamRole::Output {
-                outputs.push(value).ok();
-            }
+        let Some(Step::Call { kernel, args, .. }) = self.executor.steps.get(node) else { return outputs };
+        // No long list is read through, as this is asked once for each of its tensors.
+        let written = kernel.schema().params().iter().zip(*args).filter(|(param, _)| param.role() == ParamRole::Output);
+        let mut items = written.flat_map(|(_, arg)| match self.executor.values.get(to_index(*arg)) {
+            Ok(Slot::Tensors(items)) => *items,
+            _ => core::slice::from_ref(arg),
         });
+        items.all(|&item| outputs.push(to_index(item)).is_ok());
         outputs
     }
 
     /// The tensor whose memory `value` is a view of: itself, as a rule.
     pub(super) fn owner(&self, value: usize) -> usize {
         let mut owner = value;
-        // A view's source was written before it, so the chain ends. The bound is for damaged files.
-        for _ in 0..self.facts.len() {
-            match self.facts.get(owner) {
-                Some(facts) if facts.source != owner => owner = facts.source,
-                _ => break,
-            }
+        // A view's source was written before it, so the chain ends, unless the file is damaged.
+        while self.effort.spend(1)
+            && let Some(facts) = self.facts.get(owner).filter(|facts| facts.source != owner)
+        {
+            owner = facts.source;
         }
         owner
     }
 
     pub(super) fn is_stable(&self, value: usize) -> bool {
         [value, self.owner(value)].iter().all(|&value| self.facts.get(value).is_some_and(|facts| facts.is_stable))
+            && self.effort.spend(0)
     }
 
     pub(super) fn is_in_arena(&self, value: usize) -> bool {
