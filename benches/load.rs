@@ -14,7 +14,7 @@ use divan::Bencher;
 use divan::counter::ItemsCount;
 use random::builder::Builder;
 use random::large;
-use rushlight::{Model, OPTIMIZER, Optimizer, OwnedTensor, Program};
+use rushlight::{Model, OwnedTensor, Program};
 
 #[global_allocator]
 static ALLOCATOR: divan::AllocProfiler = divan::AllocProfiler::system();
@@ -34,20 +34,19 @@ fn build(network: &str, instructions: usize) -> Builder {
     }
 }
 
-fn load(bencher: Bencher<'_, '_>, built: &Builder, optimizer: Option<&Optimizer>) {
+fn load(bencher: Bencher<'_, '_>, built: &Builder, optimize: bool) {
     let (bytes, registry) = (built.method.write(), rushlight::registry());
     let file = OwnedTensor::new(&bytes, &[bytes.len()]).unwrap();
-    let load =
-        || Model::with_optimizer(&Program::parse(file.bytes()).unwrap(), "forward", &registry, optimizer).unwrap();
+    let load = || Model::builder(&Program::parse(file.bytes()).unwrap(), &registry).optimize(optimize).build().unwrap();
     bencher.counter(ItemsCount::new(built.method.calls.len())).bench_local(|| drop(load()));
 }
 
 #[divan::bench(consts = INSTRUCTIONS, args = NETWORKS, sample_count = 5, max_time = 3)]
 fn plain<const N: usize>(bencher: Bencher<'_, '_>, network: &str) {
-    load(bencher, &build(network, N), None);
+    load(bencher, &build(network, N), false);
 }
 
 #[divan::bench(consts = INSTRUCTIONS, args = NETWORKS, sample_count = 5, max_time = 3)]
 fn optimized<const N: usize>(bencher: Bencher<'_, '_>, network: &str) {
-    load(bencher, &build(network, N), Some(&OPTIMIZER));
+    load(bencher, &build(network, N), true);
 }

@@ -1,28 +1,18 @@
 //! Tensors in this process's memory.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use rushlight::{DType, Meta, OwnedTensor, Scalar, Tensor, bf16, f16};
 
-/// A tensor of zeros. Linux grants more memory than it has and kills the process later, so ask what is free first.
+use crate::memory;
+
+/// A tensor of zeros, if there is memory for it.
 pub fn zeros(meta: Meta) -> Result<OwnedTensor> {
-    require_memory(meta.nbytes())?;
+    memory::require(meta.nbytes())?;
     Ok(OwnedTensor::zeros(meta)?)
 }
 
-pub fn require_memory(bytes: usize) -> Result<()> {
-    const WORTH_ASKING: usize = 64 << 20;
-    if bytes >= WORTH_ASKING && sysinfo::IS_SUPPORTED_SYSTEM {
-        let mut system = sysinfo::System::new();
-        system.refresh_memory();
-        let limit = system.cgroup_limits().map_or(u64::MAX, |group| group.total_memory.saturating_sub(group.rss));
-        let free = system.available_memory().min(limit) + system.free_swap();
-        ensure!(bytes as u64 <= free, "needs {bytes} bytes of memory, but only {free} are free");
-    }
-    Ok(())
-}
-
 pub fn in_default_order(tensor: &Tensor<'_>) -> Result<OwnedTensor> {
-    require_memory(tensor.nbytes())?;
+    memory::require(tensor.nbytes())?;
     Ok(OwnedTensor::contiguous(tensor)?)
 }
 

@@ -8,4 +8,5 @@ pub mod commands;
 pub mod engine;
 pub mod formats;
 pub mod host;
+pub mod memory;
 pub mod names;

@@ -38,7 +38,8 @@ fn spellings(full: &str) -> [&str; 4] {
 
 /// The few candidates with a spelling near enough to `typed` to be a typo, nearest first.
 fn closest<'a>(typed: &str, candidates: impl Iterator<Item = (&'a str, &'a str)>) -> Vec<&'a str> {
-    let typed = typed.to_lowercase();
+    // Comparing takes time in proportion to its length, and no name is near so long a one.
+    let typed = typed[..typed.floor_char_boundary(256)].to_lowercase();
     let distance = |spelling: &str| strsim::damerau_levenshtein(&typed, &spelling.to_lowercase());
     let scored: BTreeSet<_> = candidates.map(|(spelling, full)| (distance(spelling), full)).collect();
     let nearest = scored.first().map_or(0, |best| best.0).min(typed.len().div_ceil(3));

@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use rushlight::{DType, ErrorKind, Meta, Model, OPTIMIZER, Program, Result};
 
 use crate::random::pte::{Field, File, Home, Method, Stored, Table, indices, table, text, variant, vector};
+use crate::random::{check_one, large};
 
 /// The fields of a method, by their position in the schema.
 type Fields = Vec<(u16, Field)>;
@@ -163,6 +164,14 @@ fn the_search_for_weights_is_limited() {
     let strangers = data_file(10_000..18_193);
     assert_eq!(lacking(4096, &[&strangers]).unwrap(), 4096);
     assert_refused(lacking(4097, &[&strangers]).map(drop), "at most 33554432 names");
+}
+
+#[test]
+fn large_networks_are_optimised_to_their_end() {
+    check_one(&large::residual(2000), "convolution.out", 500);
+    check_one(&large::transformer(2000, false), "packed_product.out", 100);
+    check_one(&large::transformer(2000, true), "packed_product.out", 100);
+    check_one(&large::recurrent(12_000), "packed_product.out", 6000);
 }
 
 #[test]

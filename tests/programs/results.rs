@@ -59,7 +59,7 @@ fn every_program_gives_pytorchs_outputs() {
                     assert_matches(&fixture, sample, &got);
                     let shown = |tensor: &OwnedTensor| match tensor.dtype().is_float() {
                         true => tensor.to_string(),
-                        false => rushlight_cli::formats::print::tensor(&tensor.as_tensor()),
+                        false => rushlight_cli::formats::print::tensor(&tensor.as_tensor()).to_string(),
                     };
                     writeln!(summary, "    {sample}: {}", got.iter().map(shown).collect::<Vec<_>>().join("; "))
                         .unwrap();

@@ -1,6 +1,6 @@
 //! `rushlight batch`
 
-use std::io::{BufRead, Read, Write};
+use std::io::{BufRead, Write};
 
 use anyhow::{Result, anyhow};
 use rushlight::{ErrorKind, Param, ParamType};
@@ -9,10 +9,11 @@ use serde_json::{Map, Value as Json, json};
 
 use crate::arguments::{Argument, Call, OutSpec, is_result};
 use crate::engine::{Engine, Settings};
-use crate::formats::wire;
+use crate::formats::{lines, wire};
+use crate::memory::{self, Shortage};
 use crate::names::find_operator;
 
-const MAX_LINE: u64 = 1 << 30;
+const MAX_LINE: usize = 1 << 30;
 
 #[derive(Deserialize)]
 struct Request {
@@ -29,19 +30,17 @@ type Failure = (ErrorKind, anyhow::Error);
 pub fn run(settings: Settings, stdin: &mut dyn BufRead, stdout: &mut dyn Write) -> Result<()> {
     let engine = Engine::new(settings)?;
     let mut line = Vec::new();
-    while stdin.take(MAX_LINE).read_until(b'\n', &mut line)? > 0 {
+    loop {
+        let outcome = lines::read(stdin, &mut line, MAX_LINE)?;
         let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
-        if line.len() as u64 == MAX_LINE && !line.ends_with(b"\n") {
-            stdin.skip_until(b'\n')?;
-            let failure = invalid(anyhow!("a request may be at most {MAX_LINE} bytes long"));
-            writeln!(stdout, "{}", reply(Json::Null, Err(failure)))?;
-        } else if !text.is_empty() {
-            writeln!(stdout, "{}", answer(&engine, text))?;
+        match outcome.and_then(|()| memory::require(lines::parsed_bytes(text))) {
+            Err(error) => writeln!(stdout, "{}", reply(Json::Null, Err((ErrorKind::Limit, error))))?,
+            Ok(()) if line.is_empty() => return Ok(()),
+            Ok(()) if text.is_empty() => {}
+            Ok(()) => writeln!(stdout, "{}", answer(&engine, text))?,
         }
         stdout.flush()?;
-        line.clear();
     }
-    Ok(())
 }
 
 fn answer(engine: &Engine, line: &[u8]) -> Json {
@@ -53,8 +52,9 @@ fn answer(engine: &Engine, line: &[u8]) -> Json {
 
 fn reply(id: Json, outcome: Result<Json, Failure>) -> Json {
     match outcome {
-        Ok(out) => json!({"id": id, "out": out}),
+        Ok(out) => Json::from_iter([("id", id), ("out", out)]),
         Err((kind, error)) => {
+            let kind = if error.is::<Shortage>() { ErrorKind::Memory } else { kind };
             let kind = error.downcast_ref().map_or(kind, rushlight::Error::kind);
             json!({"id": id, "error": {"kind": kind.name(), "message": format!("{error:#}")}})
         }
@@ -66,7 +66,7 @@ fn execute(engine: &Engine, request: Json) -> Result<Json, Failure> {
     let schema = find_operator(engine.registry(), &request.op).map_err(|error| (ErrorKind::OperatorMissing, error))?;
     let given = request.args.iter().chain(&request.out).map(|(name, value)| (name.as_str(), value));
     let call = Call::bind(schema, given, &OutSpec::default(), argument).map_err(invalid)?;
-    Ok(wire::encode_outputs(&engine.run(&call).map_err(invalid)?))
+    engine.run(&call).and_then(|outputs| wire::encode_outputs(&outputs)).map_err(invalid)
 }
 
 fn argument(param: &Param, json: &Json) -> Result<Argument> {

@@ -42,9 +42,11 @@ pub fn run(options: &Options, stdout: &mut dyn Write) -> Result<()> {
     if !times.is_empty() {
         options.report.print_times(times, stdout)?;
     } else if options.report.json {
-        writeln!(stdout, "{}", wire::encode_outputs(&outputs))?;
+        writeln!(stdout, "{}", wire::encode_outputs(&outputs)?)?;
     } else {
-        tensors.try_for_each(|(label, tensor)| writeln!(stdout, "{label}: {}", print::tensor(&tensor)))?;
+        for (label, tensor) in tensors {
+            writeln!(stdout, "{label}: {}", print::tensor(&tensor))?;
+        }
     }
     Ok(())
 }

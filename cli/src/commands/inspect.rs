@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::{DeviceName, ProgramFiles};
 use crate::engine::device::host_instructions;
-use crate::host;
+use crate::memory;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -61,9 +61,10 @@ struct PortReport {
 pub fn run(options: &Options, stdout: &mut dyn Write) -> Result<()> {
     let (registry, pool) = (rushlight::registry(), ThreadPool::new(options.threads.into())?);
     let methods = options.files.open(|program| {
-        let report = |name| MethodReport::new(&program.method(name)?, &registry, &pool, options.device.into());
+        let report =
+            |method: rushlight::Result<_>| MethodReport::new(&method?, &registry, &pool, options.device.into());
         program
-            .method_names()
+            .methods()
             .map(report)
             .collect::<Result<Vec<_>>>()
             .with_context(|| options.files.model.display().to_string())
@@ -79,7 +80,7 @@ impl MethodReport {
         let mut missing = Vec::new();
         method.missing(registry, |item| missing.push(item.to_string()));
         let scratch = missing.is_empty().then(|| {
-            host::require_memory(method.slot_bytes())?;
+            memory::require(method.slot_bytes())?;
             let slots = &mut vec![MaybeUninit::uninit(); method.slot_bytes()];
             anyhow::Ok(method.scratch_size(registry, &mut rushlight::Context::new().with_parallel(pool), slots)?)
         });

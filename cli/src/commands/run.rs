@@ -1,18 +1,22 @@
 //! `rushlight run`
 
 use std::io::Write;
+use std::mem::MaybeUninit;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use rushlight::{Meta, Model, Observer, Output, OwnedTensor, Port, Program, Scalar, ThreadPool, Value};
+use rushlight::{
+    Device, Meta, Method, Model, OPTIMIZER, Observer, Output, OwnedTensor, Port, Program, Scalar, ThreadPool, Value,
+};
 
 use super::further_calls::FurtherCalls;
 use super::profile::Profile;
 use super::{ProgramFiles, Report, Where};
+use crate::engine::BYTES_PER_TIME;
 use crate::engine::device::{Backend, Memory, host_instructions};
 use crate::formats::{files, literal, print, wire};
-use crate::host;
+use crate::{host, memory};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -76,18 +80,20 @@ pub fn run(options: &Options, stdout: &mut dyn Write) -> Result<()> {
 impl Options {
     fn execute(&self, program: &Program<'_>, pool: Option<&ThreadPool>) -> Result<Results> {
         let in_file = || self.files.model.display().to_string();
+        let (settings, mut optimize) = (self.place.settings(), !self.no_optimize);
+        // Loading says best what is wrong with a method.
         if let Ok(method) = program.method(&self.method) {
-            let unplanned = method.outputs().filter_map(|port| port.meta()).map(|meta| meta.nbytes());
-            let bytes = unplanned.chain([method.arena_bytes(), method.slot_bytes()]).fold(0, usize::saturating_add);
-            host::require_memory(bytes).with_context(in_file)?;
+            let besides = require_memory(&method).with_context(in_file)?;
+            optimize =
+                optimize && (settings.device != Device::Cpu || require_memory_to_optimize(&method, besides).is_ok());
         }
-        let backend = Backend::open(&self.place.settings())?;
+        let backend = Backend::open(&settings)?;
         let registry = rushlight::registry();
         let mut builder = Model::builder(program, &registry).method(&self.method).seed(self.place.seed);
         if let Some(pool) = pool {
             builder = builder.parallel(pool);
         }
-        let mut model = backend.load(builder.optimize(!self.no_optimize)).with_context(in_file)?;
+        let mut model = backend.load(builder.optimize(optimize)).with_context(in_file)?;
         model.set_instruction_limit(self.max_instructions);
 
         let ports: Vec<Port<'_>> = model.method().inputs().collect();
@@ -98,6 +104,7 @@ impl Options {
             results.profile.on_host = host_instructions(backend.device(), model.method())?;
         }
         for inputs in &calls {
+            memory::require(output_bytes(model.method()))?;
             // When there is a benchmark, the profile is of that alone: a first call pays for cold memory.
             let observer = (self.profile && repetitions == 0).then_some(&mut results.profile as &mut dyn Observer);
             results
@@ -105,6 +112,7 @@ impl Options {
                 .push(inputs.lend(|values| model.run_with(values, observer, |outputs| Output::copies(&outputs)))???);
         }
         let warm_up = repetitions.div_ceil(10);
+        memory::require(repetitions * BYTES_PER_TIME)?;
         calls[0].lend(|values| {
             (0..warm_up + repetitions).try_for_each(|round| {
                 let observer = (self.profile && round >= warm_up).then_some(&mut results.profile as &mut dyn Observer);
@@ -132,20 +140,43 @@ impl Options {
                 }
             }
         }
-        let mut labelled = tensors.iter().map(|(label, tensor)| (label, tensor.as_tensor()));
+        let labelled = tensors.iter().map(|(label, tensor)| (label, tensor.as_tensor()));
         if let Some(folder) = &self.out {
             files::write_all(folder, labelled.clone().map(|(label, tensor)| (format!("{label}.npy").into(), tensor)))?;
         }
         if !results.times.is_empty() {
             self.report.print_times(results.times, stdout)?;
         } else if self.report.json {
-            let encoded = labelled.map(|(label, tensor)| (label.clone(), wire::encode_tensor(&tensor)));
-            writeln!(stdout, "{}", serde_json::Value::Object(encoded.collect()))?;
+            let encoded = labelled.map(|(label, tensor)| Ok((label.clone(), wire::encode_tensor(&tensor)?)));
+            writeln!(stdout, "{}", encoded.collect::<Result<serde_json::Value>>()?)?;
         } else if self.out.is_none() {
-            labelled.try_for_each(|(label, tensor)| writeln!(stdout, "{label}: {}", print::tensor(&tensor)))?;
+            for (label, tensor) in labelled {
+                writeln!(stdout, "{label}: {}", print::tensor(&tensor))?;
+            }
         }
         Ok(())
     }
+}
+
+/// Fails unless there is memory to run `method` as it is. Returns the bytes that it needs besides its arena and slots.
+fn require_memory(method: &Method<'_>) -> Result<usize> {
+    memory::require_all([method.arena_bytes(), method.slot_bytes()])?;
+    let slots = &mut vec![MaybeUninit::uninit(); method.slot_bytes()];
+    let scratch = method.scratch_size(&rushlight::registry(), &mut rushlight::Context::new(), slots);
+    let besides = output_bytes(method).saturating_add(scratch.unwrap_or_default().minimum());
+    memory::require_all([method.arena_bytes(), method.slot_bytes(), besides]).map(|()| besides)
+}
+
+/// Packed weights and evaluated constants may be many times the size of the file.
+fn require_memory_to_optimize(method: &Method<'_>, besides: usize) -> Result<()> {
+    let slot_bytes = OPTIMIZER.slot_bytes(method);
+    memory::require(slot_bytes)?;
+    let size = OPTIMIZER.size(method, &rushlight::registry(), &mut vec![MaybeUninit::uninit(); slot_bytes])?;
+    memory::require_all([slot_bytes, size.arena_bytes(), size.constant_bytes(), besides])
+}
+
+fn output_bytes(method: &Method<'_>) -> usize {
+    method.outputs().filter_map(|port| port.meta()).map(|meta| meta.nbytes()).fold(0, usize::saturating_add)
 }
 
 impl Inputs {

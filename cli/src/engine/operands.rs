@@ -1,13 +1,13 @@
 //! A call's tensors on the device, and the boxed values that view them.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use rushlight::{DType, Meta, OwnedTensor, Param, ParamRole, ParamType, Scalar, Tensor, TensorMut, Value};
 
 use super::device::Backend;
 use super::slot::Slot;
 use super::{Output, shortfall};
 use crate::arguments::{Argument, Call, OutSpec};
-use crate::host;
+use crate::{host, memory};
 
 pub struct Operands<'a> {
     call: &'a Call,
@@ -103,14 +103,23 @@ impl<'a> Operands<'a> {
     }
 
     /// The same for a list of outputs whose length is ours to choose.
-    pub fn grow_list(&mut self, error: &anyhow::Error) -> bool {
+    pub fn grow_list(&mut self, error: &anyhow::Error) -> Result<bool> {
         const MAX_LIST: usize = 1 << 20;
-        let Some((_, needed @ ..=MAX_LIST)) = shortfall(error) else { return false };
-        self.call.arguments.iter().zip(&mut self.operands).any(|(argument, operand)| {
+        /// An output, its views and its result, besides their data.
+        const BYTES_EACH: usize = 2048;
+        let has_list = self.call.arguments.iter().any(|argument| matches!(argument, Argument::Outs(_, None)));
+        let Some((name, needed)) = shortfall(error).filter(|_| has_list) else { return Ok(false) };
+        ensure!(
+            needed <= MAX_LIST,
+            "{}: `{name}` may have at most {MAX_LIST} tensors, but needs {needed}",
+            self.name()
+        );
+        memory::require(needed * BYTES_EACH)?;
+        Ok(self.call.arguments.iter().zip(&mut self.operands).any(|(argument, operand)| {
             let Argument::Outs(spec, None) = argument else { return false };
             *operand = Operand::Outputs((0..needed).map(|_| Out::new(spec)).collect());
             true
-        })
+        }))
     }
 
     pub fn results(&self) -> Result<Vec<Output>> {

@@ -1,15 +1,15 @@
 //! Reading the tensor that a path names, and writing a folder of results.
 
 use std::fs::{self, File};
-use std::io::BufReader;
+use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use rushlight::{DType, Meta, ModelFile, OwnedTensor, Tensor};
 use safetensors::{Dtype, SafeTensors};
 
-use super::npy;
-use crate::host;
+use super::{lines, npy};
+use crate::{host, memory};
 
 type Reader = fn(&str, Option<&str>) -> Result<OwnedTensor>;
 
@@ -50,7 +50,7 @@ fn read_npz(path: &str, name: Option<&str>) -> Result<OwnedTensor> {
     let len = member.size();
     let tensor = npy::read(&mut member, len)?;
     // The checksum is compared at the member's end.
-    std::io::copy(&mut member, &mut std::io::sink())?;
+    ensure!(member.read(&mut [0])? == 0, "holds more data than {} needs", *tensor);
     Ok(tensor)
 }
 
@@ -63,6 +63,9 @@ pub fn map(path: impl AsRef<Path>) -> std::io::Result<ModelFile> {
 fn read_safetensors(path: &str, name: Option<&str>) -> Result<OwnedTensor> {
     // Mapped, so that one tensor of a large checkpoint costs only its own size.
     let bytes = map(path)?;
+    let (len, rest) = bytes.as_ref().split_first_chunk().unwrap_or((&[0; 8], &[]));
+    let header = usize::try_from(u64::from_le_bytes(*len)).ok().and_then(|len| rest.get(..len));
+    memory::require(lines::parsed_bytes(header.unwrap_or_default()))?;
     let archive =
         SafeTensors::deserialize(bytes.as_ref()).map_err(|error| anyhow!("not a whole safetensors file: {error}"))?;
     let stored = archive.tensor(choose(name, archive.names())?)?;

@@ -8,14 +8,27 @@ use super::files;
 use crate::arguments::expected;
 use crate::host;
 
+const DEEPEST: usize = 2 * MAX_RANK;
+
 /// Parses a literal. Bare words, such as `None`, `nan`, `float32` and paths, become strings.
 pub fn parse(text: &str) -> Result<Json> {
     let text = text.trim();
     if files::names_tensor(text) || (text.contains(':') && !text.starts_with(['[', '(', '{', '"', '\''])) {
         return Ok(text.into());
     }
+    // The parser takes time in the square of the depth, and would copy whatever YAML's `&name` marks for each `*name`.
+    ensure!(depth(text) <= DEEPEST, "the lists are nested more than {DEEPEST} deep");
+    ensure!(!(text.contains('&') && text.contains('*')), "not a JSON or Python literal: it has both & and *");
     // YAML's flow style covers both JSON and Python, but for tuples.
     serde_norway::from_str(&text.replace('(', "[").replace(')', "]")).context("not a JSON or Python literal")
+}
+
+fn depth(text: &str) -> usize {
+    let step = |depth: &mut usize, byte| {
+        *depth = (*depth + usize::from(b"[({".contains(&byte))).saturating_sub(b"])}".contains(&byte).into());
+        Some(*depth)
+    };
+    text.bytes().scan(0, step).max().unwrap_or(0)
 }
 
 pub fn is_none(json: &Json) -> bool {

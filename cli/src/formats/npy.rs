@@ -25,7 +25,7 @@ const CODES: [(DType, &str); 11] = [
 
 /// Reads an array from a file of at most `file_len` bytes, into the default dim order.
 pub fn read(mut file: impl Read, file_len: u64) -> Result<OwnedTensor> {
-    let header = NpyHeader::from_reader(&mut file).context("not a whole .npy header")?;
+    let header = read_header(&mut file)?;
     let unknown = || anyhow!("holds NumPy's type {}, which is none of our dtypes", header.dtype().descr());
     let npyz::DType::Plain(element) = header.dtype() else { return Err(unknown()) };
     let code = element.to_string();
@@ -44,6 +44,26 @@ pub fn read(mut file: impl Read, file_len: u64) -> Result<OwnedTensor> {
         tensor.bytes_mut().chunks_exact_mut(dtype.real().size()).for_each(<[u8]>::reverse);
     }
     if header.order() == Order::Fortran { host::in_default_order(&tensor.as_tensor()) } else { Ok(tensor) }
+}
+
+/// The parser would allocate whatever length is claimed, and take time exponential in the depth of brackets.
+fn read_header(file: &mut impl Read) -> Result<NpyHeader> {
+    /// NumPy's own limit.
+    const MOST_BYTES: u64 = 10_000;
+    /// An array of numbers has two.
+    const MOST_BRACKETS: usize = 5;
+    const BROKEN: &str = "not a whole .npy header";
+    let mut header = vec![0; 12];
+    file.read_exact(&mut header).context(BROKEN)?;
+    let (len, already_read) = match *header.strip_prefix(b"\x93NUMPY").context(BROKEN)? {
+        [2 | 3, _, a, b, c, d] => (u32::from_le_bytes([a, b, c, d]).into(), 0),
+        _ => (u64::from(u16::from_le_bytes([header[8], header[9]])), 2),
+    };
+    ensure!(len <= MOST_BYTES, "a .npy header may have at most {MOST_BYTES} bytes, but this has {len}");
+    file.take(len.saturating_sub(already_read)).read_to_end(&mut header)?;
+    let brackets = header[12..].iter().filter(|byte| b"[({".contains(byte)).count();
+    ensure!(brackets <= MOST_BRACKETS, "holds a structured or nested type, which is none of our dtypes");
+    NpyHeader::from_reader(&header[..]).context(BROKEN)
 }
 
 /// Writes `tensor` in C order. NumPy has no bfloat16 or complex32, so they widen, exactly, to float32 and complex64.

@@ -1,5 +1,7 @@
 //! Tensors for people to read.
 
+use std::fmt;
+
 use rushlight::{DType, Scalar, Tensor};
 
 use crate::host::read_number;
@@ -9,28 +11,26 @@ const SHOWN_IN_FULL: usize = 1000;
 const EDGE: usize = 3;
 
 /// Like `int64[2, 2] = [[1, 2], [3, 4]]`.
-pub fn tensor(tensor: &Tensor<'_>) -> String {
-    let mut text = format!("{} = ", tensor.meta());
-    if tensor.is_empty() {
-        return text + "[]";
-    }
-    nest(tensor, &tensor.strides(), 0, 0, &mut text);
-    text
+pub fn tensor(tensor: &Tensor<'_>) -> impl fmt::Display {
+    fmt::from_fn(move |f| {
+        write!(f, "{} = ", tensor.meta())?;
+        if tensor.is_empty() { f.write_str("[]") } else { nest(tensor, &tensor.strides(), 0, 0, f) }
+    })
 }
 
-fn nest(tensor: &Tensor<'_>, strides: &[usize], dim: usize, offset: usize, text: &mut String) {
+fn nest(tensor: &Tensor<'_>, strides: &[usize], dim: usize, offset: usize, f: &mut fmt::Formatter<'_>) -> fmt::Result {
     let Some(&size) = tensor.shape().get(dim) else {
-        return text.push_str(&element(tensor.dtype(), &tensor.bytes()[offset * tensor.dtype().size()..]));
+        return f.write_str(&element(tensor.dtype(), &tensor.bytes()[offset * tensor.dtype().size()..]));
     };
     let skipped = if tensor.numel() > SHOWN_IN_FULL && size > 2 * EDGE { EDGE..size - EDGE } else { size..size };
-    text.push('[');
+    f.write_str("[")?;
     for index in (0..skipped.start).chain(skipped.end..size) {
         if index > 0 {
-            text.push_str(if index == skipped.end { ", ..., " } else { ", " });
+            f.write_str(if index == skipped.end { ", ..., " } else { ", " })?;
         }
-        nest(tensor, strides, dim + 1, offset + index * strides[dim], text);
+        nest(tensor, strides, dim + 1, offset + index * strides[dim], f)?;
     }
-    text.push(']');
+    f.write_str("]")
 }
 
 fn element(dtype: DType, bytes: &[u8]) -> String {

@@ -3,14 +3,14 @@
 use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rushlight::{Meta, OwnedTensor, Tensor};
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value as Json, json};
+use serde::Deserialize;
+use serde_json::{Value as Json, json};
 
 use crate::arguments::{OutSpec, dtype};
 use crate::engine::Output;
-use crate::host;
+use crate::{host, memory};
 
-#[derive(Deserialize, Serialize)]
+#[derive(Deserialize)]
 struct WireTensor {
     dtype: String,
     shape: Vec<usize>,
@@ -41,20 +41,22 @@ pub fn decode_out_spec(json: &Json) -> Result<OutSpec> {
     Ok(OutSpec { dtype: name.as_deref().map(dtype).transpose()?, dim_order, capacity })
 }
 
-pub fn encode_tensor(tensor: &Tensor<'_>) -> Json {
-    json!(WireTensor {
-        dtype: tensor.dtype().name().into(),
-        shape: tensor.shape().into(),
-        dim_order: Some(tensor.dim_order().into()),
-        data: BASE64_STANDARD.encode(tensor.bytes()),
-    })
+pub fn encode_tensor(tensor: &Tensor<'_>) -> Result<Json> {
+    /// What an object and its lists take.
+    const OVERHEAD: usize = 2048;
+    memory::require_all([tensor.nbytes(), tensor.nbytes() / 3, OVERHEAD])?;
+    let mut json = json!({"dtype": tensor.dtype().name(), "shape": tensor.shape(), "dim_order": tensor.dim_order()});
+    // `json!` would copy it.
+    json["data"] = BASE64_STANDARD.encode(tensor.bytes()).into();
+    Ok(json)
 }
 
 /// An object with a tensor, or a list of them, under each output's name.
-pub fn encode_outputs(outputs: &[Output]) -> Json {
+pub fn encode_outputs(outputs: &[Output]) -> Result<Json> {
     let encode = |output: &Output| {
         let mut tensors = output.tensors.iter().map(|tensor| encode_tensor(&tensor.as_tensor()));
-        (output.name.to_owned(), if output.is_list { tensors.collect() } else { tensors.next().unwrap_or_default() })
+        let json = if output.is_list { tensors.collect() } else { tensors.next().unwrap_or(Ok(Json::Null)) };
+        Ok((output.name.to_owned(), json?))
     };
-    Json::Object(outputs.iter().map(encode).collect::<Map<_, _>>())
+    outputs.iter().map(encode).collect()
 }

@@ -2,7 +2,7 @@
 
 mod builder;
 mod images;
-mod large;
+pub mod large;
 mod layers;
 pub mod pte;
 mod sequences;
@@ -123,19 +123,11 @@ fn transformers_agree() {
     check(sequences::network, 0..200, IN_SEQUENCES);
 }
 
-#[test]
-fn large_networks_are_optimised_to_their_end() {
-    let pool = ThreadPool::new(2).unwrap();
-    for (built, fused, least) in [
-        (large::residual(4000), "convolution.out", 1000),
-        (large::transformer(4000, false), "packed_product.out", 200),
-        (large::transformer(4000, true), "packed_product.out", 200),
-        (large::recurrent(12_000), "packed_product.out", 6000),
-    ] {
-        let mut tally = Tally::new();
-        compare(&built, &pool, &mut tally);
-        assert!(!can_fuse() || tally[fused] >= least, "{tally:?}");
-    }
+/// Holds one network to plain execution, and to at least `least` calls of a fused kernel.
+pub fn check_one(built: &Builder, fused: &str, least: usize) {
+    let mut tally = Tally::new();
+    compare(built, &ThreadPool::new(2).unwrap(), &mut tally);
+    assert!(!can_fuse() || tally[fused] >= least, "{tally:?}");
 }
 
 #[test]
