@@ -4,7 +4,7 @@
 //! cargo run --example read_digit -- examples/digits/model.pte examples/digits/seven.pgm
 //! ```
 
-use std::{env, fs};
+use std::env;
 
 use anyhow::{Context as _, Result, bail};
 use rushlight::{Context, Model, ModelFile, Tensor, TensorMut, ops};
@@ -23,9 +23,8 @@ fn main() -> Result<()> {
 fn read_digit(model_path: &str, image_path: &str) -> Result<[(i64, f32); 3]> {
     let file = ModelFile::open(model_path).with_context(|| format!("can't open {model_path}"))?;
     let mut model = Model::load(&file)?;
-    let pgm = fs::read(image_path).with_context(|| format!("can't open {image_path}"))?;
-    let (image, white) =
-        parse_pgm(&pgm).with_context(|| format!("{image_path} is not a binary PGM image of 8 bits"))?;
+    let pixels = image::open(image_path).with_context(|| format!("can't read {image_path}"))?.into_luma8();
+    let image = Tensor::new(&pixels, &[1, 1, pixels.height() as usize, pixels.width() as usize])?;
     // Some operators need working memory. If this is too little, the error says how much would do.
     let mut scratch = vec![0; 1 << 20];
     let context = &mut Context::new().with_scratch(&mut scratch);
@@ -33,7 +32,7 @@ fn read_digit(model_path: &str, image_path: &str) -> Result<[(i64, f32); 3]> {
     // The model takes 8 by 8 cells, each with its share of ink from 0 to 1.
     let (mut ink, mut cells) = (vec![0f32; image.numel()], [0f32; 8 * 8]);
     let (mut ink, mut cells) = (TensorMut::bounded(&mut ink), TensorMut::bounded(&mut cells));
-    ops::div_scalar_out(context, &image, white.into(), &mut ink)?;
+    ops::div_scalar_out(context, &image, u8::MAX.into(), &mut ink)?;
     ops::adaptive_avg_pool2d_out(context, &ink.as_tensor(), &[8, 8], &mut cells)?;
 
     let outputs = model.run(&[cells.as_tensor()])?;
@@ -45,15 +44,6 @@ fn read_digit(model_path: &str, image_path: &str) -> Result<[(i64, f32); 3]> {
     let (best_out, digits_out) = (&mut TensorMut::bounded(&mut best), &mut TensorMut::bounded(&mut digits));
     ops::topk_values(context, &chances.as_tensor(), 3, 1, true, true, best_out, digits_out)?;
     Ok(std::array::from_fn(|place| (digits[place], best[place])))
-}
-
-/// A view of the pixels, and the value of white. The file has `P5`, its width, its height and that value, then a byte
-/// for each pixel. One with comments is refused.
-fn parse_pgm(file: &[u8]) -> Option<(Tensor<'_>, i64)> {
-    let mut parts = file.strip_prefix(b"P5")?.trim_ascii_start().splitn(4, u8::is_ascii_whitespace);
-    let mut number = || str::from_utf8(parts.next()?).ok()?.parse::<usize>().ok();
-    let (width, height, white) = (number()?, number()?, number().filter(|white| (1..=255).contains(white))?);
-    Some((Tensor::new(parts.next()?, &[1, 1, height, width]).ok()?, white as i64))
 }
 
 #[test]

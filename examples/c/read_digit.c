@@ -30,14 +30,22 @@ static rushlight_tensor bounded(rushlight_dtype dtype, void *data, size_t bytes)
     return (rushlight_tensor){sizeof(rushlight_tensor), data, bytes, dtype, .flags = RUSHLIGHT_TENSOR_BOUNDED};
 }
 
-/* A binary PGM file has `P5`, its width, its height and the value of white, then a byte for each pixel.
- * One with comments is refused. */
+/* The next number of a PGM header, after any comments, or 0. */
+static int header_number(FILE *stream) {
+    int number;
+    char hash[2];
+    while (fscanf(stream, " %1[#]%*[^\n]", hash) == 1) continue;
+    return fscanf(stream, "%4d", &number) == 1 ? number : 0;
+}
+
+/* A binary PGM file has `P5`, its width, its height and the value of white, a space, then a byte for each pixel. */
 static rushlight_tensor read_pgm(const char *path, int *white) {
     FILE *stream = fopen(path, "rb");
-    int width, height;
     if (stream == NULL) fail(path, "can't be opened");
-    int fields = fscanf(stream, "P5 %4d %4d %3d%*c", &width, &height, white);
-    if (fields != 3 || width < 1 || height < 1 || *white < 1 || *white > 255) {
+    bool is_pgm = fgetc(stream) == 'P' && fgetc(stream) == '5';
+    int width = header_number(stream), height = header_number(stream);
+    *white = header_number(stream);
+    if (!is_pgm || fgetc(stream) == EOF || width < 1 || height < 1 || *white < 1 || *white > 255) {
         fail(path, "is not a binary PGM image of 8 bits");
     }
     rushlight_tensor image = {sizeof image, .dtype = RUSHLIGHT_DTYPE_UINT8, .rank = 4, .shape = {1, 1, height, width}};

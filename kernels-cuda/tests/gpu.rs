@@ -54,7 +54,7 @@ fn the_first_fault_comes_back_once_under_its_own_operator() -> Result<()> {
     let index: Vec<i64> = (0..500_000).map(|at| if at < 300_000 { at % 3 } else { at }).collect();
     let (input, index, counts) = (gpu.upload(&[7i64, -8, 9])?, gpu.upload(&index)?, gpu.upload(&[2i64, 0, 1])?);
     let (mut memory, mut scratch) = (gpu.allocate(index.len())?, gpu.allocate(1 << 20)?);
-    let (context, out) = (&mut gpu.context_with_scratch(&mut scratch), &mut room_for_longs(&mut memory));
+    let (context, out) = (&mut gpu.context_with_scratch(&mut scratch)?, &mut room_for_longs(&mut memory));
 
     ops::index_select_out(context, &longs(&input), 0, &longs(&index), out)?;
     ops::repeat_interleave_tensor_out(context, &longs(&input), Some(3), out)?;
@@ -92,12 +92,33 @@ fn misuse_is_an_error() -> Result<()> {
 
 #[test]
 #[ignore = "needs a GPU"]
+fn another_streams_memory_is_refused() -> Result<()> {
+    let (gpu, other) = (Gpu::open(0)?, Gpu::open(0)?);
+    let (mut own, mut foreign) = (gpu.upload(&[1i64, 2])?, other.upload(&[1i64, 2])?);
+    let outcomes = [
+        ops::neg_out(&mut gpu.context(), &longs(&foreign), &mut room_for_longs(&mut own)),
+        ops::neg_out(&mut gpu.context(), &longs(&own), &mut room_for_longs(&mut foreign)),
+        ops::cat_out(&mut gpu.context(), &[room_for_longs(&mut foreign).as_tensor()], 0, &mut room_for_longs(&mut own)),
+        gpu.context_with_scratch(&mut foreign).map(drop),
+        gpu.write(&mut foreign, 0, &[0u8]),
+        gpu.fill(&mut foreign, 0),
+        gpu.read(&foreign, 0, &mut [0u8]),
+        gpu.download(&longs(&foreign), &mut [0i64; 2]),
+    ];
+    for error in outcomes.map(Result::unwrap_err) {
+        assert!(error.to_string().ends_with("belongs to another `Gpu`"), "{error}");
+    }
+    Ok(())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
 fn calls_allocate_nothing_once_their_kernels_are_loaded() -> Result<()> {
     const LEN: i64 = 50_000;
     let gpu = Gpu::open(0)?;
     let ones = gpu.upload(&vec![1i64; LEN as usize])?;
     let [mut first, mut second, mut scratch] = [(); 3].map(|()| gpu.allocate(4 * ones.len()).unwrap());
-    let (context, ones) = (&mut gpu.context_with_scratch(&mut scratch), &longs(&ones));
+    let (context, ones) = (&mut gpu.context_with_scratch(&mut scratch)?, &longs(&ones));
     let (out, indices) = (&mut room_for_longs(&mut first), &mut room_for_longs(&mut second));
     let mut allocations = || -> Result<usize> {
         let before = ALLOCATIONS.get();
@@ -128,7 +149,7 @@ fn calls_on_the_callers_stream_replay_as_a_graph() -> Result<(), Box<dyn std::er
     let gpu = unsafe { Gpu::open_on_stream(0, stream.cu_stream().cast()) }?;
     let (mut input, mut memory, mut scratch) = (gpu.upload(&vec![0i64; LEN])?, gpu.allocate(16)?, gpu.allocate(LEN)?);
     let mut call = || {
-        let context = &mut gpu.context_with_scratch(&mut scratch);
+        let context = &mut gpu.context_with_scratch(&mut scratch)?;
         ops::nonzero_static_out(context, &longs(&input), 2, -1, &mut room_for_longs(&mut memory))
     };
     call()?;

@@ -5,13 +5,16 @@ use core::ops::Range;
 
 use crate::parallel::Threads;
 use crate::scratch::{Scratch, too_little_scratch};
-use crate::tensor::DeviceMemory;
+use crate::tensor::{DeviceMemory, Owner};
 use crate::{Parallel, Requirements, Result, Schema, ScratchSize};
 
 /// A queue of work on a device. Its kernel crate downcasts it to get at the stream.
 pub trait Accelerator: Any + Sync {
     /// Waits for all queued work, and returns the first error that it met.
     fn finish(&self) -> Result<()>;
+
+    /// What its own memory is marked with.
+    fn stream(&self) -> Owner;
 }
 
 /// What kernels may use besides their arguments: scratch memory, threads, random state and a device's stream.
@@ -110,6 +113,10 @@ impl Context<'_> {
     pub(crate) fn split(&mut self) -> (Scratch<'_>, Rest<'_>) {
         let context = Context { scratch: &mut [], ..*self };
         (Scratch::new(self.scratch), Rest { context, drawn: &mut self.drawn })
+    }
+
+    pub(crate) fn stream(&self) -> Option<Owner> {
+        self.accelerator.map(Accelerator::stream)
     }
 
     pub(crate) fn require_scratch(&self, minimum: usize) -> Result<()> {

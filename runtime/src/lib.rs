@@ -46,7 +46,7 @@ pub mod internal {
     pub use crate::parallel::Threads;
     pub use crate::program::{Graph, Place, Pool, Remote, RemoteMemory, Site};
     pub use crate::scratch::Scratch;
-    pub use crate::tensor::{DeviceMemory, Dims, Offsets, Shape, Step, Walk, relayout};
+    pub use crate::tensor::{DeviceMemory, Dims, Offsets, Owner, Shape, Step, Walk, relayout};
 
     /// The check steps and their plans, by family.
     pub mod ops {

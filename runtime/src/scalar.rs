@@ -42,20 +42,14 @@ impl Scalar {
     }
 }
 
-impl From<bool> for Scalar {
-    fn from(value: bool) -> Self {
-        Self::Bool(value)
-    }
+macro_rules! conversions {
+    ($($variant:ident($($type:ty),*)),*) => {$($(
+        impl From<$type> for Scalar {
+            fn from(value: $type) -> Self {
+                Self::$variant(value.into())
+            }
+        }
+    )*)*};
 }
 
-impl From<i64> for Scalar {
-    fn from(value: i64) -> Self {
-        Self::Int(value)
-    }
-}
-
-impl From<f64> for Scalar {
-    fn from(value: f64) -> Self {
-        Self::Float(value)
-    }
-}
+conversions!(Bool(bool), Int(u8, u16, u32, i8, i16, i32, i64), Float(f32, f64));

@@ -95,9 +95,9 @@ pub fn host_instructions(device: Device, method: &Method<'_>) -> Result<Vec<(usi
 
 impl Memory {
     /// A context for this memory's device, with the memory as its scratch.
-    pub fn context(&mut self) -> Context<'_> {
+    pub fn context(&mut self) -> rushlight::Result<Context<'_>> {
         match self {
-            Self::Host(scratch) => Context::new().with_scratch(scratch.bytes_mut()),
+            Self::Host(scratch) => Ok(Context::new().with_scratch(scratch.bytes_mut())),
             #[cfg(feature = "cuda")]
             Self::Cuda(gpu, scratch) => gpu.context_with_scratch(scratch),
         }

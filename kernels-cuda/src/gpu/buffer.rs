@@ -12,7 +12,7 @@ use super::driver::Memory;
 
 /// Bytes on a GPU, from [`Gpu::allocate`](crate::Gpu::allocate) or [`Gpu::upload`](crate::Gpu::upload).
 ///
-/// Dropping it waits for that GPU's queued work. Finish that work before giving the buffer to another stream.
+/// Every other `Gpu` refuses it, and dropping it waits for its own one's queued work.
 pub struct Buffer(pub(super) Memory);
 
 impl Buffer {
@@ -40,7 +40,7 @@ impl Buffer {
     pub fn tensor_at(&self, offset: usize, meta: Meta) -> Result<Tensor<'_>> {
         let address = self.address_of(&(offset..offset.saturating_add(meta.nbytes())))?;
         // SAFETY: the bytes are in this buffer, which is changed only in stream order and outlives the queued work.
-        unsafe { Tensor::from_cuda(meta, address) }
+        unsafe { Tensor::from_cuda(meta, address) }.map(|tensor| tensor.owned_by(self.0.owner()))
     }
 
     /// A static output at the start of the buffer. [`TensorMut::into_bounded`] lets it grow to fill the buffer.
@@ -52,7 +52,7 @@ impl Buffer {
     pub fn tensor_mut_in(&mut self, bytes: Range<usize>, meta: Meta) -> Result<TensorMut<'_>> {
         let address = self.address_of(&bytes)?;
         // SAFETY: the bytes are in this buffer, which is borrowed exclusively and outlives the queued work.
-        unsafe { TensorMut::from_cuda(meta, address, bytes.len()) }
+        unsafe { TensorMut::from_cuda(meta, address, bytes.len()) }.map(|out| out.owned_by(self.0.owner()))
     }
 
     pub(super) fn as_scratch(&mut self) -> DeviceMemory {

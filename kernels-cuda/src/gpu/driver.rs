@@ -8,10 +8,12 @@ use std::sync::Arc;
 
 use cudarc::driver::result::{self as api, DriverError};
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUfunction_attribute, CUresult};
+use rushlight_runtime::internal::Owner;
 use rushlight_runtime::{Error, ErrorKind, Result};
 
 use super::compiler::Binary;
 use super::failure::{described, unavailable};
+use super::owner::Mark;
 use crate::launch::Grid;
 
 /// What kernels are compiled and sized for.
@@ -27,6 +29,7 @@ pub struct Card {
 /// A stream of a device's primary context, which is the context that the CUDA runtime and PyTorch use.
 pub struct Stream {
     pub ordinal: usize,
+    pub mark: Mark,
     device: sys::CUdevice,
     context: sys::CUcontext,
     handle: sys::CUstream,
@@ -51,10 +54,10 @@ impl Stream {
     /// # Safety
     /// `handle` must be a stream of the device's primary context that outlives the result.
     pub unsafe fn borrow(ordinal: usize, handle: *mut c_void) -> Result<Self> {
-        let device = find_device(ordinal)?;
+        let (device, mark) = (find_device(ordinal)?, Mark::new()?);
         // SAFETY: the driver has just given this device.
         let context = unsafe { api::primary_ctx::retain(device) }.map_err(failed)?;
-        Ok(Self { ordinal, device, context, handle: handle.cast(), is_owned: false })
+        Ok(Self { ordinal, mark, device, context, handle: handle.cast(), is_owned: false })
     }
 
     pub fn card(&self) -> Result<Card> {
@@ -181,6 +184,10 @@ impl Memory {
 
     pub fn len(&self) -> usize {
         self.len
+    }
+
+    pub fn owner(&self) -> Owner {
+        self.stream.mark.0
     }
 }
 

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use rushlight_runtime::internal::{Place, RemoteMemory, Site, relayout};
+use rushlight_runtime::internal::{Accelerator, Place, RemoteMemory, Site, relayout};
 use rushlight_runtime::{Device, Error, ErrorKind, Executor, Meta, Result, Tensor, TensorMut};
 
 use super::host::HostBytes;
@@ -107,6 +107,7 @@ impl Memory {
     pub fn put(&self, input: &Tensor<'_>, site: &Site<'_>) -> Result<()> {
         let address = self.addresses(site.place, input.nbytes(), false)?.start;
         if input.cuda_address().is_some() {
+            input.owner().require(self.gpu.stream(), "")?;
             let (call, target) = (&mut Call::new(&self.gpu.context())?, Data::at(address, input.dtype()));
             return whole(call, (target, &site.meta), (Data::of(input), input));
         }

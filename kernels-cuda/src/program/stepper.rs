@@ -160,7 +160,7 @@ impl Stepper<'_, '_> {
         }
         let mut tensors = self.tensors(operands)?;
         tensors.stand_for(values, |values| {
-            kernel.call(&mut self.gpu.context_with_scratch(&mut self.workspace.scratch), values)
+            kernel.call(&mut self.gpu.context_with_scratch(&mut self.workspace.scratch)?, values)
         })?;
         Ok(tensors.outputs.iter().map(|out| *out.meta()).collect())
     }

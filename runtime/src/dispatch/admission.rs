@@ -4,6 +4,7 @@ use super::glue;
 use crate::ErrorKind::InvalidArgument;
 use crate::fault::Fault;
 use crate::ops::{NEEDS_DEFAULT_ORDER, NEEDS_DTYPE};
+use crate::tensor::Owner;
 use crate::{Device, Error, ErrorKind, Kernel, Meta, Param, ParamRole, ParamType, Result, Tensor, TensorMut, Value};
 
 /// Checks `args` against the kernel's schema, and tells each output which parameter it is passed for.
@@ -24,6 +25,22 @@ pub(super) fn admit(kernel: &Kernel, args: &mut [Value<'_, '_>], queried: bool) 
         }
     }
     admit_dtype(kernel, args)
+}
+
+/// Checks that no tensor among `args` belongs to another stream.
+#[inline(never)]
+pub(super) fn admit_to_stream(kernel: &Kernel, args: &[Value<'_, '_>], stream: Owner) -> Result<()> {
+    kernel.schema().params().iter().zip(args).try_for_each(|(param, arg)| {
+        let require = |owner: Owner| owner.require(stream, param.name());
+        match arg {
+            Value::Tensor(tensor) => require(tensor.owner()),
+            Value::Tensors(list) => list.iter().map(Tensor::owner).try_for_each(require),
+            Value::OptionalTensors(list) => list.iter().flatten().map(Tensor::owner).try_for_each(require),
+            Value::Out(out) => require(out.owner()),
+            Value::Outs(list) => list.iter().map(TensorMut::owner).try_for_each(require),
+            _ => Ok(()),
+        }
+    })
 }
 
 #[inline]

@@ -2,11 +2,14 @@
 
 use core::fmt;
 
-use super::admission::admit;
+use super::admission::{admit, admit_to_stream};
 use super::search::Prefix;
 use super::shapes::Shapes;
 use crate::fault::Fault;
-use crate::{Context, DType, DTypeSet, Device, ErrorKind, Meta, Result, Schema, ScratchSize, Value};
+use crate::{
+    ArgumentKey, Context, DTypeSet, Device, ErrorKind, FAVOURS_SIZE, Meta, Requirements, Result, Schema, ScratchSize,
+    Value,
+};
 
 /// A kernel in boxed form. Its arguments have already been checked against the schema.
 pub type KernelFn = fn(&mut Context<'_>, &mut [Value<'_, '_>]) -> Result<()>;
@@ -49,62 +52,6 @@ enum Query {
     BuiltIn,
     Own(RequirementsFn),
     Unanswered,
-}
-
-/// What one tensor argument must be for a keyed kernel to be chosen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ArgumentKey {
-    position: u8,
-    dtype: Option<DType>,
-    dim_order: Option<&'static [u8]>,
-}
-
-impl ArgumentKey {
-    /// Matches any tensor passed for the parameter at `position`.
-    pub const fn new(position: u8) -> Self {
-        Self { position, dtype: None, dim_order: None }
-    }
-
-    /// Matches only `dtype`.
-    #[must_use]
-    pub const fn with_dtype(self, dtype: DType) -> Self {
-        Self { dtype: Some(dtype), ..self }
-    }
-
-    /// Matches only `dim_order`.
-    #[must_use]
-    pub const fn with_dim_order(self, dim_order: &'static [u8]) -> Self {
-        Self { dim_order: Some(dim_order), ..self }
-    }
-
-    fn matches(&self, args: &[Value<'_, '_>]) -> bool {
-        args.get(usize::from(self.position)).and_then(Value::meta).is_some_and(|meta| {
-            self.dtype.is_none_or(|dtype| dtype == meta.dtype())
-                && self.dim_order.is_none_or(|order| order == meta.dim_order())
-        })
-    }
-}
-
-/// What a call needs, besides the outputs' dtypes and shapes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[cfg_attr(feature = "defmt", derive(defmt::Format))]
-pub struct Requirements {
-    pub(crate) scratch: ScratchSize,
-    depends_on_data: bool,
-}
-
-impl Requirements {
-    /// The scratch, in the memory of the kernel's device.
-    pub fn scratch(&self) -> ScratchSize {
-        self.scratch
-    }
-
-    /// Whether an output's shape depends on the inputs' data. The shape reported is then an upper bound, or has a size
-    /// of 0 where there is none; a call with too little room says how much it
-    /// [needed](crate::Error::needed).
-    pub fn depends_on_data(&self) -> bool {
-        self.depends_on_data
-    }
 }
 
 impl Kernel {
@@ -216,6 +163,9 @@ impl Kernel {
     pub(crate) fn check_and_run(&self, context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<()> {
         context.operator = self.schema;
         admit(self, args, context.query.is_some())?;
+        if !FAVOURS_SIZE && let Some(stream) = context.stream() {
+            admit_to_stream(self, args, stream)?;
+        }
         match self.query {
             Query::Own(check) => {
                 let need = check(context, args)?;

@@ -2,6 +2,8 @@
 
 use core::fmt;
 
+use crate::{Error, Result};
+
 /// The kind of processor whose memory holds a tensor.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
@@ -63,5 +65,20 @@ impl DeviceMemory {
     /// Whether there are no bytes.
     pub const fn is_empty(self) -> bool {
         self.len == 0
+    }
+}
+
+/// The stream that a tensor's device memory belongs to. Work on another would race with its writes and its freeing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Owner(pub u16);
+
+impl Owner {
+    /// For host memory, and for memory whose caller orders the work on it.
+    pub const NONE: Self = Self(0);
+
+    /// Refuses `argument` unless its memory is for `stream`, or for any.
+    pub fn require(self, stream: Self, argument: &'static str) -> Result<()> {
+        let is_allowed = self == Self::NONE || self == stream;
+        if is_allowed { Ok(()) } else { Err(Error::invalid(argument, "belongs to another `Gpu`")) }
     }
 }

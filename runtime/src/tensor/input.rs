@@ -5,7 +5,7 @@ use core::ops::Deref;
 
 use bytemuck::Pod;
 
-use super::{Device, DeviceMemory, Meta};
+use super::{Device, DeviceMemory, Meta, Owner};
 use crate::ErrorKind::InvalidArgument;
 use crate::fault::Fault;
 use crate::{Element, Result};
@@ -29,7 +29,7 @@ pub struct Tensor<'a> {
 pub(super) enum Data<'a> {
     /// Exactly the tensor's bytes.
     Host(&'a [u8]),
-    Device(DeviceMemory),
+    Device(DeviceMemory, Owner),
     Absent,
 }
 
@@ -59,7 +59,7 @@ impl<'a> Tensor<'a> {
         meta.require_storage(address, meta.nbytes())?;
         // SAFETY: the caller vouches for these bytes.
         let memory = unsafe { DeviceMemory::new(address, meta.nbytes()) };
-        Ok(Self::from_parts(meta.with_device(Device::Cuda), Data::Device(memory)))
+        Ok(Self::from_parts(meta.with_device(Device::Cuda), Data::Device(memory, Owner::NONE)))
     }
 
     /// A tensor with no data, good for asking a kernel's [requirements](crate::Kernel::requirements) only.
@@ -97,9 +97,24 @@ impl<'a> Tensor<'a> {
     #[inline]
     pub fn cuda_address(&self) -> Option<usize> {
         match self.data {
-            Data::Device(memory) => Some(memory.address()),
+            Data::Device(memory, _) => Some(memory.address()),
             _ => None,
         }
+    }
+
+    /// Keeps a device tensor that has no owner to one stream.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn owned_by(mut self, stream: Owner) -> Self {
+        if let Data::Device(_, owner @ Owner::NONE) = &mut self.data {
+            *owner = stream;
+        }
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn owner(&self) -> Owner {
+        if let Data::Device(_, owner) = self.data { owner } else { Owner::NONE }
     }
 
     /// The data as any type that its size and alignment allow, for kernels that know its dtype; otherwise empty.

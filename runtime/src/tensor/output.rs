@@ -7,7 +7,7 @@ use bytemuck::Pod;
 
 use super::input::{Data, require_host_elements};
 use super::meta::checked_numel;
-use super::{Device, DeviceMemory, Meta, Tensor};
+use super::{Device, DeviceMemory, Meta, Owner, Tensor};
 use crate::ErrorKind::{self, InvalidArgument};
 use crate::fault::Fault;
 use crate::ops::NEEDS_DEFAULT_ORDER;
@@ -43,7 +43,7 @@ type Misfit = (Fault, [usize; 2]);
 
 enum DataMut<'a> {
     Host(&'a mut [u8]),
-    Device(DeviceMemory),
+    Device(DeviceMemory, Owner),
     Absent,
 }
 
@@ -75,7 +75,7 @@ impl<'a> TensorMut<'a> {
         meta.require_storage(address, len)?;
         // SAFETY: the caller vouches for these bytes.
         let memory = unsafe { DeviceMemory::new(address, len) };
-        Ok(Self::from_parts(meta.with_device(Device::Cuda), DataMut::Device(memory)))
+        Ok(Self::from_parts(meta.with_device(Device::Cuda), DataMut::Device(memory, Owner::NONE)))
     }
 
     /// A tensor with no data that [`Kernel::requirements`](crate::Kernel::requirements) gives the result's dtype and
@@ -121,7 +121,7 @@ impl<'a> TensorMut<'a> {
     pub fn capacity(&self) -> usize {
         match &self.data {
             DataMut::Host(bytes) => bytes.len() >> self.dtype().size().trailing_zeros(),
-            DataMut::Device(memory) => memory.len() >> self.dtype().size().trailing_zeros(),
+            DataMut::Device(memory, _) => memory.len() >> self.dtype().size().trailing_zeros(),
             DataMut::Absent => usize::MAX,
         }
     }
@@ -151,7 +151,7 @@ impl<'a> TensorMut<'a> {
     pub fn as_tensor(&self) -> Tensor<'_> {
         let data = match self.data {
             DataMut::Host(_) => Data::Host(self.bytes()),
-            DataMut::Device(memory) => Data::Device(memory),
+            DataMut::Device(memory, owner) => Data::Device(memory, owner),
             DataMut::Absent => Data::Absent,
         };
         Tensor::from_parts(self.meta, data)
@@ -190,7 +190,7 @@ impl<'a> TensorMut<'a> {
     #[inline]
     pub fn cuda_address(&self) -> Option<usize> {
         match self.data {
-            DataMut::Device(memory) => Some(memory.address()),
+            DataMut::Device(memory, _) => Some(memory.address()),
             _ => None,
         }
     }
@@ -287,6 +287,19 @@ impl TensorMut<'_> {
     /// The name of the parameter that the tensor is passed for, during a call.
     pub fn name(&self) -> &'static str {
         self.param.map_or("out", Param::name)
+    }
+
+    /// Keeps a device tensor that has no owner to one stream.
+    #[must_use]
+    pub fn owned_by(mut self, stream: Owner) -> Self {
+        if let DataMut::Device(_, owner @ Owner::NONE) = &mut self.data {
+            *owner = stream;
+        }
+        self
+    }
+
+    pub(crate) fn owner(&self) -> Owner {
+        if let DataMut::Device(_, owner) = self.data { owner } else { Owner::NONE }
     }
 
     /// The dtype that the caller chose, or `inferred` for a placeholder that has none.
