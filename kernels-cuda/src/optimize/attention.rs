@@ -1,11 +1,9 @@
 //! Attention in one kernel, which never holds all the scores.
 
 use rushlight_runtime::internal::ops::{require_rank, require_same_shape};
-use rushlight_runtime::internal::patterns;
+use rushlight_runtime::internal::patterns::{self, AttentionSizes, mask_sizes};
 use rushlight_runtime::internal::{Graph, glue};
-use rushlight_runtime::{
-    Context, Device, Error, Meta, Param, ParamRole, ParamType, Result, Schema, ScratchSize, Value,
-};
+use rushlight_runtime::{Context, Device, Meta, Param, ParamRole, ParamType, Result, Schema, ScratchSize, Value};
 
 use crate::common::walk::Divisor;
 use crate::launch::{Arg, Call, Grid, Kernel, Params, address, out_address};
@@ -62,7 +60,7 @@ pub fn fuse_attention(graph: &mut Graph<'_>) -> Result<()> {
         if let Some((patterns::Attention { queries, keys, values, mask, out, is_guarded, .. }, scale)) =
             patterns::Attention::find_scaled(graph, node)
             && let [Some(first), Some(last)] = [queries, values].map(|value| graph.meta(value))
-            && shared_bytes(Sizes::new(&first, &last), 1) <= SHARED_BYTES
+            && shared_bytes(sizes_of(&first, &last), 1) <= SHARED_BYTES
         {
             let scale = graph.add_scalar(f64::from(scale).into())?;
             graph.replace(
@@ -76,30 +74,13 @@ pub fn fuse_attention(graph: &mut Graph<'_>) -> Result<()> {
     Ok(())
 }
 
-/// `heads` products of `[queries, depth]`, `[depth, keys]` and `[keys, width]`.
-#[derive(Clone, Copy)]
-struct Sizes {
-    heads: usize,
-    queries: usize,
-    depth: usize,
-    keys: usize,
-    width: usize,
-}
-
-impl Sizes {
-    fn new(queries: &Meta, values: &Meta) -> Self {
-        let [heads, queries, depth] = [0, 1, 2].map(|dim| queries.size(dim));
-        Self { heads, queries, depth, keys: values.size(1), width: values.size(2) }
-    }
-}
-
-/// The mask's sizes by batch, head, query and key.
-fn mask_sizes(mask: &Meta) -> [usize; 4] {
-    std::array::from_fn(|dim| (dim + mask.rank()).checked_sub(4).map_or(1, |dim| mask.size(dim)))
+fn sizes_of(queries: &Meta, values: &Meta) -> AttentionSizes {
+    let [heads, queries, depth] = [0, 1, 2].map(|dim| queries.size(dim));
+    AttentionSizes { heads, queries, depth, keys: values.size(1), width: values.size(2) }
 }
 
 /// When each thread has `each` queries.
-fn shared_bytes(sizes: Sizes, each: usize) -> usize {
+fn shared_bytes(sizes: AttentionSizes, each: usize) -> usize {
     let tiles = KEY_TILE * (sizes.depth + sizes.width.next_multiple_of(16));
     size_of::<f32>() * (tiles + 16 * each * (KEY_TILE + sizes.depth + 1))
 }
@@ -109,17 +90,13 @@ fn check(_: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<ScratchSize>
     let [Value::Tensor(queries), Value::Tensor(keys), Value::Tensor(values), mask, _, Value::Out(out)] = args else {
         return Err(glue::mismatch());
     };
-    let sizes = Sizes::new(queries, values);
+    let sizes = sizes_of(queries, values);
     require_same_shape("queries", queries.shape(), &[sizes.heads, sizes.queries, sizes.depth])?;
     require_same_shape("keys", keys.shape(), &[sizes.heads, sizes.depth, sizes.keys])?;
     require_same_shape("values", values.shape(), &[sizes.heads, sizes.keys, sizes.width])?;
     mask.meta().map_or(Ok(()), |mask| require_rank("mask", mask, 0..=4))?;
-    if let Some([batch, heads, rows, columns]) = mask.meta().map(mask_sizes)
-        && !(sizes.heads.is_multiple_of(batch * heads) && (rows == 1 || rows == sizes.queries) && columns == sizes.keys)
-    {
-        return Err(Error::invalid("mask", "does not broadcast to the scores"));
-    }
-    out.prepare(queries.dtype(), &[sizes.heads, sizes.queries, sizes.width]).map(|()| ScratchSize::NONE)
+    sizes.check_mask(mask.meta())?;
+    out.prepare(queries.dtype(), &sizes.out_shape()).map(|()| ScratchSize::NONE)
 }
 
 fn run<const IS_GUARDED: bool>(context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<()> {
@@ -134,7 +111,7 @@ fn run<const IS_GUARDED: bool>(context: &mut Context<'_>, args: &mut [Value<'_, 
     else {
         return Err(glue::mismatch());
     };
-    let (call, sizes, mask) = (&mut Call::new(context)?, Sizes::new(queries, values), glue::tensor(mask));
+    let (call, sizes, mask) = (&mut Call::new(context)?, sizes_of(queries, values), glue::tensor(mask));
     let is_large = sizes.heads * sizes.queries.div_ceil(64) >= ENOUGH_BLOCKS;
     let each = if is_large && shared_bytes(sizes, 4) <= call.card().shared_bytes { 4 } else { 1 };
     let [batch, heads, rows, columns] = mask.map_or([1; 4], |mask| mask_sizes(mask));

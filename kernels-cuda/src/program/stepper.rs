@@ -63,7 +63,10 @@ impl Remote for Stepper<'_, '_> {
         let (operands, staged) = locate(self.memory, kernel.schema(), values, sites)?;
         if self.mode == Mode::Follow {
             let resizes = operands.iter().any(|operand| operand.is_written() && operand.is_dynamic);
-            return if resizes { self.check(kernel, values, &operands).map(drop) } else { Ok(()) };
+            if resizes {
+                self.check(kernel, values, &operands, &self.passed(&operands)?)?;
+            }
+            return Ok(());
         }
         require_apart(operands.iter().map(|operand| (operand.addresses.clone(), operand.is_written())))?;
         self.reserve(|workspace| &mut workspace.staging, staged)?;
@@ -76,7 +79,7 @@ impl Remote for Stepper<'_, '_> {
         let waits = self.gpu.waits();
         let results = match runs_on_host(kernel) {
             true => host::call(self.gpu, self.context, kernel, values, &operands, &passed)?,
-            false => self.launch(kernel, values, &operands)?,
+            false => self.launch(kernel, values, &operands, &passed)?,
         };
         let written = iter::zip(&operands, &passed).filter(|(operand, _)| operand.is_written());
         for ((operand, (_, addresses)), result) in
@@ -129,36 +132,50 @@ pub fn bits(scalar: Scalar) -> u64 {
     if let Scalar::Float(value) = scalar { value.to_bits() } else { scalar.to_i64() as u64 }
 }
 
+/// An operand as its kernel sees it, which may be a stand-in.
+type Passed = (Meta, Range<usize>);
+
+fn tensors(operands: &[Operand], passed: &[Passed]) -> Result<Tensors<'static>> {
+    let mut tensors = Tensors::default();
+    for (operand, (meta, addresses)) in iter::zip(operands, passed) {
+        match operand.is_written() {
+            true => tensors.add_output(operand, memory::output(*meta, addresses)?),
+            false => tensors.inputs.push(memory::input(*meta, addresses)?),
+        }
+    }
+    Ok(tensors)
+}
+
 impl Stepper<'_, '_> {
-    fn passed(&self, operands: &[Operand]) -> Result<Vec<(Meta, Range<usize>)>> {
+    fn passed(&self, operands: &[Operand]) -> Result<Vec<Passed>> {
         operands.iter().map(|operand| operand.passed(self.workspace.staging.address())).collect()
     }
 
-    fn tensors(&self, operands: &[Operand]) -> Result<Tensors<'static>> {
-        let mut tensors = Tensors::default();
-        for operand in operands {
-            let (meta, addresses) = operand.passed(self.workspace.staging.address())?;
-            match operand.is_written() {
-                true => tensors.add_output(operand, memory::output(meta, &addresses)?),
-                false => tensors.inputs.push(memory::input(meta, &addresses)?),
-            }
-        }
-        Ok(tensors)
-    }
-
     /// Resizes the outputs, and returns the scratch needed.
-    fn check(&self, kernel: &Kernel, values: &mut [Value<'_, '_>], operands: &[Operand]) -> Result<usize> {
-        let needs =
-            self.tensors(operands)?.stand_for(values, |values| kernel.requirements(&mut self.gpu.context(), values))?;
+    fn check(
+        &self,
+        kernel: &Kernel,
+        values: &mut [Value<'_, '_>],
+        operands: &[Operand],
+        passed: &[Passed],
+    ) -> Result<usize> {
+        let needs = tensors(operands, passed)?
+            .stand_for(values, |values| kernel.requirements(&mut self.gpu.context(), values))?;
         Ok(needs.scratch().preferred())
     }
 
-    fn launch(&mut self, kernel: &Kernel, values: &mut [Value<'_, '_>], operands: &[Operand]) -> Result<Vec<Meta>> {
+    fn launch(
+        &mut self,
+        kernel: &Kernel,
+        values: &mut [Value<'_, '_>],
+        operands: &[Operand],
+        passed: &[Passed],
+    ) -> Result<Vec<Meta>> {
         if kernel.has_check() {
-            let scratch = self.check(kernel, values, operands)?;
+            let scratch = self.check(kernel, values, operands, passed)?;
             self.reserve(|workspace| &mut workspace.scratch, scratch)?;
         }
-        let mut tensors = self.tensors(operands)?;
+        let mut tensors = tensors(operands, passed)?;
         tensors.stand_for(values, |values| {
             kernel.call(&mut self.gpu.context_with_scratch(&mut self.workspace.scratch)?, values)
         })?;

@@ -2,6 +2,7 @@
 
 use super::{call, copy, floats, is_number, made_by, reshape, scaled};
 use crate::program::Graph;
+use crate::{Error, Meta, Result};
 
 /// Batches of float32 matrices. The keys come transposed.
 pub struct Attention {
@@ -46,6 +47,37 @@ impl Attention {
         let fits = is_last_dim(graph, scores, dim) && floats(graph, product)?.shape() == shape.shape();
         fits.then_some((Self { queries, keys, values, mask, out, is_guarded: unguarded.is_some() }, scale))
     }
+}
+
+/// `heads` products of `[queries, depth]`, `[depth, keys]` and `[keys, width]`.
+#[derive(Clone, Copy)]
+pub struct AttentionSizes {
+    pub heads: usize,
+    pub queries: usize,
+    pub depth: usize,
+    pub keys: usize,
+    pub width: usize,
+}
+
+impl AttentionSizes {
+    pub fn check_mask(self, mask: Option<&Meta>) -> Result<()> {
+        let fits = |[batch, heads, rows, columns]: [usize; 4]| {
+            self.heads.is_multiple_of(batch * heads) && (rows == 1 || rows == self.queries) && columns == self.keys
+        };
+        match mask.map(mask_sizes).is_none_or(fits) {
+            true => Ok(()),
+            false => Err(Error::invalid("mask", "does not broadcast to the scores")),
+        }
+    }
+
+    pub fn out_shape(self) -> [usize; 3] {
+        [self.heads, self.queries, self.width]
+    }
+}
+
+/// The mask's sizes by batch, head, query and key.
+pub fn mask_sizes(mask: &Meta) -> [usize; 4] {
+    core::array::from_fn(|dim| (dim + mask.rank()).checked_sub(4).map_or(1, |dim| mask.size(dim)))
 }
 
 /// The tensor that `value` is a copy of, with its leading dims perhaps regrouped.

@@ -10,7 +10,7 @@ mod convolution;
 mod general;
 mod matrix;
 
-pub use attention::{Attention, origin};
+pub use attention::{Attention, AttentionSizes, mask_sizes, origin};
 pub use convolution::{Chain, ConstantConvolution};
 pub use general::{copy, drop_copies, evaluate_constants, remove_unread, reshape};
 pub use matrix::ConstantProduct;

@@ -1,8 +1,9 @@
 //! Attention, a few queries at a time, so that the scores never leave the cache.
 
 use rushlight_runtime::internal::ops::require_same_shape;
+use rushlight_runtime::internal::patterns::{AttentionSizes as Sizes, mask_sizes};
 use rushlight_runtime::internal::{Scratch, Step, Threads, Walk, glue};
-use rushlight_runtime::{Context, DType, Error, Kernel, Meta, Param, Result, Schema, ScratchSize, Tensor, Value};
+use rushlight_runtime::{Context, DType, Error, Kernel, Param, Result, Schema, ScratchSize, Tensor, Value};
 
 use super::{F32, OUT, bytes_for_floats, int, take_floats, tensor};
 use crate::cast::Reader;
@@ -68,37 +69,20 @@ impl<'a> Matrices<'a> {
     }
 }
 
-/// `heads` products of `[queries, depth]`, `[depth, keys]` and `[keys, width]`.
-#[derive(Clone, Copy)]
-struct Sizes {
-    heads: usize,
-    queries: usize,
-    depth: usize,
-    keys: usize,
-    width: usize,
+/// The floats of packed keys, packed values, scaled queries and scores.
+fn buffers(sizes: Sizes) -> [usize; 4] {
+    let [keys, values] = [(sizes.keys, sizes.depth), (sizes.width, sizes.keys)]
+        .map(|(columns, depth)| Packed::<f32>::len(columns, depth).max(PANEL));
+    [keys, values, sizes.depth.saturating_mul(QUERIES), sizes.keys.saturating_mul(QUERIES)]
 }
 
-impl Sizes {
-    /// The floats of packed keys, packed values, scaled queries and scores.
-    fn buffers(self) -> [usize; 4] {
-        let [keys, values] = [(self.keys, self.depth), (self.width, self.keys)]
-            .map(|(columns, depth)| Packed::<f32>::len(columns, depth).max(PANEL));
-        [keys, values, self.depth.saturating_mul(QUERIES), self.keys.saturating_mul(QUERIES)]
-    }
-
-    fn scratch(self) -> usize {
-        self.buffers().map(bytes_for_floats).into_iter().fold(0, usize::saturating_add)
-    }
-
-    fn threads(self, threads: Threads<'_>) -> Threads<'_> {
-        let sizes = [self.queries.max(8), self.keys, self.depth];
-        threads.for_cost(sizes.into_iter().fold(self.heads, usize::saturating_mul) / 2)
-    }
+fn scratch_per_thread(sizes: Sizes) -> usize {
+    buffers(sizes).map(bytes_for_floats).into_iter().fold(0, usize::saturating_add)
 }
 
-/// The mask's sizes by batch, head, query and key.
-fn mask_sizes(mask: &Meta) -> [usize; 4] {
-    core::array::from_fn(|dim| (dim + mask.rank()).checked_sub(4).map_or(1, |dim| mask.size(dim)))
+fn useful_threads(sizes: Sizes, threads: Threads<'_>) -> Threads<'_> {
+    let factors = [sizes.queries.max(8), sizes.keys, sizes.depth];
+    threads.for_cost(factors.into_iter().fold(sizes.heads, usize::saturating_mul) / 2)
 }
 
 struct Attention<'a> {
@@ -118,13 +102,10 @@ fn check(context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<Scratc
     if ![keys, values].iter().all(|shared| sizes.heads.is_multiple_of(shared.batch.count())) {
         return Err(Error::invalid("queries", "has {} heads, which the keys and values don't divide").with(sizes.heads));
     }
-    if let Some([batch, heads, rows, columns]) = mask.map(|mask| mask_sizes(mask))
-        && !(sizes.heads.is_multiple_of(batch * heads) && (rows == 1 || rows == sizes.queries) && columns == sizes.keys)
-    {
-        return Err(Error::invalid("mask", "does not broadcast to the scores"));
-    }
-    out.prepare(DType::F32, &[sizes.heads, sizes.queries, sizes.width])?;
-    Ok(ScratchSize::new(sizes.scratch(), sizes.scratch().saturating_mul(sizes.threads(context.threads()).count())))
+    sizes.check_mask(mask.map(|mask| mask.meta()))?;
+    out.prepare(DType::F32, &sizes.out_shape())?;
+    let (each, threads) = (scratch_per_thread(sizes), useful_threads(sizes, context.threads()));
+    Ok(ScratchSize::new(each, each.saturating_mul(threads.count())))
 }
 
 fn run<const GUARDED: bool>(context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<()> {
@@ -154,8 +135,8 @@ impl<'a> Attention<'a> {
             out.fill(0.0);
             return Ok(());
         }
-        let (threads, scratch) = (self.sizes.threads(context.threads()), context.scratch());
-        let threads = threads.at_most(scratch.remaining() / self.sizes.scratch());
+        let (threads, scratch) = (useful_threads(self.sizes, context.threads()), context.scratch());
+        let threads = threads.at_most(scratch.remaining() / scratch_per_thread(self.sizes));
         let is_even = heads.is_multiple_of(threads.count()) || queries <= FEW_QUERIES;
         let rows = if is_even { queries } else { queries.div_ceil(threads.count()) };
         let parts = out.chunks_mut(queries * width).enumerate().flat_map(|(head, out)| {
@@ -169,7 +150,7 @@ impl<'a> Attention<'a> {
     /// Fills `out` for a head's queries from `first` on.
     fn attend(&self, mut scratch: Scratch<'_>, head: usize, first: usize, out: &mut [f32]) -> Result<()> {
         let Sizes { heads, queries, depth, keys, width } = self.sizes;
-        let [key_room, value_room, scaled, scores] = self.sizes.buffers().map(|len| take_floats(&mut scratch, len));
+        let [key_room, value_room, scaled, scores] = buffers(self.sizes).map(|len| take_floats(&mut scratch, len));
         let (scaled, scores, scale) = (scaled?, scores?, self.scale.elements::<f32>().first().copied().unwrap_or(1.0));
         let all_queries = self.queries.matrix(head, heads, self.queries.rows, self.queries.columns)?;
         let mut all_keys = Factor::new(&self.keys, head, heads, key_room?, queries > FEW_QUERIES)?;

@@ -3,10 +3,10 @@
 
 use super::frame::Frame;
 use super::io::input_name;
-use super::values::{View, wrong_kind};
+use super::values::View;
 use super::{Executor, Outputs, Step, past_limit, view_made};
 use crate::program::file::{Indices, Place, Slot, TensorSlot, to_index};
-use crate::{DType, Device, Kernel, Meta, Registry, Result, Scalar, Tensor, Value};
+use crate::{Device, Kernel, Meta, Registry, Result, Tensor, Value};
 
 /// Where the memory plan puts a tensor.
 #[derive(Clone, Copy)]
@@ -135,18 +135,14 @@ impl<'m> Executor<'m> {
             Step::Call { kernel, args, .. } => {
                 call(kernel, args, frame, remote).map_err(|error| error.in_operator(kernel.schema()))?;
             }
-            Step::Move { from, to } => match *frame.values.get(from as usize)? {
-                Slot::Tensor(source) => assign(frame, from as usize, to as usize, &frame.values.meta(&source), remote)?,
-                plain => frame.values.set(to as usize, plain),
-            },
+            Step::Move { from, to } => {
+                if let Some(tensor) = frame.values.move_unless_tensor(from as usize, to as usize)? {
+                    assign(frame, from as usize, to as usize, &tensor, remote)?;
+                }
+            }
             Step::JumpFalse { condition, destination } => {
-                let holds = match frame.values.get(condition as usize)? {
-                    Slot::Scalar(Scalar::Bool(holds)) => *holds,
-                    Slot::Tensor(tensor) if tensor.dtype == DType::Bool => {
-                        remote.holds(&frame.values.view().site(tensor))?
-                    }
-                    _ => return Err(wrong_kind(condition as usize).into()),
-                };
+                let holds =
+                    frame.values.holds(condition as usize, |flags| remote.holds(&frame.values.view().site(flags)))?;
                 return Ok((!holds).then_some(destination as usize));
             }
             Step::Nothing => {}
