@@ -5,6 +5,7 @@ use rushlight::{DType, DTypeSet, MemoryFormat, OwnedTensor, Param, ParamRole, Pa
 use serde_json::Value as Json;
 
 use crate::formats::literal;
+use crate::memory;
 
 pub enum Argument {
     None,
@@ -84,7 +85,7 @@ impl Argument {
                 let optional = param.kind() == ParamType::OptionalTensors;
                 let item = |item| if optional && literal::is_none(item) { Ok(None) } else { tensor(item).map(Some) };
                 let items = json.as_array().ok_or_else(|| expected("a list of tensors", json))?;
-                Self::Tensors(items.iter().map(item).collect::<Result<_>>()?)
+                Self::Tensors(memory::collect(items.iter().map(item))?)
             }
             ParamType::Scalar => Self::Scalar(literal::number(json)?),
             ParamType::Int => Self::Scalar(int(json)?.into()),

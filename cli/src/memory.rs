@@ -10,8 +10,8 @@ use anyhow::{Result, bail};
 /// Less than this is taken without asking, and so is kept spare.
 const WORTH_ASKING: usize = 16 << 20;
 
-/// What has been let through since the last time of asking.
-static UNASKED: AtomicUsize = AtomicUsize::new(0);
+/// What has been let through since the last time of asking. Nothing is known to be spare before the first.
+static UNASKED: AtomicUsize = AtomicUsize::new(WORTH_ASKING - (1 << 20));
 
 /// A refusal by [`require`].
 #[derive(Debug)]
@@ -44,6 +44,16 @@ pub fn require(bytes: usize) -> Result<()> {
 /// The same for several parts together.
 pub fn require_all(parts: impl IntoIterator<Item = usize>) -> Result<()> {
     require(parts.into_iter().fold(0, usize::saturating_add))
+}
+
+/// A list of `items` that has its memory before they take theirs.
+pub fn collect<T>(items: impl ExactSizeIterator<Item = Result<T>>) -> Result<Vec<T>> {
+    require(items.len().saturating_mul(size_of::<T>()))?;
+    let mut list = Vec::with_capacity(items.len());
+    for item in items {
+        list.push(item?);
+    }
+    Ok(list)
 }
 
 fn free() -> Option<u64> {

@@ -88,6 +88,12 @@ fn results_that_are_too_large_to_hold_or_to_print_are_refused() {
     let call = |line: &str| capped(Path::new("."), &format!("call {line} --threads 1"));
     assert_refused(call("full size=[200000000] fill_value=1.0"), "bytes of memory");
     assert_refused(call("full size=[45000000] fill_value=1.0 --json"), "bytes of memory");
+    let split = |len: usize| {
+        let file = [npy_header(&format!("({len},)"), 100), vec![0; len]].concat();
+        with_file("x.npy", &file, "call split_copy self=x.npy split_size=1")
+    };
+    assert_refused(split(1 << 20), "bytes of memory");
+    assert_refused(split((1 << 20) + 1), "at most 1048576 tensors");
 }
 
 #[test]

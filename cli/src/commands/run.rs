@@ -161,8 +161,8 @@ impl Options {
 /// Fails unless there is memory to run `method` as it is. Returns the bytes that it needs besides its arena and slots.
 fn require_memory(method: &Method<'_>) -> Result<usize> {
     memory::require_all([method.arena_bytes(), method.slot_bytes()])?;
-    let slots = &mut vec![MaybeUninit::uninit(); method.slot_bytes()];
-    let scratch = method.scratch_size(&rushlight::registry(), &mut rushlight::Context::new(), slots);
+    let slots = || vec![MaybeUninit::uninit(); method.slot_bytes()];
+    let scratch = method.scratch_size(&rushlight::registry(), &mut rushlight::Context::new(), &mut slots());
     let besides = output_bytes(method).saturating_add(scratch.unwrap_or_default().minimum());
     memory::require_all([method.arena_bytes(), method.slot_bytes(), besides]).map(|()| besides)
 }

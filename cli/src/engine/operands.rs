@@ -1,6 +1,6 @@
 //! A call's tensors on the device, and the boxed values that view them.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use rushlight::{DType, Meta, OwnedTensor, Param, ParamRole, ParamType, Scalar, Tensor, TensorMut, Value};
 
 use super::device::Backend;
@@ -8,6 +8,9 @@ use super::slot::Slot;
 use super::{Output, shortfall};
 use crate::arguments::{Argument, Call, OutSpec};
 use crate::{host, memory};
+
+/// A view and its metadata, each in a list that has just doubled and is being moved.
+const BYTES_PER_VIEW: usize = 6 * size_of::<TensorMut<'_>>();
 
 pub struct Operands<'a> {
     call: &'a Call,
@@ -49,9 +52,9 @@ impl<'a> Operands<'a> {
                     Operand::Outputs(vec![Out { slot: Some(place(tensor)?), ..Out::new(&OutSpec::default()) }])
                 }
                 Argument::Tensor(tensor) => Operand::Inputs(vec![Some(place(tensor)?)]),
-                Argument::Tensors(list) => Operand::Inputs(
-                    list.iter().map(|item| item.as_ref().map(place).transpose()).collect::<Result<_>>()?,
-                ),
+                Argument::Tensors(list) => {
+                    Operand::Inputs(memory::collect(list.iter().map(|item| item.as_ref().map(place).transpose()))?)
+                }
                 Argument::Out(_) if param.kind() == ParamType::Scalar => Operand::Number(Scalar::Int(0)),
                 Argument::Out(spec) => Operand::Outputs(vec![Out::new(spec)]),
                 Argument::Outs(_, specs) => Operand::Outputs(specs.iter().flatten().map(Out::new).collect()),
@@ -68,6 +71,7 @@ impl<'a> Operands<'a> {
 
     /// Lends the operands to `run` as boxed values, and notes the shapes that it leaves.
     pub fn with_values<R>(&mut self, run: impl FnOnce(&mut [Value<'_, '_>]) -> rushlight::Result<R>) -> Result<R> {
+        memory::require(self.operands.iter().map(Operand::tensor_count).sum::<usize>() * BYTES_PER_VIEW)?;
         let (params, device) = (self.call.schema.params(), self.backend.device());
         let views = params.iter().zip(&mut self.operands).map(|(param, operand)| operand.views(param, device));
         let mut views = views.collect::<rushlight::Result<Vec<_>>>()?;
@@ -105,8 +109,6 @@ impl<'a> Operands<'a> {
     /// The same for a list of outputs whose length is ours to choose.
     pub fn grow_list(&mut self, error: &anyhow::Error) -> Result<bool> {
         const MAX_LIST: usize = 1 << 20;
-        /// An output, its views and its result, besides their data.
-        const BYTES_EACH: usize = 2048;
         let has_list = self.call.arguments.iter().any(|argument| matches!(argument, Argument::Outs(_, None)));
         let Some((name, needed)) = shortfall(error).filter(|_| has_list) else { return Ok(false) };
         ensure!(
@@ -114,7 +116,7 @@ impl<'a> Operands<'a> {
             "{}: `{name}` may have at most {MAX_LIST} tensors, but needs {needed}",
             self.name()
         );
-        memory::require(needed * BYTES_EACH)?;
+        memory::require(needed * size_of::<Out>())?;
         Ok(self.call.arguments.iter().zip(&mut self.operands).any(|(argument, operand)| {
             let Argument::Outs(spec, None) = argument else { return false };
             *operand = Operand::Outputs((0..needed).map(|_| Out::new(spec)).collect());
@@ -126,9 +128,9 @@ impl<'a> Operands<'a> {
         let mut outputs = Vec::new();
         for (param, operand) in self.call.schema.params().iter().zip(&self.operands) {
             let tensors = match operand {
-                Operand::Outputs(outs) => {
-                    outs.iter().flat_map(|out| &out.slot).map(Slot::read).collect::<Result<_>>()?
-                }
+                Operand::Outputs(outs) => memory::collect(
+                    outs.iter().map(|out| out.slot.as_ref().context("an output has no memory")?.read()),
+                )?,
                 Operand::Number(number) => vec![host::from_scalar(*number)?],
                 _ => continue,
             };
@@ -184,6 +186,14 @@ impl Out {
 }
 
 impl Operand {
+    fn tensor_count(&self) -> usize {
+        match self {
+            Self::Inputs(slots) => slots.len(),
+            Self::Outputs(outs) => outs.len(),
+            Self::Plain | Self::Number(_) => 0,
+        }
+    }
+
     fn views(&mut self, param: &Param, device: rushlight::Device) -> rushlight::Result<Views<'_>> {
         Ok(match self {
             Self::Plain => Views::Plain,

@@ -55,7 +55,11 @@ pub fn encode_tensor(tensor: &Tensor<'_>) -> Result<Json> {
 pub fn encode_outputs(outputs: &[Output]) -> Result<Json> {
     let encode = |output: &Output| {
         let mut tensors = output.tensors.iter().map(|tensor| encode_tensor(&tensor.as_tensor()));
-        let json = if output.is_list { tensors.collect() } else { tensors.next().unwrap_or(Ok(Json::Null)) };
+        let json = if output.is_list {
+            memory::collect(tensors).map(Json::Array)
+        } else {
+            tensors.next().unwrap_or(Ok(Json::Null))
+        };
         Ok((output.name.to_owned(), json?))
     };
     outputs.iter().map(encode).collect()
