@@ -17,12 +17,14 @@ impl<'m> Graph<'m> {
         let args = self.pool.collect(args.iter().map(|&arg| Ok((arg as u32).to_le_bytes())))?;
         *self.executor.steps.get_mut(node).ok_or(Damaged)? = Step::Call { kernel, args, is_plain: false };
         self.note_late_reads(node);
+        self.is_surveyed = false;
         Ok(())
     }
 
     /// Removes a node whose work another has taken over.
     pub fn remove(&mut self, node: usize) {
         self.executor.steps.get_mut(node).into_iter().for_each(|step| *step = Step::Nothing);
+        self.is_surveyed = false;
     }
 
     /// Removes the nodes that `is_pure` and that write only tensors which nothing reads.
@@ -47,7 +49,7 @@ impl<'m> Graph<'m> {
                     value = if facts.source == value { usize::MAX } else { facts.source };
                 }
             });
-            self.executor.steps[node] = Step::Nothing;
+            self.remove(node);
         }
         self.survey();
     }
@@ -66,7 +68,7 @@ impl<'m> Graph<'m> {
             // Until the next survey, its list lacks the readers of the view.
             let (end, owner) = (self.nodes().end, &mut self.facts[self.owner(from)]);
             (owner.is_shared, owner.last_reader) = (true, end);
-            self.executor.steps[node] = Step::Nothing;
+            self.remove(node);
         }
     }
 
@@ -144,7 +146,7 @@ impl<'m> Graph<'m> {
             call(kernel, args, frame, &mut Context::new()).map_err(|error| error.at_instruction(node))?;
         }
         self.executor.values.set(value, Slot::Tensor(out.at(Place::Constant(bytes.unwrap_or_default()))));
-        self.executor.steps[node] = Step::Nothing;
+        self.remove(node);
         Ok(())
     }
 

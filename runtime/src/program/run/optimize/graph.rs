@@ -24,6 +24,8 @@ pub struct Graph<'m> {
     pub(super) facts: &'m mut [Facts],
     pub(super) reads: &'m mut [Read<'m>],
     pub(super) read_count: usize,
+    /// Whether no node has changed since the last survey.
+    pub(super) is_surveyed: bool,
     pub(super) effort: Effort,
     /// What is left of the buffer for constants, unless only its size is wanted.
     pub(super) constants: Option<&'m mut [u8]>,
@@ -63,6 +65,7 @@ impl<'m> Graph<'m> {
             facts,
             reads,
             read_count: 0,
+            is_surveyed: false,
             effort,
             constants,
             constant_bytes: 0,

@@ -72,6 +72,9 @@ impl Graph<'_> {
 
     /// Counts the readers and writers again. Edits don't, so call this between rules.
     pub fn survey(&mut self) {
+        if core::mem::replace(&mut self.is_surveyed, true) {
+            return;
+        }
         for facts in self.facts.iter_mut().take(self.next_value) {
             *facts = Facts { producer: None, reads: 0, first_read: 0, last_reader: 0, is_shared: false, ..*facts };
         }
