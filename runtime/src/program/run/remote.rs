@@ -135,11 +135,10 @@ impl<'m> Executor<'m> {
             Step::Call { kernel, args, .. } => {
                 call(kernel, args, frame, remote).map_err(|error| error.in_operator(kernel.schema()))?;
             }
-            Step::Move { from, to } => {
-                if let Some(tensor) = frame.values.move_unless_tensor(from as usize, to as usize)? {
-                    assign(frame, from as usize, to as usize, &tensor, remote)?;
-                }
-            }
+            Step::Move { from, to } => match *frame.values.get(from as usize)? {
+                Slot::Tensor(source) => assign(frame, from as usize, to as usize, &frame.values.meta(&source), remote)?,
+                plain => frame.values.set(to as usize, plain),
+            },
             Step::JumpFalse { condition, destination } => {
                 let holds =
                     frame.values.holds(condition as usize, |flags| remote.holds(&frame.values.view().site(flags)))?;
