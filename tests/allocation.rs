@@ -99,5 +99,5 @@ fn nothing_allocates() {
 
     let pool = ThreadPool::new(2).unwrap();
     // A pool's threads allocate as they start, whenever that is, so any one clean round proves the point.
-    assert!((0..20).any(|_| calls(Context::new().with_parallel(&pool)) == 0));
+    assert!(pool.install(|| (0..20).any(|_| calls(Context::new().with_parallel(&pool)) == 0)));
 }

@@ -42,7 +42,7 @@ static int header_number(FILE *stream) {
 static rushlight_tensor read_pgm(const char *path, int *white) {
     FILE *stream = fopen(path, "rb");
     if (stream == NULL) fail(path, "can't be opened");
-    bool is_pgm = fgetc(stream) == 'P' && fgetc(stream) == '5';
+    int is_pgm = fgetc(stream) == 'P' && fgetc(stream) == '5';
     int width = header_number(stream), height = header_number(stream);
     *white = header_number(stream);
     if (!is_pgm || fgetc(stream) == EOF || width < 1 || height < 1 || *white < 1 || *white > 255) {

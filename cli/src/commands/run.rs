@@ -69,7 +69,8 @@ struct Results {
 pub fn run(options: &Options, stdout: &mut dyn Write) -> Result<()> {
     let settings = options.place.settings();
     let pool = (settings.threads != 1).then(|| ThreadPool::new(settings.threads)).transpose()?;
-    let results = options.files.open(|program| options.execute(&program, pool.as_ref()))?;
+    let execute = || options.files.open(|program| options.execute(&program, pool.as_ref()));
+    let results = pool.as_ref().map_or_else(execute, |pool| pool.install(execute))?;
     if options.profile {
         let runs = if results.times.is_empty() { results.calls.len() } else { results.times.len() };
         results.profile.print(runs, &mut std::io::stderr())?;
