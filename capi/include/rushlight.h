@@ -332,7 +332,7 @@ typedef struct rushlight_kernel {
 // A `.pte` or `.ptd` file is damaged, or asks for something impossible.
 #define RUSHLIGHT_ERROR_PROGRAM 8
 
-// A run reached its limit on instructions.
+// A program is past a stated limit, or a run reached its limit on instructions.
 #define RUSHLIGHT_ERROR_LIMIT 9
 
 // A bug in Rushlight.

@@ -28,7 +28,7 @@ pub const RUSHLIGHT_ERROR_REGISTRY: rushlight_status = 6;
 pub const RUSHLIGHT_ERROR_DEVICE: rushlight_status = 7;
 /// A `.pte` or `.ptd` file is damaged, or asks for something impossible.
 pub const RUSHLIGHT_ERROR_PROGRAM: rushlight_status = 8;
-/// A run reached its limit on instructions.
+/// A program is past a stated limit, or a run reached its limit on instructions.
 pub const RUSHLIGHT_ERROR_LIMIT: rushlight_status = 9;
 /// A bug in Rushlight.
 pub const RUSHLIGHT_ERROR_INTERNAL: rushlight_status = 10;
