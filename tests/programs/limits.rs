@@ -129,16 +129,25 @@ fn data_file(weights: impl Iterator<Item = usize>) -> Vec<u8> {
     file.finished_data().to_vec()
 }
 
+fn external_weight(file: &mut File<'_>, name: &str, weight: usize) -> Table {
+    let fields = [(1, text(file, name)), (2, Field::Byte(1))];
+    let mut fields = vec![(9, Field::Offset(table(file, &fields).value()))];
+    fields.extend([0, 2, 3].into_iter().zip(shape(file, weight)));
+    variant(file, 5, &fields)
+}
+
+#[test]
+fn a_weights_name_is_limited() {
+    assert_method_limit(1024, "bytes", |file, len| {
+        let weight = external_weight(file, &"w".repeat(len), 0);
+        vec![(2, vector(file, &[weight]))]
+    });
+}
+
 /// How many of the first `count` weights the data files lack.
 fn lacking(count: usize, data: &[&[u8]]) -> Result<usize> {
     let file = program(1, 0, |file| {
-        let tensor = |weight: usize| {
-            let fields = [(1, text(file, &weight.to_string())), (2, Field::Byte(1))];
-            let mut fields = vec![(9, Field::Offset(table(file, &fields).value()))];
-            fields.extend([0, 2, 3].into_iter().zip(shape(file, weight)));
-            variant(file, 5, &fields)
-        };
-        let tensors: Vec<_> = (0..count).map(tensor).collect();
+        let tensors: Vec<_> = (0..count).map(|weight| external_weight(file, &weight.to_string(), weight)).collect();
         vec![(2, vector(file, &tensors))]
     });
     let mut missing = 0;

@@ -1,21 +1,25 @@
 //! `rushlight run`
 
+mod further_calls;
+mod inputs;
+mod needs;
+mod profile;
+
 use std::io::Write;
-use std::mem::MaybeUninit;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail};
-use rushlight::{
-    Device, Meta, Method, Model, OPTIMIZER, Observer, Output, OwnedTensor, Port, Program, Scalar, ThreadPool, Value,
-};
+use anyhow::{Context, Result};
+use further_calls::FurtherCalls;
+use inputs::Inputs;
+use needs::{output_bytes, require_memory, require_memory_to_optimize};
+use profile::Profile;
+use rushlight::{Device, Model, Observer, Output, OwnedTensor, Port, Program, ThreadPool};
 
-use super::further_calls::FurtherCalls;
-use super::profile::Profile;
 use super::{ProgramFiles, Report, Where};
 use crate::engine::BYTES_PER_TIME;
-use crate::engine::device::{Backend, Memory, host_instructions};
-use crate::formats::{files, literal, print, wire};
+use crate::engine::device::{Backend, host_instructions};
+use crate::formats::{files, print, wire};
 use crate::{host, memory};
 
 #[derive(clap::Args)]
@@ -46,17 +50,6 @@ pub struct Options {
     place: Where,
     #[command(flatten)]
     report: Report,
-}
-
-/// One call's inputs.
-struct Inputs(Vec<Input>);
-
-enum Input {
-    /// On the device that runs the method.
-    Tensor(Box<(Meta, Memory)>),
-    Scalar(Scalar),
-    Str(String),
-    None,
 }
 
 #[derive(Default)]
@@ -156,71 +149,5 @@ impl Options {
             }
         }
         Ok(())
-    }
-}
-
-/// Fails unless there is memory to run `method` as it is. Returns the bytes that it needs besides its arena and slots.
-fn require_memory(method: &Method<'_>) -> Result<usize> {
-    memory::require_all([method.arena_bytes(), method.slot_bytes()])?;
-    let slots = || vec![MaybeUninit::uninit(); method.slot_bytes()];
-    let scratch = method.scratch_size(&rushlight::registry(), &mut rushlight::Context::new(), &mut slots());
-    let besides = output_bytes(method).saturating_add(scratch.unwrap_or_default().minimum());
-    memory::require_all([method.arena_bytes(), method.slot_bytes(), besides]).map(|()| besides)
-}
-
-/// Packed weights and evaluated constants may be many times the size of the file.
-fn require_memory_to_optimize(method: &Method<'_>, besides: usize) -> Result<()> {
-    let slot_bytes = OPTIMIZER.slot_bytes(method);
-    memory::require(slot_bytes)?;
-    let size = OPTIMIZER.size(method, &rushlight::registry(), &mut vec![MaybeUninit::uninit(); slot_bytes])?;
-    memory::require_all([slot_bytes, size.arena_bytes(), size.constant_bytes(), besides])
-}
-
-fn output_bytes(method: &Method<'_>) -> usize {
-    method.outputs().filter_map(|port| port.meta()).map(|meta| meta.nbytes()).fold(0, usize::saturating_add)
-}
-
-impl Inputs {
-    /// Inputs past the method's are read as tensors, and left for it to refuse.
-    fn read(texts: &[String], ports: &[Port<'_>], backend: &Backend) -> Result<Self> {
-        let read = |(position, text): (usize, &String)| Input::read(text, ports.get(position), backend);
-        texts.iter().enumerate().map(read).collect::<Result<_>>().map(Self)
-    }
-
-    fn lend<R>(&self, work: impl FnOnce(&[Value<'_, '_>]) -> R) -> Result<R> {
-        let views = self.0.iter().map(|input| match input {
-            Input::Tensor(placed) => placed.1.tensor(placed.0, 0..placed.0.nbytes()).map(Some),
-            _ => Ok(None),
-        });
-        let views = views.collect::<Result<Vec<_>, _>>()?;
-        let values = self.0.iter().zip(&views).map(|(input, view)| match input {
-            Input::Scalar(number) => (*number).into(),
-            Input::Str(text) => Value::Str(text),
-            Input::Tensor(_) | Input::None => view.as_ref().into(),
-        });
-        Ok(work(&values.collect::<Vec<_>>()))
-    }
-}
-
-impl Input {
-    fn read(text: &str, port: Option<&Port<'_>>, backend: &Backend) -> Result<Self> {
-        let is_file = files::names_tensor(text) || std::path::Path::new(text).exists();
-        let tensor = || if is_file { files::read(text) } else { literal::tensor(&literal::parse(text)?) };
-        let place = |tensor: OwnedTensor| anyhow::Ok(Self::Tensor(Box::new((*tensor, backend.adopt(tensor)?))));
-        Ok(match port.map(|port| (port.meta(), port.scalar())) {
-            Some((None, Some(_))) if is_file => match tensor()? {
-                tensor if tensor.numel() == 1 => Self::Scalar(host::read_number(tensor.dtype(), tensor.bytes())),
-                tensor => bail!("{text}: holds {}, but the input is a single number", *tensor),
-            },
-            Some((None, Some(_))) => Self::Scalar(literal::number(&literal::parse(text)?)?),
-            Some((None, None)) if text == "None" => Self::None,
-            Some((None, None)) => Self::Str(text.into()),
-            // Files are in C order, whatever the method's, and an unplanned input is read where it lies.
-            Some((Some(meta), _)) if !meta.is_contiguous() => match tensor()? {
-                tensor if tensor.rank() != meta.rank() => place(tensor)?,
-                tensor => place(OwnedTensor::reordered(&tensor.as_tensor(), meta.dim_order())?)?,
-            },
-            _ => place(tensor()?)?,
-        })
     }
 }
