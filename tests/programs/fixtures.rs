@@ -35,7 +35,8 @@ const DATA: &str = "tests/programs/data";
 impl Fixture {
     pub fn named(name: &str) -> Self {
         let folder = Path::new(DATA).join(name);
-        let read = |file: &str| std::fs::read(folder.join(file)).unwrap();
+        let read =
+            |file: &str| std::fs::read(folder.join(file)).unwrap_or_else(|error| panic!("{name}/{file}: {error}"));
         let read_aligned = |file: &str| OwnedTensor::new(&read(file), &[read(file).len()]).unwrap();
         let manifest: Manifest = serde_json::from_slice(&read("manifest.json")).unwrap();
         let (pte, ptd) = (read_aligned("model.pte"), manifest.data.as_deref().map(read_aligned));

@@ -11,6 +11,7 @@ use rushlight::{
 };
 
 use crate::fixtures::{Fixture, aligned};
+use crate::random::can_fuse;
 use crate::results::run;
 
 /// Loads `method` into exactly the memory that it asks for, less `shortfall` bytes of constants.
@@ -99,7 +100,7 @@ fn the_rules_fire() {
         with_executor(&method, 0, count).unwrap();
         writeln!(summary, "{}, of {} instructions: {counts:#?}", fixture.name, method.instruction_count()).unwrap();
     }
-    insta::assert_snapshot!(summary);
+    insta::assert_snapshot!(if can_fuse() { "the_rules_fire" } else { "the_rules_fire_without_vectors" }, summary);
 }
 
 #[test]

@@ -32,7 +32,7 @@ fn check(network: fn(u64) -> Builder, seeds: Range<u64>, expected: &[&str]) {
 }
 
 /// The fused kernels need AVX2 or NEON.
-fn can_fuse() -> bool {
+pub fn can_fuse() -> bool {
     cfg_select! {
         target_arch = "x86_64" => is_x86_feature_detected!("avx2"),
         _ => cfg!(target_arch = "aarch64"),
