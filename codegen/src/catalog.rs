@@ -24,6 +24,7 @@ const FAMILIES: &[(&str, &str)] = families!(
     cortex_m,
     distance,
     factory,
+    fused,
     indexing,
     matrix,
     normalization,
@@ -140,6 +141,11 @@ impl Operator {
         };
         let signature = Signature::new(schema, DTypes::parse(&raw.dtypes)?, raw.any_dim_order.as_ref())?;
         Ok(Self { signature: Signature { primary, ..signature }, family, check, checks_data: raw.checks_data })
+    }
+
+    /// Whether only the graph compiler calls it.
+    pub fn is_internal(&self) -> bool {
+        self.family == "fused"
     }
 
     pub fn schema(&self) -> &Schema {

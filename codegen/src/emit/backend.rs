@@ -100,9 +100,10 @@ fn typed_fn(operator: &Operator) -> String {
     let params = schema.params.iter().map(|param| format!("{}: {}", rust_param_name(param), rust_type(param)));
     let params = join(params, ", ");
     format!(
-        "#[doc = {doc:?}]\n#[inline]\npub fn {name}{lifetime}(context: &mut rt::Context<'_>, {params}) -> rt::Result<()> {{
+        "#[doc = {doc:?}]\n{hidden}#[inline]\npub fn {name}{lifetime}(context: &mut rt::Context<'_>, {params}) -> rt::Result<()> {{
     const {{ {entry} }}.call(context, &mut [{values}])\n}}\n",
         doc = format!("`{}`", schema.text),
+        hidden = if operator.is_internal() { "#[doc(hidden)]\n" } else { "" },
         name = schema.rust_name(),
         lifetime = if params.contains("'m") { "<'m>" } else { "" },
         entry = full_entry(operator),

@@ -25,7 +25,7 @@ full schemas. [Semantics](semantics.md) has the rules that they share.
 pub fn operator_page(backends: &[Backend]) -> Result<String, Error> {
     let catalog = Catalog::load()?;
     let mut families = BTreeMap::<_, String>::new();
-    for operator in catalog.operators() {
+    for operator in catalog.operators().filter(|operator| !operator.is_internal()) {
         families.entry(operator.family).or_default().push_str(&row(operator, backends));
     }
     let section = |(family, rows)| {

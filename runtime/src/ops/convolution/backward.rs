@@ -28,7 +28,8 @@ pub fn convolution_backward_out<'a>(
     grad_bias: &mut TensorMut<'_>,
 ) -> Result<ConvolutionBackward<'a>> {
     require_dtype("input", input, DTypeSet::of(&[grad_output.dtype()]))?;
-    let forward = Convolution::new(input, weight, [stride, padding, dilation, output_padding], transposed, groups)?;
+    let forward =
+        Convolution::new(input, weight, [stride, padding, padding, dilation, output_padding], transposed, groups)?;
     require_same_shape("grad_output", grad_output.shape(), &forward.out_shape)?;
     let Ok(wanted) = <[bool; 3]>::try_from(output_mask) else {
         return Err(Error::invalid("output_mask", "has {} items, but must have 3").with(output_mask.len()));

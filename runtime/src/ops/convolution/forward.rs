@@ -24,10 +24,11 @@ pub struct Convolution<'a> {
 }
 
 impl<'a> Convolution<'a> {
-    pub(super) fn new(
+    /// `padding_after` is the padding at the far end of each dim. It shows only in `out_shape`.
+    pub(in crate::ops) fn new(
         input: &'a Tensor<'a>,
         weight: &'a Tensor<'a>,
-        [stride, padding, dilation, output_padding]: [&[i64]; 4],
+        [stride, padding, padding_after, dilation, output_padding]: [&[i64]; 5],
         transposed: bool,
         groups: i64,
     ) -> Result<Self> {
@@ -49,12 +50,13 @@ impl<'a> Convolution<'a> {
                 padding: to_size("padding", item("padding", padding)?)?,
                 dilation: to_positive("dilation", item("dilation", dilation)?)?,
             };
+            let after = to_size("padding_after", item("padding_after", padding_after)?)?;
             let extra = to_size("output_padding", item("output_padding", output_padding)?)?;
             if weight.size(dim + 2) == 0 || input.size(dim + 2) == 0 && input.size(0) > 0 && input.size(1) > 0 {
                 let name = if weight.size(dim + 2) == 0 { "weight" } else { "input" };
                 return Err(Error::invalid(name, "must not be empty in dim {}").with(dim + 2));
             }
-            out_shape[dim + 2] = slide.out_size(dim + 2, input, weight, transposed.then_some(extra))?;
+            out_shape[dim + 2] = slide.out_size(dim + 2, input, weight, after, transposed.then_some(extra))?;
         }
         Ok(Self { input, weight, bias: None, slides, transposed, groups, out_shape })
     }
@@ -77,9 +79,16 @@ fn out_channels(input: &Meta, weight: &Meta, transposed: bool, groups: usize) ->
 
 impl Slide {
     /// `output_padding` is given for a transposed convolution.
-    fn out_size(self, dim: usize, input: &Meta, weight: &Meta, output_padding: Option<usize>) -> Result<usize> {
+    fn out_size(
+        self,
+        dim: usize,
+        input: &Meta,
+        weight: &Meta,
+        padding_after: usize,
+        output_padding: Option<usize>,
+    ) -> Result<usize> {
         let reach = (weight.size(dim) - 1).saturating_mul(self.dilation).saturating_add(1);
-        let (size, padding) = (input.size(dim), self.padding.saturating_mul(2));
+        let (size, padding) = (input.size(dim), self.padding.saturating_add(padding_after));
         let (span, spent) = match output_padding {
             None => (size.saturating_add(padding), reach),
             Some(extra) if extra >= self.stride.max(self.dilation) => {
@@ -115,7 +124,8 @@ pub fn convolution_out<'a>(
     groups: i64,
     out: &mut TensorMut<'_>,
 ) -> Result<Convolution<'a>> {
-    let plan = Convolution::new(input, weight, [stride, padding, dilation, output_padding], transposed, groups)?;
+    let plan =
+        Convolution::new(input, weight, [stride, padding, padding, dilation, output_padding], transposed, groups)?;
     if let Some(bias) = bias {
         require_dtype("bias", bias, DTypeSet::of(&[input.dtype()]))?;
         require_same_shape("bias", bias.shape(), &[plan.out_shape[1]])?;

@@ -1,0 +1,21 @@
+# What the graph compiler emits. These are internal: schemas and packed layouts may change in any release.
+
+- func: fused::attention.out(Tensor query, Tensor key, Tensor value, Tensor? mask, float scale, bool safe_softmax, *, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [float16, bfloat16, float32]
+  any_dim_order: true
+
+- func: fused::convolution.out(Tensor input, Tensor weight, int[] weight_size, int packing, Tensor? bias, int[] stride, int[] padding, int[] padding_after, int[] dilation, bool transposed, int[] output_padding, int groups, Tensor? residual, int[] steps, float[] constants, *, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [float16, bfloat16, float32]
+  any_dim_order: true
+
+- func: fused::elementwise.out(Tensor[] inputs, int[] steps, float[] constants, *, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [float16, bfloat16, float32]
+  any_dim_order: true
+
+- func: fused::linear.out(Tensor input, Tensor weight, int[] weight_size, int packing, Tensor? bias, Tensor? residual, int[] steps, float[] constants, *, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [float16, bfloat16, float32]
+  any_dim_order: [weight, bias]
+
+- func: fused::max_pool2d.out(Tensor self, int[] kernel_size, int[] stride, int[] padding, int[] dilation, bool ceil_mode, *, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [float16, bfloat16, float32]
+  any_dim_order: true

@@ -1,0 +1,26 @@
+//! The operators that the graph compiler emits. All compute in float32, whatever their tensors' dtype.
+
+mod attention;
+mod convolution;
+mod elementwise;
+mod epilogue;
+mod expression;
+mod linear;
+mod max_pool;
+mod weight;
+
+pub use attention::*;
+pub use convolution::*;
+pub use elementwise::*;
+pub use epilogue::Epilogue;
+pub use expression::*;
+pub use linear::*;
+pub use max_pool::*;
+pub use weight::{NOT_PACKED, PACKED_ALIGNMENT, Weight};
+
+use crate::ops::require_dtype;
+use crate::{DTypeSet, Meta, Result};
+
+fn require_same_dtype(name: &'static str, tensor: &Meta, first: &Meta) -> Result<()> {
+    require_dtype(name, tensor, DTypeSet::of(&[first.dtype()]))
+}
