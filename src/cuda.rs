@@ -13,7 +13,7 @@ use crate::{Method, Registry, Result};
 ///
 /// A model on a GPU runs them on the host, and copies their tensors there and back. Asking needs no GPU.
 pub fn host_instructions<'p>(method: &Method<'p>, registry: &Registry<'p>) -> Result<Vec<(usize, &'static str)>> {
-    let mut loaded = Loaded::new(method, registry, None)?;
+    let mut loaded = Loaded::new(method, registry)?;
     loaded.choose_cuda_kernels(registry);
     Ok(loaded.with(|executor| {
         let named =

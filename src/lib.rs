@@ -46,7 +46,7 @@ pub use model::{Model, ModelBuilder, ModelError, Output};
 #[cfg(feature = "alloc")]
 pub use owned::OwnedTensor;
 #[doc(inline)]
-pub use rushlight_kernels_portable::{KERNELS, OPTIMIZER, typed as ops};
+pub use rushlight_kernels_portable::{KERNELS, typed as ops};
 pub use rushlight_runtime::*;
 #[cfg(feature = "std")]
 pub use thread_pool::ThreadPool;

@@ -53,9 +53,6 @@ typedef struct rushlight_method rushlight_method;
 // An operator's kernel for one device. It lasts as long as its registry.
 typedef struct rushlight_operator rushlight_operator;
 
-// Rules that rewrite a method for speed as it is loaded.
-typedef struct rushlight_optimizer rushlight_optimizer;
-
 // The built-in operators and your own kernels, in your memory. There is nothing to destroy.
 typedef struct rushlight_registry rushlight_registry;
 
@@ -240,8 +237,8 @@ typedef struct rushlight_program {
     const char *method;
     // Where its operators are found, or NULL for the built-in ones.
     const struct rushlight_registry *registry;
-    // `rushlight_default_optimizer()`, or NULL to run each instruction as the file has it.
-    const struct rushlight_optimizer *optimizer;
+    // Non-zero makes `rushlight_method_create` run each instruction as the file has it, as `rushlight_method_load` does.
+    int no_optimize;
     // A run fails once it has executed this many instructions, so that a loop can't hang you. 0 means no limit.
     uint64_t instruction_limit;
 } rushlight_program;
@@ -258,10 +255,6 @@ typedef struct rushlight_memory {
     void *arena;
     // Its size.
     size_t arena_bytes;
-    // For the optimiser's packed weights, aligned to 16. 64 is faster.
-    void *constants;
-    // Its size, which is 0 without an optimiser.
-    size_t constant_bytes;
 } rushlight_memory;
 
 // What your kernel is called with.
@@ -524,9 +517,6 @@ rushlight_status rushlight_operator_requirements(const struct rushlight_operator
                                                  struct rushlight_requirements *requirements,
                                                  struct rushlight_error *error);
 
-// The optimiser that folds constants, fuses operators and packs weights. Its results differ by rounding.
-const struct rushlight_optimizer *rushlight_default_optimizer(void);
-
 // Copies the name of the program's method at `index` to `name`, cut to fit. Past the last it is an invalid argument.
 rushlight_status rushlight_program_method_name(const struct rushlight_program *program,
                                                size_t index,
@@ -539,7 +529,7 @@ rushlight_status rushlight_program_slot_bytes(const struct rushlight_program *pr
                                               size_t *slot_bytes,
                                               struct rushlight_error *error);
 
-// The second step: sets `memory`'s `arena_bytes` and `constant_bytes`, working in its slots. If operators, dtypes,
+// The second step: sets `memory`'s `arena_bytes`, working in its slots. If operators, dtypes,
 // delegates or weights are missing, the message names them all.
 rushlight_status rushlight_program_measure(const struct rushlight_program *program,
                                            struct rushlight_memory *memory,

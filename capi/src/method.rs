@@ -27,7 +27,7 @@ pub struct rushlight_method {
     /// Room for a run's inputs and outputs.
     pub(crate) operands: Pool<'static>,
     /// The memory that the caller lent it, which a run's tensors must keep out of.
-    pub(crate) claims: [Claim; 4],
+    pub(crate) claims: [Claim; 3],
 }
 
 #[allow(clippy::large_enum_variant, reason = "there may be no heap to box an executor on")]
@@ -54,10 +54,10 @@ impl rushlight_method {
     ) -> Result<()> {
         require_values("inputs", inputs, self.description.inputs().len())?;
         require_values("outputs", outputs, self.description.outputs().len())?;
-        let ([scratch, device_scratch], [slots, arena, constants, file]) = (lent.claims(), self.claims);
+        let ([scratch, device_scratch], [slots, arena, file]) = (lent.claims(), self.claims);
         scratch.require_apart(&self.claims)?;
         let arguments = iter::repeat(&INPUT).zip(inputs).chain(iter::repeat(&OUTPUT).zip(&*outputs));
-        let (count, others) = (inputs.len() + outputs.len(), [scratch, device_scratch, slots, arena, constants, file]);
+        let (count, others) = (inputs.len() + outputs.len(), [scratch, device_scratch, slots, arena, file]);
         // SAFETY: the contract.
         unsafe { require_arguments_apart(arguments, 2 * count, &others, self.operands.reborrow()) }?;
 

@@ -40,7 +40,7 @@ impl Owned {
             Some(gpu) => builder.gpu(&gpu.0),
             _ => builder,
         };
-        let mut model = builder.optimize(source.is_optimized()).build().map_err(|error| told(&error, message))?;
+        let mut model = builder.optimize(source.optimize).build().map_err(|error| told(&error, message))?;
         model.set_instruction_limit(source.instruction_limit);
         let operands = std::vec![MaybeUninit::uninit(); rushlight_method::operand_bytes(model.method())];
         Ok(Self { model, _data_files: data_files, _threads: threads, operands })
@@ -92,7 +92,7 @@ pub unsafe extern "C" fn rushlight_method_create(
                 description: *owned.as_ref().model.method(),
                 operands: Pool::new(&mut owned.as_mut().operands),
                 engine: Engine::Owned(owned),
-                claims: [Claim::default(), Claim::default(), Claim::default(), source.claim()],
+                claims: [Claim::default(), Claim::default(), source.claim()],
             })));
             Ok(())
         })

@@ -1,11 +1,11 @@
 //! Loading a program's method into the caller's memory.
 
-use core::ffi::{c_char, c_void};
+use core::ffi::{c_char, c_int, c_void};
 use core::mem::MaybeUninit;
 use core::ptr::NonNull;
 
 use rushlight::internal::Pool;
-use rushlight::{Error, ErrorKind, Executor, Method, Optimizer, Program, Registry, Result};
+use rushlight::{Error, ErrorKind, Method, Program, Registry, Result};
 
 use crate::claims::{Claim, require_all_apart};
 use crate::error::{Message, boundary, rushlight_error, rushlight_status};
@@ -21,12 +21,6 @@ pub struct rushlight_file {
     pub data: *const c_void,
     /// How many there are.
     pub bytes: usize,
-}
-
-/// Rules that rewrite a method for speed as it is loaded.
-pub struct rushlight_optimizer {
-    /// Reached only through here, so that firmware that never asks for the optimiser links none of it.
-    loader: &'static (dyn Loader + Sync),
 }
 
 /// Which method to load, and how. The files and the registry must last, unchanged, as long as the method is used.
@@ -45,8 +39,8 @@ pub struct rushlight_program {
     pub method: *const c_char,
     /// Where its operators are found, or NULL for the built-in ones.
     pub registry: *const rushlight_registry,
-    /// `rushlight_default_optimizer()`, or NULL to run each instruction as the file has it.
-    pub optimizer: *const rushlight_optimizer,
+    /// Non-zero makes `rushlight_method_create` run each instruction as the file has it, as `rushlight_method_load` does.
+    pub no_optimize: c_int,
     /// A run fails once it has executed this many instructions, so that a loop can't hang you. 0 means no limit.
     pub instruction_limit: u64,
 }
@@ -68,10 +62,6 @@ pub struct rushlight_memory {
     pub arena: *mut c_void,
     /// Its size.
     pub arena_bytes: usize,
-    /// For the optimiser's packed weights, aligned to 16. 64 is faster.
-    pub constants: *mut c_void,
-    /// Its size, which is 0 without an optimiser.
-    pub constant_bytes: usize,
 }
 
 // SAFETY: it starts with its size, and holds only integers and pointers.
@@ -79,79 +69,14 @@ unsafe impl Growable for rushlight_memory {}
 
 type Slots = &'static mut [MaybeUninit<u8>];
 
-/// A way to load a method.
-trait Loader {
-    fn slot_bytes(&self, method: &Method<'_>) -> usize;
-
-    /// The sizes of the arena and the constants.
-    fn sizes(&self, method: &Method<'static>, registry: &Registry<'static>, slots: Slots) -> Result<(usize, usize)>;
-
-    /// The arena is all zeros.
-    fn load(
-        &self,
-        method: &Method<'static>,
-        registry: &Registry<'static>,
-        slots: Slots,
-        arena_and_constants: [&'static mut [u8]; 2],
-    ) -> Result<Executor<'static>>;
-}
-
-struct Plain;
-
-impl Loader for Plain {
-    fn slot_bytes(&self, method: &Method<'_>) -> usize {
-        method.slot_bytes()
-    }
-
-    fn sizes(&self, method: &Method<'static>, _: &Registry<'static>, _: Slots) -> Result<(usize, usize)> {
-        Ok((method.arena_bytes(), 0))
-    }
-
-    fn load(
-        &self,
-        method: &Method<'static>,
-        registry: &Registry<'static>,
-        slots: Slots,
-        [arena, _]: [&'static mut [u8]; 2],
-    ) -> Result<Executor<'static>> {
-        method.load_zeroed(registry, arena, slots)
-    }
-}
-
-impl Loader for Optimizer {
-    fn slot_bytes(&self, method: &Method<'_>) -> usize {
-        self.slot_bytes(method)
-    }
-
-    fn sizes(&self, method: &Method<'static>, registry: &Registry<'static>, slots: Slots) -> Result<(usize, usize)> {
-        self.size(method, registry, slots).map(|size| (size.arena_bytes(), size.constant_bytes()))
-    }
-
-    fn load(
-        &self,
-        method: &Method<'static>,
-        registry: &Registry<'static>,
-        slots: Slots,
-        [arena, constants]: [&'static mut [u8]; 2],
-    ) -> Result<Executor<'static>> {
-        self.load_zeroed(method, registry, arena, slots, constants)
-    }
-}
-
-/// The optimiser that folds constants, fuses operators and packs weights. Its results differ by rounding.
-#[unsafe(no_mangle)]
-pub extern "C" fn rushlight_default_optimizer() -> *const rushlight_optimizer {
-    static DEFAULT: rushlight_optimizer = rushlight_optimizer { loader: &rushlight::OPTIMIZER };
-    &DEFAULT
-}
-
 /// A caller's program, once checked. Its lifetimes are the caller's promise.
 pub(crate) struct Source {
     file: NonNull<[u8]>,
     data_files: &'static [rushlight_file],
     pub method: &'static str,
     pub registry: Registry<'static>,
-    optimizer: Option<&'static rushlight_optimizer>,
+    #[cfg_attr(not(feature = "std"), expect(dead_code))]
+    pub optimize: bool,
     pub instruction_limit: u64,
 }
 
@@ -162,13 +87,12 @@ impl Source {
         // SAFETY: the caller's.
         unsafe {
             let given = Versioned::new("program", program)?.get();
-            let optimizer = (!given.optimizer.is_null()).then(|| pointer::checked("optimizer", given.optimizer));
             Ok(Self {
                 file: pointer::bytes("file", given.file.data, given.file.bytes)?,
                 data_files: pointer::span("data_files", given.data_files, given.data_file_count)?.as_ref(),
                 method: if given.method.is_null() { "forward" } else { pointer::text("method", given.method)? },
                 registry: registry::or_built_in(given.registry)?,
-                optimizer: optimizer.transpose()?.map(|optimizer| optimizer.as_ref()),
+                optimize: given.no_optimize == 0,
                 instruction_limit: if given.instruction_limit == 0 { u64::MAX } else { given.instruction_limit },
             })
         }
@@ -186,17 +110,8 @@ impl Source {
             .map(|file| Ok(unsafe { pointer::bytes("data_files", file.data, file.bytes)?.as_ref() }))
     }
 
-    #[cfg_attr(not(feature = "std"), allow(dead_code))]
-    pub fn is_optimized(&self) -> bool {
-        self.optimizer.is_some()
-    }
-
     pub fn claim(&self) -> Claim {
         Claim::reading("file", self.file)
-    }
-
-    fn loader(&self) -> &dyn Loader {
-        self.optimizer.map_or(&Plain, |optimizer| optimizer.loader)
     }
 
     fn method_of(&self, program: Program<'static>, message: &mut Message<'_>) -> Result<Method<'static>> {
@@ -210,14 +125,14 @@ impl Source {
         let method = self.method_of(self.program()?, message)?;
         let parts = [
             Pool::bytes_for::<&[u8]>(self.data_files.len()),
-            Pool::bytes_for::<u8>(self.loader().slot_bytes(&method)),
+            Pool::bytes_for::<u8>(method.slot_bytes()),
             Pool::bytes_for::<u8>(rushlight_method::operand_bytes(&method)),
             Pool::bytes_for::<rushlight_method>(1),
         ];
         Ok(parts.into_iter().fold(Pool::SLACK, usize::saturating_add))
     }
 
-    /// The method with its weights, the loader's share of the slots, and the rest of them.
+    /// The method with its weights, the executor's share of the slots, and the rest of them.
     ///
     /// # Safety
     /// The contract, and that of [`rushlight_memory`].
@@ -238,7 +153,7 @@ impl Source {
             missing = Some(Error::new(ErrorKind::OperatorMissing, "", ""));
         });
         missing.map_or(Ok(()), Err)?;
-        Ok((method, pool.fill(self.loader().slot_bytes(&method), MaybeUninit::uninit)?, pool))
+        Ok((method, pool.fill(method.slot_bytes(), MaybeUninit::uninit)?, pool))
     }
 
     /// Checks that the memory of `claims` overlaps neither itself nor the files.
@@ -284,7 +199,7 @@ pub unsafe extern "C" fn rushlight_program_slot_bytes(
     }
 }
 
-/// The second step: sets `memory`'s `arena_bytes` and `constant_bytes`, working in its slots. If operators, dtypes,
+/// The second step: sets `memory`'s `arena_bytes`, working in its slots. If operators, dtypes,
 /// delegates or weights are missing, the message names them all.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rushlight_program_measure(
@@ -296,9 +211,8 @@ pub unsafe extern "C" fn rushlight_program_measure(
     unsafe {
         boundary(error, &mut |message| {
             let (source, memory) = (Source::new(program)?, Versioned::new("memory", memory)?);
-            let (method, slots, _) = source.open(&memory.get(), message)?;
-            let (arena_bytes, constant_bytes) = source.loader().sizes(&method, &source.registry, slots)?;
-            memory.set(rushlight_memory { arena_bytes, constant_bytes, ..memory.get() });
+            let (method, ..) = source.open(&memory.get(), message)?;
+            memory.set(rushlight_memory { arena_bytes: method.arena_bytes(), ..memory.get() });
             Ok(())
         })
     }
@@ -313,24 +227,20 @@ pub unsafe extern "C" fn rushlight_method_load(
     method: *mut *mut rushlight_method,
     error: *mut rushlight_error,
 ) -> rushlight_status {
-    // SAFETY: the contract, and the three parts of the memory are apart before any is borrowed.
+    // SAFETY: the contract, and the two parts of the memory are apart before any is borrowed.
     unsafe {
         boundary(error, &mut |message| {
             let (source, memory) = (Source::new(program)?, Versioned::new("memory", memory)?.get());
             let home = pointer::checked("method", method)?;
             let mut arena = pointer::bytes("arena", memory.arena, memory.arena_bytes)?;
-            let mut constants = pointer::bytes("constants", memory.constants, memory.constant_bytes)?;
             let claims = [
                 Claim::writing("slots", pointer::bytes("slots", memory.slots, memory.slot_bytes)?),
                 Claim::writing("arena", arena),
-                Claim::writing("constants", constants),
                 source.claim(),
             ];
             source.require_apart(&claims)?;
             let (description, slots, mut pool) = source.open(&memory, message)?;
-            arena.as_mut().fill(0);
-            let mut executor =
-                source.loader().load(&description, &source.registry, slots, [arena.as_mut(), constants.as_mut()])?;
+            let mut executor = description.load(&source.registry, arena.as_mut(), slots)?;
             executor.set_instruction_limit(source.instruction_limit);
             let operands = Pool::new(pool.fill(rushlight_method::operand_bytes(&description), MaybeUninit::uninit)?);
             home.write(pool.put(rushlight_method { description, engine: Engine::Lent(executor), operands, claims })?);

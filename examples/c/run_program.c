@@ -1,17 +1,16 @@
-/* Runs a classifier in memory that it allocates itself, optimised and on two threads. */
+/* Runs a classifier in memory that it allocates itself, on two threads. */
 
 #include "common.h"
 
 int main(int argc, char **argv) {
     if (argc != 3) fail("usage", "run_program MODEL.pte INPUT.npy");
-    rushlight_program program = {sizeof program, read_file(argv[1]), .optimizer = rushlight_default_optimizer()};
+    rushlight_program program = {sizeof program, read_file(argv[1])};
 
     rushlight_memory memory = {.struct_size = sizeof memory};
     check(rushlight_program_slot_bytes(&program, &memory.slot_bytes, &error));
     memory.slots = allocate(memory.slot_bytes);
     check(rushlight_program_measure(&program, &memory, &error));
     memory.arena = allocate(memory.arena_bytes);
-    memory.constants = allocate(memory.constant_bytes);
     rushlight_method *method;
     check(rushlight_method_load(&program, &memory, &method, &error));
 
@@ -27,7 +26,6 @@ int main(int argc, char **argv) {
 
     free(context.scratch);
     rushlight_thread_pool_destroy(pool);
-    free(memory.constants);
     free(memory.arena);
     free(memory.slots);
     free((void *)program.file.data);

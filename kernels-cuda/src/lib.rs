@@ -7,7 +7,6 @@ mod generated {
 mod gpu;
 mod launch;
 mod ops;
-mod optimize;
 mod program;
 mod sources;
 
@@ -21,6 +20,5 @@ const _: () = assert!(usize::BITS == 64, "CUDA needs a 64-bit host");
 #[doc(hidden)]
 pub mod internal {
     pub use crate::generated::{DECLARATIONS, entries};
-    pub use crate::optimize::OPTIMIZER;
     pub use crate::program::{Resident, runs_on_host};
 }

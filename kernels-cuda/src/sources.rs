@@ -48,5 +48,4 @@ pub static SOURCES: &[(&str, &str)] = embed![
     "ops/sorting/mode_short.cu",
     "ops/sorting/top.cu",
     "ops/unary/functions.cuh",
-    "optimize/attention.cu",
 ];

@@ -17,7 +17,6 @@ mod generated {
 }
 mod math;
 mod ops;
-mod optimize;
 mod parts;
 mod shuffle;
 mod simd;
@@ -28,7 +27,6 @@ mod testing;
 mod transfer;
 
 pub use generated::{KERNELS, typed};
-pub use optimize::OPTIMIZER;
 
 /// What generated tables and the command line need. It may change in any release.
 #[doc(hidden)]

@@ -12,7 +12,6 @@ mod error;
 mod fault;
 mod ops;
 mod parallel;
-mod patterns;
 mod program;
 mod scalar;
 mod scratch;
@@ -28,7 +27,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use half::{bf16, f16};
 pub use num_complex::Complex;
 pub use parallel::Parallel;
-pub use program::{Executor, Instruction, Method, Missing, Observer, OptimizedSize, Optimizer, Outputs, Port, Program};
+pub use program::{Executor, Instruction, Method, Missing, Observer, Outputs, Port, Program};
 pub use scalar::Scalar;
 pub use scratch::ScratchSize;
 pub use tensor::{Device, MAX_RANK, Meta, Tensor, TensorMut};
@@ -44,7 +43,7 @@ pub mod internal {
     pub use crate::error::Number;
     pub use crate::fault::Fault;
     pub use crate::parallel::Threads;
-    pub use crate::program::{Graph, Place, Pool, Remote, RemoteMemory, Site};
+    pub use crate::program::{Place, Pool, Remote, RemoteMemory, Site};
     pub use crate::scratch::Scratch;
     pub use crate::tensor::{DeviceMemory, Dims, Offsets, Owner, Shape, Step, Walk, relayout};
 
@@ -53,8 +52,12 @@ pub mod internal {
         pub use crate::ops::*;
     }
 
-    /// What the backends' load-time rules share.
-    pub mod patterns {
-        pub use crate::patterns::*;
+    /// A method as its file stores it, for the graph compiler's importer.
+    pub mod file {
+        pub use crate::program::file::{
+            Cursor, Damaged, Indices, Place, Plan, Reader, Slot, StoredInstruction, Table, Tables, TensorSlot,
+            to_index, to_usize,
+        };
+        pub use crate::program::schema_of;
     }
 }

@@ -10,7 +10,7 @@ use super::{Model, ModelError, context};
 use crate::buffer::Buffer;
 #[cfg(feature = "cuda")]
 use crate::cuda::Gpu;
-use crate::{ErrorKind, Method, OPTIMIZER, Optimizer, Parallel, Program, Registry};
+use crate::{ErrorKind, Method, Parallel, Program, Registry};
 
 /// Says how to load a [`Model`]. [`Model::builder`] makes one.
 ///
@@ -28,8 +28,7 @@ pub struct ModelBuilder<'a, 'p> {
     program: Program<'p>,
     registry: &'a Registry<'p>,
     method: &'a str,
-    /// Not a bool, so that firmware which never asks for it doesn't link it.
-    optimizer: Option<&'static Optimizer>,
+    optimize: bool,
     pool: Option<&'p dyn Parallel>,
     seed: u64,
     #[cfg(feature = "cuda")]
@@ -42,7 +41,7 @@ impl<'a, 'p> ModelBuilder<'a, 'p> {
             program: *program,
             registry,
             method: "forward",
-            optimizer: if cfg!(feature = "std") { Some(&OPTIMIZER) } else { None },
+            optimize: true,
             pool: None,
             seed: 0,
             #[cfg(feature = "cuda")]
@@ -59,7 +58,7 @@ impl<'a, 'p> ModelBuilder<'a, 'p> {
     ///
     /// Without that step, or if it runs out of memory or meets an error, each instruction runs as the file has it.
     pub fn optimize(self, optimize: bool) -> Self {
-        Self { optimizer: optimize.then_some(&OPTIMIZER), ..self }
+        Self { optimize, ..self }
     }
 
     /// Shares large CPU kernels with the threads of `pool`. Results stay the same.
@@ -99,17 +98,15 @@ impl<'a, 'p> ModelBuilder<'a, 'p> {
     fn load(&self, method: &Method<'p>) -> Result<Loaded<'p>, ModelError> {
         #[cfg(feature = "cuda")]
         if let Some(gpu) = self.gpu {
-            let rules = &rushlight_kernels_cuda::internal::OPTIMIZER;
-            let mut loaded = self.load_on_host(method, self.optimizer.and(Some(rules)))?;
+            let mut loaded = self.load_on_host(method)?;
             loaded.move_to(gpu, self.registry)?;
             return Ok(loaded);
         }
-        self.load_on_host(method, self.optimizer)
+        self.load_on_host(method)
     }
 
-    fn load_on_host(&self, method: &Method<'p>, optimizer: Option<&Optimizer>) -> Result<Loaded<'p>, ModelError> {
-        let optimized = optimizer.and_then(|_| Loaded::new(method, self.registry, optimizer).ok());
-        optimized.map_or_else(|| Loaded::new(method, self.registry, None), Ok).map_err(|error| {
+    fn load_on_host(&self, method: &Method<'p>) -> Result<Loaded<'p>, ModelError> {
+        Loaded::new(method, self.registry).map_err(|error| {
             let mut missing = Vec::new();
             method.missing(self.registry, |item| missing.push(item));
             ModelError::new(error, list(missing))

@@ -10,8 +10,7 @@ use rushlight_kernels_cuda::{Gpu, internal::Resident};
 
 use crate::buffer::Buffer;
 use crate::{
-    Context, Error, ErrorKind, Executor, Method, Observer, Optimizer, Outputs, OwnedTensor, Port, Registry, Result,
-    Value,
+    Context, Error, ErrorKind, Executor, Method, Observer, Outputs, OwnedTensor, Port, Registry, Result, Value,
 };
 
 /// An executor whose borrows the compiler doesn't take to be valid while their owner is moved or dropped.
@@ -27,12 +26,11 @@ impl<'p> Borrower<'p> {
 }
 
 pub(crate) struct Loaded<'p> {
-    /// It borrows the three buffers below for less than `'p`, so nothing that it returns may leave this type's methods
+    /// It borrows the two buffers below for less than `'p`, so nothing that it returns may leave this type's methods
     /// with that lifetime.
     executor: Borrower<'p>,
     _arena: Buffer,
     _slots: Vec<u8>,
-    _constants: Buffer,
     unplanned: Vec<OwnedTensor>,
     /// With this, the tensors are on a GPU, and the host's arena is left untouched.
     #[cfg(feature = "cuda")]
@@ -40,29 +38,22 @@ pub(crate) struct Loaded<'p> {
 }
 
 impl<'p> Loaded<'p> {
-    pub(crate) fn new(method: &Method<'p>, registry: &Registry<'p>, optimizer: Option<&Optimizer>) -> Result<Self> {
+    pub(crate) fn new(method: &Method<'p>, registry: &Registry<'p>) -> Result<Self> {
         let unplanned = method.outputs().filter(Port::is_unplanned).filter_map(|port| port.meta());
         let unplanned = unplanned.map(OwnedTensor::zeros).collect::<Result<_>>()?;
-        let (mut slots, slot_bytes) =
-            (Vec::new(), optimizer.map_or(method.slot_bytes(), |rules| rules.slot_bytes(method)));
+        let (mut slots, slot_bytes) = (Vec::new(), method.slot_bytes());
         let no_memory = |_| Error::new(ErrorKind::Memory, "", "could not allocate {} bytes").with(slot_bytes);
         slots.try_reserve_exact(slot_bytes).map_err(no_memory)?;
-        let size = optimizer.map(|rules| rules.size(method, registry, slots.spare_capacity_mut())).transpose()?;
-        let mut arena = Buffer::zeroed(size.map_or(method.arena_bytes(), |size| size.arena_bytes()))?;
-        let mut constants = Buffer::zeroed(size.map_or(0, |size| size.constant_bytes()))?;
-        let lent = (&raw mut *arena.bytes_mut(), &raw mut *slots.spare_capacity_mut(), &raw mut *constants.bytes_mut());
+        let mut arena = Buffer::zeroed(method.arena_bytes())?;
+        let lent = (&raw mut *arena.bytes_mut(), &raw mut *slots.spare_capacity_mut());
         // SAFETY: all are on the heap, so they stay put when their vectors move into `Self`. Nothing else touches
         // those vectors until they are dropped, and the executor does not outlive them.
-        let lent = unsafe { (&mut *lent.0, &mut *lent.1, &mut *lent.2) };
-        let executor = match optimizer {
-            Some(rules) => rules.load_zeroed(method, registry, lent.0, lent.1, lent.2),
-            None => method.load_zeroed(registry, lent.0, lent.1),
-        }?;
+        let lent = unsafe { (&mut *lent.0, &mut *lent.1) };
+        let executor = method.load_zeroed(registry, lent.0, lent.1)?;
         Ok(Self {
             executor: Borrower(MaybeUninit::new(executor)),
             _arena: arena,
             _slots: slots,
-            _constants: constants,
             unplanned,
             #[cfg(feature = "cuda")]
             resident: None,

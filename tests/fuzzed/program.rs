@@ -1,8 +1,8 @@
-//! Any bytes as a `.pte` file, perhaps with a `.ptd` file after it: described, loaded in both ways, and run.
+//! Any bytes as a `.pte` file, perhaps with a `.ptd` file after it: described, loaded, and run.
 
 use std::mem::MaybeUninit;
 
-use rushlight::{Context, Executor, Method, OPTIMIZER, Output, OwnedTensor, Port, Program, Registry, Result, Value};
+use rushlight::{Context, Executor, Method, Output, OwnedTensor, Port, Program, Registry, Result, Value};
 
 /// A method that wants more of any kind of memory is left unrun.
 const MOST_BYTES: usize = 1 << 17;
@@ -16,9 +16,7 @@ pub fn check(bytes: &[u8]) {
     let registry = rushlight::registry();
     for method in program.method_names().take(3).filter_map(|name| program.method(name).ok()) {
         method.missing(&registry, |missing| drop(missing.to_string()));
-        for outcome in [plainly(&method, &registry), optimised(&method, &registry)] {
-            drop(outcome.map_err(|error| error.to_string()));
-        }
+        drop(plainly(&method, &registry).map_err(|error| error.to_string()));
     }
 }
 
@@ -36,13 +34,6 @@ fn slots(len: usize) -> Result<Vec<MaybeUninit<u8>>> {
 fn plainly<'p>(method: &Method<'p>, registry: &Registry<'p>) -> Result<()> {
     let (mut arena, mut slots) = (memory(method.arena_bytes())?, slots(method.slot_bytes())?);
     run(method, &mut method.load(registry, arena.bytes_mut(), &mut slots)?)
-}
-
-fn optimised<'p>(method: &Method<'p>, registry: &Registry<'p>) -> Result<()> {
-    let mut slots = slots(OPTIMIZER.slot_bytes(method))?;
-    let size = OPTIMIZER.size(method, registry, &mut slots)?;
-    let (mut arena, mut constants) = (memory(size.arena_bytes())?, memory(size.constant_bytes())?);
-    run(method, &mut OPTIMIZER.load(method, registry, arena.bytes_mut(), &mut slots, constants.bytes_mut())?)
 }
 
 /// Twice, since the first run may leave state behind, or stop half way.

@@ -1,11 +1,8 @@
 //! Programs that are just within each limit, and just past it.
 
-use std::mem::MaybeUninit;
+use rushlight::{ErrorKind, Program, Result};
 
-use rushlight::{DType, ErrorKind, Meta, Model, OPTIMIZER, Program, Result};
-
-use crate::random::pte::{Field, File, Home, Method, Stored, Table, indices, table, text, variant, vector};
-use crate::random::{check_one, large};
+use crate::random::pte::{Field, File, Table, indices, table, text, variant, vector};
 
 /// The fields of a method, by their position in the schema.
 type Fields = Vec<(u16, Field)>;
@@ -173,29 +170,4 @@ fn the_search_for_weights_is_limited() {
     let strangers = data_file(10_000..18_193);
     assert_eq!(lacking(4096, &[&strangers]).unwrap(), 4096);
     assert_refused(lacking(4097, &[&strangers]).map(drop), "at most 33554432 names");
-}
-
-#[test]
-fn large_networks_are_optimised_to_their_end() {
-    check_one(&large::residual(2000), "convolution.out", 500);
-    check_one(&large::transformer(2000, false), "packed_product.out", 100);
-    check_one(&large::transformer(2000, true), "packed_product.out", 100);
-    check_one(&large::recurrent(12_000), "packed_product.out", 6000);
-}
-
-#[test]
-fn a_method_that_is_too_tangled_to_optimise_runs_as_it_is() {
-    let optimise = |copies: usize| {
-        let tensor = Stored::Tensor(Meta::new(DType::F32, &[1]).unwrap().into(), Home::Arena);
-        let calls = (0..copies).map(|from| ("aten::alias_copy.out", vec![from, from + 1])).collect();
-        let (values, inputs, outputs) = (vec![tensor; copies + 1], vec![0], vec![copies]);
-        let bytes = Method { values, inputs, outputs, calls, ..Method::default() }.write();
-        let mut model = Model::load(&bytes).unwrap();
-        let outputs = model.run(&[rushlight::Tensor::new(&[7.0f32], &[1]).unwrap()]).unwrap();
-        assert_eq!(outputs[0].tensor().unwrap().data::<f32>().unwrap(), [7.0]);
-        let slots = &mut vec![MaybeUninit::uninit(); OPTIMIZER.slot_bytes(model.method())];
-        OPTIMIZER.size(model.method(), &rushlight::registry(), slots).map(drop)
-    };
-    optimise(100).unwrap();
-    assert_refused(optimise(2000), "at most 256 steps");
 }

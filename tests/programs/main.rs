@@ -8,7 +8,6 @@ mod fixtures;
 mod gpu;
 mod limits;
 mod memory;
-mod optimizer;
 mod random;
 mod results;
 mod selective;

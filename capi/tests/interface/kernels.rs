@@ -127,7 +127,7 @@ fn a_kernel_takes_a_built_in_ones_place_in_a_program() {
     let (params, memory, mut calls) = (unary(), &mut vec![0; rushlight_registry_bytes(1, 2)], 0usize);
     let (registry, fixture) = (registry(memory), Fixture::named("digits"));
     add(registry, rushlight_kernel { user: (&raw mut calls).cast(), ..kernel(c"aten::relu.out", &params) }).unwrap();
-    let program = rushlight_program { registry, optimizer: rushlight_default_optimizer(), ..fixture.program() };
+    let program = rushlight_program { registry, ..fixture.program() };
     fixture.check("sample0", &mut Loaded::in_own_memory(&program).unwrap());
     assert!(calls > 0);
 }

@@ -123,11 +123,10 @@ impl Loaded {
         let mut slots = aligned(memory.slot_bytes + 1);
         memory.slots = slots.bytes_mut()[1..].as_mut_ptr().cast();
         attempt(|error| unsafe { rushlight_program_measure(program, &mut memory, error) })?;
-        let (mut arena, mut constants) = (aligned(memory.arena_bytes), aligned(memory.constant_bytes));
-        (memory.arena, memory.constants) =
-            (arena.bytes_mut().as_mut_ptr().cast(), constants.bytes_mut().as_mut_ptr().cast());
+        let mut arena = aligned(memory.arena_bytes);
+        memory.arena = arena.bytes_mut().as_mut_ptr().cast();
         attempt(|error| unsafe { rushlight_method_load(program, &memory, &mut method, error) })?;
-        Ok(Self::new(method, memory, vec![slots, arena, constants]))
+        Ok(Self::new(method, memory, vec![slots, arena]))
     }
 
     fn on_the_heap(program: &rushlight_program) -> Result<Self, Failure> {
@@ -183,15 +182,13 @@ type Load = fn(&rushlight_program) -> Result<Loaded, Failure>;
 
 #[test]
 fn every_program_gives_pytorchs_outputs_however_it_is_loaded() {
-    let optimizer = rushlight_default_optimizer();
-    let ways: [(Load, _); 3] =
-        [(Loaded::in_own_memory, null()), (Loaded::in_own_memory, optimizer), (Loaded::on_the_heap, optimizer)];
+    let ways: [(Load, _); 3] = [(Loaded::in_own_memory, 0), (Loaded::on_the_heap, 1), (Loaded::on_the_heap, 0)];
     for entry in std::fs::read_dir(DATA).unwrap() {
         let fixture = Fixture::named(entry.unwrap().file_name().to_str().unwrap());
-        for (load, optimizer) in ways {
+        for (load, no_optimize) in ways {
             let load = |method: &str| {
                 let method = CString::new(method).unwrap();
-                load(&rushlight_program { method: method.as_ptr(), optimizer, ..fixture.program() })
+                load(&rushlight_program { method: method.as_ptr(), no_optimize, ..fixture.program() })
             };
             if let Some(reason) = &fixture.manifest.must_refuse {
                 assert!(load("forward").err().unwrap().message.contains(reason), "{:?}", fixture.folder);

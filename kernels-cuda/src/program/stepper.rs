@@ -92,7 +92,7 @@ impl Remote for Stepper<'_, '_> {
             )?;
         }
         // Someone else's CUDA kernel may do anything, so it is no more recorded than one that waits.
-        if runs_on_host(kernel) || self.gpu.waits() != waits || !is_ours(kernel) {
+        if runs_on_host(kernel) || self.gpu.waits() != waits || !kernel.is_built_in() {
             let sizes = results.iter().flat_map(|result| result.shape()).map(|&size| size as u64);
             let numbers = values
                 .iter()
@@ -121,11 +121,6 @@ impl Remote for Stepper<'_, '_> {
         self.findings = Some(vec![holds.into()]);
         Ok(holds)
     }
-}
-
-/// Whether a CUDA kernel is from this crate's table or its load-time step.
-fn is_ours(kernel: &Kernel) -> bool {
-    kernel.is_built_in() || crate::optimize::is_fused(kernel)
 }
 
 pub fn bits(scalar: Scalar) -> u64 {

@@ -2,40 +2,22 @@
 
 mod builder;
 mod images;
-pub mod large;
 mod layers;
 pub mod pte;
 mod sequences;
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use builder::Builder;
-use rushlight::{Executor, Model, OwnedTensor, Program, ThreadPool};
+use rushlight::{Model, OwnedTensor, Program, ThreadPool};
 
-use crate::optimizer::{run_with_least_scratch, with_executor};
 use crate::results::run;
 
-/// How often each fused kernel was called, and how often the file planned its output over its input.
-type Tally = BTreeMap<&'static str, usize>;
-
-const OVERLAPS: &str = "overlaps";
-
-fn check(network: fn(u64) -> Builder, seeds: Range<u64>, expected: &[&str]) {
-    let (pool, mut tally) = (ThreadPool::new(3).unwrap(), Tally::new());
+fn check(network: fn(u64) -> Builder, seeds: Range<u64>) {
+    let pool = ThreadPool::new(3).unwrap();
     for seed in seeds {
-        let outcome =
-            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| compare(&network(seed), &pool, &mut tally)));
+        let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| compare(&network(seed), &pool)));
         assert!(outcome.is_ok(), "with seed {seed}");
-    }
-    assert!(!can_fuse() || expected.iter().all(|name| tally.get(name) >= Some(&5)), "{tally:?}");
-}
-
-/// The fused kernels need AVX2 or NEON.
-pub fn can_fuse() -> bool {
-    cfg_select! {
-        target_arch = "x86_64" => is_x86_feature_detected!("avx2"),
-        _ => cfg!(target_arch = "aarch64"),
     }
 }
 
@@ -76,65 +58,32 @@ impl Reference {
     }
 }
 
-fn compare(built: &Builder, pool: &ThreadPool, tally: &mut Tally) {
+fn compare(built: &Builder, pool: &ThreadPool) {
     let reference = Reference::new(built);
     let program = Program::parse(reference.file.bytes()).unwrap();
     let mut model = Model::builder(&program, &rushlight::registry()).parallel(pool).build().unwrap();
-    let cramped = with_executor(model.method(), 0, |executor| {
-        count_fusions(built, executor, tally);
-        run_with_least_scratch(executor, &built.inputs)
-    });
-    let threaded = run(&mut model, &built.inputs).unwrap();
-    for (cramped, threaded) in cramped.unwrap().iter().zip(&threaded) {
-        assert!(cramped.tensor().unwrap().bytes() == threaded.bytes(), "threads or scratch changed a bit");
-    }
-    reference.assert_close(&threaded);
+    reference.assert_close(&run(&mut model, &built.inputs).unwrap());
 }
 
 fn floats(tensor: &OwnedTensor) -> &[f32] {
     bytemuck::cast_slice(tensor.bytes())
 }
 
-fn count_fusions(built: &Builder, executor: &Executor<'_>, tally: &mut Tally) {
-    let (calls, places) = (&built.method.calls, built.method.plan());
-    let name = |index| Some(executor.instruction(index)?.kernel()?.name());
-    let fused = (0..calls.len()).filter_map(|index| name(index)?.strip_prefix("fused::"));
-    fused.for_each(|name| *tally.entry(name).or_default() += 1);
-    for &(input, [first, last]) in &built.layers {
-        let out = calls[last].1.last().unwrap();
-        let is_one_call =
-            name(last) == Some("fused::convolution.out") && (first..last).all(|index| name(index).is_none());
-        *tally.entry(OVERLAPS).or_default() +=
-            usize::from(is_one_call && pte::overlap(&places[input.0], &places[*out]));
-    }
-}
-
-const IN_IMAGES: &[&str] = &["convolution.out", "max_pool2d.out", "formula.out", OVERLAPS];
-const IN_SEQUENCES: &[&str] =
-    &["packed_product.out", "attention.out", "attention.guarded_out", "formula.out", "formula.small_out"];
-
 #[test]
 fn convolutional_networks_agree() {
-    check(images::network, 0..200, IN_IMAGES);
+    check(images::network, 0..200);
 }
 
 #[test]
 fn transformers_agree() {
-    check(sequences::network, 0..200, IN_SEQUENCES);
-}
-
-/// Holds one network to plain execution, and to at least `least` calls of a fused kernel.
-pub fn check_one(built: &Builder, fused: &str, least: usize) {
-    let mut tally = Tally::new();
-    compare(built, &ThreadPool::new(2).unwrap(), &mut tally);
-    assert!(!can_fuse() || tally[fused] >= least, "{tally:?}");
+    check(sequences::network, 0..200);
 }
 
 #[test]
 #[ignore = "takes minutes unless built for release"]
 fn many_more_networks_agree() {
-    check(images::network, 200..20_000, IN_IMAGES);
-    check(sequences::network, 200..20_000, IN_SEQUENCES);
+    check(images::network, 200..20_000);
+    check(sequences::network, 200..20_000);
 }
 
 #[test]

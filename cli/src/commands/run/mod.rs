@@ -12,9 +12,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use further_calls::FurtherCalls;
 use inputs::Inputs;
-use needs::{output_bytes, require_memory, require_memory_to_optimize};
+use needs::{output_bytes, require_memory};
 use profile::Profile;
-use rushlight::{Device, Model, Observer, Output, OwnedTensor, Port, Program, ThreadPool};
+use rushlight::{Model, Observer, Output, OwnedTensor, Port, Program, ThreadPool};
 
 use super::{ProgramFiles, Report, Where};
 use crate::engine::BYTES_PER_TIME;
@@ -74,12 +74,10 @@ pub fn run(options: &Options, stdout: &mut dyn Write) -> Result<()> {
 impl Options {
     fn execute(&self, program: &Program<'_>, pool: Option<&ThreadPool>) -> Result<Results> {
         let in_file = || self.files.model.display().to_string();
-        let (settings, mut optimize) = (self.place.settings(), !self.no_optimize);
+        let (settings, optimize) = (self.place.settings(), !self.no_optimize);
         // Loading says best what is wrong with a method.
         if let Ok(method) = program.method(&self.method) {
-            let besides = require_memory(&method).with_context(in_file)?;
-            optimize =
-                optimize && (settings.device != Device::Cpu || require_memory_to_optimize(&method, besides).is_ok());
+            require_memory(&method).with_context(in_file)?;
         }
         let backend = Backend::open(&settings)?;
         let registry = rushlight::registry();

@@ -9,7 +9,7 @@ use crate::{DType, ErrorKind, FAVOURS_SIZE, Scalar};
 
 /// What reading the values in order carries from one to the next.
 #[derive(Default)]
-pub(crate) struct Cursor<'p> {
+pub struct Cursor<'p> {
     /// The data that the last value starts with, if it is mutable state.
     pub state: &'p [u8],
     bookmarks: Bookmarks,

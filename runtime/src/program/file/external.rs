@@ -1,7 +1,7 @@
 //! Weights in `.ptd` files.
 
 use super::container::{Container, Format};
-use super::flatbuffer::{Reader, Table};
+use super::flatbuffer::{Reader, Table, to_index};
 use super::{Program, TensorSlot};
 use crate::fault::Fault;
 use crate::program::limits::DETOURS;
@@ -39,6 +39,13 @@ impl<'p> Program<'p> {
         files.iter().try_for_each(|file| Container::parse(file, &PTD).map(drop))?;
         Ok(Self { data_files: Some(DataFiles { files, search }), ..self })
     }
+
+    /// Gives a compiled program its constants. Each external tensor's name is an index, as 4 little-endian bytes.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_constants(self, constants: &'p [&'p [u8]]) -> Self {
+        Self { data_files: Some(DataFiles { files: constants, search: constant }), ..self }
+    }
 }
 
 impl<'p> DataFiles<'p> {
@@ -50,6 +57,15 @@ impl<'p> DataFiles<'p> {
     pub fn bytes(&self) -> usize {
         self.files.iter().map(|file| file.len()).fold(0, usize::saturating_add)
     }
+}
+
+fn constant<'p>(
+    constants: Files<'p>,
+    name: &[u8],
+    _: &TensorSlot<'_>,
+    _: &mut Bookmarks,
+) -> Result<Option<&'p [u8]>, Fault> {
+    Ok(name.try_into().ok().and_then(|index| constants.get(to_index(index))).copied())
 }
 
 const SEGMENTS: usize = 1;

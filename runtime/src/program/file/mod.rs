@@ -1,5 +1,7 @@
 //! The `.pte` and `.ptd` formats. Field numbers follow ExecuTorch's `program.fbs` and `flat_tensor.fbs`.
 
+#![allow(missing_docs, clippy::len_without_is_empty, reason = "only the sibling crates see these")]
+
 mod container;
 mod decode;
 mod external;
@@ -10,13 +12,11 @@ mod value;
 use core::fmt;
 
 use container::{Container, Format};
-pub(super) use decode::Cursor;
+pub use decode::Cursor;
 use external::DataFiles;
-pub(super) use flatbuffer::{Damaged, to_index, to_usize};
-use flatbuffer::{Reader, Tables};
-pub(super) use plan::{Indices, Plan, StoredInstruction};
-pub use value::Place;
-pub(super) use value::{Slot, TensorSlot};
+pub use flatbuffer::{Damaged, Reader, Table, Tables, to_index, to_usize};
+pub use plan::{Indices, Plan, StoredInstruction};
+pub use value::{Place, Slot, TensorSlot};
 
 use super::Method;
 use super::limits::{Allowance, METHODS, NAME_BYTES};
