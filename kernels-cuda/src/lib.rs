@@ -1,14 +1,24 @@
 //! Rushlight's CUDA kernels. Depend on the `rushlight` crate with its `cuda` feature, which re-exports what is public.
+//!
+//! Each layer uses only those before it: `compiler`, `driver`, `gpu`, `launch`; the building blocks `types`, `layout`,
+//! `collective`, `elementwise`, `copy` and `gemm`; then `ops` and `program`.
 
-mod common;
+mod collective;
+mod compiler;
+mod copy;
+mod driver;
+mod elementwise;
+mod error;
+mod gemm;
 mod generated {
     include!(concat!(env!("OUT_DIR"), "/table.rs"));
 }
 mod gpu;
 mod launch;
+mod layout;
 mod ops;
 mod program;
-mod sources;
+mod types;
 
 pub use generated::{KERNELS, typed};
 pub use gpu::{Buffer, Gpu};

@@ -8,7 +8,7 @@ use std::ops::Range;
 use rushlight_runtime::internal::DeviceMemory;
 use rushlight_runtime::{Error, Meta, Result, Tensor, TensorMut};
 
-use super::driver::Memory;
+use crate::driver::Memory;
 
 /// Bytes on a GPU, from [`Gpu::allocate`](crate::Gpu::allocate) or [`Gpu::upload`](crate::Gpu::upload).
 ///

@@ -10,7 +10,8 @@ use rushlight_runtime::internal::ops::indexing::source_too_short;
 use rushlight_runtime::internal::ops::repeat::{negative_count, total_overflows, wrong_total};
 use rushlight_runtime::{Error, Result, Schema};
 
-use super::driver::{HostWords, Memory, Stream};
+use crate::compiler::{Mirror, fields};
+use crate::driver::{HostWords, Memory, Stream};
 
 /// A call's number has its operator's position in [`Status::operators`] in the low bits, then its instruction plus one,
 /// and then a count that wraps.
@@ -21,9 +22,13 @@ const INSTRUCTION_BITS: u32 = 28;
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Reporter {
-    record: usize,
+    status: usize,
     mailbox: usize,
     call: u64,
+}
+
+impl Mirror for Reporter {
+    fields!(status, mailbox, call);
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -67,7 +72,7 @@ pub struct Status {
 impl Status {
     pub fn new(stream: &Arc<Stream>) -> Result<Self> {
         let record = Memory::new(stream, size_of::<Record>())?;
-        stream.fill(&record, record.len(), 0)?;
+        record.fill(record.len(), 0)?;
         Ok(Self { record, mailbox: HostWords::new(stream)?, calls: 0, operators: Vec::new() })
     }
 
@@ -82,7 +87,7 @@ impl Status {
         self.calls = self.calls % ((1 << (u64::BITS - INSTRUCTION_BITS - OPERATOR_BITS)) - 1) + 1;
         let instruction = instruction.map_or(0, |index| (index as u64 + 1) % (1 << INSTRUCTION_BITS));
         let call = (self.calls << INSTRUCTION_BITS | instruction) << OPERATOR_BITS | position as u64;
-        Reporter { record: self.record.address(), mailbox: self.mailbox.address(), call }
+        Reporter { status: self.record.address(), mailbox: self.mailbox.address(), call }
     }
 
     /// Returns and forgets the first fault. The stream must be idle.
@@ -90,7 +95,7 @@ impl Status {
         let [1, _] = self.mailbox.get() else { return Ok(()) };
         let mut record = Record::zeroed();
         stream.read(self.record.address(), bytemuck::bytes_of_mut(&mut record))?;
-        stream.fill(&self.record, self.record.len(), 0)?;
+        self.record.fill(self.record.len(), 0)?;
         self.mailbox.clear();
         let operator = self.operators.get((record.call % (1 << OPERATOR_BITS)) as usize);
         operator.map_or(Ok(()), |operator| Err(record.error(operator)))

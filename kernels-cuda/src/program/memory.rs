@@ -9,9 +9,9 @@ use rushlight_runtime::internal::{Accelerator, Place, RemoteMemory, Site, relayo
 use rushlight_runtime::{Device, Error, ErrorKind, Executor, Meta, Result, Tensor, TensorMut};
 
 use super::host::HostBytes;
-use crate::common::data::Data;
-use crate::common::transfer::whole;
+use crate::copy::transfer::whole;
 use crate::launch::Call;
+use crate::types::data::Data;
 use crate::{Buffer, Gpu};
 
 /// Everything starts on a cache line, as far as its place in the file or the arena lets it.

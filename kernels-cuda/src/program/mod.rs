@@ -53,7 +53,7 @@ impl Progress<'_, '_> {
 impl Resident {
     /// Uploads a method whose executor has been [moved](Executor::move_to) to CUDA.
     pub fn new(gpu: &Gpu, executor: &mut Executor<'_>) -> Result<Self> {
-        let mut memory = Memory::new(gpu.twin(), executor)?;
+        let mut memory = Memory::new(gpu.share(), executor)?;
         memory.reset(executor)?;
         Ok(Self { stretches: Stretches::default(), workspace: Workspace::new(gpu)?, memory, recorder: gpu.recorder()? })
     }
@@ -128,13 +128,14 @@ impl Resident {
             };
             if let Some(graph) = &stretch.graph {
                 // The host works out the shapes while the GPU runs.
-                graph.launch()?;
+                memory.gpu.replay(graph)?;
                 stepper.mode = Mode::Follow;
                 progress.steps(stretch.steps, stepper)?;
             } else if stretch.steps > 0 {
                 (stepper.mode, stepper.gpu) = (Mode::Record, &self.recorder);
                 let graph = self.recorder.record(|| progress.steps(stretch.steps, stepper))?;
-                stretch.graph.insert(graph).launch()?;
+                let graph = graph.ok_or_else(|| crate::error::unavailable("capturing a CUDA graph failed"))?;
+                memory.gpu.replay(stretch.graph.insert(graph))?;
             }
             (stepper.mode, stepper.gpu) = (Mode::Run, &memory.gpu);
             progress.steps(stretch.ends_in_wait.into(), stepper)?;

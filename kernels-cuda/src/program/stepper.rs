@@ -9,9 +9,9 @@ use rushlight_runtime::{Context, Error, ErrorKind, Kernel, Meta, ParamRole, Resu
 use super::host::{self, HostBytes, needs_no_data, runs_on_host};
 use super::memory::{self, Memory};
 use super::operands::{Operand, Tensors, locate, require_apart};
-use crate::common::data::Data;
-use crate::common::transfer::whole;
+use crate::copy::transfer::whole;
 use crate::launch::Call;
+use crate::types::data::Data;
 use crate::{Buffer, Gpu};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use crate::gpu::Graph;
+use crate::driver::Graph;
 
 /// Past this, those that have no graph are forgotten, and then if need be all.
 const MOST_STRETCHES: usize = 256;

@@ -1,5 +1,5 @@
 // The functions of two or three elements.
-#include "common/map.cuh"
+#include "elementwise/map.cuh"
 
 #define FUNCTION(Name, result) \
     struct Name { template <class T> T operator()(T a, T b) const { return result; } }

@@ -5,8 +5,8 @@ use rushlight_runtime::internal::ops::{Elementwise, Operand};
 use rushlight_runtime::{Context, DTypeSet, Result, TensorMut};
 
 use super::unary::{Cube, InverseSquare, Reciprocal, Rsqrt, Sqrt, Square};
-use crate::common::map::{Map, Named, functions, instances};
-use crate::launch::Kernel;
+use crate::compiler::Kernel;
+use crate::elementwise::map::{Map, Named, functions, instances};
 
 pub static MAP: Kernel<Map> = Kernel::new("map", || {
     let groups = [

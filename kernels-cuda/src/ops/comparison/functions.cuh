@@ -1,5 +1,5 @@
 // The six relations.
-#include "common/map.cuh"
+#include "elementwise/map.cuh"
 
 #define RELATION(Name, holds) \
     struct Name { template <class T> bool operator()(T a, T b) const { return holds; } }

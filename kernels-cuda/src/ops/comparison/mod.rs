@@ -3,8 +3,8 @@
 use rushlight_runtime::DTypeSet;
 
 pub use super::binary::{And, Or, Xor, function};
-use crate::common::map::{Map, functions, instances};
-use crate::launch::Kernel;
+use crate::compiler::Kernel;
+use crate::elementwise::map::{Map, functions, instances};
 
 pub static MAP: Kernel<Map> =
     Kernel::new("map", || instances(RELATIONS, 2, DTypeSet::REAL).collect()).in_file("ops/comparison/functions.cuh");

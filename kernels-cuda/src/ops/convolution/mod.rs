@@ -1,15 +1,15 @@
-//! `convolution`, as a product of its filters with patches of the input that are never written out.
+//! `convolution`, as an implicit GEMM: im2col is never written out.
 
 use std::cmp::Reverse;
 
 use rushlight_runtime::internal::ops::convolution::{Convolution, Slide};
 use rushlight_runtime::{Context, Meta, Result, ScratchSize, TensorMut};
 
-use crate::common::data::Data;
-use crate::common::loops::{Loop, Loops};
-use crate::common::product::{Axis, Finish, Job, Sizes};
-use crate::common::walk::Divisor;
+use crate::gemm::general::{Axis, Batch, Scaling, Sizes};
 use crate::launch::Call;
+use crate::layout::loops::{Loop, Loops};
+use crate::layout::walk::Divisor;
+use crate::types::data::Data;
 
 /// The sizes and the strides of an image or a weight, as if it had three spatial dims.
 fn in_five_dims(meta: &Meta) -> [[usize; 5]; 2] {
@@ -35,7 +35,7 @@ fn sizes(plan: &Convolution<'_>) -> Sizes {
         batches: plan.groups,
         rows: filters / plan.groups,
         columns: sums / filters.max(1),
-        terms: plan.weight.numel() / filters.max(1),
+        k: plan.weight.numel() / filters.max(1),
         is_huge: largest.is_some_and(|largest| largest >= 1 << 30),
     }
 }
@@ -49,12 +49,12 @@ pub fn convolution<const D: u32>(
     plan: &Convolution<'_>,
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let finish =
-        Finish { addend: plan.bias.map_or(Data::ABSENT, Data::of), addend_strides: [1, 0], ..Finish::default() };
-    convolve(&mut Call::new(context)?, plan, finish, out)
+    let scaling =
+        Scaling { addend: plan.bias.map_or(Data::ABSENT, Data::of), addend_strides: [1, 0], ..Scaling::default() };
+    convolve(&mut Call::new(context)?, plan, scaling, out)
 }
 
-pub fn convolve(call: &mut Call<'_>, plan: &Convolution<'_>, finish: Finish, out: &TensorMut<'_>) -> Result<()> {
+pub fn convolve(call: &mut Call<'_>, plan: &Convolution<'_>, scaling: Scaling, out: &TensorMut<'_>) -> Result<()> {
     let ([input, input_steps], [taps, weight_steps]) = (in_five_dims(plan.input), in_five_dims(plan.weight));
     let ([pixels, out_steps], sizes) = (in_five_dims(out), sizes(plan));
     let channels = input[1] / plan.groups;
@@ -68,8 +68,8 @@ pub fn convolve(call: &mut Call<'_>, plan: &Convolution<'_>, finish: Finish, out
     let first_checked = (0..3).position(is_checked).unwrap_or(3);
 
     let mut columns = [Loop { size: pixels[0], strides: [input_steps[0], out_steps[0], 0, 0, 0] }; 4];
-    let mut terms = [Loop { size: channels, strides: [input_steps[1], channel_step, 0, 0, 0] }; 4];
-    let (mut axes, mut right_start) = ([Axis::NONE; 3], 0usize);
+    let mut k = [Loop { size: channels, strides: [input_steps[1], channel_step, 0, 0, 0] }; 4];
+    let (mut axes, mut b_start) = ([Axis::NONE; 3], 0usize);
     for (dim, &Slide { stride, padding, dilation }) in plan.slides.iter().enumerate() {
         // The input position is `origin + by_pixel * pixel + by_tap * tap`, over `spread`.
         let [origin, by_pixel, by_tap, spread] = match plan.transposed {
@@ -82,23 +82,25 @@ pub fn convolve(call: &mut Call<'_>, plan: &Convolution<'_>, finish: Finish, out
             [by.wrapping_mul(step), other, coordinate(0), coordinate(1), coordinate(2)]
         };
         columns[1 + dim] = Loop { size: pixels[2 + dim], strides: moving(by_pixel, out_steps[2 + dim]) };
-        terms[1 + dim] = Loop { size: taps[2 + dim], strides: moving(by_tap, weight_steps[2 + dim]) };
+        k[1 + dim] = Loop { size: taps[2 + dim], strides: moving(by_tap, weight_steps[2 + dim]) };
         axes[dim] = Axis { origin, size: input[2 + dim], stride: input_steps[2 + dim], spread: Divisor::new(spread) };
-        right_start = right_start.wrapping_add(origin.wrapping_mul(step));
+        b_start = b_start.wrapping_add(origin.wrapping_mul(step));
     }
     // The weight is read in the order that it lies in.
-    terms.sort_unstable_by_key(|each| Reverse(each.strides[1]));
-    Job {
+    k.sort_unstable_by_key(|each| Reverse(each.strides[1]));
+    Batch {
         sizes,
-        tensors: [Data::of(plan.weight), Data::of(plan.input), Data::of_out(out)],
-        right_start,
+        a: Data::of(plan.weight),
+        b: Data::of(plan.input),
+        out: Data::of_out(out),
+        b_start,
         batch_strides: [group_step, channels * input_steps[1], sizes.rows * out_steps[1]],
         row_strides: [filter_step, out_steps[1]],
         columns: columns.into_iter().collect(),
-        terms: terms.into_iter().collect::<Loops<5>>(),
+        k: k.into_iter().collect::<Loops<5>>(),
         axes,
         checked_axes: 3 - first_checked,
-        finish,
+        scaling,
     }
     .run(call)
 }

@@ -1,4 +1,4 @@
-#include "common/map.cuh"
+#include "elementwise/map.cuh"
 
 // `margin` is how far left of the last kept diagonal an element is.
 struct Tril {

@@ -4,11 +4,12 @@ use rushlight_runtime::internal::ops::BACKWARDS;
 use rushlight_runtime::internal::ops::copy::{CopyView, Join, Overlay, Roll, Split, Tril};
 use rushlight_runtime::{Context, Result, TensorMut};
 
-use crate::common::data::Data;
-use crate::common::loops::Loops;
-use crate::common::map::{Function, Map, untyped};
-use crate::common::transfer::planned;
-use crate::launch::{Arg, Call, Kernel, address};
+use crate::compiler::{Arg, Kernel};
+use crate::copy::transfer::planned;
+use crate::elementwise::map::{Function, Map, untyped};
+use crate::launch::{Call, address};
+use crate::layout::loops::Loops;
+use crate::types::data::Data;
 
 pub static MAP: Kernel<Map> =
     Kernel::new("map", || vec![untyped("Tril", Arg::Name("float"), [Arg::ANY, Arg::POSITION])])

@@ -1,4 +1,4 @@
-#include "common/map.cuh"
+#include "elementwise/map.cuh"
 
 struct Arange {
     i64 operator()(i64 position, i64 start, i64 step) const { return plus(start, times(step, position)); }

@@ -3,11 +3,12 @@
 use rushlight_runtime::internal::ops::factory::{Arange, Empty, Fill};
 use rushlight_runtime::{Context, DType, Result, TensorMut};
 
-use crate::common::data::Data;
-use crate::common::loops::Loops;
-use crate::common::map::{Function, Map, untyped};
-use crate::common::transfer::transfer;
-use crate::launch::{Arg, Call, Kernel};
+use crate::compiler::{Arg, Kernel};
+use crate::copy::transfer::transfer;
+use crate::elementwise::map::{Function, Map, untyped};
+use crate::launch::Call;
+use crate::layout::loops::Loops;
+use crate::types::data::Data;
 
 pub static MAP: Kernel<Map> = Kernel::new("map", || {
     ["i64", "double"].map(|compute| untyped("Arange", Arg::Name(compute), [Arg::POSITION, Arg::ANY, Arg::ANY])).into()

@@ -8,10 +8,10 @@ use rushlight_runtime::{Context, DType, MAX_RANK, Result, ScratchSize, Tensor, T
 
 use super::picks::{Index, put_scratch};
 use super::trues::Trues;
-use crate::common::data::Data;
-use crate::common::loops::{Loop, Loops};
 use crate::launch::{Call, scratch_bytes};
+use crate::layout::loops::{Loop, Loops};
 use crate::ops::copy::copy;
+use crate::types::data::Data;
 
 /// The indices, each as integers, with the strides that they have once broadcast to the picks.
 struct Resolved {
@@ -26,7 +26,7 @@ impl Resolved {
         for mask in given.iter().filter(Given::is_mask) {
             let loops = Loops::over(&mask.dims.shape, &[&mask.tensor.strides()[..], &mask.dims.strides]);
             let trues = Trues::count(call, mask.tensor, &loops, None)?;
-            let offsets = call.take_elements(mask.tensor.numel(), DType::I64)?;
+            let offsets = Data::in_scratch(call, mask.tensor.numel(), DType::I64)?;
             trues.list(call, offsets)?;
             lists.extend([(mask.tensor, offsets, trues.total(call)?)]);
         }
@@ -60,7 +60,7 @@ impl Resolved {
             [only] => only,
             _ => {
                 let dense = Window::of(&rushlight_runtime::Meta::new(DType::I64, &picks)?);
-                let offsets = call.take_elements(picks.iter().product(), DType::I64)?;
+                let offsets = Data::in_scratch(call, picks.iter().product(), DType::I64)?;
                 for (order, (index, positions)) in self.indices.iter().enumerate() {
                     index.add_to(
                         call,

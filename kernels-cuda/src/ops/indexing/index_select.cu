@@ -1,6 +1,7 @@
 // `index_select`: a block checks its piece of the index once, then uses it for every row of its box.
-#include "common/gather.cuh"
-#include "common/status.cuh"
+#include "copy/gather.cuh"
+#include "gpu/status.cuh"
+#include "types/integers.cuh"
 
 struct IndexSelect {
     Integers index;

@@ -3,11 +3,12 @@
 use rushlight_runtime::internal::ops::indexing::IndexSelect;
 use rushlight_runtime::{Context, Result, TensorMut};
 
-use crate::common::Integers;
-use crate::common::gather::{Access, Gather, Slices};
-use crate::common::span::MAX_WIDTH;
+use crate::compiler::{Kernel, Mirror, Params, fields};
+use crate::copy::gather::{Access, Gather, Slices};
+use crate::copy::span::MAX_WIDTH;
 use crate::gpu::Reporter;
-use crate::launch::{Call, Grid, Kernel, Params};
+use crate::launch::{Call, Grid};
+use crate::types::integers::Integers;
 
 const BOX_BYTES: usize = 16 << 10;
 /// The most shared memory that a block gives to its piece of the index.
@@ -21,6 +22,10 @@ pub struct Select {
     piece_len: usize,
     reporter: Reporter,
     gather: Gather,
+}
+
+impl Mirror for Select {
+    fields!(index, piece_len, reporter, gather);
 }
 
 impl Params for Select {

@@ -1,8 +1,8 @@
 // `nonzero` and `nonzero_static`. The first pass reads the input once and keeps a bit for each element and a count
 // for each tile. The second turns bits into coordinates, and already knows the total, which a column-major `out` needs.
-#include "common/block.cuh"
-#include "common/status.cuh"
-#include "common/walk.cuh"
+#include "collective/block.cuh"
+#include "gpu/status.cuh"
+#include "layout/walk.cuh"
 
 // A tile is `steps` times this many elements: in each step, every thread decodes one word of bits.
 constexpr u32 STEP_BITS = 32 * THREADS;

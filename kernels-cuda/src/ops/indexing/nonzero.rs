@@ -3,11 +3,12 @@
 use rushlight_runtime::internal::ops::indexing::{Nonzero, NonzeroStatic};
 use rushlight_runtime::{Context, DType, MAX_RANK, Result, ScratchSize, TensorMut};
 
-use crate::common::block::TileStarts;
-use crate::common::span::{MAX_WIDTH, WIDTHS};
-use crate::common::walk::{DeviceWalk, Divisor};
+use crate::collective::block::TileStarts;
+use crate::compiler::{Arg, Args, Kernel, Mirror, Params, fields};
+use crate::copy::span::{MAX_WIDTH, WIDTHS};
 use crate::gpu::Reporter;
-use crate::launch::{Arg, Args, Call, Grid, Kernel, Params, THREADS, address, out_address, scratch_bytes};
+use crate::launch::{Call, Grid, THREADS, address, out_address, scratch_bytes};
+use crate::layout::walk::{DeviceWalk, Divisor};
 
 const FILE: &str = "ops/indexing/nonzero.cu";
 const STEP_BITS: usize = 32 * THREADS;
@@ -24,6 +25,10 @@ struct Tiles {
     rows: TileStarts,
     steps: u32,
     lead: u32,
+}
+
+impl Mirror for Tiles {
+    fields!(bits, rows, steps, lead);
 }
 
 impl Tiles {
@@ -53,6 +58,22 @@ pub struct Mark {
     walk: DeviceWalk,
 }
 
+impl Mirror for Mark {
+    fields!(input, elements, magnitude, packed, tiles, reporter, walk);
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Dim {
+    /// In row-major order.
+    stride: Divisor,
+    size: Divisor,
+}
+
+impl Mirror for Dim {
+    fields!(stride, size);
+}
+
 #[repr(C)]
 pub struct Write {
     out: usize,
@@ -63,14 +84,21 @@ pub struct Write {
     column_major: usize,
     lane_columns: Divisor,
     tiles: Tiles,
-    /// Each dim's stride in row-major order, and its size.
-    dims: [[Divisor; 2]; MAX_RANK],
+    dims: [Dim; MAX_RANK],
+}
+
+impl Mirror for Write {
+    fields!(out, rank, max_rows, is_static, fill_value, column_major, lane_columns, tiles, dims);
 }
 
 #[repr(C)]
 pub struct Small {
     mark: Mark,
     write: Write,
+}
+
+impl Mirror for Small {
+    fields!(mark, write);
 }
 
 impl Params for Mark {
@@ -175,10 +203,10 @@ fn magnitude(dtype: DType) -> u64 {
     }
 }
 
-fn coordinate_divisors(shape: &[usize]) -> [[Divisor; 2]; MAX_RANK] {
-    let (mut dims, mut stride) = ([[Divisor::ONE; 2]; MAX_RANK], 1);
+fn coordinate_divisors(shape: &[usize]) -> [Dim; MAX_RANK] {
+    let (mut dims, mut stride) = ([Dim { stride: Divisor::ONE, size: Divisor::ONE }; MAX_RANK], 1);
     for (dim, &size) in dims.iter_mut().zip(shape).rev() {
-        *dim = [Divisor::new(stride), Divisor::new(size)];
+        *dim = Dim { stride: Divisor::new(stride), size: Divisor::new(size) };
         stride *= size;
     }
     dims

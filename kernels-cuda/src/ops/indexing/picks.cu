@@ -1,8 +1,8 @@
 // Moving elements between a plain tensor and the places in another that an index names.
-#include "common/data.cuh"
-#include "common/loops.cuh"
-#include "common/sort.cuh"
-#include "common/status.cuh"
+#include "collective/sort.cuh"
+#include "gpu/status.cuh"
+#include "layout/loops.cuh"
+#include "types/data.cuh"
 
 constexpr u64 NOWHERE = ~0ull;
 

@@ -3,13 +3,14 @@
 use rushlight_runtime::internal::ops::indexing::Update;
 use rushlight_runtime::{DType, DTypeSet, Result};
 
-use crate::common::data::{Data, compute_type, compute_types};
-use crate::common::loops::{DeviceLoops, Loop, Loops};
-use crate::common::sort::{Sorter, key_types};
-use crate::common::transfer::word_dtype;
-use crate::common::walk::Divisor;
+use crate::collective::sort::{Sorter, key_types};
+use crate::compiler::{Arg, Args, Kernel, Mirror, Params, fields};
+use crate::copy::transfer::word_dtype;
 use crate::gpu::Reporter;
-use crate::launch::{Arg, Args, Call, Grid, Kernel, Params};
+use crate::launch::{Call, Grid};
+use crate::layout::loops::{DeviceLoops, Loop, Loops};
+use crate::layout::walk::Divisor;
+use crate::types::data::{Data, compute_type, compute_types};
 
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -28,10 +29,18 @@ pub struct Picks {
     run: DeviceLoops<3>,
 }
 
+impl Mirror for Picks {
+    fields!(plain, index, indexed, size, stride, wraps, adds, alpha, entries, reporter, picks, run);
+}
+
 #[repr(C)]
 pub struct Puts {
     picks: Picks,
     run_len: Divisor,
+}
+
+impl Mirror for Puts {
+    fields!(picks, run_len);
 }
 
 impl Params for Picks {

@@ -4,10 +4,10 @@ use rushlight_runtime::internal::ops::indexing::{Gather, Picks, Scatter, Source}
 use rushlight_runtime::{Context, Result, ScratchSize, TensorMut};
 
 use super::picks::{Index, put_scratch, split};
-use crate::common::data::Data;
-use crate::common::loops::Loops;
 use crate::launch::Call;
+use crate::layout::loops::Loops;
 use crate::ops::copy::copy;
+use crate::types::data::Data;
 
 fn index(picks: &Picks<'_>) -> Index {
     Index { data: Data::of(picks.index), size: picks.size, stride: picks.stride, wraps: false }

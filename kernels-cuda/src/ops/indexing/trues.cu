@@ -1,8 +1,8 @@
 // The trues of a mask in row-major order: counted by tile, placed, and then visited.
-#include "common/block.cuh"
-#include "common/data.cuh"
-#include "common/loops.cuh"
-#include "common/status.cuh"
+#include "collective/block.cuh"
+#include "gpu/status.cuh"
+#include "layout/loops.cuh"
+#include "types/data.cuh"
 
 constexpr u32 ROUNDS = 8;
 constexpr u32 MASK_TILE = ROUNDS * THREADS;

@@ -3,12 +3,13 @@
 use rushlight_runtime::internal::ops::indexing::{Masked, MaskedScatter, MaskedSelect};
 use rushlight_runtime::{Context, DType, Result, ScratchSize, Tensor, TensorMut};
 
-use crate::common::block::TileStarts;
-use crate::common::data::Data;
-use crate::common::loops::{DeviceLoops, Loops};
+use crate::collective::block::TileStarts;
+use crate::compiler::{Arg, Kernel, Mirror, Params, fields};
 use crate::gpu::Reporter;
-use crate::launch::{Arg, Call, Grid, Kernel, Params, address};
+use crate::launch::{Call, Grid, address};
+use crate::layout::loops::{DeviceLoops, Loops};
 use crate::ops::copy::copy;
+use crate::types::data::Data;
 
 const MASK_TILE: usize = 2048;
 
@@ -23,6 +24,10 @@ pub struct Trues {
     reports_shortage: usize,
     reporter: Reporter,
     loops: DeviceLoops<2>,
+}
+
+impl Mirror for Trues {
+    fields!(mask, tiles, masked, dense, room, reports_shortage, reporter, loops);
 }
 
 impl Params for Trues {

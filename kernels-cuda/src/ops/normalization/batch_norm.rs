@@ -5,10 +5,10 @@ use rushlight_runtime::{Context, Meta, Result, ScratchSize, TensorMut};
 
 use super::MAP;
 use super::statistics::Statistics;
-use crate::common::data::Data;
-use crate::common::loops::Loops;
-use crate::common::map::Function;
+use crate::elementwise::map::Function;
 use crate::launch::Call;
+use crate::layout::loops::Loops;
+use crate::types::data::Data;
 
 pub fn batch_norm_scratch(_: &Context<'_>, plan: &BatchNorm<'_>) -> ScratchSize {
     ScratchSize::exactly(if plan.training {

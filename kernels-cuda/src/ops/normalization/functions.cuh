@@ -1,5 +1,5 @@
 // The elementwise steps of the norms, once their slices have been measured.
-#include "common/map.cuh"
+#include "elementwise/map.cuh"
 
 struct Softmax {
     template <class T> T operator()(T x, T peak, T sum) const { return exp(x - peak) / sum; }

@@ -5,9 +5,9 @@ use rushlight_runtime::internal::ops::normalization::GroupNorm;
 use rushlight_runtime::{Context, Result, ScratchSize, TensorMut};
 
 use super::statistics::Statistics;
-use crate::common::loops::Loops;
-use crate::common::transfer::densely;
+use crate::copy::transfer::densely;
 use crate::launch::Call;
+use crate::layout::loops::Loops;
 
 /// The output as `[samples, outer, groups, run, inner]` in memory, where a group has `run` channels.
 fn sizes(plan: &GroupNorm<'_>) -> [usize; 5] {

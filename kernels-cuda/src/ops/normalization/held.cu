@@ -1,7 +1,7 @@
 // Softmax and layer norm of slices that fit in a team's registers, in a dense `[outer, len, inner]` tensor.
-#include "common/data.cuh"
-#include "common/team.cuh"
-#include "common/walk.cuh"
+#include "collective/team.cuh"
+#include "layout/walk.cuh"
+#include "types/data.cuh"
 
 struct Held {
     Data input;  // may be the output
@@ -95,7 +95,7 @@ __global__ void __launch_bounds__(THREADS) layer_norm(const __grid_constant__ He
     const T error = part.sum([&](u32 i) { return x[i] -= centre; }) * share;
     const T rstd = 1 / sqrt(part.sum([&](u32 i) { return x[i] -= error, x[i] * x[i]; }) * share + T(p.eps));
     const auto parameter = [&](const Data& data, u32 i, T otherwise) {
-        return data.dtype == ABSENT ? otherwise : data.get<T, Parameter>(part.position(i));
+        return data.code == ABSENT ? otherwise : data.get<T, Parameter>(part.position(i));
     };
     // All are loaded before any result is stored, so that the loads overlap.
 #pragma unroll

@@ -2,11 +2,12 @@
 
 use rushlight_runtime::{DTypeSet, Result};
 
-use crate::common::data::{Data, FEW_ELEMENTS, compute_type};
-use crate::common::span::MAX_WIDTH;
-use crate::common::team::Teams;
-use crate::common::walk::Divisor;
-use crate::launch::{Arg, Args, Call, Grid, Kernel, Params, THREADS};
+use crate::collective::team::Teams;
+use crate::compiler::{Arg, Args, Kernel, Mirror, Params, fields};
+use crate::copy::span::MAX_WIDTH;
+use crate::launch::{Call, Grid, THREADS};
+use crate::layout::walk::Divisor;
+use crate::types::data::{Data, FEW_ELEMENTS, compute_type};
 
 /// The most elements that a thread holds.
 const MOST_EACH: usize = 32;
@@ -22,9 +23,16 @@ pub struct Held {
     inner: Divisor,
     teams: Teams,
     is_aligned: usize,
-    /// The weight, the bias, the mean and the reciprocal deviation of a layer norm.
-    pub parameters: [Data; 4],
+    // For layer norm.
+    pub weight: Data,
+    pub bias: Data,
+    pub mean: Data,
+    pub rstd: Data,
     pub eps: f64,
+}
+
+impl Mirror for Held {
+    fields!(input, out, slices, len, inner, teams, is_aligned, weight, bias, mean, rstd, eps);
 }
 
 impl Params for Held {
@@ -60,7 +68,10 @@ impl Held {
             inner: Divisor::new(inner),
             teams,
             is_aligned,
-            parameters: [Data::ABSENT; 4],
+            weight: Data::ABSENT,
+            bias: Data::ABSENT,
+            mean: Data::ABSENT,
+            rstd: Data::ABSENT,
             eps: 0.0,
         }
     }

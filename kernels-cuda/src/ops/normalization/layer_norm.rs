@@ -5,10 +5,11 @@ use rushlight_runtime::{Context, Result, ScratchSize, TensorMut};
 
 use super::held::{self, Held, LAYER_NORM};
 use super::statistics::Statistics;
-use crate::common::data::Data;
-use crate::common::loops::Loops;
-use crate::common::transfer::densely;
-use crate::launch::{Arg, Call};
+use crate::compiler::Arg;
+use crate::copy::transfer::densely;
+use crate::launch::Call;
+use crate::layout::loops::Loops;
+use crate::types::data::Data;
 
 pub fn layer_norm_scratch(_: &Context<'_>, plan: &LayerNorm<'_>) -> ScratchSize {
     match held::fits(plan.len, 1) {
@@ -31,8 +32,11 @@ pub fn layer_norm<const D: u32>(
     let input = densely(call, affine.input, out)?;
     if held::fits(len, 1) {
         let mut params = Held::new(input, Data::of_out(out), rows, len, 1);
-        let [weight, bias] = [affine.weight, affine.bias].map(|tensor| tensor.map_or(Data::ABSENT, Data::of));
-        (params.parameters, params.eps) = ([weight, bias, Data::of_out(mean), Data::of_out(rstd)], affine.eps);
+        params.weight = affine.weight.map_or(Data::ABSENT, Data::of);
+        params.bias = affine.bias.map_or(Data::ABSENT, Data::of);
+        params.mean = Data::of_out(mean);
+        params.rstd = Data::of_out(rstd);
+        params.eps = affine.eps;
         return params.launch(call, &LAYER_NORM, Arg::element(mean.dtype()));
     }
     let measured = Statistics::measure(call, input, Loops::of([(rows, [1, len])]), Loops::of([(len, [1])]))?;

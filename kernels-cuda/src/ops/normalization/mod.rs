@@ -13,8 +13,8 @@ pub use layer_norm::{layer_norm, layer_norm_scratch};
 use rushlight_runtime::{DType, DTypeSet};
 pub use softmax::{log_softmax, softmax, softmax_scratch};
 
-use crate::common::map::{Map, instances};
-use crate::launch::Kernel;
+use crate::compiler::Kernel;
+use crate::elementwise::map::{Map, instances};
 
 static MAP: Kernel<Map> = Kernel::new("map", || {
     let doubles = DTypeSet::of(&[DType::F64]);
@@ -30,5 +30,5 @@ static MAP: Kernel<Map> = Kernel::new("map", || {
 .in_file("ops/normalization/functions.cuh");
 
 #[cfg(test)]
-pub static TEMPLATES: &[&crate::launch::Template] =
+pub static TEMPLATES: &[&crate::compiler::Template] =
     &[&MAP.template, &held::SOFTMAX.template, &held::LAYER_NORM.template];

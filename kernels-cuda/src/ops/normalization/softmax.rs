@@ -6,12 +6,13 @@ use rushlight_runtime::{Context, Result, ScratchSize, TensorMut};
 
 use super::MAP;
 use super::held::{self, Held, SOFTMAX};
-use crate::common::data::{Data, compute};
-use crate::common::loops::Loops;
-use crate::common::map::Function;
-use crate::common::transfer::densely;
-use crate::launch::{Arg, Call, scratch_bytes};
+use crate::compiler::Arg;
+use crate::copy::transfer::densely;
+use crate::elementwise::map::Function;
+use crate::launch::{Call, scratch_bytes};
+use crate::layout::loops::Loops;
 use crate::ops::reduction::driver::{self, Job};
+use crate::types::data::{Data, compute};
 
 pub fn softmax_scratch(_: &Context<'_>, plan: &Softmax<'_>) -> ScratchSize {
     let Slabs { len, inner, .. } = plan.slabs;
@@ -38,7 +39,7 @@ fn run(call: &mut Call<'_>, plan: &Softmax<'_>, out: &TensorMut<'_>, logarithm: 
         return Held::new(input, Data::of_out(out), slices, len, inner).launch(call, &SOFTMAX, Arg::flag(logarithm));
     }
     let (outer, slab) = (slices / inner, len * inner);
-    let (peaks, sums) = (call.take_elements(slices, dtype)?, call.take_elements(slices, dtype)?);
+    let (peaks, sums) = (Data::in_scratch(call, slices, dtype)?, Data::in_scratch(call, slices, dtype)?);
     Job {
         reducer: "Exponentials",
         input,

@@ -4,11 +4,11 @@ use rushlight_runtime::internal::ops::normalization::Affine;
 use rushlight_runtime::{DType, Result, TensorMut};
 
 use super::MAP;
-use crate::common::data::{Data, compute};
-use crate::common::loops::Loops;
-use crate::common::map::{Function, SAME};
+use crate::elementwise::map::{Function, SAME};
 use crate::launch::{Call, scratch_bytes};
+use crate::layout::loops::Loops;
 use crate::ops::reduction::driver::{self, Job};
+use crate::types::data::{Data, compute};
 
 /// Each slice's statistics, in scratch.
 pub struct Statistics {
@@ -26,7 +26,7 @@ impl Statistics {
     /// `slices` is over the statistics and the slices' starts.
     pub fn measure(call: &mut Call<'_>, input: Data, slices: Loops<2>, slice: Loops<1>) -> Result<Self> {
         let (count, divisor, dtype) = (slices.count(), slice.count() as f64, input.dtype().unwrap_or(DType::F32));
-        let (mean, variance) = (call.take_elements(count, DType::F64)?, call.take_elements(count, DType::F64)?);
+        let (mean, variance) = (Data::in_scratch(call, count, DType::F64)?, Data::in_scratch(call, count, DType::F64)?);
         Job { reducer: "Moments", input, dtype, slices, slice, outs: [variance, mean], second: None, divisor }
             .run(call)?;
         Ok(Self { count, mean, variance })
@@ -50,7 +50,7 @@ impl Statistics {
         [out, saved_mean, saved_rstd]: [&TensorMut<'_>; 3],
     ) -> Result<()> {
         let dtype = compute(out.dtype());
-        let (mean, rstd) = (call.take_elements(self.count, dtype)?, call.take_elements(self.count, dtype)?);
+        let (mean, rstd) = (Data::in_scratch(call, self.count, dtype)?, Data::in_scratch(call, self.count, dtype)?);
         for target in [mean, Data::of_out(saved_mean)] {
             self.each(call, SAME, &[target, self.mean])?;
         }
@@ -60,7 +60,7 @@ impl Statistics {
         }
         let mut error = Data::constant(0.0);
         if dtype == DType::F32 {
-            error = call.take_elements(self.count, dtype)?;
+            error = Data::in_scratch(call, self.count, dtype)?;
             self.each(call, Function(&MAP, "RoundingError"), &[error, self.mean])?;
         }
         let spread = |[out, input, slice, weight]: [usize; 4]| [out, input, slice, slice, slice, weight, weight];

@@ -4,9 +4,9 @@ use rushlight_runtime::internal::ops::padding::{ConstantPad, EdgePad};
 use rushlight_runtime::{Context, Result, TensorMut};
 
 use super::copy::copy;
-use crate::common::data::Data;
-use crate::common::transfer::planned;
+use crate::copy::transfer::planned;
 use crate::launch::Call;
+use crate::types::data::Data;
 
 pub fn constant<const D: u32>(
     context: &mut Context<'_>,

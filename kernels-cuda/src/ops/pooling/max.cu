@@ -1,5 +1,5 @@
 // `max_pool2d_with_indices`: the first greatest element of each window, or its last NaN.
-#include "common/pixels.cuh"
+#include "layout/pixels.cuh"
 
 struct MaxPool {
     Pixels pixels;

@@ -4,9 +4,10 @@ use rushlight_runtime::internal::ops::integer_range;
 use rushlight_runtime::internal::ops::pooling::MaxPool as Plan;
 use rushlight_runtime::{Context, DTypeSet, Result, TensorMut};
 
-use crate::common::data::{Data, FEW_ELEMENTS, compute_type, compute_types};
-use crate::common::pixels::{Pixels, Sliding};
-use crate::launch::{Arg, Call, Kernel, Params, out_address};
+use crate::compiler::{Arg, Kernel, Mirror, Params, fields};
+use crate::launch::{Call, out_address};
+use crate::layout::pixels::{Pixels, Sliding};
+use crate::types::data::{Data, FEW_ELEMENTS, compute_type, compute_types};
 
 #[repr(C)]
 pub struct MaxPool {
@@ -14,6 +15,10 @@ pub struct MaxPool {
     windows: [Sliding; 2],
     indices: usize,
     least: Data,
+}
+
+impl Mirror for MaxPool {
+    fields!(pixels, windows, indices, least);
 }
 
 impl Params for MaxPool {

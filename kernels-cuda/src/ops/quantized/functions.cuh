@@ -1,5 +1,5 @@
 // Quantizing and dequantizing in `P`, with the roundings of PyTorch's definitions. Python reads the scale as a double.
-#include "common/map.cuh"
+#include "elementwise/map.cuh"
 
 template <class P, bool SHIFTS_FIRST> struct Quantize {
     P operator()(double value, double scale, double zero_point, double least, double most) const {

@@ -3,10 +3,11 @@
 use rushlight_runtime::internal::ops::quantized::{Affine, Direction, Parameter};
 use rushlight_runtime::{Context, DType, DTypeSet, Result, TensorMut};
 
-use crate::common::data::Data;
-use crate::common::loops::{Loop, Loops};
-use crate::common::map::{Function, Map, instances};
-use crate::launch::{Call, Kernel};
+use crate::compiler::Kernel;
+use crate::elementwise::map::{Function, Map, instances};
+use crate::launch::Call;
+use crate::layout::loops::{Loop, Loops};
+use crate::types::data::Data;
 
 /// By whether they compute in float64, and then by whether they shift first.
 const QUANTIZE: [[&str; 2]; 2] =

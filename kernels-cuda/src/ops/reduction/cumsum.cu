@@ -1,7 +1,7 @@
 // `cumsum` of a dense `[outer, len, inner]` tensor, perhaps in place. A first launch sums the parts of long slices.
-#include "common/data.cuh"
-#include "common/team.cuh"
-#include "common/walk.cuh"
+#include "collective/team.cuh"
+#include "layout/walk.cuh"
+#include "types/data.cuh"
 
 constexpr u32 RUN = 4;
 

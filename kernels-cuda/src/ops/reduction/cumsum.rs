@@ -3,11 +3,12 @@
 use rushlight_runtime::internal::ops::reduction::Scan;
 use rushlight_runtime::{Context, DTypeSet, Result, ScratchSize, TensorMut};
 
-use crate::common::data::{Data, compute_type};
-use crate::common::team::Teams;
-use crate::common::transfer::densely;
-use crate::common::walk::Divisor;
-use crate::launch::{Arg, Call, Grid, Kernel, Params, scratch_bytes};
+use crate::collective::team::Teams;
+use crate::compiler::{Arg, Kernel, Mirror, Params, fields};
+use crate::copy::transfer::densely;
+use crate::launch::{Call, Grid, scratch_bytes};
+use crate::layout::walk::Divisor;
+use crate::types::data::{Data, compute_type};
 
 const RUN: usize = 4;
 
@@ -23,6 +24,10 @@ pub struct Cumsum {
     parts: Divisor,
     only_totals: usize,
     teams: Teams,
+}
+
+impl Mirror for Cumsum {
+    fields!(input, out, totals, slices, len, inner, part_len, parts, only_totals, teams);
 }
 
 impl Params for Cumsum {

@@ -2,12 +2,13 @@
 
 use rushlight_runtime::{DType, DTypeSet, Result};
 
-use crate::common::data::{Data, FEW_ELEMENTS, compute_type, compute_types};
-use crate::common::loops::{DeviceLoops, Loop, Loops};
-use crate::common::span::MAX_WIDTH;
-use crate::common::team::Teams;
-use crate::common::walk::Divisor;
-use crate::launch::{Arg, Call, Grid, Kernel, Params, scratch_bytes};
+use crate::collective::team::Teams;
+use crate::compiler::{Arg, Kernel, Mirror, Params, fields};
+use crate::copy::span::MAX_WIDTH;
+use crate::launch::{Call, Grid, scratch_bytes};
+use crate::layout::loops::{DeviceLoops, Loop, Loops};
+use crate::layout::walk::Divisor;
+use crate::types::data::{Data, FEW_ELEMENTS, compute_type, compute_types};
 
 const STATE_BYTES: usize = 16;
 
@@ -26,6 +27,10 @@ pub struct Reduce {
     slices: DeviceLoops<2>,
     second: DeviceLoops<2>,
     slice: DeviceLoops<1>,
+}
+
+impl Mirror for Reduce {
+    fields!(input, outs, divisor, states, part_len, parts, merges, is_aligned, len, teams, slices, second, slice);
 }
 
 impl Params for Reduce {

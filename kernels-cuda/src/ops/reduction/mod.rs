@@ -11,9 +11,9 @@ use rushlight_runtime::internal::ops::broadcast_walk;
 use rushlight_runtime::internal::ops::reduction::{Reduction, Variance};
 use rushlight_runtime::{Context, DType, Result, ScratchSize, TensorMut};
 
-use crate::common::data::Data;
-use crate::common::loops::Loops;
 use crate::launch::Call;
+use crate::layout::loops::Loops;
+use crate::types::data::Data;
 
 /// Names a template of `reducers.cuh` for `functions.yaml`.
 pub trait Reducer {

@@ -1,8 +1,8 @@
 // The driver of every reduction. Long slices are cut into parts, whose states a second launch merges.
 #pragma once
-#include "common/data.cuh"
-#include "common/loops.cuh"
-#include "common/team.cuh"
+#include "collective/team.cuh"
+#include "layout/loops.cuh"
+#include "types/data.cuh"
 
 constexpr u32 STATE_BYTES = 16;
 

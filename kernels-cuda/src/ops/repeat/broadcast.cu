@@ -1,6 +1,6 @@
 // Copies a strided view into a dense output. Repeating is a dim of stride zero.
-#include "common/span.cuh"
-#include "common/walk.cuh"
+#include "copy/span.cuh"
+#include "layout/walk.cuh"
 
 struct Broadcast {
     const void* input;

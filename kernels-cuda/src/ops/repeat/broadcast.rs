@@ -4,9 +4,10 @@ use rushlight_runtime::internal::Step;
 use rushlight_runtime::internal::ops::repeat::Repeat;
 use rushlight_runtime::{Context, MAX_RANK, Result, Tensor, TensorMut};
 
-use crate::common::span::{WIDTHS, are_long_rows, widest_word};
-use crate::common::walk::{DeviceWalk, MAX_STEPS, Nest};
-use crate::launch::{Arg, Args, Call, Grid, Kernel, Params, address, out_address};
+use crate::compiler::{Arg, Args, Kernel, Mirror, Params, fields};
+use crate::copy::span::{WIDTHS, are_long_rows, widest_word};
+use crate::launch::{Call, Grid, address, out_address};
+use crate::layout::walk::{DeviceWalk, MAX_STEPS, Nest};
 
 const BLOCK_BYTES: usize = 16 << 10;
 /// The ranks whose index arithmetic is unrolled.
@@ -20,6 +21,10 @@ pub struct Broadcast {
     words: usize,
     block_words: usize,
     walk: DeviceWalk<MAX_STEPS>,
+}
+
+impl Mirror for Broadcast {
+    fields!(input, out, words, block_words, walk);
 }
 
 impl Params for Broadcast {

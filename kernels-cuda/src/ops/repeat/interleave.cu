@@ -1,5 +1,5 @@
 // `repeat_interleave` by a tensor of counts. Blocks share out the output, not the runs, so skew costs nothing.
-#include "common/gather.cuh"
+#include "copy/gather.cuh"
 #include "ops/repeat/runs.cuh"
 
 constexpr u32 MAX_CUT = 32768;

@@ -6,8 +6,9 @@ use rushlight_runtime::{Context, DType, Result, ScratchSize, TensorMut};
 
 use super::broadcast::{broadcast, repeating};
 use super::runs::Runs;
-use crate::common::gather::{Access, Gather, Slices};
-use crate::launch::{Arg, Call, Grid, Kernel, Params, out_address};
+use crate::compiler::{Arg, Kernel, Mirror, Params, fields};
+use crate::copy::gather::{Access, Gather, Slices};
+use crate::launch::{Call, Grid, out_address};
 
 const FILE: &str = "ops/repeat/interleave.cu";
 const MAX_CUT: usize = 32768;
@@ -19,11 +20,19 @@ pub struct FillIndices {
     out: usize,
 }
 
+impl Mirror for FillIndices {
+    fields!(runs, cut, out);
+}
+
 #[repr(C)]
 pub struct FillSlices {
     runs: Runs,
     cut: usize,
     gather: Gather,
+}
+
+impl Mirror for FillSlices {
+    fields!(runs, cut, gather);
 }
 
 impl Params for FillIndices {

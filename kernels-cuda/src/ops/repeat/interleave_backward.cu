@@ -2,9 +2,9 @@
 //
 // A run is summed by the block whose piece it starts in, with more threads the longer it is. So that no block gets
 // much more than a piece of work, `sum_chunks` first sums every aligned chunk that lies inside a very long run.
-#include "common/element.cuh"
-#include "common/walk.cuh"
+#include "layout/walk.cuh"
 #include "ops/repeat/runs.cuh"
+#include "types/element.cuh"
 
 constexpr u32 MAX_CUT = 16384;
 // The longest run that one thread sums alone.

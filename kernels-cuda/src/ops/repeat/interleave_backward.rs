@@ -4,10 +4,11 @@ use rushlight_runtime::internal::ops::repeat::{Counts, InterleaveBackward};
 use rushlight_runtime::{Context, DType, DTypeSet, Result, ScratchSize, TensorMut};
 
 use super::runs::Runs;
-use crate::common::gather::AxisWords;
-use crate::common::span::MAX_WIDTH;
-use crate::common::walk::{DeviceWalk, Divisor};
-use crate::launch::{Arg, Args, Call, Grid, Kernel, Params, address, out_address, scratch_bytes};
+use crate::compiler::{Arg, Args, Kernel, Mirror, Params, fields};
+use crate::copy::gather::AxisWords;
+use crate::copy::span::MAX_WIDTH;
+use crate::launch::{Call, Grid, address, out_address, scratch_bytes};
+use crate::layout::walk::{DeviceWalk, Divisor};
 
 const MAX_CUT: usize = 16384;
 const BOX_BYTES: usize = 64 << 10;
@@ -36,6 +37,28 @@ pub struct Backward {
     pieces: Divisor,
     outer_walk: DeviceWalk,
     inner_walk: DeviceWalk,
+}
+
+impl Mirror for Backward {
+    fields!(
+        runs,
+        grad,
+        out,
+        chunk_sums,
+        cut,
+        chunks,
+        outer,
+        inner,
+        along_stride,
+        is_dense,
+        box_outers,
+        column_bits,
+        box_columns,
+        column_boxes,
+        pieces,
+        outer_walk,
+        inner_walk
+    );
 }
 
 impl Params for Backward {

@@ -4,8 +4,9 @@
 // tiles that are longer than a fixed length, at every multiple of it. Each piece is one block's work: short enough,
 // and inside one tile, however skewed the counts are.
 #pragma once
-#include "common/block.cuh"
-#include "common/status.cuh"
+#include "collective/block.cuh"
+#include "gpu/status.cuh"
+#include "types/integers.cuh"
 
 constexpr u32 THREAD_RUNS = 8;
 constexpr u32 TILE_RUNS = THREAD_RUNS * THREADS;

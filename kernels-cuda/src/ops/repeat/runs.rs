@@ -3,10 +3,11 @@
 use rushlight_runtime::internal::ops::repeat::{Counts, wrong_total};
 use rushlight_runtime::{DType, Result, Tensor};
 
-use crate::common::Integers;
-use crate::common::block::TileStarts;
+use crate::collective::block::TileStarts;
+use crate::compiler::{Arg, Kernel, Mirror, Params, fields};
 use crate::gpu::Reporter;
-use crate::launch::{Arg, Call, Grid, Kernel, Params, THREADS, scratch_bytes};
+use crate::launch::{Call, Grid, THREADS, scratch_bytes};
+use crate::types::integers::Integers;
 
 const TILE_RUNS: usize = 8 * THREADS;
 const UNKNOWN_TOTAL: usize = usize::MAX;
@@ -18,6 +19,8 @@ enum Source {
     OneTile,
     Uniform,
 }
+
+impl Mirror for Source {}
 
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -32,6 +35,10 @@ pub struct Runs {
     summed: TileStarts,
     longest: usize,
     reporter: Reporter,
+}
+
+impl Mirror for Runs {
+    fields!(counts, len, total, source, uniform, tiles, small_counts, summed, longest, reporter);
 }
 
 impl Params for Runs {

@@ -4,9 +4,10 @@ use rushlight_runtime::internal::ops::Planes;
 use rushlight_runtime::internal::ops::sampling::{Filter as Planned, Nearest, Resample as Plan};
 use rushlight_runtime::{Context, DType, DTypeSet, Result, TensorMut};
 
-use crate::common::data::{Data, FEW_ELEMENTS, compute_type, compute_types};
-use crate::common::pixels::{Pixels, Sliding};
-use crate::launch::{Arg, Call, Kernel, Params};
+use crate::compiler::{Arg, Kernel, Mirror, Params, fields};
+use crate::launch::Call;
+use crate::layout::pixels::{Pixels, Sliding};
+use crate::types::data::{Data, FEW_ELEMENTS, compute_type, compute_types};
 
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
@@ -16,11 +17,19 @@ struct Filter {
     flag: usize,
 }
 
+impl Mirror for Filter {
+    fields!(window, scale, flag);
+}
+
 #[repr(C)]
 pub struct Resample {
     pixels: Pixels,
     filters: [Filter; 2],
     divisor: i64,
+}
+
+impl Mirror for Resample {
+    fields!(pixels, filters, divisor);
 }
 
 impl Params for Resample {

@@ -1,5 +1,5 @@
 // Average pooling and resizing: each output is a weighted sum of a box of the input.
-#include "common/pixels.cuh"
+#include "layout/pixels.cuh"
 
 struct Filter {
     Sliding window;
@@ -102,7 +102,7 @@ __global__ void __launch_bounds__(THREADS) resample(const __grid_constant__ Resa
             const T divisor = p.divisor != 0 ? p.divisor : i64(down.extent * across.extent);
             if constexpr (IS_FLOAT<T>) {
                 sum /= divisor;
-                if (image.out.dtype == U8) sum = fmin(fmax(sum + T(0.5), T(0)), T(255));
+                if (image.out.code == U8) sum = fmin(fmax(sum + T(0.5), T(0)), T(255));
             } else {
                 sum = divisor == -1 ? negated(sum) : sum / (divisor == 0 ? 1 : divisor);
             }

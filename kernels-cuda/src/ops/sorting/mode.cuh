@@ -1,8 +1,8 @@
 // What the kernels of `mode` share: where each slice and its two results are.
 #pragma once
-#include "common/block.cuh"
-#include "common/element.cuh"
-#include "common/walk.cuh"
+#include "collective/block.cuh"
+#include "layout/walk.cuh"
+#include "types/element.cuh"
 
 template <class T> T canonical(T value) { return value; }
 inline Bool canonical(Bool value) { return {value.byte != 0}; }

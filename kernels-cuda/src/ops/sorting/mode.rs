@@ -4,8 +4,9 @@ use rushlight_runtime::internal::ops::sorting::Mode;
 use rushlight_runtime::{Context, DTypeSet, Result, ScratchSize, TensorMut};
 
 use super::mode_long;
-use crate::common::walk::DeviceWalk;
-use crate::launch::{Arg, Args, Call, Grid, Kernel, MAX_THREADS, Params, THREADS, address, out_address};
+use crate::compiler::{Arg, Args, Kernel, Mirror, Params, fields};
+use crate::launch::{Call, Grid, MAX_THREADS, THREADS, address, out_address};
+use crate::layout::walk::DeviceWalk;
 
 const FILE: &str = "ops/sorting/mode_short.cu";
 /// The elements that one thread holds.
@@ -23,18 +24,26 @@ pub struct Slices {
     input: usize,
     values: usize,
     indices: usize,
-    count: usize,
+    slices: usize,
     len: usize,
     stride: usize,
     input_walk: DeviceWalk,
     indices_walk: DeviceWalk,
 }
 
+impl Mirror for Slices {
+    fields!(input, values, indices, slices, len, stride, input_walk, indices_walk);
+}
+
 #[repr(C)]
 pub struct Teams {
     team_bits: usize,
     thread_bins: usize,
-    slices: Slices,
+    mode: Slices,
+}
+
+impl Mirror for Teams {
+    fields!(team_bits, thread_bins, mode);
 }
 
 impl Params for Slices {
@@ -74,7 +83,7 @@ pub fn mode<const D: u32>(
         input: address(plan.input),
         values: out_address(values),
         indices: out_address(indices),
-        count,
+        slices: count,
         len: plan.len,
         stride: plan.stride,
         input_walk: DeviceWalk::new(plan.slices.steps()),
@@ -91,6 +100,6 @@ pub fn mode<const D: u32>(
     let room = (call.card().shared_bytes - DECLARED_BYTES) / size_of::<u32>() / threads;
     let thread_bins = MAX_THREAD_BINS.min(1 << room.ilog2());
     let grid = Grid::of(count.div_ceil(threads / team)).with_threads(threads);
-    let teams = Teams { team_bits: team.ilog2() as usize, thread_bins, slices };
+    let teams = Teams { team_bits: team.ilog2() as usize, thread_bins, mode: slices };
     call.launch(&BY_TEAMS, element, grid.with_shared_bytes(threads * thread_bins * size_of::<u32>()), &teams)
 }

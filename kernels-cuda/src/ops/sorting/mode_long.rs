@@ -6,8 +6,9 @@ use rushlight_runtime::internal::ops::sorting::Mode;
 use rushlight_runtime::{DTypeSet, Result, ScratchSize};
 
 use super::mode::{Slices, each_dtype};
-use crate::common::walk::Divisor;
-use crate::launch::{Arg, Call, Grid, Kernel, MAX_THREADS, Params, THREADS, scratch_bytes};
+use crate::compiler::{Arg, Kernel, Mirror, Params, fields};
+use crate::launch::{Call, Grid, MAX_THREADS, THREADS, scratch_bytes};
+use crate::layout::walk::Divisor;
 
 const MAX_BUCKETS: usize = 2048;
 const TILE: usize = 8 * MAX_THREADS;
@@ -31,7 +32,11 @@ pub struct Buckets {
     slots: usize,
     seed: u64,
     parts: Divisor,
-    slices: Slices,
+    mode: Slices,
+}
+
+impl Mirror for Buckets {
+    fields!(candidates, cursors, dealt, first_slice, batch, bucket_bits, stage_len, slots, seed, parts, mode);
 }
 
 impl Params for Buckets {
@@ -115,7 +120,7 @@ pub fn launch(call: &mut Call<'_>, plan: &Mode<'_>, slices: Slices) -> Result<()
         slots,
         seed: RandomState::new().hash_one(()),
         parts: Divisor::new(parts),
-        slices,
+        mode: slices,
     };
     for first_slice in (0..count).step_by(batch) {
         let batch = batch.min(count - first_slice);

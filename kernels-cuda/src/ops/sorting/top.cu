@@ -1,7 +1,7 @@
-// `sort` and `topk`: the steps before and after `common/sort.cuh`.
-#include "common/data.cuh"
-#include "common/loops.cuh"
-#include "common/sort.cuh"
+// `sort` and `topk`: the steps before and after `collective/sort.cuh`.
+#include "collective/sort.cuh"
+#include "layout/loops.cuh"
+#include "types/data.cuh"
 
 struct Top {
     Data input;
@@ -21,7 +21,7 @@ template <class Key> __global__ void __launch_bounds__(THREADS) rank_elements(co
     await_earlier_kernels();
     if (slice >= p.slices.count) return;
     const u64 offset = p.slices(slice)[1] + index * p.stride;
-    const Key key = with_element(p.input.dtype, [&](auto element) -> Key {
+    const Key key = with_element(p.input.code, [&](auto element) -> Key {
         if constexpr (IS_COMPLEX<decltype(element)>) return 0;
         else return sort_key(p.input.elements<decltype(element)>()[offset]);
     });

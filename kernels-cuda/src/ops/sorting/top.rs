@@ -3,11 +3,12 @@
 use rushlight_runtime::internal::ops::sorting::Top as Plan;
 use rushlight_runtime::{Context, Result, ScratchSize, TensorMut};
 
-use crate::common::data::Data;
-use crate::common::loops::{DeviceLoops, Loop, Loops};
-use crate::common::sort::{Sorter, key_types};
-use crate::common::walk::Divisor;
-use crate::launch::{Arg, Call, Grid, Kernel, Params, out_address};
+use crate::collective::sort::{Sorter, key_types};
+use crate::compiler::{Arg, Kernel, Mirror, Params, fields};
+use crate::launch::{Call, Grid, out_address};
+use crate::layout::loops::{DeviceLoops, Loop, Loops};
+use crate::layout::walk::Divisor;
+use crate::types::data::Data;
 
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -21,6 +22,10 @@ pub struct Top {
     len: Divisor,
     out_stride: usize,
     slices: DeviceLoops<2>,
+}
+
+impl Mirror for Top {
+    fields!(input, values, indices, entries, descending, stride, len, out_stride, slices);
 }
 
 impl Params for Top {

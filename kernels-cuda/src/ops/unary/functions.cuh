@@ -1,5 +1,5 @@
 // The functions of one element.
-#include "common/map.cuh"
+#include "elementwise/map.cuh"
 
 #define FUNCTION(Name, result) \
     struct Name { template <class T> auto operator()(T x) const { return result; } }

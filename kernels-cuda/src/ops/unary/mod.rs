@@ -3,10 +3,11 @@
 use rushlight_runtime::internal::ops::unary::{Elu, Gelu, Glu, LeakyRelu, Logit, Unary};
 use rushlight_runtime::{Context, DTypeSet, Result, TensorMut};
 
-use crate::common::data::Data;
-use crate::common::loops::Loops;
-use crate::common::map::{Function, Map, Named, SAME, functions, instances};
-use crate::launch::{Call, Kernel};
+use crate::compiler::Kernel;
+use crate::elementwise::map::{Function, Map, Named, SAME, functions, instances};
+use crate::launch::Call;
+use crate::layout::loops::Loops;
+use crate::types::data::Data;
 
 pub static MAP: Kernel<Map> = Kernel::new("map", || {
     let signed = DTypeSet::INTEGER.union(DTypeSet::FLOAT);

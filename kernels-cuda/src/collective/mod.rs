@@ -1,0 +1,5 @@
+//! What threads do together: reductions, scans and sorts.
+
+pub mod block;
+pub mod sort;
+pub mod team;

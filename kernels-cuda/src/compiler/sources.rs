@@ -1,0 +1,52 @@
+//! The CUDA source files, which are compiled on the user's machine.
+
+macro_rules! embed {
+    ($($path:literal,)*) => { &[$(($path, include_str!(concat!("../", $path)))),*] };
+}
+
+/// Each file's path under `src`, which is how `#include` names it, and its text.
+pub static SOURCES: &[(&str, &str)] = embed![
+    "collective/block.cuh",
+    "collective/sort.cuh",
+    "collective/team.cuh",
+    "copy/gather.cuh",
+    "copy/span.cuh",
+    "copy/transfer.cuh",
+    "elementwise/map.cuh",
+    "gemm/general.cuh",
+    "gpu/status.cuh",
+    "layout/loops.cuh",
+    "layout/pixels.cuh",
+    "layout/walk.cuh",
+    "ops/binary/functions.cuh",
+    "ops/comparison/functions.cuh",
+    "ops/copy/functions.cuh",
+    "ops/factory/functions.cuh",
+    "ops/indexing/index_select.cu",
+    "ops/indexing/nonzero.cu",
+    "ops/indexing/picks.cu",
+    "ops/indexing/trues.cu",
+    "ops/normalization/functions.cuh",
+    "ops/normalization/held.cu",
+    "ops/pooling/max.cu",
+    "ops/quantized/functions.cuh",
+    "ops/reduction/cumsum.cu",
+    "ops/reduction/reduce.cuh",
+    "ops/reduction/reducers.cuh",
+    "ops/repeat/broadcast.cu",
+    "ops/repeat/interleave.cu",
+    "ops/repeat/interleave_backward.cu",
+    "ops/repeat/runs.cuh",
+    "ops/repeat/sum_counts.cu",
+    "ops/sampling/resample.cu",
+    "ops/sorting/mode.cuh",
+    "ops/sorting/mode_long.cu",
+    "ops/sorting/mode_short.cu",
+    "ops/sorting/top.cu",
+    "ops/unary/functions.cuh",
+    "types/data.cuh",
+    "types/element.cuh",
+    "types/integers.cuh",
+    "types/number.cuh",
+    "types/prelude.cuh",
+];

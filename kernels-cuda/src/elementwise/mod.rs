@@ -1,0 +1,3 @@
+//! Functions of the elements at one position.
+
+pub mod map;

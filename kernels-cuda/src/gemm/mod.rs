@@ -1,0 +1,3 @@
+//! GEMM, and convolution as an implicit GEMM.
+
+pub mod general;

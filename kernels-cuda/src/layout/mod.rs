@@ -1,0 +1,5 @@
+//! Index arithmetic: from a thread's position to offsets in tensors.
+
+pub mod loops;
+pub mod pixels;
+pub mod walk;
