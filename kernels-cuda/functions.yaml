@@ -543,6 +543,35 @@
     - arg_meta: null
       kernel_name: factory::fill
 
+# fused
+
+- op: fused::attention.out
+  kernels:
+    - arg_meta: null
+      kernel_name: fused::attention
+
+- op: fused::convolution.out
+  kernels:
+    - arg_meta: null
+      kernel_name: fused::convolution
+      scratch: fused::convolution_scratch
+
+- op: fused::elementwise.out
+  kernels:
+    - arg_meta: null
+      kernel_name: fused::elementwise
+
+- op: fused::linear.out
+  kernels:
+    - arg_meta: null
+      kernel_name: fused::linear
+      scratch: fused::linear_scratch
+
+- op: fused::max_pool2d.out
+  kernels:
+    - arg_meta: null
+      kernel_name: fused::max_pool2d
+
 # indexing
 
 - op: index_select.out

@@ -39,6 +39,10 @@ impl<'a> Call<'a> {
         self.gpu.card()
     }
 
+    pub fn allows_tf32(&self) -> bool {
+        self.gpu.allows_tf32()
+    }
+
     pub fn reporter(&self) -> Reporter {
         self.reporter
     }

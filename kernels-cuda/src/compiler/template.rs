@@ -4,6 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use rushlight_runtime::DType;
+use rushlight_runtime::internal::ops::fused::{MAX_STEPS, Step};
 
 use super::mirror::{Field, Mirror};
 use super::nvrtc::Recipe;
@@ -17,6 +18,8 @@ pub const MAX_THREADS: usize = 1024;
 pub enum Arg {
     Number(usize),
     Name(&'static str),
+    /// A step of a fused expression.
+    Step(Step),
 }
 
 impl Arg {
@@ -65,15 +68,19 @@ impl fmt::Display for Arg {
         match self {
             Self::Number(number) => number.fmt(f),
             Self::Name(name) => name.fmt(f),
+            Self::Step(step) => {
+                let [_, a, b] = step.encode();
+                write!(f, "Step<Op::{:?}, {a}, {b}>", step.op)
+            }
         }
     }
 }
 
 /// The template arguments of one instantiation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Args([Option<Arg>; MAX_ARGS]);
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Args(heapless::Vec<Arg, MAX_ARGS>);
 
-const MAX_ARGS: usize = 12;
+const MAX_ARGS: usize = 13 + MAX_STEPS;
 
 impl<const N: usize> From<[Arg; N]> for Args {
     fn from(args: [Arg; N]) -> Self {
@@ -84,9 +91,15 @@ impl<const N: usize> From<[Arg; N]> for Args {
 
 impl FromIterator<Arg> for Args {
     fn from_iter<I: IntoIterator<Item = Arg>>(args: I) -> Self {
-        let mut args = args.into_iter().fuse();
-        Self(std::array::from_fn(|_| args.next()))
+        Self(args.into_iter().collect())
     }
+}
+
+#[derive(Clone, Copy)]
+#[cfg_attr(not(test), expect(dead_code))]
+enum Instances {
+    Always(fn() -> Vec<Args>),
+    ByArchitecture(fn(u32) -> Vec<Args>),
 }
 
 /// A `__global__` function template.
@@ -94,7 +107,7 @@ pub struct Template {
     pub name: &'static str,
     /// Instantiations that between them have all of the kernel's code, so that a test can compile it.
     #[cfg_attr(not(test), expect(dead_code))]
-    pub instances: fn() -> Vec<Args>,
+    instances: Instances,
     pub starts_early: bool,
     file: &'static str,
     params: &'static str,
@@ -104,7 +117,15 @@ pub struct Template {
 }
 
 impl Template {
-    pub fn recipe(&self, args: Args, architecture: u32) -> Recipe {
+    #[cfg(test)]
+    pub fn instances(&self, architecture: u32) -> Vec<Args> {
+        match self.instances {
+            Instances::Always(list) => list(),
+            Instances::ByArchitecture(list) => list(architecture),
+        }
+    }
+
+    pub fn recipe(&self, args: &Args, architecture: u32) -> Recipe {
         Recipe { main: self.main(), instance: self.instance(args), architecture }
     }
 
@@ -120,8 +141,8 @@ impl Template {
         format!("#include \"{}\"\n{checks}{layout}", self.file)
     }
 
-    fn instance(&self, args: Args) -> String {
-        let args: Vec<_> = args.0.iter().flatten().map(Arg::to_string).collect();
+    fn instance(&self, args: &Args) -> String {
+        let args: Vec<_> = args.0.iter().map(Arg::to_string).collect();
         if args.is_empty() { self.name.into() } else { format!("{}<{}>", self.name, args.join(", ")) }
     }
 }
@@ -146,6 +167,15 @@ pub struct Kernel<P> {
 
 impl<P: Params> Kernel<P> {
     pub const fn new(name: &'static str, instances: fn() -> Vec<Args>) -> Self {
+        Self::with_instances(name, Instances::Always(instances))
+    }
+
+    /// A kernel whose instantiations depend on the compute capability.
+    pub const fn for_cards(name: &'static str, instances: fn(u32) -> Vec<Args>) -> Self {
+        Self::with_instances(name, Instances::ByArchitecture(instances))
+    }
+
+    const fn with_instances(name: &'static str, instances: Instances) -> Self {
         let (file, params, constants) = (P::FILE, P::NAME, P::CONSTANTS);
         let template = Template {
             name,

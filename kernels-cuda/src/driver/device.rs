@@ -25,6 +25,22 @@ pub struct Card {
 }
 
 impl Card {
+    /// A card with this compute capability, for a test to compile for.
+    pub fn typical(architecture: u32) -> Self {
+        let shared_kib = match architecture {
+            75 => 64,
+            80 | 87 => 163,
+            90 | 100 => 227,
+            _ => 99,
+        };
+        Self { architecture, multiprocessors: 64, shared_bytes: shared_kib << 10 }
+    }
+
+    /// Whether blocks can be grouped to share their shared memory.
+    pub fn has_clusters(&self) -> bool {
+        self.architecture >= 90
+    }
+
     pub(super) fn of(device: sys::CUdevice) -> Result<Self> {
         // SAFETY: the driver refuses a device that it does not know.
         let get = |attribute| unsafe { api::device::get_attribute(device, attribute) }.map_err(failed);

@@ -49,11 +49,19 @@ impl Function {
             return Err(Error::invalid("", "needs {} blocks, more than a GPU can launch").with(grid.blocks));
         };
         stream.bind()?;
-        let mut early = sys::CUlaunchAttribute {
+        let early = sys::CUlaunchAttribute {
             id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
             pad: [0; 4],
             value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
         };
+        let cluster_dims = sys::CUlaunchAttributeValue_union__bindgen_ty_1 { x: grid.cluster as u32, y: 1, z: 1 };
+        let cluster = sys::CUlaunchAttribute {
+            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+            pad: [0; 4],
+            value: sys::CUlaunchAttributeValue { clusterDim: cluster_dims },
+        };
+        let wanted = [starts_early.then_some(early), (grid.cluster > 1).then_some(cluster)];
+        let mut attributes: heapless::Vec<_, 2> = wanted.into_iter().flatten().collect();
         let config = sys::CUlaunchConfig {
             gridDimX: blocks as u32,
             gridDimY: 1,
@@ -63,8 +71,8 @@ impl Function {
             blockDimZ: 1,
             sharedMemBytes: grid.shared_bytes.min(i32::MAX as usize) as u32,
             hStream: stream.handle(),
-            attrs: &mut early,
-            numAttrs: starts_early.into(),
+            attrs: attributes.as_mut_ptr(),
+            numAttrs: attributes.len() as u32,
         };
         let params = &mut [ptr::from_ref(params).cast_mut().cast()];
         // SAFETY: the function's module is loaded. It was compiled with a check that its parameter has the layout of

@@ -1,3 +1,12 @@
 //! GEMM, and convolution as an implicit GEMM.
 
+pub mod convolution;
+pub mod depthwise;
 pub mod general;
+pub mod implicit;
+#[cfg(test)]
+mod sweep;
+mod tile;
+mod tiling;
+
+pub use tile::Math;

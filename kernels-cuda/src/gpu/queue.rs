@@ -36,7 +36,7 @@ impl Queue {
         let function = match self.loaded.entry((template.name, args)) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(slot) => {
-                let recipe = template.recipe(args, stream.card.architecture);
+                let recipe = template.recipe(&slot.key().1, stream.card.architecture);
                 slot.insert(load(&self.stream, &self.cache, &recipe)?)
             }
         };

@@ -2,3 +2,4 @@
 
 pub mod data;
 pub mod integers;
+pub mod pack;

@@ -69,11 +69,13 @@ template <class T> void stream_store(T* address, const T& value) {
     __stcs(reinterpret_cast<Bits*>(address), reinterpret_cast<const Bits&>(value));
 }
 
+inline void prefetch_line(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+
 // A group of `threads` asks for memory that it will soon read in several rounds, to wait for the DRAM only once.
 inline void prefetch(const void* address, u32 bytes, u32 threads = THREADS) {
 #pragma unroll 1
     for (u32 offset = threadIdx.x % threads * CACHE_LINE; offset < bytes; offset += threads * CACHE_LINE) {
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(static_cast<const char*>(address) + offset));
+        prefetch_line(static_cast<const char*>(address) + offset);
     }
 }
 

@@ -3,13 +3,18 @@
 use std::cmp::Reverse;
 
 use rushlight_runtime::internal::ops::convolution::{Convolution, Slide};
-use rushlight_runtime::{Context, Meta, Result, ScratchSize, TensorMut};
+use rushlight_runtime::{Context, DType, Meta, Result, ScratchSize, TensorMut};
 
+use crate::gemm::convolution::{self as fused, Convolution as Fused};
 use crate::gemm::general::{Axis, Batch, Scaling, Sizes};
+use crate::gemm::{depthwise, implicit};
 use crate::launch::Call;
 use crate::layout::loops::{Loop, Loops};
 use crate::layout::walk::Divisor;
 use crate::types::data::Data;
+
+/// In multiplications.
+const LEAST_TENSOR_CORE_WORK: usize = 1 << 22;
 
 /// The sizes and the strides of an image or a weight, as if it had three spatial dims.
 fn in_five_dims(meta: &Meta) -> [[usize; 5]; 2] {
@@ -49,12 +54,36 @@ pub fn convolution<const D: u32>(
     plan: &Convolution<'_>,
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let scaling =
-        Scaling { addend: plan.bias.map_or(Data::ABSENT, Data::of), addend_strides: [1, 0], ..Scaling::default() };
-    convolve(&mut Call::new(context)?, plan, scaling, out)
+    let call = &mut Call::new(context)?;
+    // The general kernel serves float32 well in any dim order, and small tensors with less to compile.
+    let suits_tensor_cores =
+        matches!(out.dtype(), DType::F16 | DType::BF16) || out.dtype() == DType::F32 && call.allows_tf32();
+    if suits_tensor_cores && sizes(plan).padded_work() >= LEAST_TENSOR_CORE_WORK && has_fused_kernel(plan) {
+        return launch_fused(call, &Fused::new(plan, out));
+    }
+    launch_general(call, plan, out)
 }
 
-pub fn convolve(call: &mut Call<'_>, plan: &Convolution<'_>, scaling: Scaling, out: &TensorMut<'_>) -> Result<()> {
+/// Whether [`launch_fused`] takes this shape of convolution.
+pub fn has_fused_kernel(plan: &Convolution<'_>) -> bool {
+    // Groups of a filter or two would leave a tile all but empty.
+    let filters = plan.out_shape[1] / plan.groups;
+    let is_depthwise = filters == 1 && plan.input.size(1) == plan.groups && !plan.transposed;
+    plan.input.rank() <= 4 && fused::fits(plan) && (plan.groups == 1 || filters >= 4 || is_depthwise)
+}
+
+pub fn launch_fused(call: &mut Call<'_>, convolution: &Fused) -> Result<()> {
+    if depthwise::suits(convolution) {
+        depthwise::launch(call, convolution)
+    } else {
+        implicit::launch(call, convolution)
+    }
+}
+
+/// For any dtype and shape.
+pub fn launch_general(call: &mut Call<'_>, plan: &Convolution<'_>, out: &TensorMut<'_>) -> Result<()> {
+    let scaling =
+        Scaling { addend: plan.bias.map_or(Data::ABSENT, Data::of), addend_strides: [1, 0], ..Scaling::default() };
     let ([input, input_steps], [taps, weight_steps]) = (in_five_dims(plan.input), in_five_dims(plan.weight));
     let ([pixels, out_steps], sizes) = (in_five_dims(out), sizes(plan));
     let channels = input[1] / plan.groups;

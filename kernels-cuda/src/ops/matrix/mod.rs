@@ -50,8 +50,12 @@ fn as_gemm(plan: &MatrixProduct<'_>, out: usize) -> Option<BlasGemm> {
     })
 }
 
+pub fn suits_blas(plan: &MatrixProduct<'_>) -> bool {
+    as_gemm(plan, 0).is_some()
+}
+
 pub fn multiply_scratch(_: &Context<'_>, plan: &MatrixProduct<'_>) -> ScratchSize {
-    ScratchSize::exactly(if as_gemm(plan, 0).is_some() { 0 } else { sizes(plan).scratch() })
+    ScratchSize::exactly(if suits_blas(plan) { 0 } else { sizes(plan).scratch() })
 }
 
 pub fn multiply<const D: u32>(
@@ -59,7 +63,11 @@ pub fn multiply<const D: u32>(
     plan: &MatrixProduct<'_>,
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let (call, gemm) = (&mut Call::new(context)?, as_gemm(plan, out_address(out)));
+    launch(&mut Call::new(context)?, plan, out)
+}
+
+pub fn launch(call: &mut Call<'_>, plan: &MatrixProduct<'_>, out: &TensorMut<'_>) -> Result<()> {
+    let gemm = as_gemm(plan, out_address(out));
     let [rows, columns, k] = plan.shape;
     let mut scaling =
         Scaling { alpha: Data::constant(plan.alpha), beta: Data::constant(plan.beta), ..Scaling::default() };

@@ -4,6 +4,7 @@ use rushlight_runtime::internal::ops::normalization::LayerNorm;
 use rushlight_runtime::{Context, Result, ScratchSize, TensorMut};
 
 use super::held::{self, Held, LAYER_NORM};
+use super::rows::Rows;
 use super::statistics::Statistics;
 use crate::compiler::Arg;
 use crate::copy::transfer::densely;
@@ -30,6 +31,9 @@ pub fn layer_norm<const D: u32>(
 ) -> Result<()> {
     let (call, affine, rows, len) = (&mut Call::new(context)?, &plan.affine, mean.numel(), plan.len);
     let input = densely(call, affine.input, out)?;
+    if let Some(params) = Rows::new(plan, input, [out, mean, rstd]) {
+        return params.launch(call, out.dtype(), mean.dtype());
+    }
     if held::fits(len, 1) {
         let mut params = Held::new(input, Data::of_out(out), rows, len, 1);
         params.weight = affine.weight.map_or(Data::ABSENT, Data::of);

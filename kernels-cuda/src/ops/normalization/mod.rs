@@ -4,6 +4,7 @@ mod batch_norm;
 mod group_norm;
 mod held;
 mod layer_norm;
+mod rows;
 mod softmax;
 mod statistics;
 
@@ -31,4 +32,4 @@ static MAP: Kernel<Map> = Kernel::new("map", || {
 
 #[cfg(test)]
 pub static TEMPLATES: &[&crate::compiler::Template] =
-    &[&MAP.template, &held::SOFTMAX.template, &held::LAYER_NORM.template];
+    &[&MAP.template, &held::SOFTMAX.template, &held::LAYER_NORM.template, &rows::LAYER_NORM.template];

@@ -4,7 +4,7 @@
 struct MaxPool {
     Pixels pixels;
     Sliding windows[2];
-    i64* indices;
+    i64* indices;  // or null
     Data least;  // the result for a window that dilation leaves wholly in the padding
 };
 
@@ -41,6 +41,6 @@ template <class T, class Element, u32 SIDE> __global__ void __launch_bounds__(TH
             }
         }
         p.pixels.out.set<Element>(thread_number(), best);
-        p.indices[pixel.second] = index;
+        if (p.indices != nullptr) p.indices[pixel.second] = index;
     });
 }

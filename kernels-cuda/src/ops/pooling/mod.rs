@@ -39,15 +39,29 @@ pub fn max<const D: u32>(
     out: &mut TensorMut<'_>,
     indices: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let (dtype, is_typed) = (out.dtype(), plan.planes.input.numel() >= FEW_ELEMENTS);
-    let side = match plan.windows.map(|window| window.kernel) {
-        [side @ (2 | 3), across] if is_typed && across == side => side as usize,
+    launch(&mut Call::new(context)?, plan, out, Some(indices))
+}
+
+/// The side of a small, square window, and otherwise 0.
+pub fn unrolled_side(plan: &Plan<'_>) -> usize {
+    match plan.windows.map(|window| window.kernel) {
+        [side @ (2 | 3), across] if across == side => side as usize,
         _ => 0,
-    };
+    }
+}
+
+pub fn launch(
+    call: &mut Call<'_>,
+    plan: &Plan<'_>,
+    out: &TensorMut<'_>,
+    indices: Option<&TensorMut<'_>>,
+) -> Result<()> {
+    let (dtype, is_typed) = (out.dtype(), plan.planes.input.numel() >= FEW_ELEMENTS);
+    let side = if is_typed { unrolled_side(plan) } else { 0 };
     let params = MaxPool {
-        pixels: Pixels::new(&plan.planes, out, indices),
+        pixels: Pixels::new(&plan.planes, out, indices.unwrap_or(out)),
         windows: plan.windows.map(Sliding::from),
-        indices: out_address(indices),
+        indices: indices.map_or(0, out_address),
         least: if dtype.is_float() {
             Data::constant(f64::NEG_INFINITY)
         } else {
@@ -55,5 +69,5 @@ pub fn max<const D: u32>(
         },
     };
     let args = [compute_type(dtype), Data::of_out(out).element(is_typed), Arg::Number(side)];
-    Call::new(context)?.launch(&MAX_POOL, args, params.pixels.grid(), &params)
+    call.launch(&MAX_POOL, args, params.pixels.grid(), &params)
 }

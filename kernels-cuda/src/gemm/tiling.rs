@@ -1,0 +1,73 @@
+//! Choosing a tile and a split of K, by a model of their time. Timing them instead would make a result's bits depend on
+//! the run, and would compile every candidate.
+
+use rushlight_runtime::DType;
+
+use super::tile::{MAX_SPLITS, Math, Tile};
+use crate::driver::Card;
+
+/// All that the choice depends on.
+pub struct Shape {
+    pub dtype: DType,
+    pub groups: usize,
+    pub m: usize,
+    pub n: usize,
+    pub k_tiles: usize,
+    /// Whether an operand is loaded an element at a time.
+    pub gathers: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Tiling {
+    pub math: Math,
+    pub tile: Tile,
+    /// The blocks of a cluster, which share K.
+    pub splits: usize,
+}
+
+impl Tiling {
+    pub fn choose(shape: &Shape, math: Math, card: &Card) -> Self {
+        let timed = Self::candidates(shape, math, card).map(|tiling| (tiling.cycles(shape, card), tiling));
+        let best = timed.min_by(|(first, _), (second, _)| first.total_cmp(second));
+        best.expect("every card has room for the smallest tile").1
+    }
+
+    pub fn candidates(shape: &Shape, math: Math, card: &Card) -> impl Iterator<Item = Self> {
+        let most_splits = if card.has_clusters() { MAX_SPLITS } else { 1 };
+        let splits = [1, 2, 3, 4, 6, 8].into_iter().filter(move |&splits| splits <= most_splits);
+        let all = math
+            .tiles(shape.dtype, card)
+            .flat_map(move |tile| splits.clone().map(move |splits| Self { math, tile, splits }));
+        all.filter(|tiling| tiling.splits == 1 || tiling.is_worth_splitting(shape, card))
+    }
+
+    /// Whether every block has some of K, and there are still only a few for each multiprocessor.
+    fn is_worth_splitting(&self, shape: &Shape, card: &Card) -> bool {
+        let last_start = (self.splits - 1) * shape.k_tiles.div_ceil(self.splits);
+        last_start < shape.k_tiles && self.blocks(shape) <= 4 * card.multiprocessors
+    }
+
+    pub fn blocks(&self, shape: &Shape) -> usize {
+        shape.groups * shape.m.div_ceil(self.tile.m) * shape.n.div_ceil(self.tile.n) * self.splits
+    }
+
+    /// On the busiest multiprocessor.
+    fn cycles(&self, shape: &Shape, card: &Card) -> f32 {
+        let tile = self.tile;
+        let k_tiles = shape.k_tiles.div_ceil(self.splits);
+        let blocks = self.blocks(shape).div_ceil(card.multiprocessors);
+        let resident = (card.shared_bytes / tile.shared_bytes(k_tiles)).min(tile.resident);
+        let area = (tile.m * tile.n) as f32;
+        let per_sum = match self.math {
+            Math::Wgmma => 1.0 / 28.0,
+            Math::Mma => 1.0 / 16.0,
+            Math::Tf32x3 => 1.0 / 5.0,
+            Math::Fma => 1.0 / 2.5,
+        };
+        let load = (tile.m + tile.n) as f32 * if shape.gathers { 10.0 } else { 2.8 };
+        let step = (area * per_sum).max(load);
+        let split = if self.splits > 1 { 900.0 + area * 0.15 } else { 0.0 };
+        let latency = 2000.0 + area * 0.05 + split + k_tiles as f32 * 100.0 / tile.stages as f32;
+        blocks as f32 * (k_tiles as f32 * step + area * 0.08) + blocks.div_ceil(resident) as f32 * latency
+    }
+}
