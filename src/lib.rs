@@ -42,7 +42,7 @@ mod thread_pool;
 #[cfg(feature = "std")]
 pub use model::ModelFile;
 #[cfg(feature = "alloc")]
-pub use model::{Model, ModelBuilder, ModelError, Output};
+pub use model::{DEFAULT_MEMORY_LIMIT, Model, ModelBuilder, ModelError, Output};
 #[cfg(feature = "alloc")]
 pub use owned::OwnedTensor;
 #[doc(inline)]
@@ -82,4 +82,7 @@ pub mod internal {
     pub use rushlight_kernels_cuda::internal::entries as cuda;
     pub use rushlight_kernels_portable::internal::{DECLARATIONS, entries as portable};
     pub use rushlight_runtime::internal::*;
+
+    #[cfg(feature = "std")]
+    pub use crate::model::release_pages;
 }

@@ -188,3 +188,21 @@ fn a_model_outlives_its_file() {
     std::fs::write(&path, []).unwrap();
     assert_eq!(scores(), before);
 }
+
+#[test]
+fn a_check_may_ask_for_another_kernels_requirements() {
+    use rushlight::{Kernel, Param, ParamRole, ParamType, Schema};
+    static PARAMS: [Param; 2] =
+        [Param::new("self", ParamType::Tensor), Param::new("out", ParamType::Tensor).with_role(ParamRole::Output)];
+    static OWN: Kernel = Kernel::new(&Schema::new("example::relu.out", &PARAMS), |context, args| {
+        registry().call("aten::relu.out", context, args)
+    })
+    .with_check(|context, args| Ok(registry().resolve("aten::relu.out", args)?.requirements(context, args)?.scratch()));
+
+    let (input, mut memory) = (Tensor::new(&[1f32, -1.0], &[2]).unwrap(), [7f32; 2]);
+    let mut out = TensorMut::bounded(&mut memory);
+    OWN.requirements(&mut Context::new(), &mut [(&input).into(), (&mut out).into()]).unwrap();
+    assert_eq!(out.data::<f32>().unwrap(), [7.0, 7.0]);
+    OWN.call(&mut Context::new(), &mut [(&input).into(), (&mut out).into()]).unwrap();
+    assert_eq!(out.data::<f32>().unwrap(), [1.0, 0.0]);
+}

@@ -172,7 +172,7 @@ pub(crate) unsafe fn deliver(
 fn copy_result(results: &Outputs<'_>, result: &Tensor<'_>, out: &mut TensorMut<'_>) -> Result<()> {
     let meta = *out.meta();
     #[cfg(feature = "cuda")]
-    if let Some(gpu) = results.remote_memory() {
+    if let Some(gpu) = results.device_tensors() {
         if meta.same_layout(result) {
             return gpu.read(result, out.bytes_mut());
         }

@@ -30,5 +30,5 @@ const _: () = assert!(usize::BITS == 64, "CUDA needs a 64-bit host");
 #[doc(hidden)]
 pub mod internal {
     pub use crate::generated::{DECLARATIONS, entries};
-    pub use crate::program::{Resident, runs_on_host};
+    pub use crate::program::{GpuMethod, GpuProgram, runs_on_host};
 }

@@ -6,7 +6,7 @@ use core::ops::Range;
 use crate::parallel::Threads;
 use crate::scratch::{Scratch, too_little_scratch};
 use crate::tensor::{DeviceMemory, Owner};
-use crate::{Parallel, Requirements, Result, Schema, ScratchSize};
+use crate::{Device, Parallel, Result, Schema, ScratchSize};
 
 /// A queue of work on a device. Its kernel crate downcasts it to get at the stream.
 pub trait Accelerator: Any + Sync {
@@ -35,8 +35,6 @@ pub struct Context<'a> {
     seed: u64,
     drawn: u64,
     pub(crate) operator: &'static Schema,
-    /// Present while a kernel is asked what it needs, rather than run.
-    pub(crate) query: Option<Requirements>,
 }
 
 impl Default for Context<'_> {
@@ -56,7 +54,6 @@ impl<'a> Context<'a> {
             seed: 0,
             drawn: 0,
             operator: &Schema::NONE,
-            query: None,
         }
     }
 
@@ -90,37 +87,9 @@ impl<'a> Context<'a> {
     }
 }
 
-/// A context less its scratch, from [`Context::split`].
-pub(crate) struct Rest<'c> {
-    context: Context<'c>,
-    drawn: &'c mut u64,
-}
-
-impl<'c> Rest<'c> {
-    /// Calls `work` with the context, given `scratch`.
-    #[inline(always)]
-    pub fn lend<R>(&mut self, scratch: &'c mut [u8], work: impl FnOnce(&mut Context<'_>) -> R) -> R {
-        self.context.scratch = scratch;
-        let result = work(&mut self.context);
-        *self.drawn = self.context.drawn;
-        result
-    }
-}
-
 impl Context<'_> {
-    /// Parts the scratch from a copy of the rest, so that some of it can hold a call's operands.
-    #[inline]
-    pub(crate) fn split(&mut self) -> (Scratch<'_>, Rest<'_>) {
-        let context = Context { scratch: &mut [], ..*self };
-        (Scratch::new(self.scratch), Rest { context, drawn: &mut self.drawn })
-    }
-
     pub(crate) fn stream(&self) -> Option<Owner> {
         self.accelerator.map(Accelerator::stream)
-    }
-
-    pub(crate) fn require_scratch(&self, minimum: usize) -> Result<()> {
-        if self.scratch.len() < minimum { Err(too_little_scratch(minimum, self.scratch.len())) } else { Ok(()) }
     }
 }
 
@@ -171,17 +140,19 @@ impl<'a> Context<'a> {
         (self.seed, first)
     }
 
-    /// The step between a check and its kernel. Returns whether to run the kernel, which a query does not.
+    /// Calls `work` with this context, but with another `scratch`.
     #[inline]
-    pub fn admit(&mut self, device: crate::Device, need: ScratchSize) -> Result<bool> {
-        if let Some(requirements) = &mut self.query {
-            requirements.scratch = need;
-            return Ok(false);
-        }
-        let given = if device == crate::Device::Cpu { self.scratch.len() } else { self.device_scratch.len() };
-        if given < need.minimum() {
-            return Err(too_little_scratch(need.minimum(), given));
-        }
-        Ok(true)
+    pub fn lend_scratch<R>(&mut self, scratch: &mut [u8], work: impl FnOnce(&mut Context<'_>) -> R) -> R {
+        let mut context = Context { scratch, ..*self };
+        let result = work(&mut context);
+        self.drawn = context.drawn;
+        result
+    }
+
+    /// The step between a check and its kernel.
+    #[inline]
+    pub fn require_scratch(&self, device: Device, need: ScratchSize) -> Result<()> {
+        let given = if device == Device::Cpu { self.scratch.len() } else { self.device_scratch.len() };
+        if given < need.minimum() { Err(too_little_scratch(need.minimum(), given)) } else { Ok(()) }
     }
 }

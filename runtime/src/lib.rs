@@ -4,6 +4,10 @@
 
 #![no_std]
 
+// Weights are read in place, and the file holds them little-endian.
+#[cfg(target_endian = "big")]
+compile_error!("Rushlight runs only on little-endian targets");
+
 mod context;
 mod dispatch;
 mod dtype;
@@ -43,13 +47,20 @@ pub mod internal {
     pub use crate::error::Number;
     pub use crate::fault::Fault;
     pub use crate::parallel::Threads;
-    pub use crate::program::{Place, Pool, Remote, RemoteMemory, Site};
+    pub use crate::program::Pool;
     pub use crate::scratch::Scratch;
-    pub use crate::tensor::{DeviceMemory, Dims, Offsets, Owner, Shape, Step, Walk, relayout};
+    pub use crate::tensor::{Data, DataMut, DeviceMemory, Dims, Offsets, Owner, Shape, Step, Walk, relayout};
 
     /// The check steps and their plans, by family.
     pub mod ops {
         pub use crate::ops::*;
+    }
+
+    /// The step loop, for those who give it their own memory or device.
+    pub mod run {
+        pub use crate::program::run::{
+            Backend, Checkpoint, DeviceTensors, Host, HostMemory, Interpreter, Span, Unobserved,
+        };
     }
 
     /// A method as its file stores it, for the graph compiler's importer.

@@ -1,18 +1,25 @@
 //! The choices that are made when a model is loaded.
 
-use alloc::format;
+#[cfg(feature = "std")]
+use alloc::sync::Arc;
 use alloc::vec::Vec;
 use core::fmt;
+use core::mem::ManuallyDrop;
 
-use super::error::list;
-use super::loaded::Loaded;
-use super::{Model, ModelError, context};
-use crate::buffer::Buffer;
+use super::borrowed::MayDangle;
+use super::budget::{Budget, DEFAULT_MEMORY_LIMIT};
+use super::loaded::Shared;
+use super::source::{Opened, Source};
+use super::threads::Threads;
+use super::{Model, ModelError};
 #[cfg(feature = "cuda")]
 use crate::cuda::Gpu;
-use crate::{ErrorKind, Method, Parallel, Program, Registry};
+#[cfg(feature = "std")]
+use crate::{ModelFile, ThreadPool};
+use crate::{Parallel, Registry};
 
-/// Says how to load a [`Model`]. [`Model::builder`] makes one.
+/// Says how to load a [`Model`]. [`Model::builder`] makes one that borrows its program, and
+/// [`from_file`](Self::from_file) one that owns it.
 ///
 /// ```
 /// # use rushlight::{Model, ModelFile, Program, ThreadPool};
@@ -25,31 +32,78 @@ use crate::{ErrorKind, Method, Parallel, Program, Registry};
 #[derive(Clone)]
 #[must_use]
 pub struct ModelBuilder<'a, 'p> {
-    program: Program<'p>,
-    registry: &'a Registry<'p>,
+    source: Source<'p>,
+    #[cfg(feature = "std")]
+    data_files: Vec<Arc<ModelFile>>,
+    registry: Registry<'p>,
     method: &'a str,
     optimize: bool,
-    pool: Option<&'p dyn Parallel>,
+    threads: Threads<'p>,
     seed: u64,
+    memory_limit: usize,
     #[cfg(feature = "cuda")]
     gpu: Option<&'a Gpu>,
 }
 
+#[cfg(feature = "std")]
+impl ModelBuilder<'_, '_> {
+    /// Starts loading a model that keeps its file, and so borrows nothing: it can sit in a struct or move to a thread.
+    ///
+    /// ```
+    /// # use rushlight::{Model, ModelBuilder, ModelFile, ThreadPool};
+    /// let file = ModelFile::open("examples/digits/model.pte")?;
+    /// let model: Model<'static> = ModelBuilder::from_file(file).thread_pool(ThreadPool::new(2)?).build()?;
+    /// let inputs = std::thread::spawn(move || model.method().inputs().len());
+    /// assert_eq!(inputs.join().unwrap(), 1);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn from_file(file: impl Into<Arc<ModelFile>>) -> Self {
+        Self::new(Source::Owned(file.into()), crate::registry())
+    }
+
+    /// Adds a `.ptd` file for the model to keep. These take the place of any that [`Program::with_data`](crate::Program::with_data) gave.
+    pub fn data_file(mut self, file: impl Into<Arc<ModelFile>>) -> Self {
+        self.data_files.push(file.into());
+        self
+    }
+
+    /// [`parallel`](Self::parallel) with a pool that the model keeps.
+    pub fn thread_pool(self, pool: impl Into<Arc<ThreadPool>>) -> Self {
+        Self { threads: Threads::Owned(pool.into()), ..self }
+    }
+}
+
 impl<'a, 'p> ModelBuilder<'a, 'p> {
-    pub(super) fn new(program: &Program<'p>, registry: &'a Registry<'p>) -> Self {
+    pub(super) fn new(source: Source<'p>, registry: Registry<'p>) -> Self {
         Self {
-            program: *program,
+            source,
+            #[cfg(feature = "std")]
+            data_files: Vec::new(),
             registry,
             method: "forward",
             optimize: true,
-            pool: None,
+            threads: Threads::Caller,
             seed: 0,
+            memory_limit: DEFAULT_MEMORY_LIMIT,
             #[cfg(feature = "cuda")]
             gpu: None,
         }
     }
 
-    /// Loads the method `name` in place of `forward`.
+    /// Takes the kernels from `registry`.
+    pub fn registry(self, registry: &Registry<'p>) -> Self {
+        Self { registry: registry.clone(), ..self }
+    }
+
+    /// The most host memory that the model may allocate, in bytes. The default is [`DEFAULT_MEMORY_LIMIT`].
+    ///
+    /// A file says how much it needs, and one of a kilobyte may ask for a terabyte. Past the limit, loading or running
+    /// gives a `memory` error before anything is allocated. The files themselves don't count.
+    pub fn memory_limit(self, bytes: usize) -> Self {
+        Self { memory_limit: bytes, ..self }
+    }
+
+    /// Starts with the method `name` in place of `forward`. [`Model::select`] changes to another.
     pub fn method(self, name: &'a str) -> Self {
         Self { method: name, ..self }
     }
@@ -63,7 +117,7 @@ impl<'a, 'p> ModelBuilder<'a, 'p> {
 
     /// Shares large CPU kernels with the threads of `pool`. Results stay the same.
     pub fn parallel(self, pool: &'p dyn Parallel) -> Self {
-        Self { pool: Some(pool), ..self }
+        Self { threads: Threads::Borrowed(pool), ..self }
     }
 
     /// Starts the random operators' sequence from `seed` in place of 0.
@@ -71,7 +125,7 @@ impl<'a, 'p> ModelBuilder<'a, 'p> {
         Self { seed, ..self }
     }
 
-    /// Loads the method onto `gpu`, where its weights, state and tensors then stay.
+    /// Loads the model onto `gpu`, where its weights, state and tensors then stay. It keeps that GPU's stream open.
     ///
     /// Inputs may be on the host or on that GPU. [`Model::run`] copies the results to the host, and
     /// [`Model::run_with`] lends them where they lie. What has no CUDA kernel
@@ -83,34 +137,33 @@ impl<'a, 'p> ModelBuilder<'a, 'p> {
 
     /// Loads the model. The error names everything that the method needs and the registry or the data files lack.
     pub fn build(self) -> Result<Model<'p>, ModelError> {
-        let method = self.program.method(self.method).map_err(|error| match error.kind() {
-            ErrorKind::InvalidArgument => {
-                ModelError::new(error, format!("`{}` is not among {}", self.method, list(self.program.method_names())))
-            }
-            _ => error.into(),
-        })?;
-        let mut loaded = self.load(&method)?;
-        let need = loaded.with(|executor| executor.scratch_size(&mut context(self.pool)))?;
-        let scratch = Buffer::zeroed(need.preferred()).or_else(|_| Buffer::zeroed(need.minimum()))?;
-        Ok(Model { method, loaded, scratch, pool: self.pool, random: (self.seed, 0) })
-    }
-
-    fn load(&self, method: &Method<'p>) -> Result<Loaded<'p>, ModelError> {
+        #[cfg(feature = "std")]
+        let source = Opened::new(self.source, self.data_files)?;
+        #[cfg(not(feature = "std"))]
+        let source = Opened::new(self.source)?;
+        let mut budget = Budget::new(self.memory_limit);
+        let executed = *source.program;
         #[cfg(feature = "cuda")]
-        if let Some(gpu) = self.gpu {
-            let mut loaded = self.load_on_host(method)?;
-            loaded.move_to(gpu, self.registry)?;
-            return Ok(loaded);
-        }
-        self.load_on_host(method)
-    }
-
-    fn load_on_host(&self, method: &Method<'p>) -> Result<Loaded<'p>, ModelError> {
-        Loaded::new(method, self.registry).map_err(|error| {
-            let mut missing = Vec::new();
-            method.missing(self.registry, |item| missing.push(item));
-            ModelError::new(error, list(missing))
-        })
+        let shared = match self.gpu {
+            Some(gpu) => Shared::on_gpu(gpu, &executed)?,
+            None => Shared::on_host(&executed, &mut budget)?,
+        };
+        #[cfg(not(feature = "cuda"))]
+        let shared = Shared::on_host(&executed, &mut budget)?;
+        let mut model = Model {
+            methods: Vec::new(),
+            selected: 0,
+            shared,
+            executed: MayDangle::new(executed),
+            source,
+            registry: ManuallyDrop::new(self.registry),
+            threads: self.threads,
+            budget,
+            instruction_limit: u64::MAX,
+            random: (self.seed, 0),
+        };
+        model.select(self.method)?;
+        Ok(model)
     }
 }
 

@@ -3,7 +3,10 @@
 use std::fmt;
 use std::fs::File;
 use std::io::{self, Read};
+use std::ops::Range;
 use std::path::Path;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::vec::Vec;
 
 use crate::buffer::Buffer;
 
@@ -32,7 +35,45 @@ impl ModelFile {
     pub unsafe fn map(path: impl AsRef<Path>) -> io::Result<Self> {
         let (file, _) = open_regular(path.as_ref())?;
         // SAFETY: the map is read-only, and the caller vouches that the file stays as it is.
-        Ok(Self(Bytes::Mapped(unsafe { memmap2::Mmap::map(&file) }?)))
+        let map = unsafe { memmap2::Mmap::map(&file) }?;
+        mapped().push(addresses(&map));
+        Ok(Self(Bytes::Mapped(map)))
+    }
+}
+
+impl Drop for ModelFile {
+    fn drop(&mut self) {
+        if let Bytes::Mapped(map) = &self.0 {
+            mapped().retain(|range| *range != addresses(map));
+        }
+    }
+}
+
+/// The addresses of every mapped file. A program holds only slices, and can't tell where they came from.
+fn mapped() -> MutexGuard<'static, Vec<Range<usize>>> {
+    static MAPPED: Mutex<Vec<Range<usize>>> = Mutex::new(Vec::new());
+    MAPPED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn addresses(bytes: &[u8]) -> Range<usize> {
+    bytes.as_ptr().addr()..bytes.as_ptr().addr() + bytes.len()
+}
+
+/// Gives the pages that hold `bytes` back to the system, if they are part of a [mapped](ModelFile::map) file. They are
+/// read from the file again should they be needed.
+#[allow(unsafe_code)]
+pub fn release_pages(bytes: &[u8]) {
+    let wanted = addresses(bytes);
+    if bytes.is_empty() || !mapped().iter().any(|map| map.start <= wanted.start && wanted.end <= map.end) {
+        return;
+    }
+    #[cfg(target_os = "linux")]
+    // SAFETY: `sysconf` only answers. A map is whole pages, and stays while `bytes` is borrowed. It is read-only and
+    // its file does not change, so dropping its pages leaves its contents as they are.
+    unsafe {
+        let before = wanted.start % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+        let start = bytes.as_ptr().wrapping_sub(before).cast_mut();
+        libc::madvise(start.cast(), before + bytes.len(), libc::MADV_DONTNEED);
     }
 }
 

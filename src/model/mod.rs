@@ -1,29 +1,39 @@
 //! Loading and running a program in three lines, on the heap.
 
+mod borrowed;
+mod budget;
 mod builder;
 mod error;
 #[cfg(feature = "std")]
 mod file;
+mod inputs;
 pub(crate) mod loaded;
 mod output;
+mod source;
+mod threads;
 
 use alloc::format;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use core::fmt;
+use core::mem::ManuallyDrop;
 
+use borrowed::MayDangle;
+pub use budget::DEFAULT_MEMORY_LIMIT;
+use budget::{Budget, reserve};
 pub use builder::ModelBuilder;
 pub use error::ModelError;
 use error::list;
 #[cfg(feature = "std")]
-pub use file::ModelFile;
-use loaded::Loaded;
+pub use file::{ModelFile, release_pages};
+use loaded::{Loaded, Shared};
 pub use output::Output;
+use source::{Opened, Source};
+use threads::Threads;
 
-use crate::buffer::Buffer;
-use crate::{Context, Error, Method, Observer, Outputs, Parallel, Program, Registry, Tensor, Value};
+use crate::{Error, ErrorKind, Method, Observer, Outputs, Program, Registry, Tensor, Value};
 
-/// One method of a program, with all the memory that it needs.
+/// A program, with all the memory that it needs. Its methods share their weights and state.
 ///
 /// ```
 /// # use rushlight::{Model, ModelFile, Tensor};
@@ -34,76 +44,147 @@ use crate::{Context, Error, Method, Observer, Outputs, Parallel, Program, Regist
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Model<'p> {
-    method: Method<'p>,
-    loaded: Loaded<'p>,
-    scratch: Buffer,
-    pool: Option<&'p dyn Parallel>,
+    /// Those that have been selected so far.
+    methods: Vec<Loaded<'p>>,
+    selected: usize,
+    shared: Shared,
+    /// The program whose steps are run.
+    executed: MayDangle<Program<'p>>,
+    source: Opened<'p>,
+    /// It has nothing to drop, and its destructor would keep what it borrows alive until the model's.
+    registry: ManuallyDrop<Registry<'p>>,
+    threads: Threads<'p>,
+    budget: Budget,
+    instruction_limit: u64,
     /// The random operators' seed, and how far along its sequence they are.
     random: (u64, u64),
 }
 
 impl<'p> Model<'p> {
+    /// Reads the file at `path`, and loads its method `forward` with every built-in kernel. The model keeps the file.
+    #[cfg(feature = "std")]
+    pub fn open(path: impl AsRef<std::path::Path>) -> Result<Self, ModelError> {
+        let path = path.as_ref();
+        let unreadable = |error| {
+            ModelError::new(Error::invalid("", "the file can't be read"), format!("{}: {error}", path.display()))
+        };
+        ModelBuilder::from_file(ModelFile::open(path).map_err(unreadable)?).build()
+    }
+
     /// Loads the method `forward` of a program's bytes, with every built-in kernel.
     pub fn load(file: &'p (impl AsRef<[u8]> + ?Sized)) -> Result<Self, ModelError> {
         Self::builder(&Program::parse(file.as_ref())?, &crate::registry()).build()
     }
 
     /// Starts loading `program` with the kernels of `registry`, for a choice of method, threads or GPU.
-    pub fn builder<'a>(program: &Program<'p>, registry: &'a Registry<'p>) -> ModelBuilder<'a, 'p> {
-        ModelBuilder::new(program, registry)
+    pub fn builder<'a>(program: &Program<'p>, registry: &Registry<'p>) -> ModelBuilder<'a, 'p> {
+        ModelBuilder::new(Source::Borrowed(*program), registry.clone())
     }
 
-    /// The method, which describes its inputs and outputs.
-    pub fn method(&self) -> &Method<'p> {
-        &self.method
+    /// The program, as its file has it.
+    pub fn program(&self) -> &Program<'_> {
+        &self.source.program
     }
 
-    /// See [`Executor::set_instruction_limit`](crate::Executor::set_instruction_limit).
+    /// The selected method, which describes its inputs and outputs.
+    pub fn method(&self) -> &Method<'_> {
+        &self.methods[self.selected].method
+    }
+
+    /// Makes `name` the method that runs. It is loaded the first time, and keeps its state when another is selected.
+    ///
+    /// ```
+    /// # use rushlight::{Model, ModelBuilder, ModelFile, Tensor};
+    /// let file = ModelFile::open("tests/programs/data/shared_buffers/model.pte")?;
+    /// let mut model = ModelBuilder::from_file(file).method("set").build()?;
+    /// model.run(&[Tensor::new(&[1f32, 2.0, 3.0, 4.0], &[4])?])?;
+    /// let sums = model.select("get")?.run(&[Tensor::new(&[10f32; 4], &[4])?])?;
+    /// assert_eq!(sums[0].tensor()?.data::<f32>()?, [11.0, 12.0, 13.0, 14.0]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn select(&mut self, name: &str) -> Result<&mut Self, ModelError> {
+        self.selected = match self.methods.iter().position(|loaded| loaded.method.name() == name) {
+            Some(position) => position,
+            None => {
+                reserve(&mut self.methods, 1)?;
+                let loaded = self.load_method(name)?;
+                self.methods.push(loaded);
+                self.methods.len() - 1
+            }
+        };
+        Ok(self)
+    }
+
+    fn load_method(&mut self, name: &str) -> Result<Loaded<'p>, ModelError> {
+        let program = &self.source.program;
+        let method = program.method(name).map_err(|error| match error.kind() {
+            ErrorKind::InvalidArgument => {
+                ModelError::new(error, format!("`{name}` is not among {}", list(program.method_names())))
+            }
+            _ => error.into(),
+        })?;
+        let (executed, mut budget) = (self.executed.method(name)?, self.budget);
+        let context = &mut self.threads.context();
+        match Loaded::new(method, &executed, &self.registry, &mut self.shared, &mut budget, context) {
+            Ok(loaded) => {
+                self.budget = budget;
+                Ok(loaded)
+            }
+            Err(error) if error.kind() == ErrorKind::OperatorMissing => {
+                let mut missing = Vec::new();
+                method.missing(&self.registry, |item| missing.push(item));
+                Err(ModelError::new(error, list(missing)))
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// See [`Executor::set_instruction_limit`](crate::Executor::set_instruction_limit). It holds for every method.
     pub fn set_instruction_limit(&mut self, limit: u64) {
-        self.loaded.with(|executor| executor.set_instruction_limit(limit));
+        self.instruction_limit = limit;
     }
 
-    /// Puts mutable state back as it was after loading.
+    /// Puts every method's mutable state back as it was after loading.
     pub fn reset(&mut self) -> Result<(), ModelError> {
-        Ok(self.loaded.reset()?)
+        self.shared.reset(&self.executed)?;
+        Ok(self.methods.iter_mut().try_for_each(Loaded::reset)?)
     }
 
-    /// Runs the method on tensors, and returns copies of its results.
+    /// Runs the selected method on tensors, and returns copies of its results.
     pub fn run(&mut self, inputs: &[Tensor<'_>]) -> Result<Vec<Output>, ModelError> {
         let inputs: Vec<Value<'_, '_>> = inputs.iter().map(Value::Tensor).collect();
         Ok(self.run_with(&inputs, None, |outputs| Output::copies(&outputs))??)
     }
 
-    /// Runs the method on any values, perhaps observed, and lends its results to `read` where they lie.
+    /// Runs it on any values, perhaps observed, and lends its results to `read` where they lie.
     pub fn run_with<R>(
         &mut self,
         inputs: &[Value<'_, '_>],
         observer: Option<&mut dyn Observer>,
         read: impl FnOnce(Outputs<'_>) -> R,
     ) -> Result<R, ModelError> {
-        let mut context = context(self.pool).with_scratch(self.scratch.bytes_mut()).with_seed(self.random.0);
+        let mut context = self.threads.context().with_seed(self.random.0);
         context.draw(self.random.1);
-        let outcome = self.loaded.run(&mut context, inputs, observer, read);
+        let loaded = &mut self.methods[self.selected];
+        loaded.steps.interpreter.set_instruction_limit(self.instruction_limit);
+        let outcome = loaded.run(&mut self.shared, &mut self.budget, &mut context, inputs, observer, read);
         self.random = context.draw(0);
         outcome.map_err(|error| ModelError::new(error, self.details(&error, inputs)))
     }
 
-    fn details(&mut self, error: &Error, inputs: &[Value<'_, '_>]) -> String {
+    fn details(&self, error: &Error, inputs: &[Value<'_, '_>]) -> String {
         if let Some(index) = error.instruction() {
-            let described = self.loaded.with(|executor| executor.instruction(index).map(|each| each.to_string()));
+            let described =
+                self.methods[self.selected].steps.interpreter.instruction(index).map(|each| each.to_string());
             return format!("in {}", described.unwrap_or_default());
         }
         let given = inputs.iter().map(|input| input.meta().map_or_else(|| format!("{input:?}"), ToString::to_string));
-        format!("expected ({}), got ({})", list(self.method.inputs()), list(given))
+        format!("expected ({}), got ({})", list(self.method().inputs()), list(given))
     }
-}
-
-fn context(pool: Option<&dyn Parallel>) -> Context<'_> {
-    pool.map_or(Context::new(), |pool| Context::new().with_parallel(pool))
 }
 
 impl fmt::Debug for Model<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Model({})", self.method.name())
+        write!(f, "Model({})", self.method().name())
     }
 }

@@ -39,7 +39,7 @@ impl Output {
 
 fn copy_tensor(outputs: &Outputs<'_>, position: usize) -> Result<OwnedTensor> {
     let tensor = outputs.tensor(position)?;
-    let Some(memory) = outputs.remote_memory() else { return OwnedTensor::contiguous(&tensor) };
+    let Some(memory) = outputs.device_tensors() else { return OwnedTensor::contiguous(&tensor) };
     let mut copy = OwnedTensor::zeros(tensor.with_device(Device::Cpu))?;
     memory.read(&tensor, copy.bytes_mut())?;
     if copy.dim_order().is_sorted() { Ok(copy) } else { OwnedTensor::contiguous(&copy.as_tensor()) }

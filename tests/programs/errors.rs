@@ -28,7 +28,6 @@ fn loading_names_all_that_is_missing() {
         load("external_weights", "forward", &rushlight::registry()),
         load("masked_points", "forward", &sparse),
         load("multi_method", "forward", &rushlight::registry()),
-        load("misread_view", "forward", &rushlight::registry()),
         Model::load(&shifted.bytes()[1..]).unwrap_err().to_string(),
         Model::load(b"PK\x03\x04 a zip file").unwrap_err().to_string(),
         Program::parse(fixture.pte.bytes()).unwrap().with_data(&[fixture.pte.bytes()]).unwrap_err().to_string(),

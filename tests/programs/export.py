@@ -3,6 +3,7 @@
 Needs torch and executorch. The other programs there are stored as they were exported.
 """
 
+import copy
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -13,11 +14,15 @@ import torch
 import torch.nn.functional as F
 from executorch.exir import EdgeCompileConfig, ExecutorchBackendConfig, to_edge
 from executorch.exir.passes import MemoryPlanningPass
+from executorch.exir.passes.init_mutable_pass import InitializedMutableBufferPass
 from torch import Tensor
 from torch._higher_order_ops.map import map as map_rows
 from torch.export import Dim
 
 DATA = Path(__file__).parent / "data"
+
+# A method, its inputs and its outputs.
+Sample = tuple[str, Sequence[Any], Sequence[Tensor]]
 
 
 class Wrapped(torch.nn.Module):
@@ -38,24 +43,63 @@ def write(
     config: ExecutorchBackendConfig | None = None,
     atol: float = 1e-6,
 ) -> None:
-    folder = DATA / name
-    folder.mkdir(exist_ok=True)
     exported = torch.export.export(Wrapped(function), calls[0], dynamic_shapes=dynamic_shapes)
     edge = to_edge(exported, compile_config=EdgeCompileConfig(_check_ir_validity=False))
-    (folder / "model.pte").write_bytes(edge.to_executorch(config).buffer)
-    for number, inputs in enumerate(calls):
+    samples = [("forward", inputs, function(*inputs)) for inputs in calls]
+    save(name, about, edge.to_executorch(config).buffer, samples, atol)
+
+
+def save(name: str, about: str, program: bytes, samples: Sequence[Sample], atol: float) -> None:
+    folder = DATA / name
+    folder.mkdir(exist_ok=True)
+    (folder / "model.pte").write_bytes(program)
+    for number, (_, inputs, outputs) in enumerate(samples):
         sample = folder / f"sample{number}"
         sample.mkdir(exist_ok=True)
-        for stem, values in (("input", inputs), ("output", function(*inputs))):
+        for stem, values in (("input", inputs), ("output", outputs)):
             for position, value in enumerate(values):
                 np.save(sample / f"{stem}{position}.npy", torch.as_tensor(value).contiguous().numpy())
-    samples = {f"sample{number}": "forward" for number in range(len(calls))}
-    manifest = {"about": about, "samples": samples, "rtol": 1e-5, "atol": atol, "stateful": True}
+    methods = {f"sample{number}": method for number, (method, _, _) in enumerate(samples)}
+    manifest = {"about": about, "samples": methods, "rtol": 1e-5, "atol": atol, "stateful": True}
     (folder / "manifest.json").write_text(json.dumps(manifest, indent=1) + "\n")
 
 
+class Holder(torch.nn.Module):
+    """A function of a module's buffers and one input."""
+
+    def __init__(self, function: Callable[[Any, Tensor], tuple[Tensor, ...]], buffers: dict[str, Tensor]) -> None:
+        super().__init__()
+        self.function = function
+        for name, buffer in buffers.items():
+            self.register_buffer(name, buffer)
+
+    def forward(self, x: Tensor) -> tuple[Tensor, ...]:
+        return self.function(self, x)
+
+
+def write_methods(
+    name: str,
+    about: str,
+    methods: dict[str, Holder],
+    calls: Sequence[tuple[str, Tensor]],
+    planner: MemoryPlanningPass,
+    stored: Sequence[str],
+) -> None:
+    """Methods with state. The buffers that are named in `stored` have their first values in the file."""
+    examples = dict(calls)
+    exported = {key: torch.export.export(copy.deepcopy(module), (examples[key],)) for key, module in methods.items()}
+    passes = [InitializedMutableBufferPass(list(stored))]
+    config = ExecutorchBackendConfig(passes=passes, memory_planning_pass=planner, emit_mutable_buffer_names=True)
+    samples = [(key, (x,), methods[key](x)) for key, x in calls]
+    save(name, about, to_edge(exported).to_executorch(config).buffer, samples, 1e-6)
+
+
+def channels_last(*shape: int) -> Tensor:
+    return torch.randn(shape).contiguous(memory_format=torch.channels_last)
+
+
 def views(image: Tensor) -> None:
-    """A view of a channels-last tensor: as the exporter leaves it by default, and as a copy."""
+    """Views of channels-last tensors: as the exporter leaves them by default, and as a copy."""
 
     def flattened(x: Tensor, y: Tensor) -> tuple[Tensor]:
         return ((x * y).flatten(2).sin(),)
@@ -64,9 +108,65 @@ def views(image: Tensor) -> None:
     copying = ExecutorchBackendConfig(remove_view_copy=False)
     write("copied_view", "a view of a channels-last tensor, kept as a copy", flattened, calls, config=copying)
     write("misread_view", "a view of a channels-last tensor, with no dim order of its own", flattened, calls)
-    manifest = DATA / "misread_view" / "manifest.json"
-    refusal = {"must_refuse": "remove_view_copy"}
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | refusal, indent=1) + "\n")
+
+
+def more_views() -> None:
+    def several(x: Tensor, y: Tensor) -> tuple[Tensor, ...]:
+        grouped = (x * 2).view(x.shape[0], 2, 2, -1, 5)
+        return torch.cat([x.flatten(2), y.flatten(2)], 1).cumsum(2), grouped.amax(2) + 1, x.unsqueeze(1).tanh()
+
+    calls = [(channels_last(2, 4, rows, 5), channels_last(2, 3, rows, 5)) for rows in (6, 2, 3)]
+    rows = {2: Dim("rows", min=2, max=6)}
+    write("dynamic_views", "dynamic views of channels-last tensors", several, calls, {"x": rows, "y": rows}, atol=1e-5)
+    unplanned = ExecutorchBackendConfig(memory_planning_pass=MemoryPlanningPass(alloc_graph_input=False))
+    write("input_views", "views of unplanned channels-last inputs", several, calls[:1], config=unplanned, atol=1e-5)
+
+    def update(state: Any, x: Tensor) -> tuple[Tensor]:
+        before = state.image.flatten(2) * state.twin
+        state.image.flatten(2).add_(x)
+        return (before + state.weight.flatten(2),)
+
+    weight = channels_last(1, 3, 4, 5)
+    twin = weight.permute(0, 2, 3, 1).reshape(1, 3, 20).clone()
+    buffers = {"twin": twin, "weight": weight, "image": channels_last(1, 3, 4, 5)}
+    about = "views of channels-last state, and of a weight whose bytes another weight shares"
+    steps = [("forward", torch.randn(1, 3, 20)) for _ in range(3)]
+    write_methods("state_views", about, {"forward": Holder(update, buffers)}, steps, MemoryPlanningPass(), ["image"])
+
+
+def states() -> None:
+    def count(state: Any, x: Tensor) -> tuple[Tensor]:
+        return (state.total.add_(x) * 2,)
+
+    def scale(state: Any, x: Tensor) -> tuple[Tensor]:
+        return (state.factor.mul_(x) + state.total.sub_(1).view(2, 2).sum(),)
+
+    for name, about, planner in [
+        ("uneven_state", "methods that share some buffers", MemoryPlanningPass(share_mutable_buffers=True)),
+        ("named_state", "methods that share unplanned buffers", MemoryPlanningPass(alloc_mutable_buffers=False)),
+    ]:
+        total, factor = torch.randn(4), torch.randn(4)
+        methods = {"count": Holder(count, {"total": total}), "scale": Holder(scale, {"factor": factor, "total": total})}
+        calls = [(key, torch.randn(4)) for key in ("count", "scale", "count", "scale")]
+        write_methods(name, f"{about}, with first values", methods, calls, planner, ["total", "factor"])
+
+
+def scratch() -> None:
+    def spectrum(x: Tensor, y: Tensor) -> tuple[Tensor]:
+        return (torch.view_as_real(torch.fft.rfft(x * y)),)
+
+    calls = [(torch.randn(2, length), torch.tensor(0.5)) for length in (128, 127, 67, 122)]
+    length = {"x": {1: Dim("length", min=2, max=128)}, "y": None}
+    write("prime_lengths", "lengths below the bound that need more scratch than it", spectrum, calls, length, atol=1e-4)
+
+    def best(x: Tensor, y: Tensor) -> tuple[Tensor]:
+        count: Any = y.item()
+        torch._check(count >= 1)
+        torch._check(count <= 200)
+        return (x.topk(count).values,)
+
+    calls = [(torch.randn(300), torch.tensor(count)) for count in (2, 200, 7)]
+    write("unbounded_scratch", "a topk whose k, and so its scratch, is read from a tensor", best, calls)
 
 
 def chain(x: Tensor, y: Tensor) -> tuple[Tensor]:
@@ -136,6 +236,9 @@ def main() -> None:
         {"x": {1: Dim("tokens", min=3, max=64)}, "y": None},
         atol=1e-4,
     )
+    for group in (more_views, states, scratch):
+        torch.manual_seed(0)
+        group()
 
 
 if __name__ == "__main__":

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::mem::MaybeUninit;
 use std::path::{Path, PathBuf};
 
-use rushlight::{Context, DType, Meta, Method, OwnedTensor, Program, Registry, Result};
+use rushlight::{Context, DType, Meta, Method, OwnedTensor, Port, Program, Registry, Result};
 use serde::Deserialize;
 
 #[derive(Deserialize)]
 pub struct Manifest {
-    /// Each sample's method. They are run in order, on one load of the method.
+    /// Each sample's method. They are run in order, on one load of the program.
     pub samples: BTreeMap<String, String>,
     pub rtol: f64,
     pub atol: f64,
@@ -69,6 +69,15 @@ impl Fixture {
         let read = |path: PathBuf| rushlight_cli::formats::files::read(path.to_str().unwrap()).unwrap();
         paths.take_while(|path| path.exists()).map(read).collect()
     }
+}
+
+/// An unplanned input is read where it lies, so an executor needs it in the method's dim order.
+pub fn laid_out_for(method: &Method<'_>, inputs: &[OwnedTensor]) -> Vec<OwnedTensor> {
+    let lay_out = |(input, port): (&OwnedTensor, Port<'_>)| match port.meta().filter(|_| port.is_unplanned()) {
+        Some(meta) => OwnedTensor::reordered(&input.as_tensor(), meta.dim_order()).unwrap(),
+        None => OwnedTensor::copy_of(&input.as_tensor()).unwrap(),
+    };
+    inputs.iter().zip(method.inputs()).map(lay_out).collect()
 }
 
 /// Exactly the memory that a method says it needs at the least.

@@ -8,6 +8,9 @@ use crate::dtypes::DTypes;
 use crate::functions::Entry;
 use crate::schema::{Kind, Param, Role};
 
+/// The kernel of the operators that need no data.
+const FINISHED_BY_CHECK: &str = "symbolic::done";
+
 pub(crate) fn backend(backend: &Backend) -> String {
     let operators = || backend.kernels.iter().map(|(operator, _)| operator);
     let entries = backend.kernels.iter().map(|(operator, entry)| table_entry(backend.device, operator, entry));
@@ -16,10 +19,10 @@ pub(crate) fn backend(backend: &Backend) -> String {
     format!(
         "\
 /// Each operator's table entry, built for the dtypes in `D`.
-#[allow(missing_docs)]
+#[allow(missing_docs, unsafe_code)]
 pub mod entries {{
     use rushlight_runtime as rt;
-    use rushlight_runtime::internal::{{glue, ops as check}};
+    use rushlight_runtime::internal::{{glue, ops as checks}};
 
 {entries}}}
 
@@ -51,16 +54,13 @@ fn full_entry(operator: &Operator) -> String {
     format!("entries::{}::<{:#x}>()", operator.schema().rust_name(), DTypes::ALL.0)
 }
 
-/// Unboxes, checks, and runs the kernel on the plan unless this is a query or there is nothing to write.
+/// Two functions that unbox and check. One then tells the scratch, and the other runs the kernel on the plan, unless
+/// there is nothing to write.
 ///
 /// The plan is borrowed where the check left it: `?` would move up to a kilobyte.
 fn table_entry(device: Device, operator: &Operator, entry: &Entry) -> String {
     let schema = operator.schema();
     let written = || schema.params.iter().enumerate().filter(|(_, param)| param.role != Role::Input);
-    let scratch = match &entry.scratch {
-        Some(path) => format!("crate::ops::{path}(context, plan)"),
-        None => "rt::ScratchSize::NONE".into(),
-    };
     let has_work = |(index, param): (usize, &Param)| match param.kind {
         Kind::Tensor => format!("glue::has_work(a{index})"),
         _ => format!("a{index}.iter().any(glue::has_work)"),
@@ -69,28 +69,43 @@ fn table_entry(device: Device, operator: &Operator, entry: &Entry) -> String {
     let has_work = if always { "true".into() } else { join(written().map(has_work), " || ") };
     let module = entry.kernel.path.rsplit_once("::").map_or("", |(module, _)| module);
     let argument = entry.kernel.argument.as_ref().map(|argument| format!(", crate::ops::{module}::{argument}"));
-    let body = format!(
+    let call_check = format!("checks::{}({})", operator.check, arguments(schema));
+    let plan = format!("let checked = {call_check};\nlet plan = checked.as_ref().map_err(|error| *error)?;\n");
+    let (needs, check, require_scratch) = match &entry.scratch {
+        Some(path) => (
+            "Scratch",
+            format!(
+                "{plan}Ok(if {has_work} {{ crate::ops::{path}(context, plan) }} else {{ rt::ScratchSize::NONE }})\n"
+            ),
+            format!(
+                "    let need = crate::ops::{path}(context, plan);\n    context.require_scratch(rt::Device::{device:?}, need)?;\n"
+            ),
+        ),
+        None => (
+            if entry.kernel.path == FINISHED_BY_CHECK { "Nothing" } else { "Data" },
+            format!("let _ = context;\n{call_check}.map(|_| rt::ScratchSize::NONE)\n"),
+            String::new(),
+        ),
+    };
+    let run = format!(
         "\
-let checked = check::{check}({arguments});
-let plan = checked.as_ref().map_err(|error| *error)?;
-let has_work = {has_work};
-let need = if has_work {{ {scratch} }} else {{ rt::ScratchSize::NONE }};
-if context.admit(rt::Device::{device:?}, need)? && has_work {{
-    return crate::ops::{kernel}::<D{argument}>(context, plan, {outs});
+{plan}if {has_work} {{
+{require_scratch}    return crate::ops::{kernel}::<D{argument}>(context, plan, {outs});
 }}
 Ok(())
 ",
-        check = operator.check,
-        arguments = arguments(schema),
         kernel = entry.kernel.path,
         argument = argument.unwrap_or_default(),
         outs = join(written().map(|(index, _)| format!("a{index}")), ", "),
     );
     let items = [
         schema_static(&operator.signature),
-        "#[allow(clippy::if_same_then_else)]\n".into(),
-        boxed_fn("run<const D: u32>", schema, "()", &body),
-        format!("rt::Kernel::built_in(&SCHEMA, run::<D>, rt::Device::{device:?}, D)\n"),
+        boxed_fn("check", schema, "rt::ScratchSize", &check),
+        boxed_fn("run<const D: u32>", schema, "()", &run),
+        "// SAFETY: this crate's kernels use only the memory that a call gives them.\n".into(),
+        format!(
+            "unsafe {{ rt::Kernel::built_in(&SCHEMA, check, run::<D>, glue::Needs::{needs}, rt::Device::{device:?}, D) }}\n"
+        ),
     ];
     format!("pub const fn {}<const D: u32>() -> rt::Kernel {{\n{}}}\n", schema.rust_name(), indent(&items.concat()))
 }

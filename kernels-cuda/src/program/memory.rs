@@ -1,157 +1,183 @@
-//! A method's tensors on the GPU.
+//! Where a program's tensors are on the GPU.
 
 #![allow(unsafe_code)]
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::Arc;
 
-use rushlight_runtime::internal::{Accelerator, Place, RemoteMemory, Site, relayout};
-use rushlight_runtime::{Device, Error, ErrorKind, Executor, Meta, Result, Tensor, TensorMut};
+use rushlight_runtime::internal::file::{Place, Slot, TensorSlot};
+use rushlight_runtime::internal::run::{DeviceTensors, Span};
+use rushlight_runtime::internal::{Accelerator, Fault};
+use rushlight_runtime::{Meta, Result, Tensor};
 
-use super::host::HostBytes;
-use crate::copy::transfer::whole;
-use crate::launch::Call;
-use crate::types::data::Data;
 use crate::{Buffer, Gpu};
 
 /// Everything starts on a cache line, as far as its place in the file or the arena lets it.
 const ALIGNMENT: usize = 256;
 
-/// One allocation: the arena, then the unplanned inputs and outputs, then the constants.
+/// The most that any dtype needs.
+const ELEMENT_ALIGNMENT: usize = 16;
+
+/// The constants that are on the GPU, which the methods share.
+#[derive(Default)]
+pub struct Constants {
+    buffers: Vec<Arc<Buffer>>,
+    /// The device address of each range of the host's, by its start and end.
+    uploaded: BTreeMap<(usize, usize), usize>,
+}
+
+impl Constants {
+    /// Uploads those of `slots` that are not there yet, and returns where all of them are, by their address on the host.
+    fn upload(&mut self, gpu: &Gpu, slots: &[Slot<'_>]) -> Result<BTreeMap<usize, Range<usize>>> {
+        let mut constants: Vec<&[u8]> = Vec::new();
+        for tensor in tensors(slots) {
+            if let Place::Constant(bytes) = tensor.place {
+                constants.push(bytes);
+            }
+        }
+        constants.retain(|bytes| !bytes.is_empty());
+        constants.sort_unstable_by_key(|bytes| bytes.as_ptr().addr());
+        let groups = overlapping(&constants);
+
+        let mut len = 0usize;
+        let mut new = Vec::new();
+        for (host, members) in groups.iter().filter(|(host, _)| !self.uploaded.contains_key(&(host.start, host.end))) {
+            let offset = len.next_multiple_of(ALIGNMENT) + host.start % ELEMENT_ALIGNMENT;
+            len = offset + host.len();
+            new.push((host, *members, offset));
+        }
+        let mut buffer = gpu.allocate(len)?;
+        for &(host, members, offset) in &new {
+            let mut done = host.start;
+            for bytes in members {
+                let rest = bytes.get(done - bytes.as_ptr().addr()..).unwrap_or_default();
+                if !rest.is_empty() {
+                    gpu.write(&mut buffer, offset + (done - host.start), rest)?;
+                    done += rest.len();
+                }
+            }
+        }
+        self.uploaded.extend(new.iter().map(|(host, _, offset)| ((host.start, host.end), buffer.address() + offset)));
+        self.buffers.push(Arc::new(buffer));
+
+        let on_device = |(host, _): &(Range<usize>, _)| {
+            let start = self.uploaded[&(host.start, host.end)];
+            (host.start, start..start + host.len())
+        };
+        Ok(groups.iter().map(on_device).collect())
+    }
+}
+
+/// Groups sorted slices that overlap, so that no byte is uploaded twice. Each group comes with its addresses.
+fn overlapping<'a, 'p>(sorted: &'a [&'p [u8]]) -> Vec<(Range<usize>, &'a [&'p [u8]])> {
+    let mut groups = Vec::new();
+    let mut rest = sorted;
+    while let [first, ..] = rest {
+        let start = first.as_ptr().addr();
+        let (mut end, mut count) = (start + first.len(), 1);
+        while let Some(next) = rest.get(count).filter(|next| next.as_ptr().addr() < end) {
+            end = end.max(next.as_ptr().addr() + next.len());
+            count += 1;
+        }
+        groups.push((start..end, &rest[..count]));
+        rest = &rest[count..];
+    }
+    groups
+}
+
+fn tensors<'a, 'p>(slots: &'a [Slot<'p>]) -> impl Iterator<Item = &'a TensorSlot<'p>> {
+    slots.iter().filter_map(|slot| if let Slot::Tensor(tensor) = slot { Some(tensor) } else { None })
+}
+
+/// One method's memory. It keeps alive all that its spans point to, and so all that its graphs use but the workspace.
 pub struct Memory {
     pub gpu: Gpu,
-    buffer: Buffer,
-    arena_len: usize,
+    state: Arc<Buffer>,
+    /// The rest of the arena, and then the unplanned inputs and outputs.
+    own: Buffer,
+    own_arena_bytes: usize,
     inputs: BTreeMap<usize, Range<usize>>,
     outputs: BTreeMap<usize, Range<usize>>,
-    /// By their address on the host. Constants that overlap there share one range here.
     constants: BTreeMap<usize, Range<usize>>,
+    _constant_buffers: Vec<Arc<Buffer>>,
 }
 
 impl Memory {
-    /// Uploads the constants. The arena has yet to be [`reset`](Self::reset).
-    pub fn new(gpu: Gpu, executor: &Executor<'_>) -> Result<Self> {
-        let (mut inputs, mut outputs, mut constants) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
-        executor.sites(&mut |site| {
-            let (ranges, key) = match site.place {
+    /// The arena, of `arena_bytes` in all, starts with `state`. The rest has yet to be [`reset`](Self::reset).
+    pub fn new(
+        gpu: Gpu,
+        state: &Arc<Buffer>,
+        shared: &mut Constants,
+        arena_bytes: usize,
+        slots: &[Slot<'_>],
+    ) -> Result<Self> {
+        let own_arena_bytes = arena_bytes.saturating_sub(state.len());
+        let (mut inputs, mut outputs, mut len) = (BTreeMap::new(), BTreeMap::new(), own_arena_bytes);
+        for tensor in tensors(slots) {
+            let (ranges, position) = match tensor.place {
                 Place::Input(position) => (&mut inputs, position),
                 Place::Output(position) => (&mut outputs, position),
-                Place::Constant(bytes) => (&mut constants, bytes.as_ptr().addr()),
-                _ => return,
+                _ => continue,
             };
-            let len = if let Place::Constant(bytes) = site.place { bytes.len() } else { site.room };
-            let range: &mut Range<usize> = ranges.entry(key).or_default();
-            range.end = range.end.max(len);
-        });
-        let (mut constants, arena_len) = (merged(constants), executor.arena_len());
-        let mut len = arena_len;
-        for range in [&mut inputs, &mut outputs, &mut constants].into_iter().flat_map(BTreeMap::values_mut) {
-            let start = len.checked_next_multiple_of(ALIGNMENT).unwrap_or(len).saturating_add(range.start);
-            len = start.saturating_add(range.len());
-            *range = start..len;
+            let start = len.checked_next_multiple_of(ALIGNMENT).unwrap_or(len);
+            len = start.saturating_add(tensor.room);
+            ranges.insert(position, start..len);
         }
-        let mut memory = Self { buffer: gpu.allocate(len)?, gpu, arena_len, inputs, outputs, constants };
-        let (mut outcome, mut uploaded) = (Ok(()), BTreeMap::new());
-        executor.sites(&mut |site| {
-            if let (Place::Constant(bytes), Ok(()), Some(range)) = (site.place, &outcome, memory.range(site.place)) {
-                let done = uploaded.entry(range.start).or_insert(0);
-                if *done < bytes.len() {
-                    (outcome, *done) = (memory.gpu.write(&mut memory.buffer, range.start, bytes), bytes.len());
-                }
-            }
-        });
-        outcome.map(|()| memory)
+        let own = gpu.allocate(len)?;
+        let constants = shared.upload(&gpu, slots)?;
+        let _constant_buffers = shared.buffers.clone();
+        Ok(Self { gpu, state: state.clone(), own, own_arena_bytes, inputs, outputs, constants, _constant_buffers })
     }
 
-    /// Clears the arena, and gives mutable state its first values.
-    pub fn reset(&mut self, executor: &mut Executor<'_>) -> Result<()> {
-        let mut outcome = self.gpu.clear(&mut self.buffer, self.arena_len);
-        executor.first_state(&mut |offset, state| {
-            if outcome.is_ok() && !state.is_empty() {
-                outcome = self.gpu.write(&mut self.buffer, offset, state);
-            }
-        })?;
-        outcome
+    /// Clears the method's own arena, and stores there what `first_state` gives.
+    pub fn reset(&self, first_state: FirstState<'_>) -> Result<()> {
+        reset(&self.gpu, &self.own, self.state.len()..self.state.len() + self.own_arena_bytes, first_state)
     }
 
     /// From a place to the end of its memory.
-    fn range(&self, place: Place<'_>) -> Option<Range<usize>> {
-        match place {
-            Place::Arena(offset) => Some(offset..self.arena_len),
-            Place::Input(position) => self.inputs.get(&position).cloned(),
-            Place::Output(position) => self.outputs.get(&position).cloned(),
+    pub fn region(&self, place: &Place<'_>) -> Span {
+        let writable = |buffer: &Buffer, bytes: &Range<usize>| {
+            Span::on_device(buffer.address() + bytes.start..buffer.address() + bytes.end, true)
+        };
+        let found = match *place {
+            Place::Arena(offset) => Some(match offset.checked_sub(self.state.len()) {
+                Some(offset) => writable(&self.own, &(0..self.own_arena_bytes)).skip(offset),
+                None => writable(&self.state, &(0..self.state.len())).skip(offset),
+            }),
+            Place::Input(position) => self.inputs.get(&position).map(|bytes| writable(&self.own, bytes)),
+            Place::Output(position) => self.outputs.get(&position).map(|bytes| writable(&self.own, bytes)),
             Place::Constant(bytes) => {
-                let (host, range) = self.constants.range(..=bytes.as_ptr().addr()).next_back()?;
-                let start = range.start + (bytes.as_ptr().addr() - host);
-                Some(start..range.end.min(start + bytes.len()))
+                let group = self.constants.range(..=bytes.as_ptr().addr()).next_back();
+                group.map(|(host, device)| Span::on_device(device.clone(), false).skip(bytes.as_ptr().addr() - host))
             }
-            _ => None,
-        }
-    }
-
-    /// The addresses of the first `len` bytes at `place`.
-    pub fn addresses(&self, place: Place<'_>, len: usize, writes: bool) -> Result<Range<usize>> {
-        let is_allowed = !writes || matches!(place, Place::Arena(_) | Place::Output(_));
-        match self.range(place).filter(|range| is_allowed && range.len() >= len) {
-            _ if len == 0 => Ok(self.buffer.address()..self.buffer.address()),
-            Some(range) => self.buffer.address_of(&range).map(|start| start..start + len),
-            None => Err(Error::new(
-                ErrorKind::Program,
-                "",
-                "the memory plan gives a tensor too little memory, or none to write",
-            )),
-        }
-    }
-
-    /// Copies an input, from the host or the GPU, to where the method reads it.
-    pub fn put(&self, input: &Tensor<'_>, site: &Site<'_>) -> Result<()> {
-        let address = self.addresses(site.place, input.nbytes(), false)?.start;
-        if input.cuda_address().is_some() {
-            input.owner().require(self.gpu.stream(), "")?;
-            let (call, target) = (&mut Call::new(&self.gpu.context())?, Data::at(address, input.dtype()));
-            return whole(call, (target, &site.meta), (Data::of(input), input));
-        }
-        if input.bytes().len() != input.nbytes() {
-            return Err(Error::invalid("", "is a placeholder, with no data"));
-        }
-        if input.same_layout(&site.meta) {
-            return self.gpu.write_at(address, input.bytes());
-        }
-        let mut laid_out = HostBytes::zeroed(input.nbytes())?;
-        relayout(input, input.bytes(), site.meta.dim_order(), laid_out.bytes_mut());
-        self.gpu.write_at(address, laid_out.bytes())
+            Place::External(_) | Place::Unplanned => None,
+        };
+        found.unwrap_or(Span::EMPTY)
     }
 }
 
-/// Joins the host's ranges that overlap. Each comes back starting at its address modulo 16, to keep its alignment.
-fn merged(lens: BTreeMap<usize, Range<usize>>) -> BTreeMap<usize, Range<usize>> {
-    let mut merged: BTreeMap<usize, Range<usize>> = BTreeMap::new();
-    for (address, Range { end: len, .. }) in lens {
-        match merged.iter_mut().next_back() {
-            Some((&first, range)) if address < first + range.len() => {
-                range.end = range.end.max(range.start + address - first + len)
-            }
-            _ => drop(merged.insert(address, address % 16..address % 16 + len)),
+/// Gives its argument each stored piece of state, with its offset in the arena.
+pub type FirstState<'a> = &'a dyn Fn(&mut dyn FnMut(usize, &[u8])) -> Result<(), Fault>;
+
+/// Clears the start of `buffer`, which holds these `bytes` of the arena, and stores there what `first_state` gives.
+pub fn reset(gpu: &Gpu, buffer: &Buffer, bytes: Range<usize>, first_state: FirstState<'_>) -> Result<()> {
+    let mut outcome = gpu.clear(buffer, bytes.len());
+    first_state(&mut |offset, state| {
+        if outcome.is_ok() && bytes.contains(&offset) {
+            let fitting = &state[..state.len().min(bytes.end - offset)];
+            outcome = gpu.write_at(buffer.address() + (offset - bytes.start), fitting);
         }
-    }
-    merged
+    })?;
+    outcome
 }
 
-/// A tensor at `addresses`, which a [`Memory`] or its owner's other buffers hold.
-pub fn input<'a>(meta: Meta, addresses: &Range<usize>) -> Result<Tensor<'a>> {
-    // SAFETY: those buffers are used only in stream order, and wait for the stream before they are freed.
-    unsafe { Tensor::from_cuda(meta.with_device(Device::Cuda), addresses.start) }
-}
-
-/// The same to write. The caller has checked that no other operand of the call overlaps it.
-pub fn output<'a>(meta: Meta, addresses: &Range<usize>) -> Result<TensorMut<'a>> {
-    // SAFETY: as above.
-    unsafe { TensorMut::from_cuda(meta, addresses.start, addresses.len()) }
-}
-
-impl RemoteMemory for Memory {
-    fn tensor(&self, site: &Site<'_>) -> Result<Tensor<'_>> {
-        input(site.meta, &self.addresses(site.place, site.meta.nbytes(), false)?)
+impl DeviceTensors for Memory {
+    fn tensor(&self, meta: &Meta, place: &Place<'_>) -> Result<Tensor<'_>> {
+        let address = self.region(place).first(meta.nbytes(), false)?.addr();
+        // SAFETY: the bytes are in our buffers, which are used only in stream order and outlive the queued work.
+        let tensor = unsafe { Tensor::from_cuda(*meta, address) }?;
+        Ok(tensor.owned_by(self.gpu.stream()))
     }
 
     fn read(&self, tensor: &Tensor<'_>, bytes: &mut [u8]) -> Result<()> {

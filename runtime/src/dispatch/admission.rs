@@ -9,10 +9,10 @@ use crate::{Device, Error, ErrorKind, Kernel, Meta, Param, ParamRole, ParamType,
 
 /// Checks `args` against the kernel's schema, and tells each output which parameter it is passed for.
 ///
-/// Tensors need no data when the kernel is only `queried`.
+/// Only a call that stops after its check `takes_placeholders`.
 #[cfg_attr(not(target_os = "none"), inline)]
 #[cfg_attr(target_os = "none", inline(never))]
-pub(super) fn admit(kernel: &Kernel, args: &mut [Value<'_, '_>], queried: bool) -> Result<()> {
+pub(super) fn admit(kernel: &Kernel, args: &mut [Value<'_, '_>], takes_placeholders: bool) -> Result<()> {
     let params = kernel.schema().params();
     if args.len() != params.len() {
         return Err(Fault::new(&(InvalidArgument, "takes {} arguments, but was given {}"))
@@ -20,7 +20,7 @@ pub(super) fn admit(kernel: &Kernel, args: &mut [Value<'_, '_>], queried: bool) 
             .and(args.len()));
     }
     for (param, arg) in params.iter().zip(args.iter_mut()) {
-        if let Err(fault) = (Gate { param, device: kernel.device(), queried }).pass(arg) {
+        if let Err(fault) = (Gate { param, device: kernel.device(), takes_placeholders }).pass(arg) {
             return Err(Error::from(fault).in_argument(param.name()));
         }
     }
@@ -57,7 +57,7 @@ fn admit_dtype(kernel: &Kernel, args: &[Value<'_, '_>]) -> Result<()> {
 struct Gate {
     param: &'static Param,
     device: Device,
-    queried: bool,
+    takes_placeholders: bool,
 }
 
 impl Gate {
@@ -113,7 +113,7 @@ impl Gate {
         Err(Fault::new(match (meta.device(), self.device) {
             (Device::Cuda, Device::Cpu) => &(InvalidArgument, "is on cuda, but the kernel runs on cpu"),
             (Device::Cpu, Device::Cuda) => &(InvalidArgument, "is on cpu, but the kernel runs on cuda"),
-            _ if lacks_data && !self.queried => &(InvalidArgument, "is a placeholder, with no data"),
+            _ if lacks_data && !self.takes_placeholders => &(InvalidArgument, "is a placeholder, with no data"),
             _ if is_read && !meta.is_contiguous() && !self.param.takes_any_dim_order() => &NEEDS_DEFAULT_ORDER,
             _ => return Ok(()),
         }))

@@ -5,6 +5,7 @@
 
 #![allow(missing_docs)]
 
+pub use super::Needs;
 use crate::{DType, Error, MemoryFormat, Scalar, Tensor, TensorMut, Value};
 
 #[cold]

@@ -14,7 +14,7 @@ use crate::{
 /// A kernel in boxed form. Its arguments have already been checked against the schema.
 pub type KernelFn = fn(&mut Context<'_>, &mut [Value<'_, '_>]) -> Result<()>;
 
-type RequirementsFn = fn(&mut Context<'_>, &mut [Value<'_, '_>]) -> Result<ScratchSize>;
+type CheckFn = fn(&mut Context<'_>, &mut [Value<'_, '_>]) -> Result<ScratchSize>;
 
 /// An operator's implementation on one device: an entry of a table.
 ///
@@ -40,18 +40,23 @@ pub struct Kernel {
     pub(super) prefix: Prefix,
     schema: &'static Schema,
     run: KernelFn,
-    query: Query,
+    check: Option<CheckFn>,
     key: &'static [ArgumentKey],
     dtypes: DTypeSet,
     device: Device,
+    /// `None` for a user's own kernel.
+    built_in: Option<Needs>,
 }
 
-#[derive(Clone, Copy)]
-enum Query {
-    /// A built-in kernel stops after its check step when the context asks it to.
-    BuiltIn,
-    Own(RequirementsFn),
-    Unanswered,
+/// What a built-in kernel uses besides its arguments' metadata.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Needs {
+    /// Its check is all of it, as for arithmetic on sizes and for views.
+    Nothing,
+    /// Its tensors' data.
+    Data,
+    /// Scratch too, at least for some arguments.
+    Scratch,
 }
 
 impl Kernel {
@@ -61,17 +66,31 @@ impl Kernel {
             prefix: Prefix::of(schema.name().as_bytes()),
             schema,
             run,
-            query: Query::Unanswered,
+            check: None,
+            built_in: None,
             key: &[],
             dtypes: schema.dtypes(),
             device: Device::Cpu,
         }
     }
 
+    /// An entry of a kernel crate's table. Its `run` starts with the same check step as `check`, for the plan.
+    ///
+    /// # Safety
+    /// On a device, `run` may queue work on no memory but its arguments, the scratch and its stream's own: a CUDA graph
+    /// replays that work long after the call.
     #[doc(hidden)]
-    pub const fn built_in(schema: &'static Schema, run: KernelFn, device: Device, dtypes: u32) -> Self {
+    #[allow(unsafe_code)]
+    pub const unsafe fn built_in(
+        schema: &'static Schema,
+        check: CheckFn,
+        run: KernelFn,
+        needs: Needs,
+        device: Device,
+        dtypes: u32,
+    ) -> Self {
         let dtypes = schema.dtypes().intersection(DTypeSet::from_bits(dtypes));
-        Self { query: Query::BuiltIn, dtypes, device, ..Self::new(schema, run) }
+        Self { check: Some(check), built_in: Some(needs), dtypes, device, ..Self::new(schema, run) }
     }
 
     /// The same for tensors on `device`. Only a CPU kernel of your own changes: the others trust their tensors' device.
@@ -92,7 +111,7 @@ impl Kernel {
     /// A kernel that has a check already keeps it, since it relies on it.
     #[must_use]
     pub const fn with_check(self, check: fn(&mut Context<'_>, &mut [Value<'_, '_>]) -> Result<ScratchSize>) -> Self {
-        if self.has_check() { self } else { Self { query: Query::Own(check), ..self } }
+        if self.has_check() { self } else { Self { check: Some(check), ..self } }
     }
 
     /// The operator's schema.
@@ -120,7 +139,7 @@ impl Kernel {
     /// After an error in the metadata the outputs are untouched. After one in the data their contents are unspecified.
     /// A CUDA kernel reports errors in the data when the context is [finished](Context::finish).
     pub fn call(&self, context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<()> {
-        self.enter(context, args)
+        self.enter(args, &mut |args| self.check_and_run(context, args))
     }
 
     /// Checks `args` as [`call`](Self::call) would and resizes the outputs, but reads and writes no data.
@@ -128,17 +147,22 @@ impl Kernel {
     /// Any tensor may be a placeholder. Pass [`TensorMut::placeholder`](crate::TensorMut::placeholder) for an output
     /// to learn its dtype and shape. The context matters for its thread count and its device.
     pub fn requirements(&self, context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<Requirements> {
-        context.query = Some(Requirements::default());
-        let outcome = self.enter(context, args);
-        let found = context.query.take().unwrap_or_default();
+        let mut scratch = ScratchSize::NONE;
+        self.enter(args, &mut |args| self.check(context, args).map(|need| scratch = need))?;
         let depends_on_data = args.iter().any(|arg| matches!(arg, Value::Out(out) if out.awaits_data));
-        outcome.map(|()| Requirements { depends_on_data, ..found })
+        Ok(Requirements { scratch, depends_on_data })
     }
 
-    fn enter(&self, context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<()> {
+    /// Does `work`. If it fails, the outputs get their shapes back and the error gets the operator's name.
+    #[cfg_attr(not(target_os = "none"), inline(always))]
+    fn enter(
+        &self,
+        args: &mut [Value<'_, '_>],
+        work: &mut dyn FnMut(&mut [Value<'_, '_>]) -> Result<()>,
+    ) -> Result<()> {
         let mut before = Shapes::default();
         before.note(args);
-        let mut outcome = self.check_and_run(context, args);
+        let mut outcome = work(args);
         for arg in args.iter_mut() {
             match arg {
                 Value::Out(out) => out.param = None,
@@ -161,30 +185,46 @@ impl Kernel {
     #[cfg_attr(not(target_os = "none"), inline)]
     #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) fn check_and_run(&self, context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<()> {
+        self.admit(context, args, false)?;
+        if let (Some(check), None) = (self.check, self.built_in) {
+            let need = check(context, args)?;
+            context.require_scratch(self.device, need)?;
+        }
+        (self.run)(context, args)
+    }
+
+    /// The same for [`requirements`](Self::requirements).
+    pub(crate) fn check(&self, context: &mut Context<'_>, args: &mut [Value<'_, '_>]) -> Result<ScratchSize> {
+        self.admit(context, args, true)?;
+        let unchecked = Fault::new(&(ErrorKind::OperatorMissing, "has no check to tell its requirements"));
+        self.check.ok_or(unchecked)?(context, args)
+    }
+
+    #[inline(always)]
+    fn admit(&self, context: &mut Context<'_>, args: &mut [Value<'_, '_>], takes_placeholders: bool) -> Result<()> {
         context.operator = self.schema;
-        admit(self, args, context.query.is_some())?;
+        admit(self, args, takes_placeholders)?;
         if !FAVOURS_SIZE && let Some(stream) = context.stream() {
             admit_to_stream(self, args, stream)?;
         }
-        match self.query {
-            Query::Own(check) => {
-                let need = check(context, args)?;
-                if !context.admit(self.device, need)? {
-                    return Ok(());
-                }
-            }
-            Query::Unanswered if context.query.is_some() => {
-                return Err(Fault::new(&(ErrorKind::OperatorMissing, "has no check to tell its requirements")).into());
-            }
-            _ => {}
-        }
-        (self.run)(context, args)
+        Ok(())
+    }
+
+    /// Whether it does more than its check, which reads no data.
+    #[doc(hidden)]
+    pub const fn needs_data(&self) -> bool {
+        !matches!(self.built_in, Some(Needs::Nothing))
+    }
+
+    /// Whether its check may ask for scratch.
+    pub(crate) fn may_need_scratch(&self) -> bool {
+        self.has_check() && self.built_in.is_none_or(|needs| needs == Needs::Scratch)
     }
 
     /// Whether [`requirements`](Self::requirements) can be asked: it can of every built-in kernel.
     #[doc(hidden)]
     pub const fn has_check(&self) -> bool {
-        !matches!(self.query, Query::Unanswered)
+        self.check.is_some()
     }
 
     /// Whether `args` match the key.
@@ -222,7 +262,7 @@ impl Kernel {
 
     #[doc(hidden)]
     pub const fn is_built_in(&self) -> bool {
-        matches!(self.query, Query::BuiltIn)
+        self.built_in.is_some()
     }
 }
 

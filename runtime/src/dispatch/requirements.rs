@@ -6,7 +6,7 @@ use crate::ScratchSize;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[cfg_attr(feature = "defmt", derive(defmt::Format))]
 pub struct Requirements {
-    pub(crate) scratch: ScratchSize,
+    pub(super) scratch: ScratchSize,
     pub(super) depends_on_data: bool,
 }
 

@@ -143,6 +143,16 @@ impl Error {
         self
     }
 
+    /// Adds to the bytes that a memory error says are needed, and to those that it says were there.
+    #[cold]
+    #[must_use]
+    pub(crate) fn besides(mut self, bytes: usize) -> Self {
+        if self.kind == ErrorKind::Memory {
+            self.numbers.iter_mut().take(2).for_each(|number| *number = number.saturating_add(bytes as i64));
+        }
+        self
+    }
+
     /// Likewise names the instruction.
     #[doc(hidden)]
     #[cold]

@@ -25,12 +25,17 @@ pub struct Tensor<'a> {
     data: Data<'a>,
 }
 
+/// Where a [`Tensor`]'s elements are.
 #[derive(Clone, Copy)]
-pub(super) enum Data<'a> {
+pub enum Data<'a> {
     /// Exactly the tensor's bytes.
     Host(&'a [u8]),
+    /// At least the tensor's bytes.
     Device(DeviceMemory, Owner),
+    /// A placeholder has none.
     Absent,
+    /// Nor has one that stands for any shape up to its own.
+    UpperBound,
 }
 
 impl<'a> Tensor<'a> {
@@ -76,6 +81,12 @@ impl<'a> Tensor<'a> {
     #[inline]
     pub fn meta(&self) -> &Meta {
         &self.meta
+    }
+
+    /// Whether it is a placeholder for a dynamic tensor at its largest. A check that is given one must tell the most
+    /// scratch that any smaller shape needs.
+    pub fn is_upper_bound(&self) -> bool {
+        matches!(self.data, Data::UpperBound)
     }
 
     /// The elements in memory order. Fails unless they are `T`s on the CPU.
@@ -132,15 +143,19 @@ impl<'a> Tensor<'a> {
         &mut self.meta
     }
 
-    /// Takes `bytes`, which must be exactly the tensor's.
     #[inline]
-    pub(crate) fn set_bytes(&mut self, bytes: &'a [u8]) {
-        self.data = Data::Host(bytes);
+    pub(crate) fn memory(&self) -> Data<'a> {
+        self.data
+    }
+
+    #[inline]
+    pub(crate) fn set_memory(&mut self, data: Data<'a>) {
+        self.data = data;
     }
 
     #[inline]
     pub(crate) fn is_placeholder(&self) -> bool {
-        matches!(self.data, Data::Absent)
+        matches!(self.data, Data::Absent | Data::UpperBound)
     }
 
     #[inline]

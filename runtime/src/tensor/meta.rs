@@ -29,7 +29,7 @@ pub struct Meta {
     order: [u8; MAX_RANK],
     numel: usize,
     dtype: DType,
-    pub(super) device: Device,
+    pub(crate) device: Device,
     contiguous: bool,
 }
 
@@ -219,6 +219,11 @@ impl Meta {
             }
         }
         digits
+    }
+
+    /// The default dim order for its rank.
+    pub(crate) fn default_order(&self) -> &'static [u8] {
+        DEFAULT_ORDER.get(..self.rank()).unwrap_or_default()
     }
 
     /// Makes it the default dim order.

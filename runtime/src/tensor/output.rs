@@ -36,15 +36,32 @@ pub struct TensorMut<'a> {
     pub(crate) param: Option<&'static Param>,
     /// Set by a check that leaves the shape to the kernel.
     pub(crate) awaits_data: bool,
+    /// Set for a program's dynamic tensor that no call sizes, but that is updated in place.
+    pub(crate) is_unsized: bool,
 }
 
 /// Why a tensor can't take a result, and the message's other numbers.
 type Misfit = (Fault, [usize; 2]);
 
-enum DataMut<'a> {
+/// The memory that a [`TensorMut`] may fill.
+pub enum DataMut<'a> {
+    /// On the CPU.
     Host(&'a mut [u8]),
+    /// On a device.
     Device(DeviceMemory, Owner),
+    /// A placeholder has none.
     Absent,
+}
+
+impl<'a> DataMut<'a> {
+    #[inline]
+    pub(crate) fn into_data(self) -> Data<'a> {
+        match self {
+            Self::Host(bytes) => Data::Host(bytes),
+            Self::Device(memory, owner) => Data::Device(memory, owner),
+            Self::Absent => Data::Absent,
+        }
+    }
 }
 
 impl<'a> TensorMut<'a> {
@@ -149,12 +166,7 @@ impl<'a> TensorMut<'a> {
 
     /// The tensor as an input to another call.
     pub fn as_tensor(&self) -> Tensor<'_> {
-        let data = match self.data {
-            DataMut::Host(_) => Data::Host(self.bytes()),
-            DataMut::Device(memory, owner) => Data::Device(memory, owner),
-            DataMut::Absent => Data::Absent,
-        };
-        Tensor::from_parts(self.meta, data)
+        Tensor::from_parts(self.meta, self.memory())
     }
 
     /// The elements in memory order. Fails unless they are `T`s on the CPU.
@@ -240,7 +252,7 @@ impl<'a> TensorMut<'a> {
 
     #[inline]
     fn from_parts(meta: Meta, data: DataMut<'a>) -> Self {
-        Self { meta, data, is_static: true, has_dtype: true, param: None, awaits_data: false }
+        Self { meta, data, is_static: true, has_dtype: true, param: None, awaits_data: false, is_unsized: false }
     }
 
     /// A static placeholder, to be filled in where it lies.
@@ -251,6 +263,7 @@ impl<'a> TensorMut<'a> {
         has_dtype: true,
         param: None,
         awaits_data: false,
+        is_unsized: false,
     };
 
     #[inline]
@@ -258,11 +271,20 @@ impl<'a> TensorMut<'a> {
         &mut self.meta
     }
 
-    /// Takes `bytes`, which must be enough for the metadata. Without any it is a bounded placeholder.
     #[inline]
-    pub(crate) fn set_bytes(&mut self, bytes: Option<&'a mut [u8]>, is_static: bool) {
-        self.is_static = is_static && bytes.is_some();
-        self.data = bytes.map_or(DataMut::Absent, DataMut::Host);
+    pub(crate) fn memory(&self) -> Data<'_> {
+        match self.data {
+            DataMut::Host(_) => Data::Host(self.bytes()),
+            DataMut::Device(memory, owner) => Data::Device(memory, owner),
+            DataMut::Absent => Data::Absent,
+        }
+    }
+
+    /// Takes `data`, which must be enough for the metadata. Without any it is a bounded placeholder.
+    #[inline]
+    pub(crate) fn set_memory(&mut self, data: DataMut<'a>, is_static: bool) {
+        self.is_static = is_static && !matches!(data, DataMut::Absent);
+        self.data = data;
     }
 
     #[inline]
@@ -270,8 +292,9 @@ impl<'a> TensorMut<'a> {
         matches!(self.data, DataMut::Absent)
     }
 
+    #[doc(hidden)]
     #[inline]
-    pub(crate) fn is_static(&self) -> bool {
+    pub fn is_static(&self) -> bool {
         self.is_static
     }
 

@@ -88,7 +88,7 @@ impl Options {
         let mut model = backend.load(builder.optimize(optimize)).with_context(in_file)?;
         model.set_instruction_limit(self.max_instructions);
 
-        let ports: Vec<Port<'_>> = model.method().inputs().collect();
+        let ports: Vec<Port<'_>> = program.method(&self.method)?.inputs().collect();
         let calls = [&self.inputs].into_iter().chain(&self.then.0).map(|texts| Inputs::read(texts, &ports, &backend));
         let calls = calls.collect::<Result<Vec<_>>>()?;
         let (mut results, repetitions) = (Results::default(), self.report.repetitions());

@@ -21,9 +21,12 @@ fn points(len: usize, is_real: bool) -> usize {
 
 impl<'s> Line<'s> {
     /// The bytes of the tables, and of each thread's [`Lines`] with a buffer of `len` numbers. `len` must not be 0.
-    pub(super) fn scratch_bytes(len: usize, is_real: bool) -> (usize, usize) {
-        let (shared, each) = Transform::scratch_bytes(points(len, is_real));
-        let [roots, buffer] = [len - points(len, is_real), len].map(Scratch::bytes_for::<Number>);
+    /// If `len` is only a bound, that covers the odd lengths below it, which are not halved.
+    pub(super) fn scratch_bytes(len: usize, is_real: bool, is_bound: bool) -> (usize, usize) {
+        let (transformed, roots) =
+            if is_bound { (len, len / 2) } else { (points(len, is_real), len - points(len, is_real)) };
+        let (shared, each) = Transform::scratch_bytes(transformed, is_bound);
+        let [roots, buffer] = [roots, len].map(Scratch::bytes_for::<Number>);
         (shared.saturating_add(roots), each.saturating_add(buffer))
     }
 

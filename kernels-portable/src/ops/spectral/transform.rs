@@ -43,7 +43,11 @@ fn radix(len: usize) -> Option<usize> {
 /// The length that the passes run on.
 fn padded(len: usize) -> usize {
     let rest = core::iter::successors(Some(len), |&rest| radix(rest).map(|radix| rest / radix)).last();
-    if rest == Some(1) { len } else { len.saturating_mul(2).checked_next_power_of_two().unwrap_or(usize::MAX) }
+    if rest == Some(1) { len } else { chirp_len(len) }
+}
+
+fn chirp_len(len: usize) -> usize {
+    len.saturating_mul(2).checked_next_power_of_two().unwrap_or(usize::MAX)
 }
 
 fn turn(numerator: usize, denominator: usize) -> Number {
@@ -70,10 +74,12 @@ pub(super) fn fill_roots(roots: &mut [Number], len: usize) {
 
 impl<'s> Transform<'s> {
     /// The bytes of the tables, and of a thread's [`Lines`]. `len` must not be 0.
-    pub(super) fn scratch_bytes(len: usize) -> (usize, usize) {
-        let table = Scratch::bytes_for::<Number>(padded(len));
-        let lines = Scratch::bytes_for::<[Stored; 2]>(padded(len)).saturating_add(LINE);
-        (table.saturating_mul(if padded(len) == len { 1 } else { 3 }), lines)
+    /// If `len` is only a bound, a shorter line may need the chirp where this one does not.
+    pub(super) fn scratch_bytes(len: usize, is_bound: bool) -> (usize, usize) {
+        let size = if is_bound && len > LARGEST_RADIX { chirp_len(len) } else { padded(len) };
+        let table = Scratch::bytes_for::<Number>(size);
+        let lines = Scratch::bytes_for::<[Stored; 2]>(size).saturating_add(LINE);
+        (table.saturating_mul(if size == len { 1 } else { 3 }), lines)
     }
 
     pub(super) fn new(len: usize, scratch: &mut Scratch<'s>) -> Result<Self> {

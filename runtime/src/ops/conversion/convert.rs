@@ -51,6 +51,10 @@ pub fn copy_out<'a>(
 }
 
 pub fn copy_in_place<'a>(target: &mut TensorMut<'_>, src: &'a Tensor<'a>, _non_blocking: bool) -> Result<Convert<'a>> {
+    // The exporter fills the carry of a `scan` this way, and never gives it a size.
+    if target.is_unsized && target.rank() == src.rank() {
+        target.resize(src.shape())?;
+    }
     require_broadcasts_to("src", src.shape(), target.shape())?;
     Ok(Convert::new(src, target))
 }

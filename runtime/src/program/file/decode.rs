@@ -2,10 +2,24 @@
 
 use super::external::Bookmarks;
 use super::flatbuffer::{Damaged, Table, to_usize};
+use super::limits::NAME_BYTES;
+use super::state::buffer_name;
 use super::{Place, Plan, Slot, TensorSlot};
 use crate::fault::Fault;
-use crate::program::limits::NAME_BYTES;
 use crate::{DType, ErrorKind, FAVOURS_SIZE, Scalar};
+
+/// The variant of a value that is a tensor, and its fields.
+pub(super) const TENSOR: u8 = 5;
+const BUFFER_INDEX: usize = 5;
+pub(super) const ALLOCATION: usize = 6;
+pub(super) const EXTRA_INFO: usize = 9;
+
+/// The name of a tensor whose data is in a `.ptd` file.
+pub(super) fn external_name<'p>(tensor: Table<'_, 'p>) -> Option<&'p [u8]> {
+    const EXTERNAL: u8 = 1;
+    let extra = tensor.table(EXTRA_INFO);
+    (extra.byte(2) == EXTERNAL).then(|| extra.bytes(1))
+}
 
 /// What reading the values in order carries from one to the next.
 #[derive(Default)]
@@ -32,10 +46,13 @@ impl<'p> Plan<'p> {
             2 => *slot = Slot::Scalar(Scalar::Int(i64::from_le_bytes(fields.number(0)))),
             3 => *slot = Slot::Scalar(Scalar::Bool(fields.byte(0) != 0)),
             4 => *slot = Slot::Scalar(Scalar::Float(f64::from_le_bytes(fields.number(0)))),
-            5 => {
-                *slot = Slot::Tensor(TensorSlot::floats(Place::Unplanned, &[], 0));
+            TENSOR if DType::from_scalar_type(fields.byte(0).into()).is_none() => {
+                *slot = Slot::Unsupported(fields.byte(0));
+            }
+            TENSOR => {
+                *slot = Slot::Tensor(TensorSlot::BLANK);
                 if let Slot::Tensor(tensor) = slot {
-                    outcome = lay_out(fields, tensor).and_then(|()| self.place(fields, cursor, tensor));
+                    outcome = tensor.read_layout(fields).and_then(|()| self.place(fields, cursor, tensor));
                 }
             }
             6 => *slot = Slot::Str(fields.str(0)),
@@ -58,26 +75,30 @@ impl<'p> Plan<'p> {
         mut cursor: Option<&mut Cursor<'p>>,
         tensor: &mut TensorSlot<'p>,
     ) -> Result<(), Fault> {
-        const EXTERNAL: u8 = 1;
         const MISALIGNED: &str = "value {} is misaligned: the file must start at a multiple of 16 in memory";
-        let (buffer, allocation, extra) = (fields.index(5), fields.table(6), fields.table(9));
-        let stored = if extra.byte(2) == EXTERNAL {
-            let name = extra.bytes(1);
+        let (buffer, allocation) = (fields.index(BUFFER_INDEX), fields.table(ALLOCATION));
+        let stored = if let Some(name) = external_name(fields) {
             NAME_BYTES.admit(name.len())?;
             tensor.place = Place::External(name);
             let (Some(files), Some(cursor)) = (&self.program.data_files, &mut cursor) else { return Ok(()) };
             let Some(data) = files.find(name, tensor, &mut cursor.bookmarks)? else { return Ok(()) };
             Some(data)
         } else {
-            let state = allocation.is_present().then(|| extra.size(0));
+            let state = allocation.is_present().then(|| fields.table(EXTRA_INFO).size(0));
             (buffer != 0).then(|| if tensor.room == 0 { &[] } else { self.stored(fields, state, buffer) })
         };
         let data = stored.map(|data| fields.reader().cut(data, 0, tensor.room));
         let stray_bits = tensor.dtype.alignment() - 1;
+        let name = buffer_name(fields);
+        NAME_BYTES.admit(name.len())?;
         match data {
-            _ if allocation.is_present() => {
-                let offset = self.arena_offset(allocation, tensor.room).filter(|offset| offset & stray_bits == 0);
-                tensor.place = Place::Arena(offset.ok_or(Damaged)?);
+            _ if allocation.is_present() || !name.is_empty() => {
+                let offset = if allocation.is_present() {
+                    self.arena_offset(allocation, tensor).filter(|offset| offset & stray_bits == 0).ok_or(Damaged)?
+                } else {
+                    self.program.find_unplanned(name, tensor.room).0
+                };
+                tensor.place = Place::Arena(offset);
                 cursor.into_iter().for_each(|cursor| cursor.state = data.unwrap_or_default());
             }
             Some(data) if data.is_empty() || data.as_ptr().addr() & stray_bits == 0 => {
@@ -89,8 +110,10 @@ impl<'p> Plan<'p> {
         Ok(())
     }
 
-    /// Where an allocation starts among all the arenas, if `room` bytes fit there.
-    fn arena_offset(&self, allocation: Table<'_, '_>, room: usize) -> Option<usize> {
+    /// Where an allocation starts among all the arenas, if the tensor fits there.
+    fn arena_offset(&self, allocation: Table<'_, '_>, tensor: &TensorSlot<'_>) -> Option<usize> {
+        // A view's recorded bound may be far above its source's. Each use is checked against the arena's end.
+        let room = if tensor.is_dynamic { 0 } else { tensor.room };
         let arena = self.arena(allocation.index(0))?;
         let offset = usize::try_from((allocation.index(2) as u64) << 32 | allocation.index(1) as u64).ok()?;
         (arena.len().checked_sub(offset)? >= room).then(|| arena.start + offset)
@@ -114,18 +137,5 @@ impl<'p> Plan<'p> {
                 reader.require(offsets.get(buffer).and_then(|&offset| segment.get(to_usize(offset)..)))
             }
         }
-    }
-}
-
-#[cfg_attr(target_os = "none", inline(never))]
-fn lay_out<'p>(fields: Table<'_, 'p>, tensor: &mut TensorSlot<'p>) -> Result<(), Fault> {
-    const UNKNOWN: &str = "value {} has a scalar type that is none of our dtypes";
-    const IMPOSSIBLE: &str = "value {} is not a dense tensor, or has impossible sizes or dim order";
-    let dtype = DType::from_scalar_type(fields.byte(0).into()).ok_or(Fault::new(&(ErrorKind::Program, UNKNOWN)))?;
-    tensor.is_dynamic = fields.byte(8) != 0;
-    let (storage_offset, layout) = (fields.index(1), fields.byte(7));
-    match tensor.lay_out(dtype, fields.vector(2), fields.bytes(3)) {
-        Some(()) if storage_offset == 0 && layout == 0 => Ok(()),
-        _ => Err(Fault::new(&(ErrorKind::Program, IMPOSSIBLE))),
     }
 }

@@ -2,9 +2,10 @@
 
 use super::container::{Container, Format};
 use super::flatbuffer::{Reader, Table, to_index};
+use super::limits::DETOURS;
+use super::state::State;
 use super::{Program, TensorSlot};
 use crate::fault::Fault;
-use crate::program::limits::DETOURS;
 use crate::{ErrorKind, FAVOURS_SIZE, Result};
 
 const PTD: Format = Format {
@@ -44,7 +45,8 @@ impl<'p> Program<'p> {
     #[doc(hidden)]
     #[must_use]
     pub fn with_constants(self, constants: &'p [&'p [u8]]) -> Self {
-        Self { data_files: Some(DataFiles { files: constants, search: constant }), ..self }
+        let state = State { is_arena_shared: true, ..self.state };
+        Self { data_files: Some(DataFiles { files: constants, search: constant }), state, is_compiled: true, ..self }
     }
 }
 

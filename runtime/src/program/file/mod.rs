@@ -6,7 +6,9 @@ mod container;
 mod decode;
 mod external;
 mod flatbuffer;
+mod limits;
 mod plan;
+mod state;
 mod value;
 
 use core::fmt;
@@ -15,11 +17,13 @@ use container::{Container, Format};
 pub use decode::Cursor;
 use external::DataFiles;
 pub use flatbuffer::{Damaged, Reader, Table, Tables, to_index, to_usize};
+pub(super) use limits::Allowance;
+use limits::{METHODS, NAME_BYTES};
+pub(super) use plan::after;
 pub use plan::{Indices, Plan, StoredInstruction};
+use state::State;
 pub use value::{Place, Slot, TensorSlot};
 
-use super::Method;
-use super::limits::{Allowance, METHODS, NAME_BYTES};
 use crate::fault::Fault;
 use crate::{ErrorKind, FAVOURS_SIZE, Result};
 
@@ -38,6 +42,9 @@ pub struct Program<'p> {
     container: Container<'p>,
     plans: Tables,
     data_files: Option<DataFiles<'p>>,
+    state: State,
+    /// Whether the graph compiler wrote it, and not the exporter.
+    is_compiled: bool,
 }
 
 impl<'p> Program<'p> {
@@ -52,7 +59,9 @@ impl<'p> Program<'p> {
             METHODS.admit(plans.len())?;
             (0..plans.len()).try_for_each(|at| NAME_BYTES.admit(reader.item(plans, at).bytes(plan::NAME).len()))?;
         }
-        Ok(Self { container, plans, data_files: None })
+        let mut program = Self { container, plans, data_files: None, state: State::default(), is_compiled: false };
+        program.lay_out_state()?;
+        Ok(program)
     }
 
     /// The names of the methods.
@@ -65,28 +74,28 @@ impl<'p> Program<'p> {
         })
     }
 
-    /// Checks the method called `name`, usually `forward`, and works out the memory that it needs.
-    #[cfg_attr(target_os = "none", inline(never))]
-    pub fn method(&self, name: &str) -> Result<Method<'p>> {
+    /// The method called `name`.
+    #[inline]
+    pub(super) fn plan_named(&self, name: &str) -> Result<Plan<'p>, Fault> {
         let reader = self.reader();
         let is_it = |&index: &usize| reader.item(self.plans, index).bytes(plan::NAME) == name.as_bytes();
         let found = (0..self.plans.len()).find(is_it);
         let absent = Fault::new(&(ErrorKind::InvalidArgument, "the program has no method of that name"));
         let index = reader.finish().map_err(Fault::from).and(found.ok_or(absent))?;
-        Method::new(Plan::new(self, reader.item(self.plans, index))?, &mut self.allowance())
+        self.plan(index)
     }
 
-    /// Checks each method in turn. Together they may describe no more than one may alone.
-    #[doc(hidden)]
-    pub fn methods(&self) -> impl Iterator<Item = Result<Method<'p>>> + use<'p> {
-        let (program, mut allowance) = (*self, self.allowance());
-        (0..self.plans.len()).map(move |index| {
-            Method::new(Plan::new(&program, program.reader().item(program.plans, index))?, &mut allowance)
-        })
+    #[cfg_attr(target_os = "none", inline(never))]
+    pub(super) fn plan(&self, index: usize) -> Result<Plan<'p>, Fault> {
+        Plan::new(self, self.reader().item(self.plans, index))
+    }
+
+    pub(super) fn plan_count(&self) -> usize {
+        self.plans.len()
     }
 
     #[inline(always)]
-    fn allowance(&self) -> Allowance {
+    pub(super) fn allowance(&self) -> Allowance {
         Allowance::new(self.data_files.map_or(0, |files| files.bytes()).saturating_add(self.container.file.len()))
     }
 

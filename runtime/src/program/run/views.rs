@@ -1,131 +1,101 @@
-//! Refusing views that the exporter describes wrongly.
+//! Finding the static views of tensors that are not contiguous.
 //!
-//! A static view has no instruction: it is a second tensor planned at its source's offset. The exporter gives it the
-//! default dim order whatever the source's is, so a view of a channels-last tensor would read the elements shuffled.
+//! A static view has no instruction: it is a second tensor at its source's place. The exporter gives it the default dim
+//! order whatever the source's is, so a view of a channels-last tensor would read the elements shuffled. Such a view
+//! is linked to its source here, and each call then gets the source's elements in logical order, in scratch.
+//!
+//! Values are numbered as they are defined, and nothing else is planned at a place while a tensor there has views to
+//! come. So a view's source is the latest earlier value at its place, or that one's own source.
 
-use core::slice;
-
-use super::{Executor, Pool, Step};
+use super::pool::Pool;
+use super::step::Step;
+use super::values::{Values, reshaped};
 use crate::fault::Fault;
-use crate::program::file::{Place, Slot, to_index};
-use crate::{ErrorKind, FAVOURS_SIZE, ParamRole};
+use crate::program::file::{Place, Plan, Slot, to_index};
+use crate::{FAVOURS_SIZE, ParamRole};
 
-const MISREAD: &str = "the method has a view of a tensor that is not contiguous, and the file lacks the view's dim \
-    order: export with ExecutorchBackendConfig(remove_view_copy=False)";
-
-/// What was last written at one place. A sorted table of these saves searching the steps, where there is room for one.
-pub(super) struct LastWrite {
-    key: usize,
-    /// The tensor's bytes if it is not contiguous, or else 0.
-    shuffled_room: usize,
-}
-
-fn key(place: Place<'_>) -> usize {
-    match place {
-        Place::Arena(offset) => offset,
-        Place::Output(position) => usize::MAX - 1 - position,
-        _ => usize::MAX,
-    }
-}
-
-fn last_write<'w>(writes: &'w mut [LastWrite], place: Place<'_>) -> Option<&'w mut LastWrite> {
-    writes.get_mut(writes.partition_point(|write| write.key < key(place)))
-}
-
-impl Executor<'_> {
-    #[cfg_attr(target_os = "none", inline(never))]
-    pub(super) fn refuse_misread_views(&mut self) -> Result<(), Fault> {
-        if FAVOURS_SIZE {
-            return self.check_views(&mut []);
-        }
-        let tensors =
-            || self.values.slots.iter().filter_map(|slot| if let Slot::Tensor(it) = slot { Some(it) } else { None });
-        if tensors().all(|tensor| tensor.is_contiguous()) {
-            return Ok(());
-        }
-        let mut pool = core::mem::replace(&mut self.pool, Pool::new(&mut []));
-        let writes = pool.reborrow().fill(tensors().count(), || LastWrite { key: 0, shuffled_room: 0 })?;
-        writes.iter_mut().zip(tensors()).for_each(|(write, tensor)| write.key = key(tensor.place));
-        writes.sort_unstable_by_key(|write| write.key);
-        let outcome = self.check_views(writes);
-        self.pool = pool;
-        outcome
-    }
-
-    /// A view is read without having been written, and only such a tensor costs a search for its source.
-    #[inline(always)]
-    fn check_views(&mut self, writes: &mut [LastWrite]) -> Result<(), Fault> {
-        let (mut has_sources, mut is_misread) = (false, false);
-        for time in 0..self.steps.len() + 2 {
-            self.visit(time, &mut |executor, value, is_written| {
-                let Some(tensor) = executor.values.tensor_mut(value) else { return };
-                let (is_new, is_contiguous) = (!core::mem::replace(&mut tensor.is_seen, true), tensor.is_contiguous());
-                has_sources |= is_written && !is_contiguous;
-                if has_sources
-                    && is_new
-                    && !is_written
-                    && is_contiguous
-                    && tensor.room > 0
-                    && tensor.place.is_writable()
-                {
-                    let (place, room) = (tensor.place, tensor.room);
-                    is_misread |= match FAVOURS_SIZE {
-                        true => executor.holds_shuffled(&place, room, time),
-                        false => last_write(writes, place).is_some_and(|write| write.shuffled_room == room),
-                    };
-                }
-            });
-            if !FAVOURS_SIZE {
-                self.note_writes(time, writes);
-            }
-        }
-        if is_misread { Err(Fault::new(&(ErrorKind::DimOrder, MISREAD))) } else { Ok(()) }
-    }
-
-    fn note_writes(&mut self, time: usize, writes: &mut [LastWrite]) {
-        self.visit(time, &mut |executor, value, is_written| {
-            if let Some(tensor) = executor.values.tensor_mut(value).filter(|tensor| is_written && tensor.room > 0)
-                && let Some(write) = last_write(writes, tensor.place)
-            {
-                write.shuffled_room = if tensor.is_contiguous() { 0 } else { tensor.room };
-            }
-        });
-    }
-
-    /// Whether the last tensor written at `place` before `time` has `room` bytes and is not contiguous.
-    fn holds_shuffled(&mut self, place: &Place<'_>, room: usize, mut time: usize) -> bool {
-        let mut answer = None;
-        while answer.is_none() && time > 0 {
-            time -= 1;
-            self.visit(time, &mut |executor, value, is_written| match executor.values.tensor_mut(value) {
-                Some(source) if is_written && source.room > 0 && source.place.is_at(*place) => {
-                    answer = Some(source.room == room && !source.is_contiguous());
-                }
-                _ => {}
-            });
-        }
-        answer == Some(true)
-    }
-
-    /// Gives `each` the values used at `time`, and whether they are overwritten. The inputs are written at time 0, the
-    /// steps follow, and then the outputs are read.
-    fn visit(&mut self, time: usize, each: &mut dyn FnMut(&mut Self, usize, bool)) {
-        let mut all = |executor: &mut Self, values: &[[u8; 4]], is_written| {
-            values.iter().for_each(|&value| each(executor, to_index(value), is_written));
-        };
-        match self.steps.get(time.wrapping_sub(1)) {
-            None => all(self, if time == 0 { self.plan.inputs } else { self.plan.outputs }, time == 0),
-            Some(&Step::Call { kernel, args, .. }) => {
+/// Marks the tensors that the steps define.
+#[cfg_attr(target_os = "none", inline(never))]
+pub(super) fn mark_defined(plan: &Plan<'_>, steps: &[Step<'_>], values: &mut Values<'_>) {
+    let mut has_loop = false;
+    for (index, step) in steps.iter().enumerate() {
+        match *step {
+            Step::Call { kernel, args } => {
                 for (param, arg) in kernel.schema().params().iter().zip(args) {
-                    let values = match self.values.get(to_index(*arg)) {
-                        Ok(&Slot::Tensors(items)) => items,
-                        _ => slice::from_ref(arg),
-                    };
-                    all(self, values, param.role() == ParamRole::Output);
+                    if matches!(param.role(), ParamRole::Output | ParamRole::View) {
+                        match values.get(to_index(*arg)) {
+                            Ok(&Slot::Tensors(items)) => mark(values, items, true),
+                            _ => mark(values, core::slice::from_ref(arg), true),
+                        }
+                    }
                 }
             }
-            Some(&Step::Move { to, .. }) => all(self, &[to.to_le_bytes()], true),
-            Some(_) => {}
+            Step::Move { to, .. } => mark(values, &[to.to_le_bytes()], true),
+            Step::JumpFalse { destination, .. } => has_loop |= destination as usize <= index,
+            Step::Nothing => {}
         }
+    }
+    // A loop's results are only ever updated in place, so they would pass for views of what lay there before.
+    if has_loop {
+        mark(values, plan.outputs, false);
+    }
+}
+
+fn mark(values: &mut Values<'_>, indices: &[[u8; 4]], has_shape: bool) {
+    for &index in indices {
+        if let Some(tensor) = values.tensor_mut(to_index(index)) {
+            tensor.is_defined |= has_shape || !tensor.is_dynamic;
+        }
+    }
+}
+
+#[cfg_attr(target_os = "none", inline(never))]
+pub(super) fn link_static_views(plan: &Plan<'_>, values: &mut Values<'_>, mut pool: Pool<'_>) -> Result<(), Fault> {
+    // Weights and state come before the inputs, and two weights with equal bytes share a place without being views.
+    let first_view = plan.inputs.first().map_or(0, |&index| to_index(index));
+    let count = values.slots.len();
+    let is_shuffled = |slot: &Slot<'_>| matches!(slot, Slot::Tensor(tensor) if !tensor.has_default_order());
+    if plan.has_exact_views() || !values.slots.iter().any(is_shuffled) {
+        return Ok(());
+    }
+    if FAVOURS_SIZE {
+        for view in first_view..count {
+            if let Some(earlier) = (0..view).rfind(|&earlier| address(values, earlier) == address(values, view)) {
+                link(values, earlier, view);
+            }
+        }
+        return Ok(());
+    }
+    let sorted = pool.fill(count, || 0u32)?;
+    sorted.iter_mut().zip(0..).for_each(|(slot, index)| *slot = index);
+    sorted.sort_unstable_by_key(|&index| (address(values, index as usize), index));
+    for pair in sorted.windows(2) {
+        let (earlier, view) = (pair[0] as usize, pair[1] as usize);
+        if view >= first_view && address(values, earlier) == address(values, view) {
+            link(values, earlier, view);
+        }
+    }
+    Ok(())
+}
+
+/// What tensors share only if they start at the same byte: whether it is in the arena, and where.
+fn address(values: &Values<'_>, index: usize) -> Option<(bool, usize)> {
+    match values.view().tensor(index).filter(|tensor| tensor.room > 0)?.place {
+        Place::Arena(offset) => Some((true, offset)),
+        Place::Constant(bytes) => Some((false, bytes.as_ptr().addr())),
+        _ => None,
+    }
+}
+
+fn link(values: &mut Values<'_>, earlier: usize, view: usize) {
+    let Some(source) = values.view().tensor(earlier).filter(|source| !source.is_dynamic) else { return };
+    let (viewed, room, dtype) = (reshaped(earlier, source), source.room, source.dtype);
+    if address(values, view).is_some()
+        && let Some(view) = values.tensor_mut(view)
+        && !(view.is_defined || view.is_dynamic)
+        && view.has_default_order()
+        && (view.room, view.dtype) == (room, dtype)
+    {
+        view.viewed = viewed;
     }
 }
