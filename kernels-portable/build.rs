@@ -4,10 +4,30 @@ use rushlight_codegen::Error;
 use rushlight_codegen::internal::{Backend, Device};
 
 fn main() -> Result<(), Error> {
-    // Stable Rust does not report the `dsp` target feature, which every Armv7E-M core has.
-    println!("cargo::rustc-check-cfg=cfg(arm_dsp)");
-    if std::env::var("TARGET").is_ok_and(|target| target.starts_with("thumbv7em-")) {
-        println!("cargo::rustc-cfg=arm_dsp");
+    let target = |key: &str| std::env::var(key).unwrap_or_default();
+    let arch = target("CARGO_CFG_TARGET_ARCH");
+    let has_feature = |name: &str| target("CARGO_CFG_TARGET_FEATURE").split(',').any(|feature| feature == name);
+    let aliases = [
+        // Stable Rust does not report the `dsp` target feature, which every Armv7E-M core has.
+        ("arm_dsp", target("TARGET").starts_with("thumbv7em-")),
+        ("neon", arch == "aarch64" && has_feature("neon")),
+        // Kernels and firmware for x86-64 are built without vector registers.
+        ("x86_simd", arch == "x86_64" && has_feature("sse2")),
+    ];
+    for (name, holds) in aliases.into_iter().chain(host_levels()) {
+        println!("cargo::rustc-check-cfg=cfg({name})");
+        if holds {
+            println!("cargo::rustc-cfg={name}");
+        }
     }
     Backend::build(Device::Cpu)
+}
+
+/// What this machine can run, so that the test of a micro-kernel that it can't shows as ignored. Only tests use these.
+fn host_levels() -> [(&'static str, bool); 2] {
+    let [avx2, avx512] = cfg_select! {
+        target_arch = "x86_64" => [is_x86_feature_detected!("avx2"), is_x86_feature_detected!("avx512bw")],
+        _ => [false; 2],
+    };
+    [("host_avx2", avx2), ("host_avx512", avx512)]
 }

@@ -543,6 +543,37 @@
     - arg_meta: null
       kernel_name: factory::fill
 
+# fused
+
+- op: fused::attention.out
+  kernels:
+    - arg_meta: null
+      kernel_name: fused::attention
+      scratch: fused::attention_scratch
+
+- op: fused::convolution.out
+  kernels:
+    - arg_meta: null
+      kernel_name: fused::convolution
+      scratch: fused::convolution_scratch
+
+- op: fused::elementwise.out
+  kernels:
+    - arg_meta: null
+      kernel_name: fused::elementwise
+
+- op: fused::linear.out
+  kernels:
+    - arg_meta: null
+      kernel_name: fused::linear
+      scratch: fused::linear_scratch
+
+- op: fused::max_pool2d.out
+  kernels:
+    - arg_meta: null
+      kernel_name: fused::max_pool2d
+      scratch: fused::max_pool2d_scratch
+
 # indexing
 
 - op: index_select.out

@@ -2,7 +2,7 @@
 
 #![no_std]
 
-#[cfg(test)]
+#[cfg(any(test, feature = "std"))]
 extern crate std;
 
 #[macro_use]
@@ -10,12 +10,14 @@ mod select;
 #[macro_use]
 mod number;
 
+mod activation;
 mod cast;
 mod gemm;
 mod generated {
     include!(concat!(env!("OUT_DIR"), "/table.rs"));
 }
 mod math;
+mod microkernels;
 mod ops;
 mod parts;
 mod shuffle;
@@ -32,4 +34,11 @@ pub use generated::{KERNELS, typed};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::generated::{DECLARATIONS, entries};
+    pub use crate::ops::fused::Packing;
+    pub use crate::simd::{Level, MAX_ISA_VALUES};
+}
+
+#[inline]
+pub(crate) fn tune(_: usize, default: usize) -> usize {
+    default
 }

@@ -34,12 +34,17 @@ pub struct Bench {
 
 impl Bench {
     pub fn new(device: Device) -> Self {
-        let base = Settings { device, ..Settings::default() };
         // An odd guard also leaves every tensor misaligned for vectors.
+        Self::with_guards(device, [64, 1, 3])
+    }
+
+    /// Each setting has this many elements on both sides of a tensor.
+    pub fn with_guards(device: Device, guards: [usize; 3]) -> Self {
+        let base = Settings { device, ..Settings::default() };
         let settings = [
-            Settings { guard: 64, ..base },
-            Settings { guard: 1, threads: 3, ..base },
-            Settings { guard: 3, threads: 2, minimum_scratch: true, ..base },
+            Settings { guard: guards[0], ..base },
+            Settings { guard: guards[1], threads: 3, ..base },
+            Settings { guard: guards[2], threads: 2, minimum_scratch: true, ..base },
         ];
         Self { engines: settings.map(|settings| Engine::new(settings).unwrap()).into() }
     }
@@ -63,6 +68,19 @@ impl Bench {
         let schema = self.engines[0].registry().schema(operator).expect("an operator's full name");
         let call = Call::bind(schema, args, &OutSpec::default(), |_, argument| Ok(argument))?;
         Ok(self.call(&call)?.into_iter().map(|(_, tensor)| tensor).collect())
+    }
+
+    /// [`run`](Self::run) in the first setting alone, for a call that is only a reference.
+    #[track_caller]
+    pub fn run_once<'a>(
+        &self,
+        operator: &str,
+        args: impl IntoIterator<Item = (&'a str, Argument)>,
+    ) -> Vec<OwnedTensor> {
+        let schema = self.engines[0].registry().schema(operator).expect("an operator's full name");
+        let call = Call::bind(schema, args, &OutSpec::default(), |_, argument| Ok(argument)).unwrap();
+        let outputs = self.engines[0].run(&call).unwrap();
+        outputs.iter().flat_map(|output| output.labelled()).map(|(_, each)| copy(each)).collect()
     }
 
     /// Runs `call` in every setting, which must all agree to the bit.

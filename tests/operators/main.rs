@@ -23,6 +23,8 @@ mod cortex_m;
 
 mod factory;
 
+mod fused;
+
 mod images;
 
 mod indexing;

@@ -1,12 +1,13 @@
-//! Sharing products among threads, and finding them a workspace.
+//! Sharing GEMMs among threads, and finding them a workspace.
 
 use rushlight_runtime::internal::{Scratch, Threads};
 use rushlight_runtime::{Context, DType, ScratchSize};
 
-use super::product::{PACKED, Part};
-use super::{Factor, PANEL, Product, STRIP, View};
+use super::blocking::Part;
+use super::{Gemm, GemmElement, PANEL, View, threads_for};
 use crate::cast::elements_mut;
-use crate::simd::{Grid, LINE};
+use crate::microkernels::Grid;
+use crate::simd::LINE;
 use crate::stream::with_stack;
 
 /// The most rows and columns of results that wait in scratch to be converted.
@@ -15,21 +16,21 @@ const STAGE: usize = 240;
 /// Scratch smaller than this is no better than the stack.
 const LEAST_SCRATCH: usize = 2048;
 
-/// Lends the product with an index to a function.
-type Products<'a, T> = &'a (dyn Fn(usize, &mut dyn FnMut(&Product<'_, T>)) + Sync);
+/// Lends the GEMM with an index to a function.
+type Gemms<'a, T> = &'a (dyn Fn(usize, &mut dyn FnMut(&Gemm<'_, T>)) + Sync);
 
-/// Takes part of a row of results, with the index of its product, its row and its first column.
+/// Takes part of a row of results, with the index of its GEMM, its row and its first column.
 type Store<'a, T> = &'a mut dyn FnMut([usize; 3], &mut [T]);
 
-/// Products of one shape.
+/// GEMMs of one shape.
 pub(crate) struct Batch<'a, T> {
     pub count: usize,
-    /// Rows, columns and depth.
+    /// M, N and K.
     pub shape: [usize; 3],
-    pub products: Products<'a, T>,
+    pub gemms: Gemms<'a, T>,
 }
 
-/// What `count` products of `shape` can use. None is needed, since small blocks fit on the stack.
+/// What `count` GEMMs of `shape` can use. None is needed, since small blocks fit on the stack.
 pub(crate) fn scratch(
     context: &Context<'_>,
     dtype: DType,
@@ -42,30 +43,17 @@ pub(crate) fn scratch(
         DType::Complex128 => 16,
         _ => 8,
     };
-    let [rows, columns, depth] = shape;
-    let packed = (columns.min(PACKED).next_multiple_of(PANEL) + STRIP).saturating_mul(depth).min(PACKED);
+    let [rows, columns, k] = shape;
+    let (mr, l2_len) =
+        if width == 4 { (f32::config().mr, f32::config().l2_len) } else { (f64::config().mr, f64::config().l2_len) };
+    let packed = (columns.min(l2_len).next_multiple_of(PANEL) + mr).saturating_mul(k).min(l2_len);
     let workspaces = (packed * width + LINE).saturating_mul(threads_for(context.threads(), count, shape).count());
     let stage = if is_staged { rows.min(STAGE) * columns.min(STAGE) * width } else { 0 };
     ScratchSize::new(0, workspaces.saturating_add(stage + LINE))
 }
 
-/// The same for float32 products whose right factor is packed already, and whose left has to be gathered.
-pub(crate) fn gathering_scratch(
-    context: &Context<'_>,
-    count: usize,
-    shape @ [rows, _, depth]: [usize; 3],
-) -> ScratchSize {
-    let workspace = rows.next_multiple_of(STRIP).saturating_mul(depth).min(PACKED) * 4 + 2 * LINE;
-    ScratchSize::new(0, workspace.saturating_mul(threads_for(context.threads(), count, shape).count()))
-}
-
-fn threads_for(threads: Threads<'_>, count: usize, [rows, columns, depth]: [usize; 3]) -> Threads<'_> {
-    // A product with few rows or columns is bound by memory, as if it had more.
-    threads.for_cost([rows.max(8), columns.max(8), depth].into_iter().fold(count, usize::saturating_mul) / 8)
-}
-
-impl<T: Factor> Batch<'_, T> {
-    /// Computes the products into `out`, which they tile in row-major order.
+impl<T: GemmElement> Batch<'_, T> {
+    /// Computes the GEMMs into `out`, which they tile in row-major order.
     pub(crate) fn multiply(&self, threads: Threads<'_>, scratch: Scratch<'_>, out: Grid<'_, T>) {
         let ([rows, columns, _], mut out) = (self.shape, Some(out));
         with_workspace(scratch, &mut |scratch| {
@@ -80,9 +68,9 @@ impl<T: Factor> Batch<'_, T> {
         });
     }
 
-    /// Computes the products a block at a time, for results that need converting, scaling or scattering.
+    /// Computes the GEMMs a block at a time, for results that need converting, scaling or scattering.
     pub(crate) fn multiply_staged(&self, context: &mut Context<'_>, store: Store<'_, T>) {
-        let (threads, [rows, columns, depth]) = (context.threads(), self.shape);
+        let (threads, [rows, columns, k]) = (context.threads(), self.shape);
         if rows == 0 || columns == 0 {
             return;
         }
@@ -91,7 +79,7 @@ impl<T: Factor> Batch<'_, T> {
             let width = columns.min(STAGE).min((room.isqrt() / PANEL * PANEL).max(PANEL));
             let height = rows.min(STAGE).min(room / width).max(1);
             let Ok(stage) = scratch.take::<T>(height * width) else { return };
-            let threads = threads_for(threads, 1, [height, width, depth]);
+            let threads = threads_for(threads, 1, [height, width, k]);
             for index in 0..self.count {
                 for row in (0..rows).step_by(height) {
                     for column in (0..columns).step_by(width) {
@@ -108,7 +96,7 @@ impl<T: Factor> Batch<'_, T> {
         });
     }
 
-    /// Computes `count` blocks, each given by its product's index and its first row and column there.
+    /// Computes `count` blocks, each given by its GEMM's index and its first row and column there.
     fn share<'o>(
         &self,
         threads: Threads<'_>,
@@ -122,9 +110,10 @@ impl<T: Factor> Batch<'_, T> {
         let parts = blocks.flat_map(|(index, [top, side], out)| {
             let (rows, columns) = (out.rows(), out.columns());
             // Cutting the longer side repeats the least packing.
-            let (height, width) = match rows > columns {
-                true => (rows.div_ceil(pieces).next_multiple_of(STRIP), columns),
-                false => (rows, columns.div_ceil(pieces).next_multiple_of(PANEL)),
+            let (height, width) = if rows > columns {
+                (rows.div_ceil(pieces).next_multiple_of(T::config().mr), columns)
+            } else {
+                (rows, columns.div_ceil(pieces).next_multiple_of(PANEL))
             };
             out.blocks(height, width).map(move |([row, column], out)| (index, [top + row, side + column], out))
         });
@@ -135,11 +124,10 @@ impl<T: Factor> Batch<'_, T> {
             elements_mut::<T>(&mut bytes[..whole])
         });
         threads.for_each_with(workspaces, parts, |workspace, (index, origin, mut out)| {
-            (self.products)(index, &mut |product| {
+            (self.gemms)(index, &mut |gemm| {
                 let zero = [T::ZERO];
-                let start = product.start.unwrap_or(View { data: &zero, down: 0, across: 0 });
-                Part { product, shape: self.shape, origin, start }
-                    .compute(out.part(0..usize::MAX, 0..usize::MAX), workspace);
+                let init = gemm.init.unwrap_or(View { data: &zero, row_stride: 0, column_stride: 0 });
+                Part { a: gemm.a, b: gemm.b, init, shape: self.shape, origin }.compute(out.reborrow(), workspace);
             });
         });
     }
@@ -148,7 +136,7 @@ impl<T: Factor> Batch<'_, T> {
 fn with_workspace(scratch: Scratch<'_>, body: &mut dyn FnMut(Scratch<'_>)) {
     match scratch.remaining() {
         LEAST_SCRATCH.. => body(scratch),
-        // A caller who gave the preferred size has a product this small.
+        // A caller who gave the preferred size has a GEMM this small.
         given => with_stack(if given == 0 { usize::MAX } else { 0 }, &mut |stack| body(Scratch::new(stack))),
     }
 }

@@ -1,26 +1,27 @@
-//! The curves of neural networks, on several vectors at once.
+//! Activations on several vectors at once.
 //!
 //! Each is a long chain of operations that wait for one another, and a processor looks too little ahead to overlap the
 //! chains of a loop. Here every operation is done on all the vectors before the next, which is about thrice as fast.
+//! Infinities and NaNs come out as they do from the scalar functions.
 
 use core::f32::consts::{FRAC_1_SQRT_2, LOG2_E};
 
 use super::ROUNDER;
 use super::exponential::{ERFC_EXPONENT, EXP_TAIL, LN_2, TANH_GELU_GATE};
-use crate::simd::{Floats, Vector, Wide};
+use crate::simd::Simd;
 
 const VECTORS: usize = 4;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Group {
-    isa: Wide,
-    vectors: [Vector; VECTORS],
+pub(crate) struct Group<S: Simd> {
+    simd: S,
+    vectors: [S::Vector; VECTORS],
 }
 
 /// A group of `$result` for each `$index`. Closures might not be inlined, and would then lose the instruction set.
 macro_rules! each {
-    ($group:expr, |$isa:ident, $index:ident| $result:expr) => {{
-        let (mut group, $isa) = ($group, $group.isa);
+    ($group:expr, |$simd:ident, $index:ident| $result:expr) => {{
+        let (mut group, $simd) = ($group, $group.simd);
         for $index in 0..VECTORS {
             group.vectors[$index] = $result;
         }
@@ -29,128 +30,210 @@ macro_rules! each {
 }
 
 macro_rules! operators {
-    ($($trait:ident::$name:ident => $operation:ident,)*) => {$(
-        impl core::ops::$trait for Group {
+    ($($trait:ident::$name:ident),*) => {$(
+        impl<S: Simd> core::ops::$trait for Group<S> {
             type Output = Self;
 
             #[inline(always)]
             fn $name(self, other: Self) -> Self {
-                each!(self, |isa, i| isa.$operation(self.vectors[i], other.vectors[i]))
+                each!(self, |simd, i| simd.$name(self.vectors[i], other.vectors[i]))
             }
         }
     )*};
 }
 
-operators! { Add::add => add, Sub::sub => difference, Mul::mul => product, Div::div => quotient, }
+operators! { Add::add, Sub::sub, Mul::mul, Div::div }
 
-impl Group {
-    pub(crate) const LEN: usize = VECTORS * 8;
+impl<S: Simd> Group<S> {
+    pub(crate) const LEN: usize = VECTORS * S::LANES;
 
     #[inline(always)]
-    pub(crate) fn new(isa: Wide, values: [f32; Self::LEN]) -> Self {
-        Self { isa, vectors: bytemuck::cast(values) }
+    pub(crate) fn splat(simd: S, value: f32) -> Self {
+        Self { simd, vectors: [simd.splat(value); VECTORS] }
     }
 
+    /// The first [`LEN`](Self::LEN) of `values`, or all of them and then zeros.
     #[inline(always)]
-    pub(crate) fn values(self) -> [f32; Self::LEN] {
-        bytemuck::cast(self.vectors)
+    pub(crate) fn read(simd: S, values: &[f32]) -> Self {
+        let zeros = Self::splat(simd, 0.0);
+        if values.len() >= Self::LEN {
+            each!(zeros, |simd, i| simd.read(&values[i * S::LANES..][..S::LANES]))
+        } else {
+            each!(zeros, |simd, i| simd.read(values.get(i * S::LANES..).unwrap_or(&values[..0])))
+        }
+    }
+
+    /// The first `len` lanes, and then `padding`.
+    #[inline(always)]
+    pub(crate) fn padded(self, len: usize, padding: f32) -> Self {
+        const LANE_NUMBERS: [f32; 64] = {
+            let (mut numbers, mut lane) = ([0.0; 64], 0);
+            while lane < numbers.len() {
+                numbers[lane] = lane as f32;
+                lane += 1;
+            }
+            numbers
+        };
+        if len >= Self::LEN {
+            return self;
+        }
+        Self::read(self.simd, &LANE_NUMBERS).select_less(self.all(len as i32 as f32), self, self.all(padding))
+    }
+
+    /// Fills the first [`LEN`](Self::LEN) of `values`, or all of them.
+    #[inline(always)]
+    pub(crate) fn write(self, values: &mut [f32]) {
+        if values.len() >= Self::LEN {
+            for i in 0..VECTORS {
+                self.simd.write(&mut values[i * S::LANES..][..S::LANES], self.vectors[i]);
+            }
+        } else {
+            for i in 0..VECTORS {
+                if i * S::LANES < values.len() {
+                    self.simd.write(&mut values[i * S::LANES..], self.vectors[i]);
+                }
+            }
+        }
     }
 
     /// A group with `value` in every lane.
     #[inline(always)]
     pub(crate) fn all(self, value: f32) -> Self {
-        Self { vectors: [self.isa.splat(value); VECTORS], ..self }
+        Self::splat(self.simd, value)
     }
 
-    /// The sum of the lanes.
     #[inline(always)]
-    pub(crate) fn total(self) -> f32 {
-        let (isa, [a, b, c, d]) = (self.isa, self.vectors);
-        let [a, b, c, d, e, f, g, h]: [f32; 8] = bytemuck::cast(isa.add(isa.add(a, b), isa.add(c, d)));
-        ((a + e) + (c + g)) + ((b + f) + (d + h))
+    pub(crate) fn reduce_add(self) -> f32 {
+        let (simd, [a, b, c, d]) = (self.simd, self.vectors);
+        simd.reduce_add(simd.add(simd.add(a, b), simd.add(c, d)))
     }
 
     /// The greatest lane, if none is NaN.
     #[inline(always)]
-    pub(crate) fn greatest(self) -> f32 {
-        let (isa, [a, b, c, d], most) = (self.isa, self.vectors, super::at_least);
-        let [a, b, c, d, e, f, g, h]: [f32; 8] = bytemuck::cast(isa.at_least(isa.at_least(a, b), isa.at_least(c, d)));
-        most(most(most(a, e), most(c, g)), most(most(b, f), most(d, h)))
+    pub(crate) fn reduce_max(self) -> f32 {
+        let (simd, [a, b, c, d]) = (self.simd, self.vectors);
+        simd.reduce_max(simd.max(simd.max(a, b), simd.max(c, d)))
     }
 
     /// Keeps a NaN in `self`. One in `other` may or may not be kept.
     #[inline(always)]
-    pub(crate) fn at_least(self, other: Self) -> Self {
-        each!(self, |isa, i| isa.at_least(self.vectors[i], other.vectors[i]))
+    pub(crate) fn max(self, other: Self) -> Self {
+        each!(self, |simd, i| simd.max(self.vectors[i], other.vectors[i]))
+    }
+
+    /// Keeps a NaN in `self`. One in `other` may or may not be kept.
+    #[inline(always)]
+    pub(crate) fn min(self, other: Self) -> Self {
+        each!(self, |simd, i| simd.min(self.vectors[i], other.vectors[i]))
+    }
+
+    /// `if self.is_nan() { self } else { otherwise }`
+    #[inline(always)]
+    pub(crate) fn nan_or(self, otherwise: Self) -> Self {
+        each!(self, |simd, i| simd.nan_or(self.vectors[i], otherwise.vectors[i]))
+    }
+
+    /// `self * factor + addend`
+    #[inline(always)]
+    pub(crate) fn fma(self, factor: Self, addend: Self) -> Self {
+        each!(self, |simd, i| simd.fma(self.vectors[i], factor.vectors[i], addend.vectors[i]))
     }
 
     #[inline(always)]
-    fn at_most(self, most: f32) -> Self {
-        each!(self, |isa, i| isa.at_most(self.vectors[i], isa.splat(most)))
+    pub(crate) fn abs(self) -> Self {
+        each!(self, |simd, i| simd.abs(self.vectors[i]))
     }
 
     #[inline(always)]
-    fn times_plus(self, factor: Self, term: Self) -> Self {
-        each!(self, |isa, i| isa.fused(self.vectors[i], factor.vectors[i], term.vectors[i]))
+    pub(crate) fn sqrt(self) -> Self {
+        each!(self, |simd, i| simd.sqrt(self.vectors[i]))
+    }
+
+    /// `if self < bound { then } else { otherwise }`
+    #[inline(always)]
+    fn select_less(self, bound: Self, then: Self, otherwise: Self) -> Self {
+        each!(self, |simd, i| simd.select_less(
+            self.vectors[i],
+            bound.vectors[i],
+            then.vectors[i],
+            otherwise.vectors[i]
+        ))
     }
 
     #[inline(always)]
-    fn with_sign(self, sign: Self) -> Self {
-        each!(self, |isa, i| isa.with_sign(self.vectors[i], sign.vectors[i]))
+    fn copysign(self, sign: Self) -> Self {
+        each!(self, |simd, i| simd.copysign(self.vectors[i], sign.vectors[i]))
     }
 
     #[inline(always)]
-    fn abs(self) -> Self {
-        self.with_sign(self.all(0.0))
+    fn low_bits_as_exponent(self) -> Self {
+        each!(self, |simd, i| simd.low_bits_as_exponent(self.vectors[i]))
     }
 
     #[inline(always)]
     fn polynomial<const N: usize>(self, coefficients: [f32; N]) -> Self {
         let mut sum = self.all(coefficients[N - 1]);
         for i in (0..N - 1).rev() {
-            sum = sum.times_plus(self, self.all(coefficients[i]));
+            sum = sum.fma(self, self.all(coefficients[i]));
         }
         sum
+    }
+
+    /// `(n + BIASED_ROUNDER, q)` such that `exp` is `2^n * (1 + q)`.
+    #[inline(always)]
+    fn reduce_range(self) -> (Self, Self) {
+        let shifted = self.fma(self.all(LOG2_E), self.all(BIASED_ROUNDER));
+        let n = shifted - self.all(BIASED_ROUNDER);
+        let r = n.fma(self.all(-LN_2[1]), n.fma(self.all(-LN_2[0]), self));
+        (shifted, (r * r).fma(r.polynomial(EXP_TAIL), r))
     }
 
     /// `(2^n, q)` such that `exp` is `2^n * (1 + q)`, from -88 to 89. At those ends `2^n` is zero and infinity.
     #[inline(always)]
     fn split(self) -> (Self, Self) {
-        let shifted = self.times_plus(self.all(LOG2_E), self.all(ROUNDER + 127.0));
-        let n = shifted - self.all(ROUNDER + 127.0);
-        let r = n.times_plus(self.all(-LN_2[1]), n.times_plus(self.all(-LN_2[0]), self));
-        (
-            each!(self, |isa, i| isa.low_bits_as_exponent(shifted.vectors[i])),
-            (r * r).times_plus(r.polynomial(EXP_TAIL), r),
-        )
+        let (shifted, q) = self.reduce_range();
+        (shifted.low_bits_as_exponent(), q)
+    }
+
+    /// Within 1.5 ulp.
+    #[inline(always)]
+    pub(crate) fn exp(self) -> Self {
+        // Arguments that underflow are replaced, since making a subnormal takes some processors a hundred cycles.
+        let in_range = self.select_less(self.all(-104.0), self.all(0.0), self.min(self.all(89.0)));
+        let (shifted, q) = in_range.reduce_range();
+        // Two factors reach both the subnormals and infinity.
+        let first = (shifted - self.all(BIASED_ROUNDER)).fma(self.all(0.5), self.all(BIASED_ROUNDER));
+        let second = (shifted - first) + self.all(BIASED_ROUNDER);
+        let scale = first.low_bits_as_exponent();
+        self.select_less(self.all(-104.0), self.all(0.0), q.fma(scale, scale) * second.low_bits_as_exponent())
     }
 
     /// `exp`, for arguments up to 0. Within 1.5 ulp, except that it is 0 below -87.6.
     #[inline(always)]
-    pub(crate) fn decay(self) -> Self {
-        let (scale, q) = self.at_least(self.all(-88.0)).split();
-        q.times_plus(scale, scale)
+    pub(crate) fn exp_of_negative(self) -> Self {
+        let (scale, q) = self.max(self.all(-88.0)).split();
+        q.fma(scale, scale)
     }
 
     /// `self * sigmoid(-gate)`
     #[inline(always)]
-    fn damped(self, gate: Self) -> Self {
-        let (scale, q) = gate.at_least(self.all(-88.0)).at_most(89.0).split();
-        self / (q + self.all(1.0)).times_plus(scale, self.all(1.0))
+    fn gated(self, gate: Self) -> Self {
+        let (scale, q) = gate.max(self.all(-88.0)).min(self.all(89.0)).split();
+        self / (q + self.all(1.0)).fma(scale, self.all(1.0))
     }
 
     /// Within 3 ulp, except that it is 0 below -88.3.
     #[inline(always)]
     pub(crate) fn sigmoid(self) -> Self {
-        self.all(1.0).damped(self.all(0.0) - self)
+        self.all(1.0).gated(self.all(0.0) - self)
     }
 
     /// Within 3 ulp.
     #[inline(always)]
     pub(crate) fn tanh(self) -> Self {
-        let (scale, q) = (self + self).abs().at_most(20.0).split();
-        let grown = q.times_plus(scale, scale - self.all(1.0));
-        (grown / (grown + self.all(2.0))).with_sign(self)
+        let (scale, q) = (self + self).abs().min(self.all(20.0)).split();
+        let grown = q.fma(scale, scale - self.all(1.0));
+        (grown / (grown + self.all(2.0))).copysign(self)
     }
 
     /// [`split`](Self::split) for `erfc`, from 0 to 4.
@@ -166,27 +249,31 @@ impl Group {
     /// Within 3.5 ulp.
     #[inline(always)]
     pub(crate) fn erf(self) -> Self {
-        let (scale, q) = self.abs().at_most(4.0).split_erfc();
-        q.times_plus(scale, scale - self.all(1.0)).with_sign(self)
+        let (scale, q) = self.abs().min(self.all(4.0)).split_erfc();
+        q.fma(scale, scale - self.all(1.0)).copysign(self)
     }
 
-    /// Within `2e-7 * |x|`, and within `5e-8` below -5.7.
+    /// Within `2e-7 * |x|`.
     #[inline(always)]
     pub(crate) fn gelu(self) -> Self {
-        let size = (self.abs() * self.all(FRAC_1_SQRT_2)).at_most(4.0);
-        let (scale, q) = size.split_erfc();
-        q.times_plus(scale, scale).times_plus(size * self.all(-FRAC_1_SQRT_2), self.at_least(self.all(0.0)))
+        let size = self.abs() * self.all(FRAC_1_SQRT_2);
+        let (scale, q) = size.min(self.all(4.0)).split_erfc();
+        let tail = self.all(4.0).select_less(size, self.all(0.0), q.fma(scale, scale) * self.all(0.5));
+        self * self.select_less(self.all(0.0), tail, self.all(1.0) - tail)
     }
 
     /// Within `2e-7 * |x|` of the approximation.
     #[inline(always)]
     pub(crate) fn tanh_gelu(self) -> Self {
         let [linear, cubic] = TANH_GELU_GATE;
-        self.damped(self * (self * self).times_plus(self.all(-cubic as f32), self.all(-linear as f32)))
+        self.gated(self * (self * self).fma(self.all(-cubic as f32), self.all(-linear as f32)))
     }
 
     #[inline(always)]
-    pub(crate) fn leaky_relu(self, slope: f32) -> Self {
-        self.at_most(0.0).times_plus(self.all(slope), self.at_least(self.all(0.0)))
+    pub(crate) fn leaky_relu(self, slope: Self) -> Self {
+        self.all(0.0).select_less(self, self, self * slope)
     }
 }
+
+/// Adding this rounds a small number to a whole one, and leaves the exponent field of that power of two in the low bits.
+const BIASED_ROUNDER: f32 = ROUNDER + 127.0;

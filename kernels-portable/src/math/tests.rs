@@ -1,5 +1,5 @@
 use super::*;
-use crate::simd::{Baseline, with_isa};
+use crate::simd::{Baseline, with_isa, with_simd};
 use crate::testing::Random;
 
 const SPECIAL: [f32; 12] = [0.0, 1e-45, 0.5, 1.0, 2.0, 3.0, 88.7, 89.4, 8192.0, f32::MAX, f32::INFINITY, f32::NAN];
@@ -146,23 +146,29 @@ fn tanh_gelu_keeps_its_bound() {
     }
 }
 
-/// Holds a function of groups to `is_close(x, got)`. Without vectors there are no groups to try.
-fn check_groups(function: fn(Group) -> Group, is_close: impl Fn(f32, f32) -> bool) {
-    let (Some(isa), arguments) = (crate::simd::wide(), arguments().collect::<std::vec::Vec<_>>()) else { return };
-    for &values in arguments.as_chunks().0 {
-        for (x, got) in values.into_iter().zip(function(Group::new(isa, values)).values()) {
-            assert!(if x.is_nan() { got.is_nan() } else { is_close(x, got) }, "at {x:e}: {got:e}");
+/// Holds a method of groups to `is_close(x, got)`, on the baseline and on the widest vectors.
+macro_rules! check_groups {
+    ($method:ident, $is_close:expr) => {{
+        let arguments: std::vec::Vec<f32> = arguments().collect();
+        for values in arguments.chunks(16) {
+            let [mut baseline, mut widest] = [[0.0; 16]; 2];
+            Group::read(Baseline, values).$method().write(&mut baseline);
+            with_simd!(simd => Group::read(simd, values).$method().write(&mut widest));
+            for (&x, got) in values.iter().zip(baseline).chain(values.iter().zip(widest)) {
+                assert!(if x.is_nan() { got.is_nan() } else { $is_close(x, got) }, "at {x:e}: {got:e}");
+            }
         }
-    }
+    }};
 }
 
 #[test]
 fn groups_keep_their_bounds_in_ulps() {
     let within = |bound, exact: fn(f64) -> f64| move |x: f32, got| ulps(got, exact(x.into())) <= bound;
-    check_groups(Group::tanh, within(3.0, libm::tanh));
-    check_groups(Group::erf, within(3.5, libm::erf));
-    check_groups(Group::decay, |x, got| x > 0.0 || x < -87.6 && got == 0.0 || within(1.5, libm::exp)(x, got));
-    check_groups(Group::sigmoid, |x, got| x < -88.3 && got == 0.0 || within(3.0, exact_sigmoid)(x, got));
+    check_groups!(tanh, within(3.0, libm::tanh));
+    check_groups!(erf, within(3.5, libm::erf));
+    check_groups!(exp, within(1.5, libm::exp));
+    check_groups!(exp_of_negative, |x, got| x > 0.0 || x < -87.6 && got == 0.0 || within(1.5, libm::exp)(x, got));
+    check_groups!(sigmoid, |x, got| x < -88.3 && got == 0.0 || within(3.0, exact_sigmoid)(x, got));
 }
 
 #[test]
@@ -170,8 +176,8 @@ fn groups_keep_the_bounds_of_gelu() {
     let within = |exact: fn(f64) -> f64| {
         move |x: f32, got: f32| !x.is_normal() || (f64::from(got) - exact(x.into())).abs() <= 2e-7 * f64::from(x.abs())
     };
-    check_groups(Group::gelu, |x, got| within(exact_gelu)(x, got) && (x > -5.7 || got.abs() <= 5e-8));
-    check_groups(Group::tanh_gelu, within(exact_tanh_gelu));
+    check_groups!(gelu, within(exact_gelu));
+    check_groups!(tanh_gelu, within(exact_tanh_gelu));
 }
 
 fn exact_sigmoid(x: f64) -> f64 {

@@ -158,7 +158,7 @@ fn copy_ends<const N: usize>(to: &mut [u8], from: &[u8]) {
 }
 
 cfg_select! {
-    all(target_arch = "x86_64", target_feature = "sse2") => {
+    x86_simd => {
         use core::arch::x86_64::{__m128i, _mm_sfence, _mm_stream_si128};
 
         const CAN_STREAM: bool = true;

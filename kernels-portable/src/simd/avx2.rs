@@ -4,31 +4,97 @@ use core::arch::asm;
 use core::arch::x86_64::*;
 
 use bytemuck::{Pod, cast};
+use half::{bf16, f16};
 
-use super::Isa;
+use super::vector::intrinsics;
+use super::{Avx2, Isa, MAX_LANES, Simd};
 
-cpufeatures::new!(features, "avx2", "fma", "f16c", "bmi1", "bmi2", "popcnt");
+impl Simd for Avx2 {
+    const LANES: usize = 8;
 
-/// Proof that the processor has AVX2, FMA, F16C, BMI1, BMI2 and POPCNT.
-#[derive(Clone, Copy)]
-pub(crate) struct Avx2(());
+    type Vector = __m256;
 
-impl Avx2 {
-    /// The token, if the processor and the operating system allow it. The answer is cached.
-    #[inline]
-    pub(crate) fn detect() -> Option<Self> {
-        features::get().then_some(Self(()))
+    #[inline(always)]
+    fn enable<R>(self, body: impl FnOnce() -> R) -> R {
+        self.run(
+            #[inline(always)]
+            |_| body(),
+        )
     }
 
-    /// Calls `body`, which is compiled for this instruction set as far as it is inlined.
+    intrinsics! {
+        fn splat(value: f32) -> __m256 = _mm256_set1_ps(value);
+        fn add(a: __m256, b: __m256) -> __m256 = _mm256_add_ps(a, b);
+        fn sub(a: __m256, b: __m256) -> __m256 = _mm256_sub_ps(a, b);
+        fn mul(a: __m256, b: __m256) -> __m256 = _mm256_mul_ps(a, b);
+        fn div(a: __m256, b: __m256) -> __m256 = _mm256_div_ps(a, b);
+        fn fma(a: __m256, b: __m256, c: __m256) -> __m256 = _mm256_fmadd_ps(a, b, c);
+        fn sqrt(x: __m256) -> __m256 = _mm256_sqrt_ps(x);
+        // These give their second operand if either is NaN.
+        fn max(a: __m256, b: __m256) -> __m256 = _mm256_max_ps(b, a);
+        fn min(a: __m256, b: __m256) -> __m256 = _mm256_min_ps(b, a);
+        fn abs(x: __m256) -> __m256 = _mm256_andnot_ps(_mm256_set1_ps(-0.0), x);
+        fn copysign(x: __m256, sign: __m256) -> __m256 =
+            _mm256_or_ps(_mm256_andnot_ps(_mm256_set1_ps(-0.0), x), _mm256_and_ps(_mm256_set1_ps(-0.0), sign));
+        fn select_less(a: __m256, b: __m256, then: __m256, otherwise: __m256) -> __m256 =
+            _mm256_blendv_ps(otherwise, then, _mm256_cmp_ps::<_CMP_LT_OQ>(a, b));
+        fn nan_or(x: __m256, otherwise: __m256) -> __m256 =
+            _mm256_blendv_ps(otherwise, x, _mm256_cmp_ps::<_CMP_UNORD_Q>(x, x));
+        fn low_bits_as_exponent(x: __m256) -> __m256 =
+            _mm256_castsi256_ps(_mm256_slli_epi32::<23>(_mm256_castps_si256(x)));
+        fn reduce_add(x: __m256) -> f32 = {
+            let four = _mm_add_ps(_mm256_castps256_ps128(x), _mm256_extractf128_ps::<1>(x));
+            let two = _mm_add_ps(four, _mm_movehl_ps(four, four));
+            _mm_cvtss_f32(_mm_add_ss(two, _mm_movehdup_ps(two)))
+        };
+        fn reduce_max(x: __m256) -> f32 = {
+            let four = _mm_max_ps(_mm256_castps256_ps128(x), _mm256_extractf128_ps::<1>(x));
+            let two = _mm_max_ps(four, _mm_movehl_ps(four, four));
+            _mm_cvtss_f32(_mm_max_ss(two, _mm_movehdup_ps(two)))
+        };
+    }
+
     #[inline(always)]
-    pub(crate) fn run<R>(self, body: impl FnOnce(Self) -> R) -> R {
-        #[target_feature(enable = "avx2,fma,f16c,bmi1,bmi2,popcnt")]
-        fn enabled<R>(isa: Avx2, body: impl FnOnce(Avx2) -> R) -> R {
-            body(isa)
+    unsafe fn load_f16(self, from: *const f16) -> __m256 {
+        // SAFETY: `self` proves F16C, and the caller vouches for 8 values.
+        unsafe { _mm256_cvtph_ps(_mm_loadu_si128(from.cast())) }
+    }
+
+    #[inline(always)]
+    unsafe fn load_bf16(self, from: *const bf16) -> __m256 {
+        // SAFETY: `self` proves AVX2, and the caller vouches for 8 values.
+        unsafe { _mm256_castsi256_ps(_mm256_slli_epi32::<16>(_mm256_cvtepu16_epi32(_mm_loadu_si128(from.cast())))) }
+    }
+
+    #[inline(always)]
+    unsafe fn load_partial(self, from: *const f32, len: usize) -> __m256 {
+        static MASKS: [i32; MAX_LANES] = [-1, -1, -1, -1, -1, -1, -1, -1, 0, 0, 0, 0, 0, 0, 0, 0];
+        // SAFETY: `self` proves AVX2. `len` is at most 8, so the mask is in the table, and it keeps the load to the
+        // floats that the caller vouches for.
+        unsafe { _mm256_maskload_ps(from, _mm256_loadu_si256(MASKS.as_ptr().add(8 - len).cast())) }
+    }
+
+    /// In pieces, since a masked store takes AMD's processors dozens of micro-operations.
+    #[inline(always)]
+    unsafe fn store_partial(self, mut to: *mut f32, len: usize, vector: __m256) {
+        // SAFETY: `self` proves AVX2, and the pieces add up to the `len` floats that the caller vouches for.
+        unsafe {
+            if len == 8 {
+                return _mm256_storeu_ps(to, vector);
+            }
+            let mut rest = _mm256_castps256_ps128(vector);
+            if len & 4 != 0 {
+                _mm_storeu_ps(to, rest);
+                (to, rest) = (to.add(4), _mm256_extractf128_ps::<1>(vector));
+            }
+            if len & 2 != 0 {
+                _mm_storeu_si64(to.cast(), _mm_castps_si128(rest));
+                (to, rest) = (to.add(2), _mm_movehl_ps(rest, rest));
+            }
+            if len & 1 != 0 {
+                _mm_store_ss(to, rest);
+            }
         }
-        // SAFETY: `self` exists, so `detect` found every feature that `enabled` asks for.
-        unsafe { enabled(self, body) }
     }
 }
 

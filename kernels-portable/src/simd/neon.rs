@@ -4,12 +4,63 @@ use core::arch::aarch64::*;
 use core::arch::asm;
 
 use bytemuck::{Pod, cast};
+use half::{bf16, f16};
 
-use super::Isa;
+use super::vector::intrinsics;
+use super::{Isa, Simd};
 
 /// NEON, which every processor of this target has.
 #[derive(Clone, Copy)]
 pub(crate) struct Neon;
+
+type F32x4 = float32x4_t;
+
+impl Simd for Neon {
+    const LANES: usize = 4;
+
+    type Vector = F32x4;
+
+    #[inline(always)]
+    fn enable<R>(self, body: impl FnOnce() -> R) -> R {
+        self.run(
+            #[inline(always)]
+            |_| body(),
+        )
+    }
+
+    intrinsics! {
+        fn splat(value: f32) -> F32x4 = vdupq_n_f32(value);
+        fn add(a: F32x4, b: F32x4) -> F32x4 = vaddq_f32(a, b);
+        fn sub(a: F32x4, b: F32x4) -> F32x4 = vsubq_f32(a, b);
+        fn mul(a: F32x4, b: F32x4) -> F32x4 = vmulq_f32(a, b);
+        fn div(a: F32x4, b: F32x4) -> F32x4 = vdivq_f32(a, b);
+        fn fma(a: F32x4, b: F32x4, c: F32x4) -> F32x4 = vfmaq_f32(c, a, b);
+        fn sqrt(x: F32x4) -> F32x4 = vsqrtq_f32(x);
+        fn max(a: F32x4, b: F32x4) -> F32x4 = vmaxq_f32(a, b);
+        fn min(a: F32x4, b: F32x4) -> F32x4 = vminq_f32(a, b);
+        fn abs(x: F32x4) -> F32x4 = vabsq_f32(x);
+        fn copysign(x: F32x4, sign: F32x4) -> F32x4 = vbslq_f32(vdupq_n_u32(1 << 31), sign, x);
+        fn select_less(a: F32x4, b: F32x4, then: F32x4, otherwise: F32x4) -> F32x4 =
+            vbslq_f32(vcltq_f32(a, b), then, otherwise);
+        fn nan_or(x: F32x4, otherwise: F32x4) -> F32x4 = vbslq_f32(vceqq_f32(x, x), otherwise, x);
+        fn low_bits_as_exponent(x: F32x4) -> F32x4 =
+            vreinterpretq_f32_u32(vshlq_n_u32::<23>(vreinterpretq_u32_f32(x)));
+        fn reduce_add(x: F32x4) -> f32 = vaddvq_f32(x);
+        fn reduce_max(x: F32x4) -> f32 = vmaxvq_f32(x);
+    }
+
+    #[inline(always)]
+    unsafe fn load_f16(self, from: *const f16) -> F32x4 {
+        // SAFETY: this module is compiled only for targets with NEON, and the caller vouches for 4 values.
+        unsafe { vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(from.cast()))) }
+    }
+
+    #[inline(always)]
+    unsafe fn load_bf16(self, from: *const bf16) -> F32x4 {
+        // SAFETY: this module is compiled only for targets with NEON, and the caller vouches for 4 values.
+        unsafe { vreinterpretq_f32_u32(vshll_n_u16::<16>(vld1_u16(from.cast()))) }
+    }
+}
 
 impl Isa for Neon {
     type Integers = [uint8x16_t; 2];

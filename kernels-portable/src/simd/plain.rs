@@ -1,13 +1,84 @@
 //! Any processor, microcontrollers included.
 
 use bytemuck::{Pod, cast};
-use half::f16;
+use half::{bf16, f16};
 
-use super::Isa;
+use super::{Half, Isa, Simd};
 
 /// No instructions beyond the target's own.
 #[derive(Clone, Copy)]
 pub(crate) struct Plain;
+
+/// Methods of [`Simd`] that are an expression of each lane of their operands.
+macro_rules! lanewise {
+    ($(fn $name:ident($($arg:ident),*) = $lane:expr;)*) => {$(
+        #[inline(always)]
+        fn $name(self, $($arg: [f32; 4]),*) -> [f32; 4] {
+            let mut result = [0.0; 4];
+            for (index, lane) in result.iter_mut().enumerate() {
+                $(let $arg = $arg[index];)*
+                *lane = $lane;
+            }
+            result
+        }
+    )*};
+}
+
+/// The compiler turns these arrays into vectors where the target has them, as with SSE2 and WebAssembly's SIMD.
+impl Simd for Plain {
+    const LANES: usize = 4;
+    const IS_PLAIN: bool = true;
+
+    type Vector = [f32; 4];
+
+    #[inline(never)]
+    fn enable<R>(self, body: impl FnOnce() -> R) -> R {
+        body()
+    }
+
+    #[inline(always)]
+    fn splat(self, value: f32) -> [f32; 4] {
+        [value; 4]
+    }
+
+    lanewise! {
+        fn add(a, b) = a + b;
+        fn sub(a, b) = a - b;
+        fn mul(a, b) = a * b;
+        fn div(a, b) = a / b;
+        fn fma(a, b, c) = a * b + c;
+        fn sqrt(x) = super::sqrt(x);
+        fn max(a, b) = if a < b { b } else { a };
+        fn min(a, b) = if a > b { b } else { a };
+        fn abs(x) = x.abs();
+        fn copysign(x, sign) = x.copysign(sign);
+        fn select_less(a, b, then, otherwise) = if a < b { then } else { otherwise };
+        fn nan_or(x, otherwise) = if x.is_nan() { x } else { otherwise };
+        fn low_bits_as_exponent(x) = f32::from_bits(x.to_bits() << 23);
+    }
+
+    #[inline(always)]
+    fn reduce_add(self, [a, b, c, d]: [f32; 4]) -> f32 {
+        (a + c) + (b + d)
+    }
+
+    #[inline(always)]
+    fn reduce_max(self, [a, b, c, d]: [f32; 4]) -> f32 {
+        a.max(c).max(b.max(d))
+    }
+
+    #[inline(always)]
+    unsafe fn load_f16(self, from: *const f16) -> [f32; 4] {
+        // SAFETY: the caller vouches for 4 values.
+        unsafe { from.cast::<[f16; 4]>().read() }.map(Half::widen_one)
+    }
+
+    #[inline(always)]
+    unsafe fn load_bf16(self, from: *const bf16) -> [f32; 4] {
+        // SAFETY: the caller vouches for 4 values.
+        unsafe { from.cast::<[bf16; 4]>().read() }.map(Half::widen_one)
+    }
+}
 
 impl Isa for Plain {
     type Integers = [u8; 32];

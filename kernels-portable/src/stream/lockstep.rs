@@ -1,14 +1,16 @@
-//! The broadcasting driver: it takes up to three inputs through an output's elements, a block at a time.
+//! The broadcasting driver: it takes several inputs through an output's elements, a block at a time.
 
 use rushlight_runtime::internal::{Step, Threads, Walk};
 use rushlight_runtime::{Result, TensorMut};
 
 use super::{Sink, Source, block_len, run_at, with_stack};
 
+/// The most inputs of a plain operator.
 const MAX_INPUTS: usize = 3;
 
 /// Computes a block of values from a block of each input.
-pub(crate) type BlockKernel<'k> = &'k (dyn Fn(&[&[u8]; MAX_INPUTS], &mut [u8]) -> Result<()> + Sync);
+pub(crate) type BlockKernel<'k, const N: usize = MAX_INPUTS> =
+    &'k (dyn Fn(&[&[u8]; N], &mut [u8]) -> Result<()> + Sync);
 
 pub(crate) struct Input<'a> {
     pub(crate) source: Source<'a>,
@@ -17,12 +19,12 @@ pub(crate) struct Input<'a> {
 }
 
 /// Runs `kernel` over all of `out`.
-pub(crate) fn lockstep(
+pub(crate) fn lockstep<const N: usize>(
     threads: Threads<'_>,
     inputs: &[Input<'_>],
     sink: Sink,
     out: &mut TensorMut<'_>,
-    kernel: BlockKernel<'_>,
+    kernel: BlockKernel<'_, N>,
 ) -> Result<()> {
     let numel = out.numel();
     let bytes_each = inputs.iter().fold(sink.width(), |sum, input| sum + input.source.width());
@@ -38,21 +40,26 @@ pub(crate) fn lockstep(
 
 /// The blocks for a [`BlockKernel`], if every one is there.
 #[inline(always)]
-pub(super) fn all_blocks<'a>(found: impl Iterator<Item = Option<&'a [u8]>>) -> Option<[&'a [u8]; MAX_INPUTS]> {
-    let mut blocks: [&[u8]; MAX_INPUTS] = Default::default();
+pub(super) fn all_blocks<'a, const N: usize>(found: impl Iterator<Item = Option<&'a [u8]>>) -> Option<[&'a [u8]; N]> {
+    let mut blocks: [&[u8]; N] = [&[]; N];
     for (block, found) in blocks.iter_mut().zip(found) {
         *block = found?;
     }
     Some(blocks)
 }
 
-fn run_part(
+/// The buffers that the stack is cut into: one for each input, and one for the results.
+fn shares(inputs: &[Input<'_>]) -> usize {
+    inputs.len().max(MAX_INPUTS) + 1
+}
+
+fn run_part<const N: usize>(
     inputs: &[Input<'_>],
     sink: Sink,
     first: usize,
     len: usize,
     out: &mut [u8],
-    kernel: BlockKernel<'_>,
+    kernel: BlockKernel<'_, N>,
 ) -> Result<()> {
     if sink.is_direct()
         && let Some(whole) = all_blocks(inputs.iter().map(|input| input.in_place(first, len)))
@@ -61,24 +68,24 @@ fn run_part(
     }
     let widest = inputs.iter().fold(sink.value_width, |widest, input| widest.max(input.source.width()));
     let mut outcome = Ok(());
-    with_stack(len.saturating_mul(widest * (MAX_INPUTS + 1)), &mut |stack| {
+    with_stack(len.saturating_mul(widest * shares(inputs)), &mut |stack| {
         outcome = run_blocks(inputs, sink, first, out, stack, widest, kernel);
     });
     outcome
 }
 
-fn run_blocks(
+fn run_blocks<const N: usize>(
     inputs: &[Input<'_>],
     sink: Sink,
     mut position: usize,
     mut out: &mut [u8],
     stack: &mut [u8],
     widest: usize,
-    kernel: BlockKernel<'_>,
+    kernel: BlockKernel<'_, N>,
 ) -> Result<()> {
-    let share = stack.len() / (MAX_INPUTS + 1);
+    let share = stack.len() / shares(inputs) / 64 * 64;
     let (values, buffers) = stack.split_at_mut(share);
-    let mut held = [Held::NOTHING; MAX_INPUTS];
+    let mut held = [Held::NOTHING; N];
     let (end, room) = (position + out.len() / sink.width(), share / widest);
 
     // With blocks that are a multiple of its period, an input that repeats is read only once.
@@ -88,7 +95,7 @@ fn run_blocks(
     while position < end {
         let changing = inputs.iter().filter(|input| !repeats(input));
         let len = changing.fold(limit.min(end - position), |len, input| block_len(&input.walk, position, len));
-        let mut blocks: [&[u8]; MAX_INPUTS] = Default::default();
+        let mut blocks: [&[u8]; N] = [&[]; N];
         let lanes = inputs.iter().zip(buffers.chunks_exact_mut(share)).zip(&mut held);
         for (block, ((input, buffer), held)) in blocks.iter_mut().zip(lanes) {
             *block = input.block(position, len, buffer, held);

@@ -6,7 +6,7 @@ use rushlight_runtime::{Context, Result, ScratchSize, Tensor, TensorMut};
 use super::correlation::{Correlation, Volume, unravel};
 use super::lowering::Operands;
 use crate::cast::{Reader, Writer};
-use crate::gemm::{self, Factor};
+use crate::gemm::{self, GemmElement};
 
 pub fn convolution_backward<const D: u32>(
     context: &mut Context<'_>,
@@ -21,12 +21,12 @@ pub fn convolution_backward<const D: u32>(
 }
 
 pub fn convolution_backward_scratch(context: &Context<'_>, plan: &ConvolutionBackward<'_>) -> ScratchSize {
-    // No side of any of the products is longer than the largest tensor.
+    // No side of any of the gemms is longer than the largest tensor.
     let most = plan.grad_output.numel().max(plan.forward.input.numel()).max(plan.forward.weight.numel());
     gemm::scratch(context, plan.grad_output.dtype(), 1, [most; 3], true)
 }
 
-fn run<const D: u32, T: Factor>(
+fn run<const D: u32, T: GemmElement>(
     context: &mut Context<'_>,
     plan: &ConvolutionBackward<'_>,
     grad_input: &mut TensorMut<'_>,
@@ -59,7 +59,7 @@ fn run<const D: u32, T: Factor>(
 }
 
 /// Sums by runs, rows and images in turn, which keeps rounding errors small.
-fn sum_channels<const D: u32, T: Factor>(gradient: &Tensor<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+fn sum_channels<const D: u32, T: GemmElement>(gradient: &Tensor<'_>, out: &mut TensorMut<'_>) -> Result<()> {
     let (reader, writer) = (Reader::<T>::new::<D>(gradient)?, Writer::<T>::new::<D>(out.dtype())?);
     let Volume { sizes: [images, channels, depth, height, width], strides } = Volume::new(gradient);
     let sum = |count: usize, term: &dyn Fn(usize) -> T| (0..count).fold(T::ZERO, |sum, index| sum.plus(term(index)));

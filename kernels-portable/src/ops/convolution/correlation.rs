@@ -43,17 +43,6 @@ impl Axis {
         self.origin.wrapping_add(output.wrapping_mul(self.step)).wrapping_add(tap.wrapping_mul(self.tap_step))
     }
 
-    /// The taps of an output that are not in the padding, for a `tap_step` that is positive.
-    #[inline(always)]
-    pub(crate) fn taps_inside(&self, output: usize) -> core::ops::Range<usize> {
-        let first = self.position(output, 0);
-        let steps = |len: usize| if self.tap_step == 1 { len } else { len.div_ceil(self.tap_step) };
-        match first.cast_signed() {
-            ..0 => steps(first.wrapping_neg())..steps(self.size.wrapping_sub(first)).min(self.taps),
-            _ => 0..steps(self.size.saturating_sub(first)).min(self.taps),
-        }
-    }
-
     /// Narrows a transposed convolution to the outputs at `phase` past a multiple of the stride. The same taps reach
     /// all of those, so no zeros are multiplied. Returns the first tap.
     fn narrow_to_phase(&mut self, slide: Slide, phase: usize) -> usize {

@@ -5,8 +5,8 @@ use rushlight_runtime::internal::{Scratch, Threads};
 use rushlight_runtime::{Context, DType, Meta, ScratchSize, TensorMut};
 
 use super::{Correlation, Depthwise, Volume};
-use crate::gemm::Finish;
-use crate::simd::wide;
+use crate::gemm::Epilogue;
+use crate::microkernels::depthwise::MIN_CHANNELS;
 use crate::transfer::transpose_floats;
 
 /// The planes that are transposed together.
@@ -14,7 +14,8 @@ const SLAB: usize = 16;
 
 fn suits(plan: &Convolution<'_>) -> bool {
     let is_dense = plan.weight.is_contiguous() && plan.bias.is_none_or(|bias| bias.dtype() == DType::F32);
-    plan.input.dtype() == DType::F32 && is_dense && Depthwise::suits(plan) && wide().is_some()
+    let is_depthwise = !plan.transposed && Depthwise::suits(plan.weight.shape(), &plan.slides, plan.groups);
+    plan.input.dtype() == DType::F32 && !plan.input.is_empty() && is_dense && is_depthwise
 }
 
 /// The floats of one slab's input, weights, bias and output.
@@ -51,12 +52,11 @@ pub(super) fn convolve(context: &mut Context<'_>, plan: &Convolution<'_>, out: &
         channels: plan.groups,
         input: plan.input.elements(),
         weights: plan.weight.elements(),
-        bias: plan.bias.map_or(&[], |bias| bias.elements()),
-        finish: Finish::NONE,
+        epilogue: Epilogue { bias: plan.bias.map(|bias| bias.elements()), ..Epilogue::NONE },
     };
     let order: &[u8] = if out.rank() == 3 { &[0, 2, 1] } else { &[0, 2, 3, 1] };
     let is_channels_last = |meta: &Meta| meta.with_dim_order(order).is_ok_and(|image| image.same_layout(meta));
-    if plan.groups >= 8 && is_channels_last(plan.input) && is_channels_last(out) {
+    if plan.groups >= MIN_CHANNELS && is_channels_last(plan.input) && is_channels_last(out) {
         let (threads, mut scratch) = (context.threads(), context.scratch());
         let Ok(weights) = scratch.take::<f32>(layer.weights.len()) else { return false };
         transpose_floats(layer.weights, [layer.channels, y.taps * x.taps], weights, layer.channels);
@@ -87,8 +87,10 @@ fn by_slabs(context: &mut Context<'_>, plan: &Convolution<'_>, planar: &Depthwis
         }
         transpose_floats(&planar.input[(image * channels + first) * input_len..], [count, input_len], input, SLAB);
         transpose_floats(&planar.weights[first * taps..], [count, taps], weights, SLAB);
-        (first..).zip(&mut *bias).for_each(|(at, bias)| *bias = planar.bias.get(at).copied().unwrap_or(0.0));
-        Depthwise { channels: SLAB, input, weights, bias, ..*planar }.convolve(Threads::SERIAL, sums);
+        let all_biases = planar.epilogue.bias.unwrap_or_default();
+        (first..).zip(&mut *bias).for_each(|(at, bias)| *bias = all_biases.get(at).copied().unwrap_or(0.0));
+        let epilogue = Epilogue { bias: Some(bias), ..Epilogue::NONE };
+        Depthwise { channels: SLAB, input, weights, epilogue, ..*planar }.convolve(Threads::SERIAL, sums);
         match count {
             SLAB => transpose_floats(sums, [out_len, SLAB], out, out_len),
             _ => (0..).zip(out.chunks_exact_mut(out_len)).for_each(|(channel, plane)| {

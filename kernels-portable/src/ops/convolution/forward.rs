@@ -6,7 +6,7 @@ use rushlight_runtime::{Context, DType, Result, ScratchSize, TensorMut};
 use super::correlation::{Correlation, Volume};
 use super::direct;
 use super::lowering::Operands;
-use crate::gemm::{self, Factor};
+use crate::gemm::{self, GemmElement};
 use crate::simd::IS_LARGE_TARGET;
 
 pub fn convolution<const D: u32>(
@@ -34,7 +34,7 @@ pub fn convolution_scratch(context: &Context<'_>, plan: &Convolution<'_>) -> Scr
     if IS_LARGE_TARGET { lowered.max(direct::scratch(context, plan)) } else { lowered }
 }
 
-fn convolve<T: Factor>(
+fn convolve<T: GemmElement>(
     context: &mut Context<'_>,
     plan: &Convolution<'_>,
     operands: &Operands<'_, T>,

@@ -1,14 +1,14 @@
-//! A correlation as one product of weights and patches for each image and group.
+//! A correlation as one GEMM of the weights and the im2col for each image and group.
 
 use rushlight_runtime::internal::Step;
 use rushlight_runtime::{Context, Result, Tensor, TensorMut};
 
 use super::correlation::{Correlation, unravel};
-use super::patches::Patches;
+use super::im2col::Im2col;
 use crate::cast::{Reader, Writer};
-use crate::gemm::{Batch, Depth, Factor, Finish, Left, Matrix, Product, Right, View};
+use crate::gemm::{Batch, Gemm, GemmElement, KSteps, Matrix, MatrixA, MatrixB, View};
+use crate::microkernels::Grid;
 use crate::parts::div_rem;
-use crate::simd::Grid;
 
 /// What a correlation reads, and how it writes.
 pub(super) struct Operands<'a, T> {
@@ -18,7 +18,7 @@ pub(super) struct Operands<'a, T> {
     pub writer: Writer<T>,
 }
 
-impl<'a, T: Factor> Operands<'a, T> {
+impl<'a, T: GemmElement> Operands<'a, T> {
     pub(super) fn new<const D: u32>(
         input: &Tensor<'a>,
         weight: &Tensor<'a>,
@@ -34,28 +34,28 @@ impl<'a, T: Factor> Operands<'a, T> {
 
     pub(super) fn correlate(&self, context: &mut Context<'_>, correlation: &Correlation, out: &mut TensorMut<'_>) {
         let Correlation { images, groups, filters, channels, out_strides, .. } = *correlation;
-        let (pixels, depth) = (correlation.pixels(), channels * correlation.taps());
+        let (pixels, k) = (correlation.pixels(), channels * correlation.taps());
         let by_pixel = correlation.is_channels_last();
         let is_direct = self.writer.is_native() && correlation.fills(out.numel(), by_pixel);
         let bias = self.bias.and_then(|bias| bias.native()).filter(|_| is_direct);
-        let products = |index: usize, compute: &mut dyn FnMut(&Product<'_, T>)| {
+        let gemms = |index: usize, compute: &mut dyn FnMut(&Gemm<'_, T>)| {
             let (image, group) = div_rem(index, groups);
             let start = image * correlation.input_strides[0] + group * correlation.input_strides[1];
-            let patches = Patches { correlation, input: self.input, start };
-            let pointwise = patches.as_matrix();
+            let im2col = Im2col { correlation, input: self.input, start };
+            let pointwise = im2col.as_matrix();
             let weight = correlation.weights(self.weight, group, by_pixel);
-            let (left, right): (&dyn Left<T>, &dyn Right<T>) = match (by_pixel, &pointwise) {
+            let (a, b): (&dyn MatrixA<T>, &dyn MatrixB<T>) = match (by_pixel, &pointwise) {
                 (true, Some(input)) => (input, &weight),
-                (true, None) => (&patches, &weight),
+                (true, None) => (&im2col, &weight),
                 (false, Some(input)) => (&weight, input),
-                (false, None) => (&weight, &patches),
+                (false, None) => (&weight, &im2col),
             };
-            let (down, across) = if by_pixel { (0, 1) } else { (1, 0) };
-            let start = bias.map(|bias| View { data: &bias[group * filters..], down, across });
-            compute(&Product { left, right, start, finish: Finish::NONE });
+            let (row_stride, column_stride) = if by_pixel { (0, 1) } else { (1, 0) };
+            let init = bias.map(|bias| View { data: &bias[group * filters..], row_stride, column_stride });
+            compute(&Gemm { a, b, init });
         };
-        let shape = if by_pixel { [pixels, filters, depth] } else { [filters, pixels, depth] };
-        let batch = Batch { count: images * groups, shape, products: &products };
+        let shape = if by_pixel { [pixels, filters, k] } else { [filters, pixels, k] };
+        let batch = Batch { count: images * groups, shape, gemms: &gemms };
         if is_direct {
             return batch.multiply(
                 context.threads(),
@@ -98,12 +98,12 @@ impl<'a, T: Factor> Operands<'a, T> {
 }
 
 impl Correlation {
-    /// Whether the product has a row for each pixel, and not for each filter.
+    /// Whether the GEMM has a row for each pixel, and not for each filter.
     pub(crate) fn is_channels_last(&self) -> bool {
         self.out_strides[2] == 1 && self.filters * self.groups > 1 && (self.input_strides[2] == 1 || self.channels == 1)
     }
 
-    /// Whether the products, side by side in row-major order, are all `len` elements of the output.
+    /// Whether the GEMMs, side by side in row-major order, are all `len` elements of the output.
     fn fills(&self, len: usize, by_pixel: bool) -> bool {
         let (pixels, filters) = (self.pixels(), self.groups * self.filters);
         let (pixel_stride, filter_stride) = if by_pixel { (filters, 1) } else { (1, pixels) };
@@ -114,12 +114,12 @@ impl Correlation {
             && (pixels == 1 || self.pixel_stride(|axis| axis.out_stride) == Some(pixel_stride))
     }
 
-    /// A group's filters, with their terms in the order of the patches.
+    /// A group's filters, with K in the order of the im2col.
     pub(crate) fn weights<'a, T>(&self, data: Reader<'a, T>, group: usize, by_pixel: bool) -> Matrix<'a, T> {
         let [z, y, x] = self.axes.map(|axis| Step { size: axis.taps, stride: axis.weight_stride });
         let channel = Step { size: self.channels, stride: self.weight_strides[2] };
-        let depth = Depth::new(&if by_pixel { [channel, x, y, z] } else { [x, y, z, channel] });
+        let k_steps = KSteps::new(&if by_pixel { [channel, x, y, z] } else { [x, y, z, channel] });
         let start = self.weight_start + group * self.weight_strides[0];
-        Matrix { data, start, line_stride: self.weight_strides[1], depth }
+        Matrix { data, start, line_stride: self.weight_strides[1], k_steps }
     }
 }

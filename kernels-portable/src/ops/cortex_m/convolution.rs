@@ -4,8 +4,8 @@ use rushlight_runtime::internal::ops::cortex_m::Convolution;
 use rushlight_runtime::{Context, Result, TensorMut};
 
 use super::pixels::{Finisher, Pixels, fill_pixels};
+use crate::microkernels::cortex_m::{CHANNELS, DEPTH, PATCHES, Patches, add_dot_products, widen};
 use crate::parts::div_rem;
-use crate::simd::int8::{CHANNELS, DEPTH, PATCHES, Patches, add_dot_products, widen};
 
 pub fn convolve<const D: u32>(
     context: &mut Context<'_>,

@@ -4,8 +4,8 @@ use rushlight_runtime::internal::ops::cortex_m::Convolution;
 use rushlight_runtime::{Context, Result, TensorMut};
 
 use super::pixels::{Finisher, fill_pixels};
+use crate::microkernels::cortex_m::{CHANNELS, Operands, TAPS, Tap, add_taps};
 use crate::parts::div_rem;
-use crate::simd::int8::{CHANNELS, Operands, TAPS, Tap, add_taps};
 
 pub fn depthwise<const D: u32>(
     context: &mut Context<'_>,

@@ -6,7 +6,7 @@ use rushlight_runtime::internal::ops::cortex_m::{Convolution, Image, Scales};
 use rushlight_runtime::{Context, TensorMut};
 
 use super::fill_rows;
-use crate::simd::int8::{CHANNELS, copy_sums, requantize, scaled};
+use crate::microkernels::cortex_m::{CHANNELS, copy_sums, requantize, scaled};
 
 /// Some whole pixels of an output.
 pub(super) struct Pixels<'a> {

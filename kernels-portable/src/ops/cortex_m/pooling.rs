@@ -4,8 +4,8 @@ use rushlight_runtime::internal::ops::cortex_m::{AveragePool, Pool};
 use rushlight_runtime::{Context, Result, TensorMut};
 
 use super::pixels::fill_pixels;
+use crate::microkernels::cortex_m::{CHANNELS, each_strided};
 use crate::number::Float;
-use crate::simd::int8::{CHANNELS, each_strided};
 
 /// The definition averages real values in float32, whose rounding errors decide the ties. So does this.
 pub fn average_pool<const D: u32>(

@@ -1,4 +1,4 @@
-//! One kernel for every product of matrices.
+//! One kernel for every GEMM.
 
 use rushlight_runtime::internal::Step;
 use rushlight_runtime::internal::ops::broadcast_strides;
@@ -6,9 +6,9 @@ use rushlight_runtime::internal::ops::matrix::{MatrixProduct, Side};
 use rushlight_runtime::{Complex, Context, DType, Result, ScratchSize, TensorMut};
 
 use crate::cast::{Reader, Writer};
-use crate::gemm::{self, Batch, Depth, Factor, Finish, Matrix, Product, View};
+use crate::gemm::{self, Batch, Gemm, GemmElement, KSteps, Matrix, View};
+use crate::microkernels::Grid;
 use crate::parts::div_rem;
-use crate::simd::Grid;
 
 pub fn multiply<const D: u32>(
     context: &mut Context<'_>,
@@ -31,27 +31,30 @@ pub fn multiply_scratch(context: &Context<'_>, plan: &MatrixProduct<'_>) -> Scra
 fn addend_strides(plan: &MatrixProduct<'_>) -> Option<[usize; 2]> {
     let Some(addend) = plan.addend else { return (plan.alpha.to_f64() == 1.0).then_some([0, 0]) };
     let strides = broadcast_strides(addend, plan.row_shape.len() + 1);
-    let (&across, rows) = strides.split_last()?;
-    let down = if let &[down] = rows { down } else { rows.iter().all(|&stride| stride == 0).then_some(0)? };
-    (plan.alpha.to_f64() == 1.0 && plan.beta.to_f64() == 1.0 && across <= 1).then_some([down, across])
+    let (&column_stride, rows) = strides.split_last()?;
+    let row_stride =
+        if let &[row_stride] = rows { row_stride } else { rows.iter().all(|&stride| stride == 0).then_some(0)? };
+    (plan.alpha.to_f64() == 1.0 && plan.beta.to_f64() == 1.0 && column_stride <= 1)
+        .then_some([row_stride, column_stride])
 }
 
-fn run<const D: u32, T: Factor>(
+fn run<const D: u32, T: GemmElement>(
     context: &mut Context<'_>,
     plan: &MatrixProduct<'_>,
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let ([rows, columns, depth], writer) = (plan.shape, Writer::<T>::new::<D>(out.dtype())?);
-    let (left, right) = (matrix::<D, T>(&plan.left, depth)?, matrix::<D, T>(&plan.right, depth)?);
+    let ([rows, columns, k], writer) = (plan.shape, Writer::<T>::new::<D>(out.dtype())?);
+    let (left, right) = (matrix::<D, T>(&plan.left, k)?, matrix::<D, T>(&plan.right, k)?);
     let addend = plan.addend.map(Reader::<T>::new::<D>).transpose()?;
     let direct = addend_strides(plan).filter(|_| writer.is_native());
-    let start = direct.and_then(|[down, across]| Some(View { data: addend?.native()?, down, across }));
-    let products = |index: usize, compute: &mut dyn FnMut(&Product<'_, T>)| {
-        let left = &Matrix { start: index * plan.left.batch_stride, ..left };
-        let right = &Matrix { start: index * plan.right.batch_stride, ..right };
-        compute(&Product { left, right, start, finish: Finish::NONE });
+    let init = direct
+        .and_then(|[row_stride, column_stride]| Some(View { data: addend?.native()?, row_stride, column_stride }));
+    let gemms = |index: usize, compute: &mut dyn FnMut(&Gemm<'_, T>)| {
+        let a = &Matrix { start: index * plan.left.batch_stride, ..left };
+        let b = &Matrix { start: index * plan.right.batch_stride, ..right };
+        compute(&Gemm { a, b, init });
     };
-    let batch = Batch { count: plan.batches, shape: plan.shape, products: &products };
+    let batch = Batch { count: plan.batches, shape: plan.shape, gemms: &gemms };
     if direct.is_some() {
         batch.multiply(context.threads(), context.scratch(), Grid::new(out.elements_mut(), columns));
         return Ok(());
@@ -62,15 +65,17 @@ fn run<const D: u32, T: Factor>(
         if alpha != T::ONE {
             values.iter_mut().for_each(|value| *value = value.times(alpha));
         }
-        if let (Some(addend), Some((&across, strides))) = (&addend, strides.as_ref().and_then(|all| all.split_last())) {
+        if let (Some(addend), Some((&column_stride, strides))) =
+            (&addend, strides.as_ref().and_then(|all| all.split_last()))
+        {
             let (_, first) = plan.row_shape.iter().zip(strides).rfold((row, 0), |(row, offset), (&size, stride)| {
                 let (rest, index) = div_rem(row, size);
                 (rest, offset + index * stride)
             });
             let mut buffer = [T::ZERO; 16];
             for (column, values) in (column..).step_by(buffer.len()).zip(values.chunks_mut(buffer.len())) {
-                let terms = addend.view(first + column * across, across, &mut buffer[..values.len()]);
-                values.iter_mut().zip(terms).for_each(|(value, term)| *value = value.plus(term.times(beta)));
+                let addends = addend.view(first + column * column_stride, column_stride, &mut buffer[..values.len()]);
+                values.iter_mut().zip(addends).for_each(|(value, addend)| *value = value.plus(addend.times(beta)));
             }
         }
         writer.write(values, out.bytes_mut(), (index * rows + row) * columns + column, 1);
@@ -78,7 +83,7 @@ fn run<const D: u32, T: Factor>(
     Ok(())
 }
 
-fn matrix<'a, const D: u32, T: Factor>(side: &Side<'a>, depth: usize) -> Result<Matrix<'a, T>> {
-    let depth = Depth::new(&[Step { size: depth, stride: side.term_stride }]);
-    Ok(Matrix { data: Reader::new::<D>(side.tensor)?, start: 0, line_stride: side.line_stride, depth })
+fn matrix<'a, const D: u32, T: GemmElement>(side: &Side<'a>, k: usize) -> Result<Matrix<'a, T>> {
+    let k_steps = KSteps::new(&[Step { size: k, stride: side.term_stride }]);
+    Ok(Matrix { data: Reader::new::<D>(side.tensor)?, start: 0, line_stride: side.line_stride, k_steps })
 }

@@ -49,6 +49,7 @@ pub struct FusedAttention<'a> {
     pub scale: f32,
     /// Whether a query whose scores are all minus infinity gets weights of zero. Otherwise they are NaN.
     pub safe_softmax: bool,
+    pub out_strides: HeadStrides,
 }
 
 pub fn fused_attention_out<'a>(
@@ -99,5 +100,6 @@ pub fn fused_attention_out<'a>(
         value_size,
         scale: scale as f32,
         safe_softmax,
+        out_strides: HeadStrides::of(out),
     })
 }

@@ -16,6 +16,8 @@ pub struct FusedConvolution<'a> {
     pub transposed: bool,
     pub groups: usize,
     pub out_shape: Shape,
+    /// The output's dim order, for sizing scratch.
+    pub out_is_channels_last: bool,
     pub epilogue: Epilogue<'a>,
 }
 
@@ -32,6 +34,19 @@ impl<'a> FusedConvolution<'a> {
             out_shape: self.out_shape,
         })
     }
+}
+
+/// Whether an image, with channels in dim 1, has the channels of each pixel together and its pixels in order.
+pub fn is_channels_last(image: &Meta) -> bool {
+    let strides = image.strides();
+    let mut dense_stride = 1;
+    for dim in [1].into_iter().chain((2..image.rank()).rev()).chain([0]) {
+        if image.size(dim) > 1 && strides[dim] != dense_stride {
+            return false;
+        }
+        dense_stride *= image.size(dim).max(1);
+    }
+    true
 }
 
 pub fn fused_convolution_out<'a>(
@@ -62,5 +77,6 @@ pub fn fused_convolution_out<'a>(
     let epilogue = Epilogue::new(bias, residual, steps, constants)?;
     epilogue.require_suits(input, &out_shape, out_shape[1])?;
     out.prepare(input.dtype(), &out_shape)?;
-    Ok(FusedConvolution { input, weight, slides, transposed, groups, out_shape, epilogue })
+    let out_is_channels_last = is_channels_last(out);
+    Ok(FusedConvolution { input, weight, slides, transposed, groups, out_shape, out_is_channels_last, epilogue })
 }

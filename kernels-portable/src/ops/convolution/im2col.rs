@@ -1,4 +1,4 @@
-//! The input under each output pixel as a factor of a product. It is gathered a block at a time, never whole.
+//! The input under each output pixel as an operand of a GEMM. It is gathered a block at a time, never whole.
 
 use core::ops::Range;
 
@@ -6,28 +6,28 @@ use rushlight_runtime::internal::Step;
 
 use super::correlation::{Axis, Correlation, unravel};
 use crate::cast::Reader;
-use crate::gemm::{Depth, Factor, Left, Matrix, PANEL, Right};
+use crate::gemm::{GemmElement, KSteps, Matrix, MatrixA, MatrixB, PANEL};
 use crate::parts::div_rem;
 use crate::simd::vectorize;
 
-/// The patches of one group of one image.
+/// The im2col of one group of one image.
 ///
-/// As the left factor, a patch is a row that runs through the channels fastest. As the right, it is a column that runs
+/// As A, a window is a row that runs through the channels fastest. As B, it is a column that runs
 /// through the taps fastest.
-pub(crate) struct Patches<'a, T> {
+pub(crate) struct Im2col<'a, T> {
     pub correlation: &'a Correlation,
     pub input: Reader<'a, T>,
     pub start: usize,
 }
 
-impl<T: Factor> Left<T> for Patches<'_, T> {
+impl<T: GemmElement> MatrixA<T> for Im2col<'_, T> {
     fn read(&self, pixel: usize, first: usize, mut values: &mut [T]) {
         let Correlation { ref axes, channels, input_strides: [.., channel_stride], .. } = *self.correlation;
         let (output, taps) = (unravel(pixel, self.correlation.outputs()), self.correlation.window());
         let (tap, mut channel) = div_rem(first, channels);
         let (mut tap, x) = (unravel(tap, taps), &axes[2]);
         let taps_adjoin = x.tap_step == 1 && x.input_stride == channels * channel_stride;
-        // Whole patches that touch no padding, as in a network's first layer, are a short run for each row of taps.
+        // Whole windows that touch no padding, as in a network's first layer, are a short run for each row of taps.
         let is_clear = |(axis, output): (&Axis, usize)| {
             axis.position(output, 0).max(axis.position(output, axis.taps - 1)) < axis.size
         };
@@ -65,9 +65,9 @@ impl<T: Factor> Left<T> for Patches<'_, T> {
     }
 }
 
-impl<T: Factor> Right<T> for Patches<'_, T> {
-    fn pack(&self, pixels: Range<usize>, terms: Range<usize>, panels: &mut [[T; PANEL]]) {
-        for (first, panel) in pixels.clone().step_by(PANEL).zip(panels.chunks_exact_mut(terms.len())) {
+impl<T: GemmElement> MatrixB<T> for Im2col<'_, T> {
+    fn pack(&self, pixels: Range<usize>, rows: Range<usize>, panels: &mut [[T; PANEL]]) {
+        for (first, panel) in pixels.clone().step_by(PANEL).zip(panels.chunks_exact_mut(rows.len())) {
             let lanes = Lanes::new(self.correlation, self.start, first..pixels.end.min(first + PANEL));
             match self.input.native() {
                 Some(data) if const { size_of::<T>() == 4 } => vectorize(
@@ -75,14 +75,14 @@ impl<T: Factor> Right<T> for Patches<'_, T> {
                     || {
                         self.fill(
                             &lanes,
-                            terms.start,
+                            rows.start,
                             panel,
                             #[inline(always)]
                             |shift, inside, row| lanes.load(data, shift, inside, row),
                         )
                     },
                 ),
-                _ => self.fill(&lanes, terms.start, panel, |shift, inside, row| {
+                _ => self.fill(&lanes, rows.start, panel, |shift, inside, row| {
                     lanes.convert(&self.input, shift, inside, row)
                 }),
             }
@@ -90,17 +90,18 @@ impl<T: Factor> Right<T> for Patches<'_, T> {
     }
 }
 
-impl<'a, T: Factor> Patches<'a, T> {
-    /// The input itself, if each patch is one pixel and they are evenly spaced.
+impl<'a, T: GemmElement> Im2col<'a, T> {
+    /// The input itself, if each window is one pixel and they are evenly spaced.
     pub(crate) fn as_matrix(&self) -> Option<Matrix<'a, T>> {
         let inside = |axis: &Axis| axis.taps == 1 && axis.origin == 0 && axis.position(axis.outputs - 1, 0) < axis.size;
         self.correlation.axes.iter().all(inside).then_some(())?;
         let line_stride = self.correlation.pixel_stride(|axis| axis.step.saturating_mul(axis.input_stride))?;
-        let depth = Depth::new(&[Step { size: self.correlation.channels, stride: self.correlation.input_strides[2] }]);
-        Some(Matrix { data: self.input, start: self.start, line_stride, depth })
+        let k_steps =
+            KSteps::new(&[Step { size: self.correlation.channels, stride: self.correlation.input_strides[2] }]);
+        Some(Matrix { data: self.input, start: self.start, line_stride, k_steps })
     }
 
-    /// Calls `load` on each row of `panel`, with its distance from the first term and the lanes that are in the input.
+    /// Calls `load` on each row of `panel`, with its distance from the first row and the lanes that are in the input.
     #[inline(always)]
     fn fill(&self, lanes: &Lanes, first: usize, panel: &mut [[T; PANEL]], load: impl Fn(usize, u32, &mut [T; PANEL])) {
         let Correlation { ref axes, input_strides: [.., channel_stride], .. } = *self.correlation;
@@ -189,7 +190,7 @@ impl Lanes {
 
     /// Loads whole vectors where the lanes are evenly spaced, and then clears those in the padding.
     #[inline(always)]
-    fn load<T: Factor>(&self, data: &[T], shift: usize, inside: u32, row: &mut [T; PANEL]) {
+    fn load<T: GemmElement>(&self, data: &[T], shift: usize, inside: u32, row: &mut [T; PANEL]) {
         for (half, target) in row.as_chunks_mut::<8>().0.iter_mut().enumerate() {
             let rest = data.get(self.offsets[half * 8].wrapping_add(shift)..).unwrap_or_default();
             let bits = inside >> (half * 8) & 0xff;
@@ -212,7 +213,7 @@ impl Lanes {
     }
 
     #[inline(never)]
-    fn convert<T: Factor>(&self, input: &Reader<'_, T>, shift: usize, inside: u32, row: &mut [T; PANEL]) {
+    fn convert<T: GemmElement>(&self, input: &Reader<'_, T>, shift: usize, inside: u32, row: &mut [T; PANEL]) {
         for (half, target) in row.as_chunks_mut::<8>().0.iter_mut().enumerate() {
             let (bits, offsets) = (inside >> (half * 8) & 0xff, &self.offsets[half * 8..]);
             if bits == 0xff && self.steps[half] > 0 {

@@ -2,7 +2,7 @@
 
 use rushlight_runtime::internal::ops::cortex_m::{Output, Scale};
 
-use super::{IS_LARGE_TARGET, vectorize};
+use crate::simd::{IS_LARGE_TARGET, vectorize};
 
 /// The patches that share one pass over a filter.
 pub(crate) const PATCHES: usize = 4;
@@ -38,7 +38,7 @@ pub(crate) fn each_strided<T>(slots: &mut [T], source: &[i8], step: usize, each:
 #[inline(always)]
 pub(crate) fn widen(source: &[i8], step: usize, offset: i16, run: &mut [i16]) {
     let done = cfg_select! {
-        arm_dsp => if step == 1 { super::dsp::widen(source, offset, run) } else { 0 },
+        arm_dsp => if step == 1 { super::arm::dsp::widen(source, offset, run) } else { 0 },
         _ => 0,
     };
     if let (Some(source), Some(run)) = (source.get(done..), run.get_mut(done..)) {
@@ -50,7 +50,7 @@ pub(crate) fn widen(source: &[i8], step: usize, offset: i16, run: &mut [i16]) {
 #[inline(always)]
 pub(crate) fn copy_sums(from: &[i32], to: &mut [i32]) {
     let done = cfg_select! {
-        arm_dsp => super::dsp::copy_sums(from, to),
+        arm_dsp => super::arm::dsp::copy_sums(from, to),
         _ => 0,
     };
     if let (Some(from), Some(to)) = (from.get(done..), to.get_mut(done..)) {
@@ -70,7 +70,7 @@ pub(crate) fn add_dot_products(
     count: usize,
 ) {
     let done = cfg_select! {
-        arm_dsp => super::dsp::add_dot_products(patches, len, weights, step, sums, count),
+        arm_dsp => super::arm::dsp::add_dot_products(patches, len, weights, step, sums, count),
         _ => 0,
     };
     if done == len {
@@ -132,7 +132,7 @@ pub(crate) fn add_taps(operands: &Operands<'_>, taps: &mut [Tap], sums: &mut [i3
         }
     }
     #[cfg(arm_dsp)]
-    super::dsp::add_taps(operands, taps, sums);
+    super::arm::dsp::add_taps(operands, taps, sums);
 }
 
 /// One sum as an int8.
@@ -149,7 +149,7 @@ pub(crate) fn requantize(sums: &[i32], multipliers: &[i32], shifts: &[i32], outp
     while at < len {
         #[cfg(arm_dsp)]
         {
-            at = super::dsp::requantize([sums, multipliers, shifts], output, values, at);
+            at = super::arm::dsp::requantize([sums, multipliers, shifts], output, values, at);
             if at >= len {
                 break;
             }

@@ -39,13 +39,18 @@ impl<'a, T> Grid<'a, T> {
         unsafe { core::slice::from_raw_parts_mut(self.first.wrapping_add(row * self.stride), self.columns) }
     }
 
-    /// Calls `visit` on each row, or once on all of them if they adjoin.
-    pub(crate) fn for_each_run(&mut self, mut visit: impl FnMut(&mut [T])) {
+    /// The same elements, as one row if the rows adjoin.
+    pub(crate) fn flattened(self) -> Self {
         if self.stride != self.columns || self.rows == 0 {
-            return (0..self.rows).for_each(|row| visit(self.row(row)));
+            return self;
         }
-        // SAFETY: these are the grid's runs, with nothing between them, and the grid stays borrowed.
-        visit(unsafe { core::slice::from_raw_parts_mut(self.first, self.rows * self.columns) });
+        let len = self.rows * self.columns;
+        Self { rows: 1, columns: len, stride: len, ..self }
+    }
+
+    #[inline(always)]
+    pub(crate) fn reborrow(&mut self) -> Grid<'_, T> {
+        Grid { ..*self }
     }
 
     /// Lends as much of these rows and columns as there is.

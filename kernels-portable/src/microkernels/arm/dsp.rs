@@ -8,7 +8,7 @@ use core::mem::MaybeUninit;
 
 use rushlight_runtime::internal::ops::cortex_m::Output;
 
-use super::int8::{CHANNELS, DEPTH, Operands, PATCHES, Patches, Tap};
+use crate::microkernels::cortex_m::{CHANNELS, DEPTH, Operands, PATCHES, Patches, Tap};
 
 /// A number in both halves of a word.
 #[inline(always)]
@@ -16,9 +16,9 @@ fn twice(offset: i16) -> u32 {
     u32::from(offset as u16) * 0x1_0001
 }
 
-/// See [`super::int8::widen`].
+/// See [`crate::microkernels::cortex_m::widen`].
 #[inline(always)]
-pub(super) fn widen(source: &[i8], offset: i16, run: &mut [i16]) -> usize {
+pub(in crate::microkernels) fn widen(source: &[i8], offset: i16, run: &mut [i16]) -> usize {
     let len = source.len().min(run.len()) & !3;
     if len == 0 {
         return 0;
@@ -49,9 +49,9 @@ pub(super) fn widen(source: &[i8], offset: i16, run: &mut [i16]) -> usize {
     len
 }
 
-/// See [`super::int8::copy_sums`]. The compiler's `memcpy` takes four instructions for a word, and this takes one.
+/// See [`crate::microkernels::cortex_m::copy_sums`]. The compiler's `memcpy` takes four instructions for a word, and this takes one.
 #[inline(always)]
-pub(super) fn copy_sums(from: &[i32], to: &mut [i32]) -> usize {
+pub(in crate::microkernels) fn copy_sums(from: &[i32], to: &mut [i32]) -> usize {
     let len = from.len().min(to.len()) & !3;
     if len == 0 {
         return 0;
@@ -77,9 +77,9 @@ pub(super) fn copy_sums(from: &[i32], to: &mut [i32]) -> usize {
     len
 }
 
-/// See [`super::int8::add_dot_products`].
+/// See [`crate::microkernels::cortex_m::add_dot_products`].
 #[inline(always)]
-pub(super) fn add_dot_products(
+pub(in crate::microkernels) fn add_dot_products(
     patches: &Patches,
     len: usize,
     weights: &[i8],
@@ -186,9 +186,9 @@ unsafe extern "C" fn dot_products(
     )
 }
 
-/// See [`super::int8::add_taps`]. It does all the whole fours of sums.
+/// See [`crate::microkernels::cortex_m::add_taps`]. It does all the whole fours of sums.
 #[inline(always)]
-pub(super) fn add_taps(
+pub(in crate::microkernels) fn add_taps(
     &Operands { input, weights, offset, abreast }: &Operands<'_>,
     taps: &mut [Tap],
     sums: &mut [i32],
@@ -264,10 +264,10 @@ unsafe extern "C" fn tap_products<const ABREAST: u8>(
     )
 }
 
-/// See [`super::int8::requantize`]. It goes in pairs from `first` on, and stops early at a sum that can't be doubled,
+/// See [`crate::microkernels::cortex_m::requantize`]. It goes in pairs from `first` on, and stops early at a sum that can't be doubled,
 /// or a shift outside -32 to -1.
 #[inline(always)]
-pub(super) fn requantize(
+pub(in crate::microkernels) fn requantize(
     [sums, multipliers, shifts]: [&[i32]; 3],
     output: &Output,
     values: &mut [i8],

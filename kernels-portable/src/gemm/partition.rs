@@ -1,0 +1,39 @@
+//! How threads share the C of one GEMM.
+
+use rushlight_runtime::internal::Threads;
+
+/// As many of `threads` as `count` GEMMs of this M, N and K can keep busy.
+pub(crate) fn threads_for(threads: Threads<'_>, count: usize, [m, n, k]: [usize; 3]) -> Threads<'_> {
+    // A GEMM with few rows or columns is bound by memory, as if it had more.
+    threads.for_cost([m.max(8), n.max(8), k].into_iter().fold(count, usize::saturating_mul) / 8)
+}
+
+/// A C to cut into a part for each thread. Each part fetches its rows of A and its columns of B for itself.
+pub(crate) struct Partition {
+    pub m: usize,
+    pub n: usize,
+    /// A part has a multiple of these rows and columns.
+    pub row_unit: usize,
+    pub column_unit: usize,
+    /// The time to fetch an element of A, and one of B, in multiply-adds.
+    pub a_cost: usize,
+    pub b_cost: usize,
+}
+
+impl Partition {
+    /// About how many multiply-adds a core does while a float arrives from the shared cache.
+    pub(crate) const FETCH: usize = 16;
+
+    /// The rows and columns of the parts that finish soonest.
+    pub(crate) fn part_size(&self, threads: usize) -> [usize; 2] {
+        let size = |row_parts: usize| {
+            let rows = self.m.div_ceil(row_parts).next_multiple_of(self.row_unit);
+            let columns = self.n.div_ceil(threads / row_parts).next_multiple_of(self.column_unit);
+            [rows.min(self.m), columns.min(self.n)]
+        };
+        let time = |&[rows, columns]: &[usize; 2]| {
+            rows.saturating_mul(columns + self.a_cost).saturating_add(columns.saturating_mul(self.b_cost))
+        };
+        (1..=threads).map(size).min_by_key(time).unwrap_or([self.m, self.n])
+    }
+}

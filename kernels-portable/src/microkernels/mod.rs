@@ -1,0 +1,17 @@
+//! The inner loops that work on raw pointers, each behind a safe function that checks its bounds once.
+//!
+//! `x86/` and `arm/` hold what belongs to one instruction set. The files here are generic over
+//! [`Simd`](crate::simd::Simd), or plain loops.
+
+#![allow(unsafe_code)]
+
+mod arm;
+pub(crate) mod cortex_m;
+pub(crate) mod depthwise;
+pub(crate) mod gemm;
+mod grid;
+pub(crate) mod winograd;
+#[cfg(x86_simd)]
+mod x86;
+
+pub(crate) use grid::Grid;

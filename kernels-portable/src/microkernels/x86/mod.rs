@@ -1,0 +1,4 @@
+//! Micro-kernels for x86-64 processors.
+
+pub(super) mod avx2_gemm;
+pub(super) mod avx512_gemm;
