@@ -1,8 +1,11 @@
 // Rushlight's kernels as ExecuTorch's. It is shipped as source, since it must be compiled as your ExecuTorch was.
 
+#include <executorch/runtime/core/device_allocator.h>
+#include <executorch/runtime/core/event_tracer_hooks.h>
 #include <executorch/runtime/kernel/kernel_includes.h>
 #include <executorch/runtime/kernel/operator_registry.h>
 #include <executorch/runtime/kernel/thread_parallel_interface.h>
+#include <executorch/runtime/platform/runtime.h>
 #include <rushlight.h>
 #include <rushlight_executorch.h>
 
@@ -27,6 +30,8 @@ using executorch::runtime::Tag;
 
 struct Operator {
     const char* name;
+    // What ExecuTorch's own kernels call their events in an ETDump.
+    const char* event;
     size_t param_count;
     uint64_t written;
     bool uses_scratch;
@@ -304,11 +309,39 @@ private:
     bool depends_on_data_ = false;
 };
 
+// The copies round a delegate that runs on a device. Only that delegate's allocator can reach its memory.
+Error copy_between_devices(const Tensor& from, const Tensor& to) {
+    const bool uploads = from.unsafeGetTensorImpl()->device().is_cpu();
+    const auto device = (uploads ? to : from).unsafeGetTensorImpl()->device();
+    auto* allocator = executorch::runtime::get_device_allocator(device.type());
+    ET_CHECK_OR_RETURN_ERROR(allocator != nullptr, NotFound, "No allocator is registered for the tensor's device");
+    ET_CHECK_OR_RETURN_ERROR(from.scalar_type() == to.scalar_type() && from.dim_order().equals(to.dim_order()),
+                             InvalidArgument, "A copy between devices can't change the dtype or the dim order");
+    ET_CHECK_OK_OR_RETURN_ERROR(executorch::runtime::resize_tensor(to, from.sizes()));
+    if (from.nbytes() == 0) return Error::Ok;
+    void* target = to.mutable_data_ptr();
+    return uploads ? allocator->copy_host_to_device(target, from.const_data_ptr(), from.nbytes(), device.index())
+                   : allocator->copy_device_to_host(target, from.const_data_ptr(), from.nbytes(), device.index());
+}
+
+bool crosses_devices(const Operator& op, Span<EValue*> stack) {
+    const auto is_on_host = [&](size_t param) { return stack[param]->toTensor().unsafeGetTensorImpl()->device().is_cpu(); };
+    return std::strncmp(op.name, "et_copy::", std::strlen("et_copy::")) == 0 && stack.size() >= 2 &&
+           stack[0]->isTensor() && stack[1]->isTensor() && is_on_host(0) != is_on_host(1);
+}
+
 const rushlight_operator* kernels[std::size(kOperators)];
 
 ET_NOINLINE void dispatch(size_t index, KernelRuntimeContext& runtime, Span<EValue*> stack) {
-    const Error error = Call(kOperators[index], kernels[index], runtime).run(stack);
-    if (error != Error::Ok) runtime.fail(error);
+    namespace tracing = executorch::runtime::internal;
+    const Operator& op = kOperators[index];
+    const tracing::EventTracerProfileOpScope event(runtime.internal_event_tracer(), op.event);
+    const Error error = crosses_devices(op, stack) ? copy_between_devices(stack[0]->toTensor(), stack[1]->toTensor())
+                                                   : Call(op, kernels[index], runtime).run(stack);
+    if (error != Error::Ok) return runtime.fail(error);
+    for (size_t param = 0; param < op.param_count && param < stack.size(); ++param) {
+        if (op.writes(param)) tracing::event_tracer_log_evalue(runtime.internal_event_tracer(), *stack[param]);
+    }
 }
 
 // ExecuTorch calls plain functions, so each operator needs one of its own.
@@ -324,19 +357,44 @@ bool is_registered(const char* name) {
     return std::any_of(registered.begin(), registered.end(), has_name);
 }
 
+// ExecuTorch aborts when its registry overflows, and does not export the capacity.
+#ifdef MAX_KERNEL_NUM
+constexpr size_t kRegistryCapacity = MAX_KERNEL_NUM;
+#else
+constexpr size_t kRegistryCapacity = 2000;
+#endif
+
+// How many more kernels fit. ExecuTorch's prim operators may register themselves after us, so they are left room.
+size_t registry_room() {
+    constexpr size_t kPrimOperators = 40;
+    const size_t kept = is_registered("executorch_prim::et_view.default") ? 0 : kPrimOperators;
+    return kRegistryCapacity - std::min(kRegistryCapacity, executorch::runtime::get_registered_kernels().size() + kept);
+}
+
 }  // namespace
 
 size_t rushlight_executorch_register(void) {
     static constexpr auto kEntryPoints = entry_points(std::make_index_sequence<std::size(kOperators)>());
-    size_t count = 0;
+    const size_t room = registry_room();
+    size_t count = 0, left_out = 0;
     for (size_t index = 0; index < std::size(kOperators); ++index) {
         const char* name = kOperators[index].name;
         // ExecuTorch aborts on a duplicate.
         if (is_registered(name)) continue;
         // The library may have been built with only some operators.
-        if (rushlight_operator_find(nullptr, name, RUSHLIGHT_DEVICE_CPU, &kernels[index], nullptr) == RUSHLIGHT_OK) {
-            count += executorch::runtime::register_kernel(Kernel(name, kEntryPoints[index])) == Error::Ok;
+        if (rushlight_operator_find(nullptr, name, RUSHLIGHT_DEVICE_CPU, &kernels[index], nullptr) != RUSHLIGHT_OK) {
+            continue;
         }
+        if (count == room) {
+            ++left_out;
+        } else if (executorch::runtime::register_kernel(Kernel(name, kEntryPoints[index])) == Error::Ok) {
+            ++count;
+        }
+    }
+    if (left_out > 0) {
+        // This may run before anything else has set logging up.
+        executorch::runtime::runtime_init();
+        ET_LOG(Error, "ExecuTorch's registry has no room for %zu of Rushlight's operators: raise MAX_KERNEL_NUM", left_out);
     }
     return count;
 }

@@ -10,6 +10,7 @@ extern "C" {
 #endif
 
 /* Registers each of the library's operators whose name ExecuTorch does not have yet, and returns how many that was.
+ * Those that its registry has no room for are left out, with a line in its log.
  *
  * The adapter calls this as it is loaded, unless it was compiled with RUSHLIGHT_EXECUTORCH_MANUAL. Like all of
  * ExecuTorch's registration, it must not run while another thread registers kernels or loads a method. */

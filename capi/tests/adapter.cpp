@@ -1,13 +1,18 @@
 // What exported programs do not show of the ExecuTorch adapter. `.ci/link` runs it, with none of ExecuTorch's kernels.
 
+#include <executorch/devtools/etdump/etdump_flatcc.h>
 #include <executorch/extension/memory_allocator/malloc_memory_allocator.h>
 #include <executorch/extension/tensor/tensor.h>
+#include <executorch/runtime/core/device_allocator.h>
 #include <executorch/runtime/kernel/kernel_runtime_context.h>
 #include <executorch/runtime/kernel/operator_registry.h>
 #include <rushlight.h>
 #include <rushlight_executorch.h>
 
 #include <cstdio>
+#include <cstring>
+#include <deque>
+#include <string>
 
 using executorch::aten::Tensor;
 using executorch::aten::TensorShapeDynamism;
@@ -17,9 +22,9 @@ using namespace executorch::runtime;
 
 namespace {
 
-Error call(const char* name, std::vector<EValue> args, bool has_temp_allocator = true) {
+Error call(const char* name, std::vector<EValue> args, bool has_temp_allocator = true, EventTracer* tracer = nullptr) {
     executorch::extension::MallocMemoryAllocator allocator;
-    KernelRuntimeContext context(nullptr, has_temp_allocator ? &allocator : nullptr);
+    KernelRuntimeContext context(tracer, has_temp_allocator ? &allocator : nullptr);
     std::vector<EValue*> stack;
     for (EValue& arg : args) stack.push_back(&arg);
     get_op_function_from_registry(name).get()(context, {stack.data(), stack.size()});
@@ -39,7 +44,8 @@ void every_operator_is_registered_once() {
         rushlight_operator_info info{};
         info.struct_size = sizeof info;
         ET_CHECK(rushlight_operator_describe(op, &info, nullptr) == RUSHLIGHT_OK);
-        ET_CHECK(info.device != RUSHLIGHT_DEVICE_CPU || registry_has_op_function(info.name));
+        const bool is_internal = std::strncmp(info.name, "fused::", std::strlen("fused::")) == 0;
+        ET_CHECK(info.device != RUSHLIGHT_DEVICE_CPU || is_internal || registry_has_op_function(info.name));
     }
     ET_CHECK(rushlight_executorch_register() == 0);
 }
@@ -98,14 +104,77 @@ void bad_arguments_are_errors() {
     ET_CHECK(call("aten::neg.out", {*input, *floats({1}, {0})}) == Error::InvalidArgument);
 }
 
+void a_call_is_an_event_in_an_etdump() {
+    executorch::etdump::ETDumpGen tracer;
+    tracer.create_event_block("test");
+    ET_CHECK(call("aten::neg.out", {*floats({1}, {1}), *floats({1}, {0})}, true, &tracer) == Error::Ok);
+    const auto dump = tracer.get_etdump_data();
+    ET_CHECK(std::string(static_cast<char*>(dump.buf), dump.size).find("native_call_neg.out") != std::string::npos);
+    std::free(dump.buf);
+}
+
+// A device whose memory is the host's.
+struct CountingAllocator : DeviceAllocator {
+    int uploads = 0, downloads = 0;
+
+    Result<void*> allocate(size_t, etensor::DeviceIndex, size_t) override { return Error::NotSupported; }
+    void deallocate(void*, etensor::DeviceIndex) override {}
+    etensor::DeviceType device_type() const override { return etensor::DeviceType::CUDA; }
+
+    Error copy_host_to_device(void* to, const void* from, size_t bytes, etensor::DeviceIndex) override {
+        ++uploads;
+        std::memcpy(to, from, bytes);
+        return Error::Ok;
+    }
+
+    Error copy_device_to_host(void* to, const void* from, size_t bytes, etensor::DeviceIndex) override {
+        ++downloads;
+        std::memcpy(to, from, bytes);
+        return Error::Ok;
+    }
+};
+
+void copies_round_a_delegate_go_through_its_allocator() {
+    static CountingAllocator allocator;
+    register_device_allocator(&allocator);
+    float memory[2];
+    int32_t sizes[] = {2}, strides[] = {1};
+    uint8_t dim_order[] = {0};
+    etensor::TensorImpl on_device(executorch::aten::ScalarType::Float, 1, sizes, memory, dim_order, strides,
+                                  TensorShapeDynamism::STATIC, etensor::DeviceType::CUDA, 0);
+    const TensorPtr back = floats({2}, {0, 0});
+    ET_CHECK(call("et_copy::_h2d_copy.out", {*floats({2}, {1, 2}), Tensor(&on_device)}) == Error::Ok);
+    ET_CHECK(call("et_copy::_d2h_copy.out", {Tensor(&on_device), *back}) == Error::Ok);
+    ET_CHECK(allocator.uploads == 1 && allocator.downloads == 1 && holds<float>(back, {2}, {1, 2}));
+}
+
+void a_full_registry_is_no_crash() {
+    constexpr size_t kCapacity = 2000, kRoom = 5;
+    static std::deque<std::string> names;
+    while (get_registered_kernels().size() < kCapacity - kRoom) {
+        const char* name = names.emplace_back("filler::" + std::to_string(names.size())).c_str();
+        ET_CHECK(register_kernel(Kernel(name, [](KernelRuntimeContext&, Span<EValue*>) {})) == Error::Ok);
+    }
+    ET_CHECK(rushlight_executorch_register() == kRoom);
+}
+
 }  // namespace
 
-int main() {
+// The adapter is compiled with RUSHLIGHT_EXECUTORCH_MANUAL. Nothing leaves a registry, so filling it is a run of its own.
+int main(int argument_count, char**) {
+    if (argument_count > 1) {
+        a_full_registry_is_no_crash();
+        std::puts("the full registry's test passed");
+        return 0;
+    }
+    ET_CHECK(rushlight_executorch_register() > 0);
     every_operator_is_registered_once();
     an_output_shrinks_and_grows_again_within_its_bound();
     a_long_list_takes_the_temp_allocator();
     a_kernel_that_only_prefers_scratch_runs_without_any();
     random_numbers_differ_from_call_to_call();
     bad_arguments_are_errors();
+    a_call_is_an_event_in_an_etdump();
+    copies_round_a_delegate_go_through_its_allocator();
     std::puts("the adapter's tests passed");
 }
