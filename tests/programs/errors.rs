@@ -3,6 +3,7 @@
 use rushlight::{DType, DTypeSet, ErrorKind, Model, OwnedTensor, Program, Registry, Tensor};
 
 use crate::fixtures::{Fixture, aligned};
+use crate::random::pte::{Field, File, Table, indices, table, text, variant, vector};
 use crate::results::{assert_matches, run};
 
 #[test]
@@ -64,4 +65,47 @@ fn a_run_stopped_inside_a_loop_leaves_no_trace() {
     assert_eq!(run(&mut model, &inputs).unwrap_err().error().kind(), ErrorKind::Limit);
     model.set_instruction_limit(100);
     assert_matches(&fixture, "sample0", &run(&mut model, &inputs).unwrap());
+}
+
+/// A method `forward` with these values, and perhaps one call.
+fn handmade(values: impl Fn(&mut File<'_>) -> Vec<Table>, call: Option<(&str, &[usize])>) -> OwnedTensor {
+    let file = &mut File::new();
+    let values = values(file);
+    let mut fields = vec![(0, text(file, "forward")), (2, vector(file, &values)), (3, indices(file, &[0]))];
+    if let Some((name, args)) = call {
+        let parts = [(0, text(file, name)), (1, text(file, "out"))];
+        let operator = table(file, &parts);
+        let args = [(1, indices(file, args))];
+        let call = variant(file, 1, &args);
+        let instructions = [(2, vector(file, &[call]))];
+        let chain = table(file, &instructions);
+        fields.extend([(5, vector(file, &[chain])), (6, vector(file, &[operator]))]);
+    }
+    let plan = table(file, &fields);
+    let plans = [(1, vector(file, &[plan]))];
+    let root = table(file, &plans);
+    file.finish(root, Some("ET12"));
+    OwnedTensor::new(file.finished_data(), &[file.finished_data().len()]).unwrap()
+}
+
+#[test]
+fn an_unknown_dtype_is_described_and_named() {
+    const FLOAT8_E4M3FN: u8 = 24;
+    let file = handmade(|file| vec![variant(file, 5, &[(0, Field::Byte(FLOAT8_E4M3FN))]); 2], None);
+    let method = Program::parse(file.bytes()).unwrap().method("forward").unwrap();
+    assert_eq!(method.inputs().next().unwrap().to_string(), "a tensor of dtype float8_e4m3fn");
+    let error = Model::load(file.bytes()).unwrap_err().to_string();
+    assert!(error.ends_with("is missing: dtype float8_e4m3fn"), "{error}");
+}
+
+#[test]
+fn an_older_exporters_schema_is_refused_at_load_by_name() {
+    // Up to 1.3 it had neither `ceil_mode` nor `scratch`, and 1.4 added only the second.
+    for inputs in [7, 8] {
+        let args: Vec<_> = [vec![0; inputs], vec![1, 1]].concat();
+        let int8_tensors = |file: &mut File<'_>| vec![variant(file, 5, &[(0, Field::Byte(1))]); 2];
+        let file = handmade(int8_tensors, Some(("cortex_m::quantized_avg_pool2d", &args)));
+        let error = Model::load(file.bytes()).unwrap_err().to_string();
+        assert!(error.contains("quantized_avg_pool2d.out with the arguments of an older exporter"), "{error}");
+    }
 }

@@ -73,6 +73,10 @@ fn constant<'p>(
 const SEGMENTS: usize = 1;
 const NAMED_DATA: usize = 2;
 
+/// ExecuTorch 0.6 has its segments here, under the same identifier and version. Its entries start with their names too,
+/// but hold their layouts themselves, and an offset into a segment that they share.
+const OLD_SEGMENTS: usize = 3;
+
 /// Looks ever further to both sides of the bookmarks, so that no file is read through for a name that another has.
 fn search<'p>(
     files: Files<'p>,
@@ -107,9 +111,15 @@ fn search<'p>(
 
 fn data<'p>(file: &'p [u8], entry: Table<'_, 'p>, tensor: &TensorSlot<'_>) -> Result<&'p [u8], Fault> {
     const STRANGER: &str = "the data file is for another program: value {} has another dtype or shape there";
-    let (reader, layout) = (entry.reader(), entry.table(2));
-    let data = Container::parse(file, &PTD)?.segment(reader.root().item(SEGMENTS, entry.index(1)));
-    let suits = !layout.is_present() || tensor.has_layout(layout.byte(0), layout.vector(1), layout.bytes(2));
+    let (reader, container) = (entry.reader(), Container::parse(file, &PTD)?);
+    let (data, suits) = if reader.root().table(OLD_SEGMENTS).is_present() {
+        let segment = container.segment(reader.root().item(OLD_SEGMENTS, entry.index(4)));
+        let data = reader.require(segment.get(entry.size(5)..));
+        (data, tensor.has_layout(entry.byte(1), entry.vector(2), entry.bytes(3)))
+    } else {
+        let (data, layout) = (container.segment(reader.root().item(SEGMENTS, entry.index(1))), entry.table(2));
+        (data, !layout.is_present() || tensor.has_layout(layout.byte(0), layout.vector(1), layout.bytes(2)))
+    };
     reader.finish()?;
     if suits { Ok(data) } else { Err(Fault::new(&(ErrorKind::Program, STRANGER))) }
 }
