@@ -16,7 +16,7 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | `alloc` | `Model` and `OwnedTensor`, which own their memory. |
+//! | `alloc` | `Model`, `call` and `OwnedTensor`, which own their memory. |
 //! | `std` (default) | `alloc`, `ModelFile` and `ThreadPool`. |
 //! | `cuda` | `std`, and the `cuda` module. The driver and NVRTC are loaded when first asked for. |
 //! | `defmt` | `defmt::Format` for errors and metadata. On bare metal, calls that fail outside a program are logged as warnings. |
@@ -30,6 +30,8 @@ extern crate std;
 
 #[cfg(feature = "alloc")]
 mod buffer;
+#[cfg(feature = "alloc")]
+mod call;
 #[cfg(feature = "cuda")]
 pub mod cuda;
 #[cfg(feature = "alloc")]
@@ -39,6 +41,8 @@ mod owned;
 #[cfg(feature = "std")]
 mod thread_pool;
 
+#[cfg(feature = "alloc")]
+pub use call::{call, call_with};
 #[cfg(feature = "std")]
 pub use model::ModelFile;
 #[cfg(feature = "alloc")]
@@ -82,6 +86,12 @@ pub mod internal {
     pub use rushlight_kernels_cuda::internal::entries as cuda;
     pub use rushlight_kernels_portable::internal::{DECLARATIONS, entries as portable};
     pub use rushlight_runtime::internal::*;
+
+    /// Calls by name on any device, in memory of the caller's choice.
+    #[cfg(feature = "alloc")]
+    pub mod call {
+        pub use crate::call::{AllocatingCall, Allocator, Argument, Block, OutSpec, Written};
+    }
 
     #[cfg(feature = "std")]
     pub use crate::model::release_pages;

@@ -9,7 +9,7 @@ mod fixtures;
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use fixtures::{Fixture, Memory};
+use fixtures::{Fixture, Memory, laid_out_for};
 use rushlight::{Context, OwnedTensor, Program, Tensor, TensorMut, ThreadPool, Value};
 
 struct Counting;
@@ -69,6 +69,7 @@ fn program(fixture: &Fixture) -> usize {
     let ((name, inputs), data) = (fixture.first_call(), fixture.ptd.as_ref().map(OwnedTensor::bytes));
     let memory = fixture.with_program(|program| Memory::exactly(&program.method(name)?, &rushlight::registry()));
     let Memory { arena, slots, scratch, unplanned } = &mut memory.unwrap();
+    let inputs = fixture.with_program(|program| laid_out_for(&program.method(name).unwrap(), &inputs));
     let inputs: Vec<_> = inputs.iter().map(OwnedTensor::as_tensor).collect();
     let inputs: Vec<_> = inputs.iter().map(Value::Tensor).collect();
     let mut unplanned: Vec<_> = unplanned.iter_mut().map(OwnedTensor::as_tensor_mut).collect();
@@ -85,7 +86,7 @@ fn program(fixture: &Fixture) -> usize {
 fn nothing_allocates() {
     assert_eq!(allocations_in(|| drop(std::hint::black_box(Box::new(0)))), 1);
 
-    Fixture::runnable().for_each(|fixture| assert_eq!(program(&fixture), 0, "{}", fixture.name));
+    Fixture::with_bounded_scratch().for_each(|fixture| assert_eq!(program(&fixture), 0, "{}", fixture.name));
 
     let values: Vec<f32> = (0..ROWS * ROWS).map(|at| (at * at % 91) as f32).collect();
     let (ones, mut scratch) = (vec![1; ROWS], vec![0; 1 << 20]);

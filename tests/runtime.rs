@@ -206,3 +206,16 @@ fn a_check_may_ask_for_another_kernels_requirements() {
     OWN.call(&mut Context::new(), &mut [(&input).into(), (&mut out).into()]).unwrap();
     assert_eq!(out.data::<f32>().unwrap(), [1.0, 0.0]);
 }
+
+#[test]
+fn a_call_by_name_allocates_its_outputs() {
+    let input = Tensor::new(&[0f32, 5.0, 0.0, 7.0], &[4]).unwrap();
+    let given = || ("self", Value::Tensor(&input));
+    let found = rushlight::call("aten::nonzero.out", &[given()]).unwrap();
+    assert_eq!(found[0].tensor().unwrap().data::<i64>().unwrap(), [1, 3]);
+    let parts = rushlight::call("aten::split_copy.Tensor_out", &[given(), ("split_size", 3.into())]).unwrap();
+    assert_eq!(parts.iter().map(|part| part.tensor().unwrap().numel()).collect::<Vec<_>>(), [3, 1]);
+    let refusal = |args: &[(&str, Value<'_, '_>)]| rushlight::call("aten::topk.values", args).unwrap_err().to_string();
+    assert_eq!(refusal(&[given()]), "aten::topk.values: `k` is missing");
+    assert_eq!(refusal(&[given(), ("axis", 0.into())]), "aten::topk.values: has no such input: `axis`");
+}

@@ -241,6 +241,8 @@ typedef struct rushlight_program {
     int no_optimize;
     // A run fails once it has executed this many instructions, so that a loop can't hang you. 0 means no limit.
     uint64_t instruction_limit;
+    // The most bytes that `rushlight_method_create` and its runs may allocate on the host. 0 means 64 GiB.
+    size_t memory_limit;
 } rushlight_program;
 
 // The memory that a method lives in, and keeps for as long as it is used.
@@ -255,6 +257,8 @@ typedef struct rushlight_memory {
     void *arena;
     // Its size.
     size_t arena_bytes;
+    // Non-zero if another method of the program has run in this arena, to go on from the state that they share.
+    int keep_state;
 } rushlight_memory;
 
 // What your kernel is called with.
@@ -552,6 +556,12 @@ rushlight_status rushlight_method_create(const struct rushlight_program *program
                                          struct rushlight_method **method,
                                          struct rushlight_error *error);
 
+// Makes a method from `rushlight_method_create` stand for the program's method `name`. All that have been selected
+// share their weights and shared state, and each keeps its own state. After an error it stands for the one it did.
+rushlight_status rushlight_method_select(struct rushlight_method *method,
+                                         const char *name,
+                                         struct rushlight_error *error);
+
 // Frees a method from `rushlight_method_create`. It does nothing for NULL, or for a method in your own memory.
 void rushlight_method_destroy(struct rushlight_method *method);
 
@@ -579,7 +589,8 @@ rushlight_status rushlight_method_output(const struct rushlight_method *method,
                                          struct rushlight_tensor *tensor,
                                          struct rushlight_error *error);
 
-// The scratch that a run needs at the largest shapes, with the threads of `context`.
+// Scratch that is enough for every input within the bounds, with the threads of `context`. If a call's need has no
+// bound, it fails with `RUSHLIGHT_ERROR_LIMIT`; a run that has too little then says how much it `needed`.
 rushlight_status rushlight_method_requirements(struct rushlight_method *method,
                                                const struct rushlight_context *context,
                                                struct rushlight_requirements *requirements,
@@ -598,7 +609,7 @@ rushlight_status rushlight_method_run(struct rushlight_method *method,
                                       size_t output_count,
                                       struct rushlight_error *error);
 
-// Puts the method's mutable state back as it was after loading.
+// Gives mutable state its first values again, that of the other selected methods included.
 rushlight_status rushlight_method_reset(struct rushlight_method *method, struct rushlight_error *error);
 
 // The memory that a registry needs for `kernels` of your own, which have `params` parameters in all.

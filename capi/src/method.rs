@@ -255,7 +255,8 @@ pub unsafe extern "C" fn rushlight_method_output(
     unsafe { describe_port(method, &|method| pointer::item(method.outputs(), index), value, tensor, error) }
 }
 
-/// The scratch that a run needs at the largest shapes, with the threads of `context`.
+/// Scratch that is enough for every input within the bounds, with the threads of `context`. If a call's need has no
+/// bound, it fails with `RUSHLIGHT_ERROR_LIMIT`; a run that has too little then says how much it `needed`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rushlight_method_requirements(
     method: *mut rushlight_method,
@@ -303,7 +304,7 @@ pub unsafe extern "C" fn rushlight_method_run(
     }
 }
 
-/// Puts the method's mutable state back as it was after loading.
+/// Gives mutable state its first values again, that of the other selected methods included.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rushlight_method_reset(
     method: *mut rushlight_method,

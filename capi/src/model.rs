@@ -1,12 +1,13 @@
 //! Methods that own their memory, on the heap or on a GPU.
 
+use core::ffi::c_char;
 use core::mem::MaybeUninit;
 use core::ptr::NonNull;
 use std::boxed::Box;
 use std::vec::Vec;
 
 use rushlight::internal::Pool;
-use rushlight::{Error, Model, ModelError, Result, Value};
+use rushlight::{Error, Method, Model, ModelError, Result, Value};
 
 use crate::claims::Claim;
 use crate::context::{Lent, Threads, rushlight_context};
@@ -40,10 +41,25 @@ impl Owned {
             Some(gpu) => builder.gpu(&gpu.0),
             _ => builder,
         };
-        let mut model = builder.optimize(source.optimize).build().map_err(|error| told(&error, message))?;
+        let mut model = builder
+            .optimize(source.optimize)
+            .memory_limit(source.memory_limit)
+            .build()
+            .map_err(|error| told(&error, message))?;
         model.set_instruction_limit(source.instruction_limit);
-        let operands = std::vec![MaybeUninit::uninit(); rushlight_method::operand_bytes(model.method())];
-        Ok(Self { model, _data_files: data_files, _threads: threads, operands })
+        Ok(Self { model, _data_files: data_files, _threads: threads, operands: Vec::new() })
+    }
+
+    /// The selected method and room for its operands, which last until this is next called or the model is dropped.
+    ///
+    /// # Safety
+    /// `owned` must be alive, and stay in place.
+    unsafe fn selected(mut owned: NonNull<Self>) -> (Method<'static>, Pool<'static>) {
+        // SAFETY: the caller's.
+        let Self { model, operands, .. } = unsafe { owned.as_mut() };
+        let description = *model.method();
+        operands.resize(rushlight_method::operand_bytes(&description), MaybeUninit::uninit());
+        (description, Pool::new(operands))
     }
 
     /// # Safety
@@ -87,13 +103,36 @@ pub unsafe extern "C" fn rushlight_method_create(
     unsafe {
         boundary(error, &mut |message| {
             let (home, source) = (pointer::checked("method", method)?, Source::new(program)?);
-            let mut owned = NonNull::from(Box::leak(Box::new(Owned::new(&source, &Lent::new(context)?, message)?)));
+            let owned = NonNull::from(Box::leak(Box::new(Owned::new(&source, &Lent::new(context)?, message)?)));
+            let (description, operands) = Owned::selected(owned);
             home.write(Box::into_raw(Box::new(rushlight_method {
-                description: *owned.as_ref().model.method(),
-                operands: Pool::new(&mut owned.as_mut().operands),
+                description,
+                operands,
                 engine: Engine::Owned(owned),
                 claims: [Claim::default(), Claim::default(), source.claim()],
             })));
+            Ok(())
+        })
+    }
+}
+
+/// Makes a method from `rushlight_method_create` stand for the program's method `name`. All that have been selected
+/// share their weights and shared state, and each keeps its own state. After an error it stands for the one it did.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rushlight_method_select(
+    method: *mut rushlight_method,
+    name: *const c_char,
+    error: *mut rushlight_error,
+) -> rushlight_status {
+    // SAFETY: the contract, and the method owns its model.
+    unsafe {
+        boundary(error, &mut |message| {
+            let method = pointer::checked("method", method)?.as_mut();
+            let Engine::Owned(mut owned) = method.engine else {
+                return Err(Error::invalid("method", "is in your own memory: load the other there, with `keep_state`"));
+            };
+            owned.as_mut().model.select(pointer::text("name", name)?).map_err(|error| told(&error, message))?;
+            (method.description, method.operands) = Owned::selected(owned);
             Ok(())
         })
     }

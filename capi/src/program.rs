@@ -43,6 +43,8 @@ pub struct rushlight_program {
     pub no_optimize: c_int,
     /// A run fails once it has executed this many instructions, so that a loop can't hang you. 0 means no limit.
     pub instruction_limit: u64,
+    /// The most bytes that `rushlight_method_create` and its runs may allocate on the host. 0 means 64 GiB.
+    pub memory_limit: usize,
 }
 
 // SAFETY: it starts with its size, and holds only integers and pointers.
@@ -62,6 +64,8 @@ pub struct rushlight_memory {
     pub arena: *mut c_void,
     /// Its size.
     pub arena_bytes: usize,
+    /// Non-zero if another method of the program has run in this arena, to go on from the state that they share.
+    pub keep_state: c_int,
 }
 
 // SAFETY: it starts with its size, and holds only integers and pointers.
@@ -75,8 +79,10 @@ pub(crate) struct Source {
     data_files: &'static [rushlight_file],
     pub method: &'static str,
     pub registry: Registry<'static>,
-    #[cfg_attr(not(feature = "std"), expect(dead_code))]
+    #[cfg(feature = "std")]
     pub optimize: bool,
+    #[cfg(feature = "std")]
+    pub memory_limit: usize,
     pub instruction_limit: u64,
 }
 
@@ -92,7 +98,14 @@ impl Source {
                 data_files: pointer::span("data_files", given.data_files, given.data_file_count)?.as_ref(),
                 method: if given.method.is_null() { "forward" } else { pointer::text("method", given.method)? },
                 registry: registry::or_built_in(given.registry)?,
+                #[cfg(feature = "std")]
                 optimize: given.no_optimize == 0,
+                #[cfg(feature = "std")]
+                memory_limit: if given.memory_limit == 0 {
+                    rushlight::DEFAULT_MEMORY_LIMIT
+                } else {
+                    given.memory_limit
+                },
                 instruction_limit: if given.instruction_limit == 0 { u64::MAX } else { given.instruction_limit },
             })
         }
@@ -240,7 +253,8 @@ pub unsafe extern "C" fn rushlight_method_load(
             ];
             source.require_apart(&claims)?;
             let (description, slots, mut pool) = source.open(&memory, message)?;
-            let mut executor = description.load(&source.registry, arena.as_mut(), slots)?;
+            let load = if memory.keep_state == 0 { Method::load } else { Method::load_keeping_state };
+            let mut executor = load(&description, &source.registry, arena.as_mut(), slots)?;
             executor.set_instruction_limit(source.instruction_limit);
             let operands = Pool::new(pool.fill(rushlight_method::operand_bytes(&description), MaybeUninit::uninit)?);
             home.write(pool.put(rushlight_method { description, engine: Engine::Lent(executor), operands, claims })?);

@@ -1,11 +1,11 @@
 //! Arguments that own their data, and how JSON values become them.
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+pub use rushlight::internal::call::OutSpec;
 use rushlight::{DType, DTypeSet, MemoryFormat, OwnedTensor, Param, ParamRole, ParamType, Scalar, Schema};
 use serde_json::Value as Json;
 
 use crate::formats::literal;
-use crate::memory;
 
 pub enum Argument {
     None,
@@ -21,14 +21,6 @@ pub enum Argument {
     Out(OutSpec),
     /// With no list, it gets as many copies of the spec as the operator asks for.
     Outs(OutSpec, Option<Vec<OutSpec>>),
-}
-
-/// What is asked of an output. The operator's requirements decide the rest.
-#[derive(Clone, Debug, Default)]
-pub struct OutSpec {
-    pub dtype: Option<DType>,
-    pub dim_order: Option<Vec<u8>>,
-    pub capacity: Option<usize>,
 }
 
 /// An operator with an argument for each parameter.
@@ -85,7 +77,7 @@ impl Argument {
                 let optional = param.kind() == ParamType::OptionalTensors;
                 let item = |item| if optional && literal::is_none(item) { Ok(None) } else { tensor(item).map(Some) };
                 let items = json.as_array().ok_or_else(|| expected("a list of tensors", json))?;
-                Self::Tensors(memory::collect(items.iter().map(item))?)
+                Self::Tensors(items.iter().map(item).collect::<Result<_>>()?)
             }
             ParamType::Scalar => Self::Scalar(literal::number(json)?),
             ParamType::Int => Self::Scalar(int(json)?.into()),

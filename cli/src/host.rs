@@ -1,24 +1,11 @@
 //! Tensors in this process's memory.
 
 use anyhow::Result;
-use rushlight::{DType, Meta, OwnedTensor, Scalar, Tensor, bf16, f16};
-
-use crate::memory;
-
-/// A tensor of zeros, if there is memory for it.
-pub fn zeros(meta: Meta) -> Result<OwnedTensor> {
-    memory::require(meta.nbytes())?;
-    Ok(OwnedTensor::zeros(meta)?)
-}
-
-pub fn in_default_order(tensor: &Tensor<'_>) -> Result<OwnedTensor> {
-    memory::require(tensor.nbytes())?;
-    Ok(OwnedTensor::contiguous(tensor)?)
-}
+use rushlight::{DType, Meta, OwnedTensor, Scalar, bf16, f16};
 
 /// A tensor of `numbers`, cast as PyTorch would. A complex element takes one number, its real part.
 pub fn from_numbers(meta: Meta, numbers: impl IntoIterator<Item = Scalar>) -> Result<OwnedTensor> {
-    let mut tensor = zeros(meta)?;
+    let mut tensor = OwnedTensor::zeros(meta)?;
     for (element, number) in tensor.bytes_mut().chunks_exact_mut(meta.dtype().size()).zip(numbers) {
         write_number(meta.dtype().real(), number, element);
     }

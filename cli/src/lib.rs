@@ -8,5 +8,4 @@ pub mod commands;
 pub mod engine;
 pub mod formats;
 pub mod host;
-pub mod memory;
 pub mod names;

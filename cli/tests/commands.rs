@@ -119,8 +119,8 @@ fn a_failure_leaves_no_file() {
         std::fs::write(&cut, &whole[..len]).unwrap();
         assert!(fail(&["nonzero", &format!("self={}", cut.display())]).contains(complaint), "{len} bytes");
     }
-    assert!(fail(&["repeat", "self=[1]", "repeats=[1000000,100000000]"]).contains("too large"));
-    assert!(fail(&["repeat_interleave.Tensor_out", "repeats=[100000000000000]"]).contains("too large"));
+    assert!(fail(&["repeat", "self=[1]", "repeats=[1000000,100000000]"]).contains("memory limit"));
+    assert!(fail(&["repeat_interleave.Tensor_out", "repeats=[100000000000000]"]).contains("memory limit"));
     assert!(!out.exists());
 }
 
@@ -145,6 +145,10 @@ fn programs_run_and_are_described() {
         format!("run {data}/nonzero_static/model.pte float16.npy"),
         format!("run {data}/delegated/model.pte"),
         "run plain.npy".into(),
+        format!(
+            "run {data}/shared_buffers/model.pte --method set [1.0,2,3,4] --then @get [1.0,1,1,1] --then [0.0,0,0,0]"
+        ),
+        format!("run {data}/shared_buffers/model.pte --method set [1.0,2,3,4] --then @put"),
         format!("inspect {data}/external_weights/model.pte"),
     ];
     let text = transcript(&lines.each_ref().map(String::as_str)).replace(data, "data");
@@ -159,4 +163,55 @@ fn the_readmes_command_reads_a_digit() {
     rushlight_with(&["run", model, image, "--profile", "--out", folder.path().to_str().unwrap()], b"").unwrap();
     let scores = format!("self={}", folder.path().join("output0.npy").display());
     insta::assert_snapshot!(rushlight_with(&["call", "argmax", &scores], b"").unwrap());
+}
+
+#[test]
+fn inspect_shows_constants_and_says_why_scratch_is_unknown() {
+    let inspect = |name: &str| rushlight(&format!("inspect ../../../tests/programs/data/{name}/model.pte")).unwrap();
+    assert!(inspect("multi_method").contains("output0       int = 4"), "{}", inspect("multi_method"));
+    assert!(
+        inspect("unbounded_scratch").contains("unknown: instruction 1: aten::topk.values"),
+        "{}",
+        inspect("unbounded_scratch")
+    );
+}
+
+#[test]
+fn a_profile_can_list_nodes_with_their_shapes() {
+    let args =
+        ["run", "../examples/digits/model.pte", "--profile=nodes", "../examples/digits/image.npy", "--no-optimize"];
+    let table =
+        String::from_utf8(Command::new(env!("CARGO_BIN_EXE_rushlight")).args(args).output().unwrap().stderr).unwrap();
+    assert!(table.contains("0: aten::convolution.out(input: float32[1, 1, 8, 8]"), "{table}");
+}
+
+#[test]
+fn a_tensors_name_may_have_parentheses() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("k.npz");
+    let mut archive = zip::ZipWriter::new(std::fs::File::create(&path).unwrap());
+    archive.start_file("img(0).npy", zip::write::SimpleFileOptions::default()).unwrap();
+    archive.write_all(&std::fs::read("tests/data/plain.npy").unwrap()).unwrap();
+    archive.finish().unwrap();
+    let named = format!("{}:img(0)", path.display());
+    for call in ["nonzero self=X", "cat tensors=(X,X)"] {
+        let given = |tensor: &str| rushlight(&format!("call {}", call.replace('X', tensor))).unwrap();
+        assert_eq!(given(&named), given("plain.npy"));
+    }
+}
+
+#[test]
+fn reusing_a_folder_leaves_no_stale_result() {
+    let folder = tempfile::tempdir().unwrap();
+    let (model, out) = ("../../../tests/programs/data/multi_method/model.pte", folder.path().to_str().unwrap());
+    let run =
+        |more: &[&str]| rushlight_with(&[&["run", model, "--method", "code_size", "--out", out], more].concat(), b"");
+    run(&["--then", "--then"]).unwrap();
+    for file in ["output1.npy", "call2/notes.txt"] {
+        std::fs::write(folder.path().join(file), "").unwrap();
+    }
+    run(&[]).unwrap();
+    let exists = ["output0.npy", "output1.npy", "call1", "call2/output0.npy", "call2/notes.txt"]
+        .map(|name| folder.path().join(name).exists());
+    assert_eq!(exists, [true, false, false, false, true]);
 }

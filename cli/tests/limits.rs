@@ -36,9 +36,11 @@ fn a_huge_arena_is_described_but_not_attempted() {
     let at = file.windows(sizes.len()).position(|window| window == sizes).unwrap() + 12;
     let declaring = |bytes: u64| [&file[..at], &bytes.to_le_bytes(), &file[at + 8..]].concat();
     let run = |bytes| with_file("m.pte", &declaring(bytes), "run m.pte [1.0,1] [1.0,1]");
+    let limited = with_file("m.pte", &declaring(100 << 20), "run m.pte [1.0,1] [1.0,1] --memory-limit 99M");
+    assert_refused(limited, "the memory limit is 103809024");
     run(100 << 20).unwrap();
-    assert_refused(run(500 << 20), "bytes of memory");
-    assert_refused(run(1 << 40), "m.pte: needs 10995");
+    assert_refused(run(500 << 20), "could not allocate");
+    assert_refused(run(1 << 40), "the memory limit is 68719476736");
     assert_refused(run(u64::MAX), "bytes of memory");
     assert!(with_file("m.pte", &declaring(1 << 40), "inspect m.pte").unwrap().contains("1099511627776 bytes"));
 }
@@ -84,15 +86,14 @@ fn literals_are_limited() {
 }
 
 #[test]
-fn results_that_are_too_large_to_hold_or_to_print_are_refused() {
+fn results_that_are_too_large_are_refused() {
     let call = |line: &str| capped(Path::new("."), &format!("call {line} --threads 1"));
-    assert_refused(call("full size=[200000000] fill_value=1.0"), "bytes of memory");
-    assert_refused(call("full size=[45000000] fill_value=1.0 --json"), "bytes of memory");
+    assert_refused(call("full size=[200000000] fill_value=1.0"), "could not allocate");
+    assert_refused(call("full size=[1000] fill_value=1.0 --memory-limit 3K"), "needs 4000 bytes of memory");
     let split = |len: usize| {
         let file = [npy_header(&format!("({len},)"), 100), vec![0; len]].concat();
         with_file("x.npy", &file, "call split_copy self=x.npy split_size=1")
     };
-    assert_refused(split(1 << 20), "bytes of memory");
     assert_refused(split((1 << 20) + 1), "at most 1048576 tensors");
 }
 
@@ -104,7 +105,7 @@ fn batch_outlives_requests_that_are_too_large() {
     let misspelt = format!(r#"{{"op": "{}"}}"#, "x".repeat(1_000_000));
     let good = r#"{"op": "full", "args": {"size": [], "fill_value": 1.0}}"#;
     let lines = [&wordy, &deep, large, &misspelt, good].join("\n");
-    let replies = with_file("requests", lines.as_bytes(), "batch < requests").unwrap();
+    let replies = with_file("requests", lines.as_bytes(), "batch --memory-limit 100M < requests").unwrap();
     let expected = [r#""kind":"memory""#, "recursion limit", r#""kind":"memory""#, "no operator", r#""out""#];
     assert_eq!(replies.lines().count(), expected.len());
     assert!(replies.lines().zip(expected).all(|(reply, part)| reply.contains(part)), "{replies:.2000}");

@@ -6,7 +6,7 @@ use core::fmt;
 
 use crate::Error;
 
-/// A failure to load or run a [`Model`](crate::Model): an [`Error`], with the names and shapes that explain it.
+/// A failure of a [`Model`](crate::Model) or a [`call`](crate::call): an [`Error`], with the names and shapes that explain it.
 #[derive(Clone)]
 pub struct ModelError {
     error: Error,
@@ -14,7 +14,7 @@ pub struct ModelError {
 }
 
 impl ModelError {
-    pub(super) fn new(error: Error, details: String) -> Self {
+    pub(crate) fn new(error: Error, details: String) -> Self {
         Self { error, details }
     }
 

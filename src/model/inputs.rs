@@ -27,13 +27,7 @@ pub(super) fn with_tensors<'v>(
     inputs: &[Value<'v, '_>],
     tensors: &'v [(usize, Tensor<'v>)],
 ) -> Vec<Value<'v, 'static>> {
-    // A method takes no other kind of input.
-    let copy = |input: &Value<'v, '_>| match *input {
-        Value::Tensor(tensor) => Value::Tensor(tensor),
-        Value::Str(text) => Value::Str(text),
-        _ => glue::scalar(input).into(),
-    };
-    let mut values: Vec<_> = inputs.iter().map(copy).collect();
+    let mut values: Vec<_> = inputs.iter().map(glue::input).collect();
     tensors.iter().for_each(|(position, tensor)| values[*position] = Value::Tensor(tensor));
     values
 }

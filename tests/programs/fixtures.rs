@@ -53,6 +53,11 @@ impl Fixture {
         Self::all().into_iter().filter(|fixture| fixture.manifest.must_refuse.is_none())
     }
 
+    /// Those that can state their memory beforehand.
+    pub fn with_bounded_scratch() -> impl Iterator<Item = Self> {
+        Self::runnable().filter(|fixture| fixture.name != "unbounded_scratch")
+    }
+
     pub fn with_program<R>(&self, work: impl FnOnce(Program<'_>) -> R) -> R {
         let data: Vec<&[u8]> = self.ptd.iter().map(OwnedTensor::bytes).collect();
         work(Program::parse(self.pte.bytes()).unwrap().with_data(&data).unwrap())

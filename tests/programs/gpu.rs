@@ -2,9 +2,12 @@
 
 use std::collections::BTreeSet;
 use std::sync::RwLock;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rushlight::cuda::{Gpu, host_instructions};
-use rushlight::{Device, ErrorKind, Model, Output, OwnedTensor, Program, Registry, Tensor, Value};
+use rushlight::internal::glue::Needs;
+use rushlight::{Context, Device, ErrorKind, Kernel, Model, Output, OwnedTensor, Program, Registry, Tensor, Value};
 
 use crate::fixtures::Fixture;
 use crate::results::{self, assert_matches, run};
@@ -169,4 +172,81 @@ fn damage_gives_errors_and_leaves_the_gpu_working() {
         assert!(refused > 0, "{}", fixture.name);
         gives_every_sample(&fixture, &mut load(&fixture, &rushlight::registry()));
     }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_models_tensors_are_refused_by_another_gpu() {
+    let _shared = CARD.read();
+    let fixture = Fixture::named("digits");
+    let (mut model, other) = (load(&fixture, &rushlight::registry()), Gpu::open(0).unwrap());
+    let image = fixture.first_call().1.remove(0);
+    let download = |outputs: rushlight::Outputs<'_>| other.download(&outputs.tensor(0)?, &mut [0f32; 10]);
+    let error = model.run_with(&[Value::Tensor(&image.as_tensor())], None, download).unwrap().unwrap_err();
+    assert!(error.to_string().contains("belongs to another `Gpu`"), "{error}");
+}
+
+/// `aten::relu.out` as a user's CUDA kernel, with none on the CPU.
+fn cuda_only_relu() -> [Kernel; 1] {
+    fn relu() -> &'static Kernel {
+        rushlight::cuda::KERNELS.iter().find(|kernel| kernel.name() == "aten::relu.out").unwrap()
+    }
+    [Kernel::new(relu().schema(), |context, args| relu().call(context, args)).with_device(Device::Cuda)]
+}
+
+fn without_relu() -> Vec<Kernel> {
+    rushlight::KERNELS.iter().copied().filter(|kernel| kernel.name() != "aten::relu.out").collect()
+}
+
+#[test]
+fn a_method_loads_for_cuda_with_an_operator_that_the_cpu_lacks() {
+    let (fixture, own, others, mut registry) =
+        (Fixture::named("lookup"), cuda_only_relu(), without_relu(), Registry::new());
+    registry.add_table(&others).and_then(|()| registry.add_table(&own)).unwrap();
+    let method = Program::parse(fixture.pte.bytes()).unwrap().method("forward").unwrap();
+    let on_host = host_instructions(&method, &registry).unwrap();
+    assert_eq!(on_host.len(), method.instruction_count() - 1, "{on_host:?}");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn an_operator_that_the_cpu_lacks_runs() {
+    let _shared = CARD.read();
+    let (fixture, own, others, mut registry) =
+        (Fixture::named("lookup"), cuda_only_relu(), without_relu(), Registry::new());
+    registry.add_table(&others).and_then(|()| registry.add_table(&own)).unwrap();
+    gives_every_sample(&fixture, &mut load(&fixture, &registry));
+}
+
+/// Waiting for the whole device spoils any capture that is under way, as when another thread does so.
+#[test]
+#[ignore = "needs a GPU"]
+#[allow(unsafe_code)]
+fn a_spoilt_capture_falls_back_to_launches_and_writes_state_once() {
+    static CALLS: AtomicUsize = AtomicUsize::new(0);
+    fn copy() -> &'static Kernel {
+        rushlight::cuda::KERNELS.iter().find(|kernel| kernel.name() == "aten::copy_").unwrap()
+    }
+    let check =
+        |context: &mut Context<'_>, args: &mut [Value<'_, '_>]| Ok(copy().requirements(context, args)?.scratch());
+    let run = |context: &mut Context<'_>, args: &mut [Value<'_, '_>]| {
+        CALLS.fetch_add(1, Relaxed);
+        let outcome = copy().call(context, args);
+        _ = cudarc::driver::result::ctx::synchronize();
+        outcome
+    };
+    // SAFETY: it queues only what the built-in kernel does.
+    let spoiler = unsafe { Kernel::built_in(copy().schema(), check, run, Needs::Data, Device::Cuda, u32::MAX) };
+    let swap = |kernel: &Kernel| if kernel.name() == spoiler.name() { spoiler } else { *kernel };
+    let kernels: Vec<_> = rushlight::cuda::KERNELS.iter().map(swap).collect();
+    let mut registry = Registry::new();
+    registry.add_table(rushlight::KERNELS).and_then(|()| registry.add_table(&kernels)).unwrap();
+
+    let _alone = CARD.write();
+    let (fixture, gpu) = (Fixture::named("unplanned_state"), Gpu::open(0).unwrap());
+    let program = Program::parse(fixture.pte.bytes()).unwrap();
+    let mut model = Model::builder(&program, &registry).gpu(&gpu).optimize(false).build().unwrap();
+    results::gives_every_sample(&fixture, &mut model);
+    // Each of the six runs launches it, and three of them try a capture first.
+    assert_eq!(CALLS.load(Relaxed), 6 + 3);
 }

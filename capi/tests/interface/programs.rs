@@ -36,6 +36,12 @@ fn aligned(len: usize) -> OwnedTensor {
     bytes
 }
 
+/// All zeros stand for the default.
+fn dim_order(tensor: &rushlight_tensor) -> Vec<u8> {
+    let stated = &tensor.dim_order[..tensor.rank as usize];
+    if stated.iter().all(|&dim| dim == 0) { (0..tensor.rank as u8).collect() } else { stated.to_vec() }
+}
+
 fn numbers(tensor: &OwnedTensor) -> Vec<f64> {
     match tensor.dtype() {
         DType::F32 => tensor.data::<f32>().unwrap().iter().map(|&value| value.into()).collect(),
@@ -74,6 +80,7 @@ impl Fixture {
         for (tensor, given) in inputs.tensors.iter().zip(self.tensors(sample, "input")) {
             let tensor = unsafe { &mut **tensor };
             tensor.shape = padded(given.shape());
+            let given = OwnedTensor::reordered(&given.as_tensor(), &dim_order(tensor)).unwrap();
             unsafe { std::ptr::copy(given.bytes().as_ptr(), tensor.data.cast(), given.nbytes().min(tensor.capacity)) };
         }
         loaded.run(&mut inputs, &mut outputs).unwrap();
@@ -112,18 +119,27 @@ pub struct Loaded {
     method: *mut rushlight_method,
     memory: rushlight_memory,
     scratch: Vec<u8>,
-    _storage: Vec<OwnedTensor>,
+    storage: Vec<OwnedTensor>,
 }
 
 impl Loaded {
     /// In exactly the memory that the library asks for.
     pub fn in_own_memory(program: &rushlight_program) -> Result<Self, Failure> {
+        Self::after(program, None)
+    }
+
+    /// The same, with a copy of the arena that `earlier` has run in.
+    fn after(program: &rushlight_program, earlier: Option<&Self>) -> Result<Self, Failure> {
         let (mut memory, mut method): (rushlight_memory, _) = (blank(), null_mut());
         attempt(|error| unsafe { rushlight_program_slot_bytes(program, &mut memory.slot_bytes, error) })?;
         let mut slots = aligned(memory.slot_bytes + 1);
         memory.slots = slots.bytes_mut()[1..].as_mut_ptr().cast();
         attempt(|error| unsafe { rushlight_program_measure(program, &mut memory, error) })?;
         let mut arena = aligned(memory.arena_bytes);
+        if let Some(Self { storage, .. }) = earlier {
+            arena.bytes_mut().iter_mut().zip(storage[1].bytes()).for_each(|(byte, left)| *byte = *left);
+            memory.keep_state = 1;
+        }
         memory.arena = arena.bytes_mut().as_mut_ptr().cast();
         attempt(|error| unsafe { rushlight_method_load(program, &memory, &mut method, error) })?;
         Ok(Self::new(method, memory, vec![slots, arena]))
@@ -138,7 +154,7 @@ impl Loaded {
     fn new(method: *mut rushlight_method, memory: rushlight_memory, storage: Vec<OwnedTensor>) -> Self {
         let mut needs: rushlight_requirements = blank();
         attempt(|error| unsafe { rushlight_method_requirements(method, null(), &mut needs, error) }).unwrap();
-        Self { method, memory, scratch: vec![0xA5; needs.minimum_scratch], _storage: storage }
+        Self { method, memory, scratch: vec![0xA5; needs.minimum_scratch], storage }
     }
 
     fn ports(&self, are_outputs: bool) -> Ports {
@@ -178,26 +194,34 @@ impl Drop for Loaded {
     }
 }
 
-type Load = fn(&rushlight_program) -> Result<Loaded, Failure>;
-
 #[test]
 fn every_program_gives_pytorchs_outputs_however_it_is_loaded() {
-    let ways: [(Load, _); 3] = [(Loaded::in_own_memory, 0), (Loaded::on_the_heap, 1), (Loaded::on_the_heap, 0)];
     for entry in std::fs::read_dir(DATA).unwrap() {
         let fixture = Fixture::named(entry.unwrap().file_name().to_str().unwrap());
-        for (load, no_optimize) in ways {
-            let load = |method: &str| {
-                let method = CString::new(method).unwrap();
-                load(&rushlight_program { method: method.as_ptr(), no_optimize, ..fixture.program() })
-            };
-            if let Some(reason) = &fixture.manifest.must_refuse {
-                assert!(load("forward").err().unwrap().message.contains(reason), "{:?}", fixture.folder);
-                continue;
+        let names: Vec<_> = fixture.manifest.samples.values().map(|name| CString::new(&**name).unwrap()).collect();
+        let program = |name: &CString| rushlight_program { method: name.as_ptr(), ..fixture.program() };
+        if let Some(reason) = &fixture.manifest.must_refuse {
+            for load in [Loaded::in_own_memory, Loaded::on_the_heap] {
+                assert!(load(&program(&names[0])).err().unwrap().message.contains(reason), "{:?}", fixture.folder);
             }
-            let mut methods = BTreeMap::new();
-            for (sample, method) in &fixture.manifest.samples {
-                fixture.check(sample, methods.entry(method).or_insert_with(|| load(method).unwrap()));
+            continue;
+        }
+        for no_optimize in [0, 1] {
+            let mut loaded = Loaded::on_the_heap(&rushlight_program { no_optimize, ..program(&names[0]) }).unwrap();
+            for (sample, name) in fixture.manifest.samples.keys().zip(&names) {
+                attempt(|error| unsafe { rushlight_method_select(loaded.method, name.as_ptr(), error) }).unwrap();
+                fixture.check(sample, &mut loaded);
             }
+        }
+        if fixture.folder.ends_with("unbounded_scratch") {
+            continue;
+        }
+        let mut loaded = Loaded::in_own_memory(&program(&names[0])).unwrap();
+        for (turn, sample) in fixture.manifest.samples.keys().enumerate() {
+            if turn > 0 && names[turn] != names[turn - 1] {
+                loaded = Loaded::after(&program(&names[turn]), Some(&loaded)).unwrap();
+            }
+            fixture.check(sample, &mut loaded);
         }
     }
 }
@@ -288,4 +312,11 @@ fn a_bad_run_is_refused_and_the_next_works() {
         let (inputs, outputs) = (&mut limited.ports(false), &mut limited.ports(true));
         assert_eq!(limited.run(inputs, outputs).unwrap_err().status, RUSHLIGHT_ERROR_LIMIT);
     }
+}
+
+#[test]
+fn a_program_past_its_memory_limit_is_refused() {
+    let fixture = Fixture::named("digits");
+    let failure = Loaded::on_the_heap(&rushlight_program { memory_limit: 1000, ..fixture.program() }).err().unwrap();
+    assert!(failure.message.contains("the memory limit is 1000"), "{}", failure.message);
 }

@@ -8,9 +8,8 @@ use serde::Deserialize;
 use serde_json::{Map, Value as Json, json};
 
 use crate::arguments::{Argument, Call, OutSpec, is_result};
-use crate::engine::{Engine, Settings};
+use crate::engine::{Engine, Settings, require_within};
 use crate::formats::{lines, wire};
-use crate::memory::{self, Shortage};
 use crate::names::find_operator;
 
 const MAX_LINE: usize = 1 << 30;
@@ -33,7 +32,7 @@ pub fn run(settings: Settings, stdin: &mut dyn BufRead, stdout: &mut dyn Write) 
     loop {
         let outcome = lines::read(stdin, &mut line, MAX_LINE)?;
         let text = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii();
-        match outcome.and_then(|()| memory::require(lines::parsed_bytes(text))) {
+        match outcome.and_then(|()| Ok(require_within(lines::parsed_bytes(text), settings.memory_limit)?)) {
             Err(error) => writeln!(stdout, "{}", reply(Json::Null, Err((ErrorKind::Limit, error))))?,
             Ok(()) if line.is_empty() => return Ok(()),
             Ok(()) if text.is_empty() => {}
@@ -54,7 +53,6 @@ fn reply(id: Json, outcome: Result<Json, Failure>) -> Json {
     match outcome {
         Ok(out) => Json::from_iter([("id", id), ("out", out)]),
         Err((kind, error)) => {
-            let kind = if error.is::<Shortage>() { ErrorKind::Memory } else { kind };
             let kind = error.downcast_ref().map_or(kind, rushlight::Error::kind);
             json!({"id": id, "error": {"kind": kind.name(), "message": format!("{error:#}")}})
         }

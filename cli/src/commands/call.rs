@@ -8,7 +8,7 @@ use rushlight::DType;
 
 use super::{Report, Where};
 use crate::arguments::{self, Argument, Call, OutSpec, is_result};
-use crate::engine::{Engine, Output};
+use crate::engine::{Engine, Output, Settings};
 use crate::formats::{files, literal, print, wire};
 use crate::names::find_operator;
 
@@ -32,12 +32,15 @@ pub struct Options {
 }
 
 pub fn run(options: &Options, stdout: &mut dyn Write) -> Result<()> {
-    let engine = Engine::new(options.place.settings())?;
+    let engine = Engine::new(Settings { poison: false, ..options.place.settings() })?;
     let call = options.bind(&engine)?;
     let (outputs, times) = engine.bench(&call, options.report.repetitions())?;
     let mut tensors = outputs.iter().flat_map(Output::labelled).map(|(label, tensor)| (label, tensor.as_tensor()));
     if let Some(folder) = &options.out {
-        files::write_all(folder, tensors.by_ref().map(|(label, tensor)| (format!("{label}.npy").into(), tensor)))?;
+        let named = tensors.by_ref().map(|(label, tensor)| (format!("{label}.npy").into(), tensor));
+        let written = files::write_all(folder, named)?;
+        let mut lists = outputs.iter().filter(|output| output.is_list);
+        lists.try_for_each(|list| files::remove_stale(folder, list.name, &written))?;
     }
     if !times.is_empty() {
         options.report.print_times(times, stdout)?;

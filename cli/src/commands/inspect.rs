@@ -4,12 +4,12 @@ use std::io::Write;
 use std::mem::MaybeUninit;
 
 use anyhow::{Context, Result};
-use rushlight::{Device, Method, Port, Registry, ThreadPool};
+use rushlight::{DType, Device, ErrorKind, Method, Model, Outputs, Port, Program, Registry, ThreadPool};
 use serde::Serialize;
 
 use super::{DeviceName, ProgramFiles};
 use crate::engine::device::host_instructions;
-use crate::memory;
+use crate::formats::print;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -40,6 +40,8 @@ struct MethodReport {
     slot_bytes: usize,
     minimum_scratch_bytes: Option<usize>,
     preferred_scratch_bytes: Option<usize>,
+    /// Why the scratch is unknown although nothing is missing.
+    scratch_unknown: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -56,13 +58,17 @@ struct PortReport {
     dim_order: Option<Vec<u8>>,
     dynamic: bool,
     unplanned: bool,
+    /// What a constant method returns, as it is printed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    value: Option<String>,
 }
 
 pub fn run(options: &Options, stdout: &mut dyn Write) -> Result<()> {
     let (registry, pool) = (rushlight::registry(), ThreadPool::new(options.threads.into())?);
     let methods = options.files.open(|program| {
-        let report =
-            |method: rushlight::Result<_>| MethodReport::new(&method?, &registry, &pool, options.device.into());
+        let report = |method: rushlight::Result<_>| {
+            MethodReport::new(&program, &method?, &registry, &pool, options.device.into())
+        };
         program
             .methods()
             .map(report)
@@ -76,22 +82,33 @@ pub fn run(options: &Options, stdout: &mut dyn Write) -> Result<()> {
 }
 
 impl MethodReport {
-    fn new<'p>(method: &Method<'p>, registry: &Registry<'p>, pool: &ThreadPool, device: Device) -> Result<Self> {
+    fn new<'p>(
+        program: &Program<'p>,
+        method: &Method<'p>,
+        registry: &Registry<'p>,
+        pool: &ThreadPool,
+        device: Device,
+    ) -> Result<Self> {
         let mut missing = Vec::new();
         method.missing(registry, |item| missing.push(item.to_string()));
         let scratch = missing.is_empty().then(|| {
-            memory::require(method.slot_bytes())?;
             let slots = &mut vec![MaybeUninit::uninit(); method.slot_bytes()];
-            anyhow::Ok(method.scratch_size(registry, &mut rushlight::Context::new().with_parallel(pool), slots)?)
+            method.scratch_size(registry, &mut rushlight::Context::new().with_parallel(pool), slots)
         });
-        let scratch = scratch.transpose()?;
+        let (scratch, scratch_unknown) = match scratch {
+            Some(Err(error)) if error.kind() == ErrorKind::Limit => (None, Some(error.to_string())),
+            other => (other.transpose()?, None),
+        };
+        let mut outputs: Vec<_> = method.outputs().map(PortReport::new).collect();
+        let values = constant_values(program, method, registry).unwrap_or_default();
+        outputs.iter_mut().zip(values).for_each(|(output, value)| output.value = value);
         let on_host = missing.is_empty().then(|| host_instructions(device, method)).transpose()?;
         let on_host = on_host.map(|all| all.into_iter().map(|(index, operator)| HostInstruction { index, operator }));
         let operator = |(name, overload): (&str, &str)| [name, overload].join(".").trim_end_matches('.').to_owned();
         Ok(Self {
             name: method.name().into(),
             inputs: method.inputs().map(PortReport::new).collect(),
-            outputs: method.outputs().map(PortReport::new).collect(),
+            outputs,
             instructions: method.instruction_count(),
             operators: method.operators().map(operator).collect(),
             missing,
@@ -100,6 +117,7 @@ impl MethodReport {
             slot_bytes: method.slot_bytes(),
             minimum_scratch_bytes: scratch.map(|size| size.minimum()),
             preferred_scratch_bytes: scratch.map(|size| size.preferred()),
+            scratch_unknown,
         })
     }
 
@@ -109,7 +127,8 @@ impl MethodReport {
         for (kind, ports) in [("input", &self.inputs), ("output", &self.outputs)] {
             for (position, port) in ports.iter().enumerate() {
                 let place = if port.unplanned { ", in the caller's memory" } else { "" };
-                line(&format!("{kind}{position}"), &format!("{}{place}", port.description))?;
+                let value = port.value.as_ref().map(|value| format!(" = {value}")).unwrap_or_default();
+                line(&format!("{kind}{position}"), &format!("{}{value}{place}", port.description))?;
             }
         }
         line("instructions", &self.instructions.to_string())?;
@@ -123,8 +142,31 @@ impl MethodReport {
         if let (Some(minimum), Some(preferred)) = (self.minimum_scratch_bytes, self.preferred_scratch_bytes) {
             line("scratch", &format!("{minimum} bytes, or {preferred} for full speed"))?;
         }
+        self.scratch_unknown.iter().try_for_each(|reason| line("scratch", &format!("unknown: {reason}")))?;
         Ok(())
     }
+}
+
+/// The outputs of a method that takes nothing and does nothing, unless it needs much memory to say so.
+fn constant_values<'p>(
+    program: &Program<'p>,
+    method: &Method<'p>,
+    registry: &Registry<'p>,
+) -> Option<Vec<Option<String>>> {
+    const MOST_BYTES: usize = 64 << 20;
+    if method.instruction_count() > 0 || method.inputs().len() > 0 {
+        return None;
+    }
+    let value = |outputs: &Outputs<'_>, position| match outputs.tensor(position) {
+        Ok(tensor) => Some(print::elements(&tensor).to_string()),
+        Err(_) => match outputs.scalar(position) {
+            Some(number) => Some(print::number(DType::F64, number)),
+            None => outputs.str(position).map(|text| format!("{text:?}")),
+        },
+    };
+    let builder = Model::builder(program, registry).method(method.name()).optimize(false).memory_limit(MOST_BYTES);
+    let values = |outputs: Outputs<'_>| (0..outputs.len()).map(|position| value(&outputs, position)).collect();
+    builder.build().ok()?.run_with(&[], None, values).ok()
 }
 
 impl PortReport {
@@ -137,6 +179,7 @@ impl PortReport {
             dim_order: meta.map(|meta| meta.dim_order().into()),
             dynamic: port.is_dynamic(),
             unplanned: port.is_unplanned(),
+            value: None,
         }
     }
 }

@@ -12,10 +12,6 @@ use rushlight::{
 };
 
 use super::Settings;
-use crate::host;
-
-/// Fresh memory holds this, so that a kernel that skips an element, or trusts its scratch, gives a wrong result.
-pub const POISON: u8 = 0xA5;
 
 pub enum Backend {
     Cpu,
@@ -64,21 +60,23 @@ impl Backend {
         }
     }
 
-    /// `len` bytes of [`POISON`].
-    pub fn allocate(&self, len: usize) -> Result<Memory> {
+    /// `len` bytes, which may hold anything.
+    pub fn allocate(&self, len: usize) -> rushlight::Result<Memory> {
         match self {
-            Self::Cpu => {
-                let mut bytes = host::zeros(Meta::new(DType::U8, &[len])?)?;
-                bytes.bytes_mut().fill(POISON);
-                Ok(Memory::Host(bytes))
-            }
+            Self::Cpu => OwnedTensor::zeros(Meta::new(DType::U8, &[len])?).map(Memory::Host),
             #[cfg(feature = "cuda")]
-            Self::Cuda(gpu) => {
-                let mut buffer = gpu.allocate(len)?;
-                gpu.fill(&mut buffer, POISON)?;
-                Ok(Memory::Cuda(gpu.clone(), buffer))
-            }
+            Self::Cuda(gpu) => Ok(Memory::Cuda(gpu.clone(), gpu.allocate(len)?)),
         }
+    }
+
+    /// Copies a tensor's bytes from the device to the host.
+    pub fn download(&self, tensor: &Tensor<'_>, bytes: &mut [u8]) -> rushlight::Result<()> {
+        match self {
+            Self::Cpu => bytes.copy_from_slice(tensor.bytes()),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(gpu) => gpu.download(tensor, bytes)?,
+        }
+        Ok(())
     }
 }
 
@@ -103,7 +101,16 @@ impl Memory {
         }
     }
 
-    pub fn write(&mut self, offset: usize, bytes: &[u8]) -> Result<()> {
+    pub fn fill(&mut self, byte: u8) -> rushlight::Result<()> {
+        match self {
+            Self::Host(memory) => memory.bytes_mut().fill(byte),
+            #[cfg(feature = "cuda")]
+            Self::Cuda(gpu, buffer) => gpu.fill(buffer, byte)?,
+        }
+        Ok(())
+    }
+
+    pub fn write(&mut self, offset: usize, bytes: &[u8]) -> rushlight::Result<()> {
         match self {
             Self::Host(memory) => memory.bytes_mut()[offset..][..bytes.len()].copy_from_slice(bytes),
             #[cfg(feature = "cuda")]
@@ -112,7 +119,7 @@ impl Memory {
         Ok(())
     }
 
-    pub fn read(&self, offset: usize, bytes: &mut [u8]) -> Result<()> {
+    pub fn read(&self, offset: usize, bytes: &mut [u8]) -> rushlight::Result<()> {
         match self {
             Self::Host(memory) => bytes.copy_from_slice(&memory.bytes()[offset..][..bytes.len()]),
             #[cfg(feature = "cuda")]

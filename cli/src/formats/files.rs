@@ -1,5 +1,6 @@
 //! Reading the tensor that a path names, and writing a folder of results.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
@@ -7,9 +8,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use rushlight::{DType, Meta, ModelFile, OwnedTensor, Tensor};
 use safetensors::{Dtype, SafeTensors};
+use tempfile::TempPath;
 
-use super::{lines, npy};
-use crate::{host, memory};
+use super::npy;
 
 type Reader = fn(&str, Option<&str>) -> Result<OwnedTensor>;
 
@@ -25,7 +26,7 @@ fn locate(text: &str) -> Option<(Reader, &str, Option<&str>)> {
 }
 
 pub fn names_tensor(text: &str) -> bool {
-    !text.starts_with(['[', '"', '\'']) && !text.ends_with(')') && locate(text).is_some()
+    !text.starts_with(['[', '"', '\'']) && !(text.starts_with('(') && text.ends_with(')')) && locate(text).is_some()
 }
 
 /// Reads the tensor that `text` names. A file with no known extension is taken for `.npy`.
@@ -63,9 +64,6 @@ pub fn map(path: impl AsRef<Path>) -> std::io::Result<ModelFile> {
 fn read_safetensors(path: &str, name: Option<&str>) -> Result<OwnedTensor> {
     // Mapped, so that one tensor of a large checkpoint costs only its own size.
     let bytes = map(path)?;
-    let (len, rest) = bytes.as_ref().split_first_chunk().unwrap_or((&[0; 8], &[]));
-    let header = usize::try_from(u64::from_le_bytes(*len)).ok().and_then(|len| rest.get(..len));
-    memory::require(lines::parsed_bytes(header.unwrap_or_default()))?;
     let archive =
         SafeTensors::deserialize(bytes.as_ref()).map_err(|error| anyhow!("not a whole safetensors file: {error}"))?;
     let stored = archive.tensor(choose(name, archive.names())?)?;
@@ -83,7 +81,7 @@ fn read_safetensors(path: &str, name: Option<&str>) -> Result<OwnedTensor> {
         Dtype::C64 => DType::Complex64,
         other => bail!("holds {other}, which is none of our dtypes"),
     };
-    let mut tensor = host::zeros(Meta::new(dtype, stored.shape())?)?;
+    let mut tensor = OwnedTensor::zeros(Meta::new(dtype, stored.shape())?)?;
     tensor.bytes_mut().copy_from_slice(stored.data());
     Ok(tensor)
 }
@@ -103,8 +101,11 @@ fn choose<'a>(asked: Option<&'a str>, mut names: Vec<&'a str>) -> Result<&'a str
     }
 }
 
-/// Writes each tensor to its path under `folder`. Nothing appears until all are complete.
-pub fn write_all<'a>(folder: &Path, tensors: impl IntoIterator<Item = (PathBuf, Tensor<'a>)>) -> Result<()> {
+/// Writes each tensor to its path under `folder`. Nothing appears until all are complete. Returns the paths.
+pub fn write_all<'a>(
+    folder: &Path,
+    tensors: impl IntoIterator<Item = (PathBuf, Tensor<'a>)>,
+) -> Result<BTreeSet<PathBuf>> {
     let stage = |path: &Path, tensor: &Tensor<'_>| -> Result<_> {
         let parent = path.parent().unwrap_or(folder);
         fs::create_dir_all(parent)?;
@@ -118,5 +119,25 @@ pub fn write_all<'a>(folder: &Path, tensors: impl IntoIterator<Item = (PathBuf, 
         let path = folder.join(name);
         staged.push((stage(&path, &tensor).with_context(|| path.display().to_string())?, path));
     }
-    staged.into_iter().try_for_each(|(file, path)| file.persist(&path).with_context(|| path.display().to_string()))
+    let persist = |(file, path): (TempPath, PathBuf)| {
+        file.persist(&path).with_context(|| path.display().to_string())?;
+        Ok(path)
+    };
+    staged.into_iter().map(persist).collect()
+}
+
+/// What `folder` holds under the names `{stem}0{suffix}`, `{stem}1{suffix}` and so on.
+pub fn numbered(folder: &Path, stem: &str, suffix: &str) -> Vec<PathBuf> {
+    let is_numbered = |name: &str| {
+        let number = name.strip_prefix(stem).and_then(|rest| rest.strip_suffix(suffix));
+        number.is_some_and(|digits| digits.parse().is_ok_and(|number: usize| number.to_string() == digits))
+    };
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter(|entry| entry.file_name().to_str().is_some_and(is_numbered)).map(|entry| entry.path()).collect()
+}
+
+/// Removes the files `{stem}N.npy` that an earlier command left in `folder`, which would pass for results of this one.
+pub fn remove_stale(folder: &Path, stem: &str, written: &BTreeSet<PathBuf>) -> Result<()> {
+    let mut stale = numbered(folder, stem, ".npy").into_iter().filter(|path| !written.contains(path));
+    stale.try_for_each(|path| fs::remove_file(&path).with_context(|| path.display().to_string()))
 }

@@ -4,8 +4,6 @@ use std::io::{BufRead, Read};
 
 use anyhow::{Result, ensure};
 
-use crate::memory;
-
 /// Replaces `line` with the next one. The inner error is for one that was skipped, being too large for memory or having
 /// more than `most` bytes before its line feed. At the end of the input `line` is empty.
 pub fn read(input: &mut dyn BufRead, line: &mut Vec<u8>, most: usize) -> std::io::Result<Result<()>> {
@@ -16,8 +14,6 @@ pub fn read(input: &mut dyn BufRead, line: &mut Vec<u8>, most: usize) -> std::io
         let more = line.len().max(FIRST).min(most + 1 - line.len());
         let mut make_room = || {
             ensure!(more > 0, "a request may be at most {most} bytes long");
-            // The line so far may have to move.
-            memory::require(line.len() + if line.is_empty() { 0 } else { more })?;
             Ok(line.try_reserve_exact(more)?)
         };
         if let Err(refusal) = make_room() {

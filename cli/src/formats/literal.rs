@@ -20,7 +20,22 @@ pub fn parse(text: &str) -> Result<Json> {
     ensure!(depth(text) <= DEEPEST, "the lists are nested more than {DEEPEST} deep");
     ensure!(!(text.contains('&') && text.contains('*')), "not a JSON or Python literal: it has both & and *");
     // YAML's flow style covers both JSON and Python, but for tuples.
-    serde_norway::from_str(&text.replace('(', "[").replace(')', "]")).context("not a JSON or Python literal")
+    serde_norway::from_str(&tuples_as_lists(text)).context("not a JSON or Python literal")
+}
+
+/// A parenthesis inside a word, as in the name of `k.npz:img(0)`, is no tuple's.
+fn tuples_as_lists(text: &str) -> String {
+    let (mut listed, mut are_tuples) = (String::new(), Vec::new());
+    for character in text.chars() {
+        let starts_value = || listed.trim_end().chars().next_back().is_none_or(|last| "[,:".contains(last));
+        let replacement = match character {
+            '(' if *are_tuples.push_mut(starts_value()) => '[',
+            ')' if are_tuples.pop().unwrap_or(true) => ']',
+            other => other,
+        };
+        listed.push(replacement);
+    }
+    listed
 }
 
 fn depth(text: &str) -> usize {

@@ -38,12 +38,12 @@ pub fn read(mut file: impl Read, file_len: u64) -> Result<OwnedTensor> {
     if header.order() == Order::Fortran {
         meta = meta.with_dim_order(&(0..shape.len() as u8).rev().collect::<Vec<_>>())?;
     }
-    let mut tensor = host::zeros(meta)?;
+    let mut tensor = OwnedTensor::zeros(meta)?;
     file.read_exact(tensor.bytes_mut()).context(truncated)?;
     if element.endianness() == Endianness::Big {
         tensor.bytes_mut().chunks_exact_mut(dtype.real().size()).for_each(<[u8]>::reverse);
     }
-    if header.order() == Order::Fortran { host::in_default_order(&tensor.as_tensor()) } else { Ok(tensor) }
+    if header.order() == Order::Fortran { Ok(OwnedTensor::contiguous(&tensor.as_tensor())?) } else { Ok(tensor) }
 }
 
 /// The parser would allocate whatever length is claimed, and take time exponential in the depth of brackets.
@@ -69,7 +69,7 @@ fn read_header(file: &mut impl Read) -> Result<NpyHeader> {
 /// Writes `tensor` in C order. NumPy has no bfloat16 or complex32, so they widen, exactly, to float32 and complex64.
 pub fn write(mut file: impl Write, tensor: &Tensor<'_>) -> Result<()> {
     if !tensor.is_contiguous() {
-        return write(file, &host::in_default_order(tensor)?.as_tensor());
+        return write(file, &OwnedTensor::contiguous(tensor)?.as_tensor());
     }
     let Some((dtype, code)) = CODES.into_iter().find(|(dtype, _)| *dtype == tensor.dtype()) else {
         return write(file, &widened(tensor)?.as_tensor());
@@ -83,7 +83,7 @@ pub fn write(mut file: impl Write, tensor: &Tensor<'_>) -> Result<()> {
 
 fn widened(tensor: &Tensor<'_>) -> Result<OwnedTensor> {
     let dtype = if tensor.dtype().is_complex() { DType::Complex64 } else { DType::F32 };
-    let mut wide = host::zeros(Meta::new(dtype, tensor.shape())?)?;
+    let mut wide = OwnedTensor::zeros(Meta::new(dtype, tensor.shape())?)?;
     for (wide, narrow) in wide.bytes_mut().chunks_exact_mut(4).zip(tensor.bytes().chunks_exact(2)) {
         host::write_number(DType::F32, host::read_number(tensor.dtype().real(), narrow), wide);
     }

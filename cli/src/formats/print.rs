@@ -12,10 +12,12 @@ const EDGE: usize = 3;
 
 /// Like `int64[2, 2] = [[1, 2], [3, 4]]`.
 pub fn tensor(tensor: &Tensor<'_>) -> impl fmt::Display {
-    fmt::from_fn(move |f| {
-        write!(f, "{} = ", tensor.meta())?;
-        if tensor.is_empty() { f.write_str("[]") } else { nest(tensor, &tensor.strides(), 0, 0, f) }
-    })
+    fmt::from_fn(move |f| write!(f, "{} = {}", tensor.meta(), elements(tensor)))
+}
+
+/// Like `[[1, 2], [3, 4]]`.
+pub fn elements(tensor: &Tensor<'_>) -> impl fmt::Display {
+    fmt::from_fn(move |f| if tensor.is_empty() { f.write_str("[]") } else { nest(tensor, &tensor.strides(), 0, 0, f) })
 }
 
 fn nest(tensor: &Tensor<'_>, strides: &[usize], dim: usize, offset: usize, f: &mut fmt::Formatter<'_>) -> fmt::Result {

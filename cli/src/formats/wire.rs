@@ -1,6 +1,6 @@
 //! Tensors in the batch protocol's JSON.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rushlight::{Meta, OwnedTensor, Tensor};
 use serde::Deserialize;
@@ -8,7 +8,6 @@ use serde_json::{Value as Json, json};
 
 use crate::arguments::{OutSpec, dtype};
 use crate::engine::Output;
-use crate::{host, memory};
 
 #[derive(Deserialize)]
 struct WireTensor {
@@ -31,7 +30,7 @@ pub fn decode_tensor(json: &Json) -> Result<OwnedTensor> {
     let meta = wire.dim_order.map_or(Ok(meta), |order| meta.with_dim_order(&order))?;
     let data = BASE64_STANDARD.decode(wire.data)?;
     ensure!(data.len() == meta.nbytes(), "{meta} needs {} bytes of data, but has {}", meta.nbytes(), data.len());
-    let mut tensor = host::zeros(meta)?;
+    let mut tensor = OwnedTensor::zeros(meta)?;
     tensor.bytes_mut().copy_from_slice(&data);
     Ok(tensor)
 }
@@ -42,12 +41,12 @@ pub fn decode_out_spec(json: &Json) -> Result<OutSpec> {
 }
 
 pub fn encode_tensor(tensor: &Tensor<'_>) -> Result<Json> {
-    /// What an object and its lists take.
-    const OVERHEAD: usize = 2048;
-    memory::require_all([tensor.nbytes(), tensor.nbytes() / 3, OVERHEAD])?;
     let mut json = json!({"dtype": tensor.dtype().name(), "shape": tensor.shape(), "dim_order": tensor.dim_order()});
+    let mut text = String::new();
+    text.try_reserve_exact(tensor.nbytes().div_ceil(3) * 4).context("the result is too large to print")?;
+    BASE64_STANDARD.encode_string(tensor.bytes(), &mut text);
     // `json!` would copy it.
-    json["data"] = BASE64_STANDARD.encode(tensor.bytes()).into();
+    json["data"] = text.into();
     Ok(json)
 }
 
@@ -55,11 +54,7 @@ pub fn encode_tensor(tensor: &Tensor<'_>) -> Result<Json> {
 pub fn encode_outputs(outputs: &[Output]) -> Result<Json> {
     let encode = |output: &Output| {
         let mut tensors = output.tensors.iter().map(|tensor| encode_tensor(&tensor.as_tensor()));
-        let json = if output.is_list {
-            memory::collect(tensors).map(Json::Array)
-        } else {
-            tensors.next().unwrap_or(Ok(Json::Null))
-        };
+        let json = if output.is_list { tensors.collect() } else { tensors.next().unwrap_or(Ok(Json::Null)) };
         Ok((output.name.to_owned(), json?))
     };
     outputs.iter().map(encode).collect()

@@ -39,13 +39,16 @@ fn main() -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-/// The `Fixture` in `folder`, unless it is one that must be refused.
+/// The `Fixture` in `folder`, unless it is one that must be refused, or can't state its memory.
 fn program(folder: &Path) -> Result<String, Box<dyn Error>> {
     let manifest: serde_json::Value = serde_json::from_slice(&fs::read(folder.join("manifest.json"))?)?;
     let (None, Some(samples)) = (manifest.get("must_refuse"), manifest["samples"].as_object()) else {
         return Ok(String::new());
     };
     let name = folder.file_name().unwrap_or_default().to_string_lossy();
+    if name == "unbounded_scratch" {
+        return Ok(String::new());
+    }
     let file = format!("program_{name}.rs");
     Table::new().write_program(folder.join("model.pte"), rushlight::KERNELS, &file)?;
     let mut listed = String::new();

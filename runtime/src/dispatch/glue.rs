@@ -123,6 +123,25 @@ pub fn scalar_out<'r>(value: &'r mut Value<'_, '_>) -> Option<&'r mut Scalar> {
     if let Value::ScalarOut(out) = value { Some(out) } else { None }
 }
 
+/// A copy of a value that is only read. One that is written gives `None`.
+pub fn input<'v, 'm>(value: &Value<'v, '_>) -> Value<'v, 'm> {
+    match *value {
+        Value::Bool(value) => Value::Bool(value),
+        Value::Int(value) => Value::Int(value),
+        Value::Float(value) => Value::Float(value),
+        Value::Str(text) => Value::Str(text),
+        Value::DType(dtype) => Value::DType(dtype),
+        Value::MemoryFormat(format) => Value::MemoryFormat(format),
+        Value::Ints(items) => Value::Ints(items),
+        Value::Floats(items) => Value::Floats(items),
+        Value::Bools(items) => Value::Bools(items),
+        Value::Tensor(tensor) => Value::Tensor(tensor),
+        Value::Tensors(list) => Value::Tensors(list),
+        Value::OptionalTensors(list) => Value::OptionalTensors(list),
+        Value::None | Value::Out(_) | Value::Outs(_) | Value::ScalarOut(_) => Value::None,
+    }
+}
+
 /// Whether a kernel has anything to do for `out`, once the check has run.
 #[inline]
 pub fn has_work(out: &TensorMut<'_>) -> bool {

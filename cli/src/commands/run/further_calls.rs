@@ -2,13 +2,16 @@
 
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, Error, FromArgMatches};
 
-/// The inputs of each call after the first.
+const HELP: &str = "Call again on these inputs, with the state left so far: the last method, or else @METHOD";
+
+/// The inputs of each call after the first, perhaps after `@METHOD`.
 pub struct FurtherCalls(pub Vec<Vec<String>>);
 
 impl Args for FurtherCalls {
     fn augment_args(command: Command) -> Command {
-        let then = Arg::new("then").long("then").value_name("INPUT.npy").num_args(0..).action(ArgAction::Append);
-        command.arg(then.allow_negative_numbers(true).help("Call again on these inputs, with the state left so far"))
+        let then =
+            Arg::new("then").long("then").value_name("[@METHOD] INPUT.npy").num_args(0..).action(ArgAction::Append);
+        command.arg(then.allow_negative_numbers(true).help(HELP))
     }
 
     fn augment_args_for_update(command: Command) -> Command {

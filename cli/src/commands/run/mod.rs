@@ -2,7 +2,6 @@
 
 mod further_calls;
 mod inputs;
-mod needs;
 mod profile;
 
 use std::io::Write;
@@ -12,15 +11,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use further_calls::FurtherCalls;
 use inputs::Inputs;
-use needs::{output_bytes, require_memory};
-use profile::Profile;
+use profile::{Profile, Rows};
 use rushlight::{Model, Observer, Output, OwnedTensor, Port, Program, ThreadPool};
 
 use super::{ProgramFiles, Report, Where};
-use crate::engine::BYTES_PER_TIME;
 use crate::engine::device::{Backend, host_instructions};
 use crate::formats::{files, print, wire};
-use crate::{host, memory};
+use crate::host;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -37,9 +34,9 @@ pub struct Options {
     /// Write the results to DIR/output0.npy and so on, and those of further calls to DIR/call1/ and so on
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// Show the time taken by each operator, on standard error
-    #[arg(long)]
-    profile: bool,
+    /// Show the time taken by each operator, or by each node with its shapes, on standard error
+    #[arg(long, value_enum, value_name = "ROWS", num_args = 0..=1, require_equals = true, default_missing_value = "operators")]
+    profile: Option<Rows>,
     /// Run each instruction as the file has it, without packing weights or fusing operators at load
     #[arg(long)]
     no_optimize: bool,
@@ -64,9 +61,9 @@ pub fn run(options: &Options, stdout: &mut dyn Write) -> Result<()> {
     let pool = (settings.threads != 1).then(|| ThreadPool::new(settings.threads)).transpose()?;
     let execute = || options.files.open(|program| options.execute(&program, pool.as_ref()));
     let results = pool.as_ref().map_or_else(execute, |pool| pool.install(execute))?;
-    if options.profile {
+    if let Some(rows) = options.profile {
         let runs = if results.times.is_empty() { results.calls.len() } else { results.times.len() };
-        results.profile.print(runs, &mut std::io::stderr())?;
+        results.profile.print(rows, runs, &mut std::io::stderr())?;
     }
     options.present(results, stdout)
 }
@@ -74,40 +71,45 @@ pub fn run(options: &Options, stdout: &mut dyn Write) -> Result<()> {
 impl Options {
     fn execute(&self, program: &Program<'_>, pool: Option<&ThreadPool>) -> Result<Results> {
         let in_file = || self.files.model.display().to_string();
-        let (settings, optimize) = (self.place.settings(), !self.no_optimize);
-        // Loading says best what is wrong with a method.
-        if let Ok(method) = program.method(&self.method) {
-            require_memory(&method).with_context(in_file)?;
-        }
+        let settings = self.place.settings();
         let backend = Backend::open(&settings)?;
         let registry = rushlight::registry();
         let mut builder = Model::builder(program, &registry).method(&self.method).seed(self.place.seed);
         if let Some(pool) = pool {
             builder = builder.parallel(pool);
         }
-        let mut model = backend.load(builder.optimize(optimize)).with_context(in_file)?;
+        let mut model = backend
+            .load(builder.optimize(!self.no_optimize).memory_limit(settings.memory_limit))
+            .with_context(in_file)?;
         model.set_instruction_limit(self.max_instructions);
 
-        let ports: Vec<Port<'_>> = program.method(&self.method)?.inputs().collect();
-        let calls = [&self.inputs].into_iter().chain(&self.then.0).map(|texts| Inputs::read(texts, &ports, &backend));
-        let calls = calls.collect::<Result<Vec<_>>>()?;
+        // Everything is loaded and read first, so that a mistake in the last call costs no time.
+        let (mut calls, mut method) = (Vec::new(), self.method.as_str());
         let (mut results, repetitions) = (Results::default(), self.report.repetitions());
-        if self.profile {
-            results.profile.on_host = host_instructions(backend.device(), model.method())?;
+        for (number, texts) in [&self.inputs].into_iter().chain(&self.then.0).enumerate() {
+            let named = texts.first().and_then(|text| text.strip_prefix('@')).filter(|_| number > 0);
+            method = named.unwrap_or(method);
+            let ports: Vec<Port<'_>> = model.select(method).with_context(in_file)?.method().inputs().collect();
+            calls.push((method, Inputs::read(&texts[usize::from(named.is_some())..], &ports, &backend)?));
         }
-        for inputs in &calls {
-            memory::require(output_bytes(model.method()))?;
+        let profiles = self.profile.is_some();
+        for (method, inputs) in &calls {
+            model.select(method)?;
+            if profiles && results.profile.start(method) {
+                results.profile.on_host.extend(host_instructions(backend.device(), model.method())?);
+            }
             // When there is a benchmark, the profile is of that alone: a first call pays for cold memory.
-            let observer = (self.profile && repetitions == 0).then_some(&mut results.profile as &mut dyn Observer);
+            let observer = (profiles && repetitions == 0).then_some(&mut results.profile as &mut dyn Observer);
             results
                 .calls
                 .push(inputs.lend(|values| model.run_with(values, observer, |outputs| Output::copies(&outputs)))???);
         }
         let warm_up = repetitions.div_ceil(10);
-        memory::require(repetitions * BYTES_PER_TIME)?;
-        calls[0].lend(|values| {
+        model.select(&self.method)?;
+        results.profile.start(&self.method);
+        calls[0].1.lend(|values| {
             (0..warm_up + repetitions).try_for_each(|round| {
-                let observer = (self.profile && round >= warm_up).then_some(&mut results.profile as &mut dyn Observer);
+                let observer = (profiles && round >= warm_up).then_some(&mut results.profile as &mut dyn Observer);
                 let start = Instant::now();
                 let time = model.run_with(values, observer, |_| start.elapsed())?;
                 results.times.extend((round >= warm_up).then_some(time));
@@ -134,7 +136,14 @@ impl Options {
         }
         let labelled = tensors.iter().map(|(label, tensor)| (label, tensor.as_tensor()));
         if let Some(folder) = &self.out {
-            files::write_all(folder, labelled.clone().map(|(label, tensor)| (format!("{label}.npy").into(), tensor)))?;
+            let named = labelled.clone().map(|(label, tensor)| (format!("{label}.npy").into(), tensor));
+            let written = files::write_all(folder, named)?;
+            files::remove_stale(folder, "output", &written)?;
+            for call in files::numbered(folder, "call", "") {
+                files::remove_stale(&call, "output", &written)?;
+                // This fails, as it should, unless the folder is now empty.
+                _ = std::fs::remove_dir(call);
+            }
         }
         if !results.times.is_empty() {
             self.report.print_times(results.times, stdout)?;

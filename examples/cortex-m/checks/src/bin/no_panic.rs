@@ -52,6 +52,7 @@ fn run_a_program() -> Result<()> {
     method.missing(unknown(), |missing| _ = black_box(missing));
     black_box(method.scratch_size(unknown(), context, unknown())?);
 
+    black_box(method.load_keeping_state(unknown(), unknown(), unknown())?);
     let mut executor = black_box(method.load(unknown(), unknown(), unknown())?);
     let outputs = executor.run(context, unknown(), unknown())?;
     black_box((outputs.tensor(unknown())?, outputs.scalar(unknown()), outputs.str(unknown())));

@@ -6,6 +6,7 @@
 use core::array;
 use core::mem::MaybeUninit;
 
+use rushlight::internal::relayout;
 use rushlight::{
     Bool, Context, DType, Executor, Kernel, Method, Port, Program, Registry, Result, Tensor, TensorMut, Value, f16,
 };
@@ -26,7 +27,7 @@ struct Fixture {
     sizes: [usize; 3],
     rtol: f64,
     atol: f64,
-    /// A method's are run in order, on one load of it.
+    /// They are run in order. A method is loaded again only after another has run.
     samples: &'static [Sample],
 }
 
@@ -66,8 +67,12 @@ fn check(fixture: &Fixture) -> Result<bool> {
         let needs =
             [method.arena_bytes(), method.slot_bytes(), method.scratch_size(&registry, context, slots)?.minimum()];
         largest = array::from_fn(|kind| needs[kind].max(largest[kind]));
-        let mut executor = method.load(&registry, arena, slots)?;
-        for sample in fixture.samples.iter().filter(|sample| sample.method == name) {
+    }
+    for (turn, samples) in fixture.samples.chunk_by(|a, b| a.method == b.method).enumerate() {
+        let method = program.method(samples[0].method)?;
+        let load = if turn == 0 { Method::load } else { Method::load_keeping_state };
+        let mut executor = load(&method, &registry, arena, slots)?;
+        for sample in samples {
             matching += usize::from(run(fixture, &method, &mut executor, context, sample)?);
         }
     }
@@ -82,7 +87,15 @@ fn run(
     context: &mut Context<'_>,
     sample: &Sample,
 ) -> Result<bool> {
-    let tensors: [_; MOST_PORTS] = array::from_fn(|position| sample.inputs.get(position)?.tensor().ok());
+    let mut tensors: [_; MOST_PORTS] = array::from_fn(|position| sample.inputs.get(position)?.tensor().ok());
+    // An unplanned input is read where it lies, so it must be in the method's dim order.
+    let mut copies = [const { Aligned([0; 4096]) }; MOST_PORTS];
+    for ((tensor, port), copy) in tensors.iter_mut().zip(method.inputs()).zip(&mut copies) {
+        if let (Some(given), Some(wanted)) = (tensor, port.meta().filter(|_| port.is_unplanned())) {
+            relayout(given, given.bytes(), wanted.dim_order(), &mut copy.0[..given.nbytes()]);
+            *given = Tensor::from_bytes(given.meta().with_dim_order(wanted.dim_order())?, &copy.0)?;
+        }
+    }
     let inputs = tensors.each_ref().map(|tensor| Value::from(tensor.as_ref()));
 
     let mut memory = [const { Aligned([0xA5; 4096]) }; MOST_PORTS];
