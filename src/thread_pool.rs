@@ -1,60 +1,175 @@
-//! The parallel-for, on rayon.
+//! The parallel-for.
+//!
+//! A work-stealing pool does not suit it. Most kernels of a model take less time than waking a thread does, and a
+//! caller that waits in such a pool runs other jobs meanwhile, which deadlocks if it holds a lock that they take.
+
+#![allow(unsafe_code)]
+
+use std::any::Any;
+use std::boxed::Box;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+use std::vec::Vec;
 
 use crate::{Error, ErrorKind, Parallel, Result};
 
+/// How long a waiting thread spins, and how long it then yields, before it sleeps.
+const SPIN: Duration = Duration::from_micros(100);
+const YIELD: Duration = Duration::from_millis(1);
+
+type Work<'a> = &'a (dyn Fn() + Sync);
+
 /// Threads for [`Context::with_parallel`](crate::Context::with_parallel) and
 /// [`ModelBuilder::parallel`](crate::ModelBuilder::parallel).
+///
+/// The caller of a kernel is one of the threads, and never waits for another to wake. The others stay awake for a
+/// millisecond after each kernel. They help one caller at a time: another that comes meanwhile works alone.
+///
+/// ```
+/// # use rushlight::{Context, Tensor, TensorMut, ThreadPool, ops};
+/// let (pool, mut out) = (ThreadPool::new(2)?, vec![0f32; 1 << 20]);
+/// let context = &mut Context::new().with_parallel(&pool);
+/// ops::repeat_out(context, &Tensor::new(&[1f32], &[1])?, &[1 << 20], &mut TensorMut::bounded(&mut out))?;
+/// assert!(out.iter().all(|&element| element == 1.0));
+/// # Ok::<(), rushlight::Error>(())
+/// ```
 #[derive(Debug)]
-pub struct ThreadPool(rayon_core::ThreadPool);
+pub struct ThreadPool {
+    shared: Arc<Shared>,
+    helpers: Vec<JoinHandle<()>>,
+}
+
+#[derive(Debug, Default)]
+struct Shared {
+    /// Whether a caller has the helpers.
+    is_busy: AtomicBool,
+    /// Points to that caller's [`Work`], which lives until every seat that was taken is `finished`.
+    work: AtomicPtr<()>,
+    /// How many more helpers may join in.
+    seats: AtomicUsize,
+    finished: AtomicUsize,
+    panic: Mutex<Option<Box<dyn Any + Send>>>,
+    is_closing: AtomicBool,
+    sleepers: AtomicUsize,
+    sleep: Mutex<()>,
+    alarm: Condvar,
+}
 
 impl ThreadPool {
     /// A pool that shares a kernel among `threads` threads, or among one for each core if it is 0.
     pub fn new(threads: usize) -> Result<Self> {
-        let builder = rayon_core::ThreadPoolBuilder::new().num_threads(threads).thread_name(|_| "rushlight".into());
-        let failure = |_| Error::new(ErrorKind::Device, "", "could not start {} threads").with(threads);
-        builder.build().map(Self).map_err(failure)
+        let threads = if threads == 0 { thread::available_parallelism().map_or(1, usize::from) } else { threads };
+        let mut pool = Self { shared: Arc::default(), helpers: Vec::new() };
+        for _ in 1..threads {
+            let shared = Arc::clone(&pool.shared);
+            let helper = thread::Builder::new().name("rushlight".into()).spawn(move || shared.help());
+            let failure = |_| Error::new(ErrorKind::Device, "", "could not start {} threads").with(threads);
+            pool.helpers.push(helper.map_err(failure)?);
+        }
+        Ok(pool)
     }
 
-    /// Runs `calls` on one of the pool's threads, where sharing a kernel is quickest and allocates nothing.
-    ///
-    /// From any other thread, each shared kernel makes one small allocation and waits for a second thread to wake.
-    ///
-    /// ```
-    /// # use rushlight::{Context, Tensor, TensorMut, ThreadPool, ops};
-    /// let (pool, mut out) = (ThreadPool::new(2)?, vec![0f32; 1 << 20]);
-    /// pool.install(|| {
-    ///     let context = &mut Context::new().with_parallel(&pool);
-    ///     ops::repeat_out(context, &Tensor::new(&[1f32], &[1])?, &[1 << 20], &mut TensorMut::bounded(&mut out))
-    /// })?;
-    /// assert!(out.iter().all(|&element| element == 1.0));
-    /// # Ok::<(), rushlight::Error>(())
-    /// ```
+    /// Runs `calls`, on this thread. Kernels are shared as quickly outside it.
     pub fn install<R: Send>(&self, calls: impl FnOnce() -> R + Send) -> R {
-        self.0.install(calls)
+        calls()
     }
 }
 
 impl Parallel for ThreadPool {
     fn threads(&self) -> usize {
-        self.0.current_num_threads()
+        self.helpers.len() + 1
     }
 
-    fn run(&self, workers: usize, work: &(dyn Fn() + Sync)) {
-        if workers <= 1 || self.0.current_thread_index().is_some() {
-            return fork(workers, work);
+    fn run(&self, workers: usize, work: Work<'_>) {
+        let (shared, seats) = (&*self.shared, workers.saturating_sub(1).min(self.helpers.len()));
+        if seats == 0 || shared.is_busy.swap(true, Acquire) {
+            return work();
         }
-        // The caller works too: many kernels take less time than putting it to sleep and waking it would.
-        self.0.in_place_scope(|scope| {
-            scope.spawn(|_| fork(workers - 1, work));
-            work();
-        });
+        shared.work.store((&raw const work).cast_mut().cast(), Relaxed);
+        shared.finished.store(0, Relaxed);
+        shared.seats.store(seats, SeqCst);
+        shared.wake_sleepers();
+
+        let outcome = catch_unwind(AssertUnwindSafe(work));
+        let taken = seats - shared.seats.swap(0, Relaxed);
+        while !wait_awake(|| shared.finished.load(Acquire) == taken) {
+            thread::sleep(SPIN);
+        }
+        let helper_panic = shared.panic.lock().unwrap_or_else(PoisonError::into_inner).take();
+        shared.is_busy.store(false, Release);
+        if let Some(payload) = outcome.err().or(helper_panic) {
+            resume_unwind(payload);
+        }
     }
 }
 
-/// Unlike `spawn`, `join` keeps its jobs on the stack, and takes back one that no other thread has come for.
-fn fork(workers: usize, work: &(dyn Fn() + Sync)) {
-    if workers <= 1 {
-        return work();
+impl Drop for ThreadPool {
+    fn drop(&mut self) {
+        self.shared.is_closing.store(true, SeqCst);
+        self.shared.wake_sleepers();
+        for helper in self.helpers.drain(..) {
+            // A helper catches the panics of its work, so there is nothing to report.
+            let _ = helper.join();
+        }
     }
-    rayon_core::join(|| fork(workers / 2, work), || fork(workers - workers / 2, work));
+}
+
+impl Shared {
+    fn help(&self) {
+        let has_news = || self.seats.load(SeqCst) > 0 || self.is_closing.load(SeqCst);
+        while !self.is_closing.load(Relaxed) {
+            if !wait_awake(has_news) {
+                // Either the caller sees this sleeper, or the sleeper sees the caller's news.
+                self.sleepers.fetch_add(1, SeqCst);
+                let guard = self.sleep.lock().unwrap_or_else(PoisonError::into_inner);
+                if !has_news() {
+                    // It stays awake even if the seats are gone by then, since the next kernel follows soon.
+                    drop(self.alarm.wait(guard));
+                }
+                self.sleepers.fetch_sub(1, Relaxed);
+            }
+            if self.seats.fetch_update(Acquire, Relaxed, |seats| seats.checked_sub(1)).is_ok() {
+                // SAFETY: this helper has a seat, so the caller that offered it, having stored `work` before, stays in
+                // `run` until `finished` counts it.
+                let work = unsafe { *self.work.load(Relaxed).cast::<Work<'_>>() };
+                if let Err(payload) = catch_unwind(AssertUnwindSafe(work)) {
+                    *self.panic.lock().unwrap_or_else(PoisonError::into_inner) = Some(payload);
+                }
+                self.finished.fetch_add(1, Release);
+            }
+        }
+    }
+
+    fn wake_sleepers(&self) {
+        if self.sleepers.load(SeqCst) > 0 {
+            // A sleeper that has not seen the news holds the lock until it waits.
+            drop(self.sleep.lock());
+            self.alarm.notify_all();
+        }
+    }
+}
+
+/// Waits for a while without sleeping. Returns whether `is_ready`.
+fn wait_awake(is_ready: impl Fn() -> bool) -> bool {
+    const SPINS_PER_CLOCK_READING: usize = 128;
+    let mut start = None;
+    loop {
+        for _ in 0..SPINS_PER_CLOCK_READING {
+            if is_ready() {
+                return true;
+            }
+            core::hint::spin_loop();
+        }
+        let waited = start.get_or_insert_with(Instant::now).elapsed();
+        if waited > YIELD {
+            return false;
+        }
+        if waited > SPIN {
+            thread::yield_now();
+        }
+    }
 }

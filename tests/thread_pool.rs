@@ -1,13 +1,13 @@
 //! The pool that `std` provides.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Barrier;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Barrier, Mutex, mpsc};
 use std::thread;
 use std::time::Duration;
 
-use rushlight::{Parallel, ThreadPool};
+use rushlight::{Context, Parallel, Tensor, TensorMut, ThreadPool, ops};
 
 #[test]
 fn every_thread_comes_whether_it_was_awake_or_asleep() {
@@ -48,4 +48,24 @@ fn a_panic_on_any_thread_reaches_the_caller_and_spares_the_pool() {
         };
         assert!(catch_unwind(AssertUnwindSafe(|| pool.run(2, &work))).is_err());
     }
+}
+
+/// A caller that ran other jobs of its own rayon pool while it waited would take the lock a second time.
+#[test]
+fn rayon_tasks_may_hold_a_lock_while_they_share_a_kernel() {
+    let (done, outcome) = mpsc::channel();
+    thread::spawn(move || {
+        let callers = rayon_core::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
+        let (pool, input) = (ThreadPool::new(2).unwrap(), vec![-1f32; 1 << 16]);
+        let out = Mutex::new(vec![1f32; input.len()]);
+        let task = |_: &rayon_core::Scope<'_>| {
+            let mut out = out.lock().unwrap();
+            let input = Tensor::new(&input, &[input.len()]).unwrap();
+            ops::relu_out(&mut Context::new().with_parallel(&pool), &input, &mut TensorMut::bounded(&mut out)).unwrap();
+        };
+        callers.scope(|scope| (0..200).for_each(|_| scope.spawn(task)));
+        done.send(out.into_inner().unwrap()).unwrap();
+    });
+    let out = outcome.recv_timeout(Duration::from_secs(120)).expect("a deadlock");
+    assert!(out.iter().all(|&element| element == 0.0));
 }
