@@ -15,10 +15,11 @@ struct Filter {
     window: Sliding,
     scale: f64,
     flag: usize,
+    bits: usize,
 }
 
 impl Mirror for Filter {
-    fields!(window, scale, flag);
+    fields!(window, scale, flag, bits);
 }
 
 #[repr(C)]
@@ -47,7 +48,7 @@ pub static RESAMPLE: Kernel<Resample> = Kernel::new("resample", || {
 
 pub fn separable<const D: u32>(context: &mut Context<'_>, plan: &Plan<'_>, out: &mut TensorMut<'_>) -> Result<()> {
     let scaled = |scale, flag: bool| Filter { scale, flag: flag.into(), ..Filter::default() };
-    let [(kind, down), (_, across)] = plan.filters.map(|filter| match filter {
+    let [(kind, mut down), (_, mut across)] = plan.filters.map(|filter| match filter {
         Planned::Window { window, counts_padding } => {
             ("Window", Filter { window: window.into(), ..scaled(0.0, counts_padding) })
         }
@@ -55,7 +56,12 @@ pub fn separable<const D: u32>(context: &mut Context<'_>, plan: &Plan<'_>, out: 
         Planned::Linear { scale, aligns_corners } => ("Linear", scaled(scale, aligns_corners)),
         Planned::Antialiased { scale, cubic } => ("Antialiased", scaled(scale, cubic)),
     });
-    let dtype = if out.dtype() == DType::U8 { DType::F32 } else { out.dtype() };
+    let mut dtype = out.dtype();
+    if dtype == DType::U8 {
+        dtype = DType::F64;
+        down.bits = plan.fraction_bits(0) as usize;
+        across.bits = plan.fraction_bits(1) as usize;
+    }
     resample(context, (kind, dtype), &plan.planes, [down, across], plan.divisor.unwrap_or(0), out)
 }
 

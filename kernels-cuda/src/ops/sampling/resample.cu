@@ -5,6 +5,7 @@ struct Filter {
     Sliding window;
     double scale;  // the input's positions for each of the output's
     u64 flag;  // whether padding counts, corners align, or the filter is cubic
+    u64 bits;  // after the point, in the weights for uint8
 };
 
 struct Resample {
@@ -44,7 +45,7 @@ template <class T> struct Nearest : Span {
     }
 };
 
-// PyTorch works positions out in float32 unless the data is float64, and that decides which pixels are read.
+// PyTorch works positions out in float32 unless the data is float64 or uint8, and that decides which pixels are read.
 template <class T> struct Linear : Span {
     T share;
 
@@ -82,6 +83,20 @@ template <class T> struct Antialiased : Span {
     T weight(u64 i) const { return total == 0 ? curve(i) : curve(i) / total; }
 };
 
+// PyTorch filters uint8 in fixed point, and rounds and clamps after each dim.
+struct FixedPointSum {
+    int bits, sum;
+
+    FixedPointSum(const Filter& filter) : bits(filter.bits), sum((1 << bits) >> 1) {}
+
+    void add(int pixel, double weight) {
+        const double scaled = weight * (1 << bits);
+        sum += pixel * int(scaled + (scaled < 0 ? -0.5 : 0.5));
+    }
+
+    int pixel() const { return smaller(larger(sum >> bits, 0), 255); }
+};
+
 template <template <class> class Kind, class T, class Element>
 __global__ void __launch_bounds__(THREADS) resample(const __grid_constant__ Resample p) {
     const Pixels& image = p.pixels;
@@ -91,6 +106,14 @@ __global__ void __launch_bounds__(THREADS) resample(const __grid_constant__ Resa
         const auto read = [&](u64 y, u64 x) { return image.input.get<T, Element>(image.offset(pixel, down.first + y, across.first + x)); };
         if constexpr (IS_SAME<Kind<T>, Nearest<T>>) {
             image.out.set<Element>(thread_number(), read(0, 0));
+        } else if (IS_SAME<T, double> && image.out.code == U8) {
+            FixedPointSum sum(p.filters[0]);
+            for (u64 y = 0; y < down.len; y++) {
+                FixedPointSum row(p.filters[1]);
+                for (u64 x = 0; x < across.len; x++) row.add(int(read(y, x)), across.weight(x));
+                sum.add(row.pixel(), down.weight(y));
+            }
+            image.out.set<Element>(thread_number(), T(sum.pixel()));
         } else {
             T sum = 0;
             for (u64 y = 0; y < down.len; y++) {
@@ -102,7 +125,6 @@ __global__ void __launch_bounds__(THREADS) resample(const __grid_constant__ Resa
             const T divisor = p.divisor != 0 ? p.divisor : i64(down.extent * across.extent);
             if constexpr (IS_FLOAT<T>) {
                 sum /= divisor;
-                if (image.out.code == U8) sum = fmin(fmax(sum + T(0.5), T(0)), T(255));
             } else {
                 sum = divisor == -1 ? negated(sum) : sum / (divisor == 0 ? 1 : divisor);
             }

@@ -8,6 +8,7 @@ use rushlight_runtime::internal::ops::image_strides;
 use rushlight_runtime::internal::ops::sampling::Resample;
 use rushlight_runtime::{Context, DType, Result, ScratchSize, TensorMut};
 
+use super::fixed_point;
 use crate::cast::{Reader, Writer};
 use crate::number::{Float, Real};
 use crate::simd::vectorize;
@@ -41,6 +42,9 @@ fn worker_lens(plan: &Resample<'_>) -> [usize; 4] {
 
 /// The bytes of the shared tables, and of each worker's rows.
 fn scratch_bytes(plan: &Resample<'_>) -> (usize, usize) {
+    if plan.planes.input.dtype() == DType::U8 {
+        return fixed_point::scratch_bytes(plan);
+    }
     let items = if matches!(plan.planes.input.dtype(), DType::F64 | DType::I64) {
         Scratch::bytes_for::<f64>
     } else {
@@ -68,7 +72,10 @@ pub fn separable_scratch(context: &Context<'_>, plan: &Resample<'_>) -> ScratchS
 }
 
 pub fn separable<const D: u32>(context: &mut Context<'_>, plan: &Resample<'_>, out: &mut TensorMut<'_>) -> Result<()> {
-    match_dtype!(D, out.dtype(), T = { I64 => i64, U8 | F16 | BF16 | F32 => f32, F64 => f64 }, {
+    if const { D & 1 << DType::U8 as u32 != 0 } && out.dtype() == DType::U8 {
+        return fixed_point::resample(context, workers(context, plan), plan, out);
+    }
+    match_dtype!(D, out.dtype(), T = { I64 => i64, F16 | BF16 | F32 => f32, F64 => f64 }, {
         resample(context, plan, Reader::<T>::new::<D>(plan.planes.input)?, Writer::new::<D>(out.dtype())?, out)
     })
 }
@@ -84,7 +91,7 @@ fn resample<T: Sum>(
     let mut scratch = context.scratch();
     let across = Across::new(plan, &mut scratch)?;
     let threads = threads.at_most(scratch.remaining() / scratch_bytes(plan).1.max(1));
-    let (strides, row_len, rounds) = (image_strides(out), planes.row_len().max(1), out.dtype() == DType::U8);
+    let (strides, row_len) = (image_strides(out), planes.row_len().max(1));
     let rows = threads.part_len(out.numel() / row_len);
     let parts = out.bytes_mut().chunks_mut(rows * row_len * writer.width()).enumerate();
     threads.try_for_each_with(scratch.split(threads.count()), parts, |scratch, (part, target)| {
@@ -105,9 +112,6 @@ fn resample<T: Sum>(
                 );
             }
             across.filter(sums, T::of(plan.divisor.unwrap_or(down.extent as i64)), results);
-            if rounds {
-                results.iter_mut().for_each(|value| *value = T::of((value.to_f32() + 0.5).clamp(0.0, 255.0)));
-            }
             writer.write(results, target, row.start_in(strides) - part * rows * row_len, planes.step_in(strides));
         }
         Ok(())

@@ -46,11 +46,25 @@ impl Resample<'_> {
         }
     }
 
+    /// The bits after the point in the [fixed-point weights](fixed_point_weight) along `dim`, for uint8.
+    ///
+    /// PyTorch filters uint8 along the width and then along the height, with int16 weights that have as many such bits as
+    /// the greatest allows. Each pass rounds halves up and clamps to uint8.
+    pub fn fraction_bits(&self, dim: usize) -> u32 {
+        const MOST_BITS: u32 = 22;
+        let mut greatest = 0.0;
+        for at in 0..self.planes.out_size[dim & 1] {
+            self.span(dim, at, &mut |weight| greatest = weight.max(greatest));
+        }
+        (0..MOST_BITS).find(|&bits| fixed_point_weight(greatest, bits + 1) > i16::MAX.into()).unwrap_or(MOST_BITS)
+    }
+
     /// The span of output position `at` along `dim`: 0 for the height, 1 for the width. Any weights go to `weigh`.
     pub fn span(&self, dim: usize, at: usize, weigh: &mut dyn FnMut(f64)) -> Span {
         let (size, out_size) = (self.planes.input_size[dim & 1], self.planes.out_size[dim & 1]);
-        // PyTorch works positions out in float32 unless the data is float64, and that decides which pixels are read.
-        let round = |value: f64| if self.planes.input.dtype() == DType::F64 { value } else { f64::from(value as f32) };
+        // PyTorch works positions out in float32 unless the data is float64 or uint8, and that decides which pixels are read.
+        let is_double = matches!(self.planes.input.dtype(), DType::F64 | DType::U8);
+        let round = |value: f64| if is_double { value } else { f64::from(value as f32) };
         match self.filters[dim & 1] {
             Filter::Window { window, counts_padding } => {
                 let (origin, taps) = (window.origin(at), window.taps(at));
@@ -96,6 +110,12 @@ impl Resample<'_> {
             }
         }
     }
+}
+
+/// `weight` with `bits` after the point. Halves round away from zero.
+pub fn fixed_point_weight(weight: f64, bits: u32) -> i32 {
+    let scaled = weight * f64::from(1u32 << bits);
+    (scaled + 0.5f64.copysign(scaled)) as i32
 }
 
 fn support(scale: f64, cubic: bool) -> f64 {
