@@ -1,12 +1,9 @@
-//! Evaluates the [`Expression`] of a fused operator, a group of vectors at a time.
-//!
-//! Arithmetic rounds at each step, as the separate operators do.
+//! The [`Expression`] of a fused operator, in the forms that the loops take.
 
-use rushlight_runtime::internal::ops::fused::{ElementwiseOp, Expression, MAX_STEPS, Operand, Step};
+use rushlight_runtime::internal::ops::fused::{ElementwiseOp, Expression, Operand, Step};
 
-use crate::math::Group;
 use crate::microkernels::Grid;
-use crate::simd::{Simd, with_simd};
+use crate::microkernels::elementwise::Program;
 
 /// An expression of one input, split into a clamp that micro-kernels apply in their registers, and the rest.
 #[derive(Clone, Copy)]
@@ -57,82 +54,4 @@ pub(crate) fn evaluate(expression: &Expression<'_>, inputs: &[&[f32]], out: &mut
     let program = Program { steps: expression.steps(), constants: expression.constants(), skipped: 0 };
     let len = out.len();
     program.run(inputs, Grid::new(out, len));
-}
-
-#[derive(Clone, Copy)]
-struct Program<'a> {
-    steps: &'a [Step],
-    constants: &'a [f64],
-    /// How many of the expression's steps come before these. The input is the result of the last of them.
-    skipped: usize,
-}
-
-impl Program<'_> {
-    fn run(&self, inputs: &[&[f32]], out: Grid<'_, f32>) {
-        with_simd!(simd => self.run_with(simd, inputs, out));
-    }
-
-    #[inline(always)]
-    fn run_with<S: Simd>(&self, simd: S, inputs: &[&[f32]], mut out: Grid<'_, f32>) {
-        // It is never initialised, which would cost a tiny tensor more than its arithmetic does.
-        let mut results = heapless::Vec::<Group<S>, { MAX_STEPS + 1 }>::new();
-        for row in 0..out.rows() {
-            for (index, out) in out.row(row).chunks_mut(Group::<S>::LEN).enumerate() {
-                let first = index * Group::<S>::LEN;
-                let input = match inputs.first() {
-                    Some(input) => read_input(simd, input, first),
-                    None => Group::read(simd, out),
-                };
-                let mut result = input;
-                results.clear();
-                for step in self.steps {
-                    // The input, and then each step's result, is kept at the next place.
-                    let latest = results.len();
-                    let _ = results.push(result);
-                    let mut operands = [result; 2];
-                    for (value, operand) in operands.iter_mut().zip([step.a, step.b]) {
-                        match operand {
-                            Operand::Step(index) if usize::from(index) + 1 - self.skipped == latest => {}
-                            Operand::Step(index) => *value = results[usize::from(index) + 1 - self.skipped],
-                            Operand::Constant(index) => *value = result.all(self.constants[usize::from(index)] as f32),
-                            Operand::Input(0) => *value = results[0],
-                            Operand::Input(index) => *value = read_input(simd, inputs[usize::from(index)], first),
-                        }
-                    }
-                    result = apply(step.op, operands);
-                }
-                result.write(out);
-            }
-        }
-    }
-}
-
-#[inline(always)]
-fn read_input<S: Simd>(simd: S, input: &[f32], first: usize) -> Group<S> {
-    match *input {
-        [only] => Group::splat(simd, only),
-        _ => Group::read(simd, &input[first..]),
-    }
-}
-
-#[inline(always)]
-fn apply<S: Simd>(op: ElementwiseOp, [a, b]: [Group<S>; 2]) -> Group<S> {
-    match op {
-        ElementwiseOp::Add => a + b,
-        ElementwiseOp::Sub => a - b,
-        ElementwiseOp::Mul => a * b,
-        ElementwiseOp::Div => a / b,
-        ElementwiseOp::Max => b.nan_or(a.max(b)),
-        ElementwiseOp::Min => b.nan_or(a.min(b)),
-        ElementwiseOp::LeakyRelu => a.leaky_relu(b),
-        ElementwiseOp::Sigmoid => a.sigmoid(),
-        ElementwiseOp::Tanh => a.tanh(),
-        ElementwiseOp::Gelu => a.gelu(),
-        ElementwiseOp::GeluTanh => a.tanh_gelu(),
-        ElementwiseOp::Erf => a.erf(),
-        ElementwiseOp::Exp => a.exp(),
-        ElementwiseOp::Sqrt => a.sqrt(),
-        ElementwiseOp::Rsqrt => a.all(1.0) / a.sqrt(),
-        ElementwiseOp::Abs => a.abs(),
-    }
 }

@@ -83,6 +83,11 @@ fn copy_plane<const W: usize>(source: &[u8], from: usize, target: &mut [u8], row
     const SHORT: usize = 8;
     let (source, target) = (source.as_chunks::<W>().0, target.as_chunks_mut::<W>().0);
     match (columns.strides, rows.strides) {
+        ([1, plane_len], [pixel_len @ 2..=4, 1]) if IS_LARGE_TARGET && W == 4 && columns.size == pixel_len => {
+            let interleave = [interleave::<2>, interleave::<3>, interleave::<4>][pixel_len - 2];
+            let target = bytemuck::cast_slice_mut(&mut target[..rows.size * pixel_len]);
+            interleave(bytemuck::cast_slice(source), from, plane_len, target);
+        }
         _ if columns.size < SHORT && rows.size > 1 => copy_elements(source, from, target, rows, columns),
         ([1, 1], _) => each_row(source, from, target, rows, columns, |source, row| row.copy_from_slice(source)),
         ([1, 0 | BACKWARDS], _) if IS_LARGE_TARGET => vectorize(
@@ -108,6 +113,24 @@ fn copy_plane<const W: usize>(source: &[u8], from: usize, target: &mut [u8], row
         }
         _ => copy_elements(source, from, target, rows, columns),
     }
+}
+
+/// Makes pixels of `N` planes, as when an image becomes channels-last.
+fn interleave<const N: usize>(source: &[[u8; 4]], from: usize, plane_stride: usize, target: &mut [[u8; 4]]) {
+    let pixels = target.as_chunks_mut::<N>().0;
+    let planes: [_; N] =
+        core::array::from_fn(|plane| &source[from.wrapping_add(plane.wrapping_mul(plane_stride))..][..pixels.len()]);
+    vectorize(
+        #[inline(always)]
+        move || {
+            let planes = planes.map(|plane| &plane[..pixels.len()]);
+            for index in 0..pixels.len() {
+                for plane in 0..N {
+                    pixels[index][plane] = planes[plane][index];
+                }
+            }
+        },
+    );
 }
 
 /// Calls `copy` with the source's span for each row, whose stride is 1, 0 or -1, and the target's row.

@@ -20,12 +20,12 @@ pub(crate) struct Group<S: Simd> {
 
 /// A group of `$result` for each `$index`. Closures might not be inlined, and would then lose the instruction set.
 macro_rules! each {
-    ($group:expr, |$simd:ident, $index:ident| $result:expr) => {{
-        let (mut group, $simd) = ($group, $group.simd);
-        for $index in 0..VECTORS {
-            group.vectors[$index] = $result;
-        }
-        group
+    ($group:expr, |$simd:ident, $index:ident| $result:expr) => {
+        each!($group, |$simd, $index| $result, 0, 1, 2, 3)
+    };
+    ($group:expr, |$simd:ident, $index:ident| $result:expr, $($number:literal),*) => {{
+        let $simd = $group.simd;
+        Group { simd: $simd, vectors: [$({ let $index: usize = $number; $result }),*] }
     }};
 }
 
@@ -55,11 +55,9 @@ impl<S: Simd> Group<S> {
     /// The first [`LEN`](Self::LEN) of `values`, or all of them and then zeros.
     #[inline(always)]
     pub(crate) fn read(simd: S, values: &[f32]) -> Self {
-        let zeros = Self::splat(simd, 0.0);
-        if values.len() >= Self::LEN {
-            each!(zeros, |simd, i| simd.read(&values[i * S::LANES..][..S::LANES]))
-        } else {
-            each!(zeros, |simd, i| simd.read(values.get(i * S::LANES..).unwrap_or(&values[..0])))
+        match values.get(..Self::LEN) {
+            Some(whole) => Self { simd, vectors: bytemuck::pod_read_unaligned(bytemuck::must_cast_slice(whole)) },
+            None => each!(Self::splat(simd, 0.0), |simd, i| simd.read(&values[values.len().min(i * S::LANES)..])),
         }
     }
 
@@ -83,17 +81,19 @@ impl<S: Simd> Group<S> {
     /// Fills the first [`LEN`](Self::LEN) of `values`, or all of them.
     #[inline(always)]
     pub(crate) fn write(self, values: &mut [f32]) {
-        if values.len() >= Self::LEN {
-            for i in 0..VECTORS {
-                self.simd.write(&mut values[i * S::LANES..][..S::LANES], self.vectors[i]);
-            }
-        } else {
-            for i in 0..VECTORS {
-                if i * S::LANES < values.len() {
-                    self.simd.write(&mut values[i * S::LANES..], self.vectors[i]);
-                }
+        if let Some(whole) = values.get_mut(..Self::LEN) {
+            return whole.copy_from_slice(bytemuck::must_cast_slice(&self.vectors));
+        }
+        for index in 0..VECTORS {
+            if index * S::LANES < values.len() {
+                self.simd.write(&mut values[index * S::LANES..], self.vectors[index]);
             }
         }
+    }
+
+    #[inline(always)]
+    pub(crate) fn into_parts(self) -> (S, [S::Vector; VECTORS]) {
+        (self.simd, self.vectors)
     }
 
     /// A group with `value` in every lane.

@@ -8,10 +8,11 @@
 mod arm;
 pub(crate) mod cortex_m;
 pub(crate) mod depthwise;
+pub(crate) mod elementwise;
 pub(crate) mod gemm;
 mod grid;
 pub(crate) mod winograd;
 #[cfg(x86_simd)]
-mod x86;
+pub(crate) mod x86;
 
 pub(crate) use grid::Grid;

@@ -205,3 +205,22 @@ macro_rules! intrinsics {
 }
 #[cfg(any(x86_simd, neon))]
 pub(super) use intrinsics;
+
+/// Runs `$body` for each piece of `$size` in `$len` values, with the index of its `$first` value and their `$count`.
+///
+/// The body is compiled twice, so that the loop over whole vectors has no case for a partial one.
+macro_rules! for_each_piece {
+    ($size:expr, $len:expr, |$first:ident, $count:ident| $body:expr) => {{
+        let (len, mut $first): (usize, usize) = ($len, 0);
+        let $count = $size;
+        while len - $first >= $count {
+            $body;
+            $first += $count;
+        }
+        let $count = len - $first;
+        if $count > 0 {
+            $body;
+        }
+    }};
+}
+pub(crate) use for_each_piece;

@@ -48,9 +48,32 @@ pub(crate) struct GemmConfig<A, B, Accumulator, C> {
 /// For float32 activations, and weights that are widened as they are loaded.
 pub(crate) type FloatConfig<W> = GemmConfig<f32, W, f32, f32>;
 
+/// A float that weights are stored in.
+pub(crate) trait GemmWeight: Widen {
+    fn config() -> FloatConfig<Self>;
+}
+
+/// These are not generic, so that the micro-kernels are compiled here, once, and not in each crate that calls one.
+macro_rules! gemm_weights {
+    ($($type:ty),*) => {$(
+        impl GemmWeight for $type {
+            #[inline(never)]
+            fn config() -> FloatConfig<Self> {
+                best_config()
+            }
+        }
+    )*};
+}
+
+gemm_weights!(f32, half::f16, half::bf16);
+
 /// The fastest on this processor.
 #[inline]
-pub(crate) fn float_config<W: Widen>() -> FloatConfig<W> {
+pub(crate) fn float_config<W: GemmWeight>() -> FloatConfig<W> {
+    W::config()
+}
+
+fn best_config<W: Widen>() -> FloatConfig<W> {
     cfg_select! {
         x86_simd => {
             use super::x86::{avx2_gemm, avx512_gemm};

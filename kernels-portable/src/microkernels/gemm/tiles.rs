@@ -1,6 +1,8 @@
 //! What the float micro-kernels share: tiles of sums in vector registers, of every size up to MR x NR.
 
-use super::{Block, PANEL, Prefetch, RowStarts, View};
+use core::ops::Range;
+
+use super::{Block, PANEL, Prefetch, RowStarts, Rows, View};
 use crate::microkernels::Grid;
 use crate::simd::{LINE, Simd, Widen, prefetch_at, prefetch_l2};
 
@@ -9,8 +11,8 @@ const MR: usize = 6;
 /// The rows in a tile of one vector, where [`MR`] sums are too few to hide the latency of an FMA.
 const NARROW_MR: usize = 8;
 
-/// The K from which a tile lasts long enough to fetch part of C from far away.
-const DEEP: usize = 64;
+/// The K from which a tile lasts long enough to fetch anything from far away.
+const DEEP: usize = 48;
 
 type FloatBlock<'a, W> = Block<'a, f32, W, f32>;
 
@@ -47,37 +49,98 @@ pub(in crate::microkernels) fn multiply_tiles<S: InnerLoop, W: Widen, const VECT
     }
     let k = block.assert_covers(m, n);
     let tiles = m.div_ceil(MR) * n.div_ceil(VECTORS * S::LANES);
-    let mut sweep = Sweep { block, k, prefetcher: block.prefetch.map(|hint| Prefetcher::new(hint, tiles, k)) };
+    let prefetcher = block.prefetch.filter(|_| k >= DEEP).map(|hint| Prefetcher::new(hint, tiles, k));
+    let (start, row_stride) = c.raw();
+    let mut sweep = Sweep { block, k, prefetcher, c: Corner { start, row_stride } };
 
-    let mut row = 0;
-    while row < m {
-        let height = match m - row {
-            NARROW_MR.. if n <= S::LANES => NARROW_MR,
-            // Strips of four or five rows keep the multipliers busier than one of six and one of a few.
-            7 | 8 | 13 => 4,
-            9 | 10 | 14 | 15 => 5,
-            rest => rest.min(MR),
-        };
-        let strip = match height {
-            1 => strip::<S, W, 1, VECTORS>,
-            2 => strip::<S, W, 2, VECTORS>,
-            3 => strip::<S, W, 3, VECTORS>,
-            4 => strip::<S, W, 4, VECTORS>,
-            5 => strip::<S, W, 5, VECTORS>,
-            MR => strip::<S, W, MR, VECTORS>,
-            _ => strip::<S, W, NARROW_MR, 1>,
-        };
-        // SAFETY: the block covers these rows and columns, and the part has `height` rows.
-        unsafe { strip(simd, &mut sweep, row, c.part(row..row + height, 0..n)) };
-        row += height;
+    let mut column = 0;
+    while column < n {
+        let (vectors, tiles) = tile_width::<S, VECTORS>(m, n - column);
+        let width = (vectors * S::LANES).min(n - column);
+        let mut row = 0;
+        while row < m {
+            let (height, strips) = tile_height(m - row, vectors);
+            let fill = match height {
+                1 => fill_fn::<S, W, 1, VECTORS>(vectors),
+                2 => fill_fn::<S, W, 2, VECTORS>(vectors),
+                3 => fill_fn::<S, W, 3, VECTORS>(vectors),
+                4 => fill_fn::<S, W, 4, VECTORS>(vectors),
+                5 => fill_fn::<S, W, 5, VECTORS>(vectors),
+                MR => fill_fn::<S, W, MR, VECTORS>(vectors),
+                _ => fill::<S, W, NARROW_MR, 1>,
+            };
+            let region = Region { row, column, strips, tiles, last_lanes: width - (vectors - 1) * S::LANES };
+            // SAFETY: the region is inside `c`, which the block covers, and `fill` is for tiles of its size.
+            unsafe { fill(simd, &mut sweep, &region) };
+            row += height * strips;
+        }
+        column += width * tiles;
     }
 }
 
-/// What the strips of a block share.
+/// The vectors in the next tiles of a strip that has `columns` left, and how many of those tiles there are.
+///
+/// Only a last tile ends in the middle of a panel.
+#[inline(always)]
+fn tile_width<S: Simd, const VECTORS: usize>(m: usize, columns: usize) -> (usize, usize) {
+    let (whole, all) = (columns / S::LANES, columns.div_ceil(S::LANES));
+    match m {
+        // A few rows take more columns at once, or they would wait for each sum before adding to it.
+        1 if whole >= 8 => (8, whole / 8),
+        ..=3 if whole >= 4 => (4, whole / 4),
+        // Three vectors and two beat four and one.
+        _ if S::LANES == PANEL && all == 5 => (3, 1),
+        _ if S::LANES == PANEL && all > 5 && all % 4 == 1 => (4, all / 4 - 1),
+        _ if whole >= VECTORS => (VECTORS, whole / VECTORS),
+        _ => (all, 1),
+    }
+}
+
+/// The rows in the next strips when there are `rows` left, and how many of those strips there are.
+#[inline(always)]
+fn tile_height(rows: usize, vectors: usize) -> (usize, usize) {
+    if vectors == 1 && rows >= NARROW_MR {
+        return (NARROW_MR, rows / NARROW_MR);
+    }
+    // The strips differ by a row at most, since a very short one would keep the multipliers waiting.
+    let strips = rows.div_ceil(MR);
+    let height = rows.div_ceil(strips);
+    (height, rows - (height - 1) * strips)
+}
+
+type Fill<S, W> = unsafe fn(S, &mut Sweep<'_, W>, &Region);
+
+/// [`fill`] for tiles of `vectors`. Only the sizes that [`tile_width`] gives are compiled.
+#[inline(always)]
+fn fill_fn<S: InnerLoop, W: Widen, const ROWS: usize, const VECTORS: usize>(vectors: usize) -> Fill<S, W> {
+    match vectors {
+        8 if const { ROWS == 1 } => fill::<S, W, ROWS, 8>,
+        4 if const { ROWS <= 3 || VECTORS >= 4 } => fill::<S, W, ROWS, 4>,
+        3 if const { VECTORS >= 3 } => fill::<S, W, ROWS, 3>,
+        2 => fill::<S, W, ROWS, 2>,
+        1 => fill::<S, W, ROWS, 1>,
+        _ => unreachable!("no tile is this wide"),
+    }
+}
+
+/// What the tiles of a block share.
 struct Sweep<'a, W> {
     block: &'a FloatBlock<'a, W>,
     k: usize,
     prefetcher: Option<Prefetcher>,
+    c: Corner,
+}
+
+/// A rectangle of tiles of one size.
+struct Region {
+    row: usize,
+    /// It starts a panel.
+    column: usize,
+    strips: usize,
+    /// In each strip.
+    tiles: usize,
+    /// The columns in a tile's last vector.
+    last_lanes: usize,
 }
 
 /// Addresses to prefetch: a tile moves on by `step` bytes for every four of K.
@@ -141,7 +204,7 @@ impl<W: Widen> BRow<W> {
     }
 }
 
-/// A tile's corner in C or in a matrix that is added to it.
+/// A corner of C, or of a matrix that is added to it.
 #[derive(Clone, Copy)]
 struct Corner {
     start: *const f32,
@@ -150,193 +213,145 @@ struct Corner {
 
 impl Corner {
     #[inline(always)]
-    fn of(view: &View<'_, f32>, row: usize, column: usize) -> Self {
-        let start = view.data.as_ptr().wrapping_add(row * view.row_stride + column * view.column_stride);
-        Self { start, row_stride: view.row_stride }
+    fn of(view: View<'_, f32>) -> Self {
+        Self { start: view.data.as_ptr(), row_stride: view.row_stride }
     }
 
     #[inline(always)]
     fn at(self, row: usize, column: usize) -> *const f32 {
         self.start.wrapping_add(row * self.row_stride + column)
     }
+
+    #[inline(always)]
+    fn moved(self, rows: usize, columns: usize) -> Self {
+        Self { start: self.at(rows, columns), ..self }
+    }
 }
 
+/// Computes a region in tiles of `ROWS` by `VECTORS`, strip by strip.
+///
 /// # Safety
-/// `c` must have `ROWS` rows, and the block must cover them from `row` on, and its columns.
-unsafe fn strip<S: InnerLoop, W: Widen, const ROWS: usize, const VECTORS: usize>(
+/// The region must be inside C, and the block must cover it.
+unsafe fn fill<S: InnerLoop, W: Widen, const ROWS: usize, const VECTORS: usize>(
     simd: S,
     sweep: &mut Sweep<'_, W>,
-    row: usize,
-    mut c: Grid<'_, f32>,
+    region: &Region,
 ) {
     simd.enable(
         #[inline(always)]
         || {
-            let (a, n) = (&sweep.block.a, c.columns());
-            let mut a_rows = [a.data.as_ptr(); ROWS];
-            for (index, start) in a_rows.iter_mut().enumerate() {
-                *start = start.wrapping_add(a.start(row + index));
-            }
-            // Hidden, or the compiler finds each row from the one before, in a chain as long as the multiplications.
-            let a_rows = core::hint::black_box(a_rows);
-            let (c_start, row_stride) = c.raw();
-            let mut tile = Tile { a_rows, row, column: 0, index: 0, n, c: Corner { start: c_start, row_stride } };
-            // SAFETY: no tile has more vectors than it takes to cover the columns that are left.
-            unsafe {
-                // A few rows take more columns at once, or they would wait for each sum before adding to it.
-                if const { ROWS == 1 } {
-                    while n - tile.column >= 8 * S::LANES {
-                        tile.run::<S, W, 8>(simd, sweep);
+            // Copies, which the stores to C can't change, so that the compiler need not read them again for each tile.
+            let Block { a, runs, b, init, residual, clamp, .. } = *sweep.block;
+            let Region { row: first_row, column: first_column, strips, tiles, last_lanes } = *region;
+            let (c, is_deep, width) = (sweep.c, sweep.k >= DEEP, VECTORS * S::LANES);
+            let is_init_by_row = init.is_some_and(|view| view.column_stride == 0);
+            let (init, residual) = (init.map_or(c, Corner::of), residual.map(Corner::of));
+            let first_panel = b.data.as_ptr().wrapping_add(first_column / PANEL * b.panel_stride);
+
+            for strip in 0..strips {
+                let row = first_row + strip * ROWS;
+                let a_rows = row_pointers::<ROWS>(&a, row);
+                let mut b_row = BRow { start: first_panel, row_stride: b.row_stride, panel_stride: b.panel_stride };
+                for tile in 0..tiles {
+                    let column = first_column + tile * width;
+                    let mut stream = Stream { address: b_row.start.cast(), step: 0 };
+                    if is_deep {
+                        let next = if tile + 1 < tiles {
+                            c.moved(row, column + width)
+                        } else {
+                            c.moved(row + ROWS, first_column)
+                        };
+                        prefetch_tile::<S, ROWS, VECTORS>(next);
+                        if let Some(residual) = residual {
+                            prefetch_tile::<S, ROWS, VECTORS>(residual.moved(row, column));
+                        }
+                        let share = sweep.prefetcher.as_mut().and_then(Prefetcher::next);
+                        stream = share.unwrap_or(row_of_a(&a, row + ROWS + tile.min(ROWS - 1), runs));
                     }
-                }
-                if const { ROWS <= 3 && VECTORS < 4 } {
-                    while n - tile.column >= 4 * S::LANES {
-                        tile.run::<S, W, 4>(simd, sweep);
+
+                    // SAFETY: the caller vouches for every element that is read and written.
+                    unsafe {
+                        let mut sums = if is_init_by_row {
+                            splat_rows::<S, ROWS, VECTORS>(simd, init.moved(row, 0))
+                        } else {
+                            load_tile(simd, init.moved(row, column), last_lanes)
+                        };
+                        accumulate(simd, &mut sums, &a_rows, a.column_stride, runs, b_row, stream);
+                        if let Some(residual) = residual {
+                            add_tile(simd, &mut sums, residual.moved(row, column), last_lanes);
+                        }
+                        if let Some(bounds) = clamp {
+                            for sum in sums.as_flattened_mut() {
+                                *sum = simd.clamp(*sum, bounds);
+                            }
+                        }
+                        store_tile(simd, &sums, c.moved(row, column), last_lanes);
                     }
-                }
-                while tile.column < n {
-                    let vectors = (n - tile.column).div_ceil(S::LANES);
-                    // Three and two beat four and one, but a tile must start a panel.
-                    let vectors = if vectors == 5 && S::LANES == PANEL { 3 } else { vectors };
-                    if const { VECTORS >= 4 } && vectors >= 4 {
-                        tile.run::<S, W, 4>(simd, sweep);
-                    } else if const { VECTORS >= 4 } && vectors == 3 {
-                        tile.run::<S, W, 3>(simd, sweep);
-                    } else if const { VECTORS >= 2 } && vectors >= 2 {
-                        tile.run::<S, W, 2>(simd, sweep);
-                    } else {
-                        tile.run::<S, W, 1>(simd, sweep);
-                    }
+                    b_row.start = b_row.start.wrapping_add(width / PANEL * b.panel_stride);
                 }
             }
         },
     );
 }
 
-/// The next tile of a strip.
-struct Tile<const ROWS: usize> {
-    a_rows: [*const f32; ROWS],
-    row: usize,
-    column: usize,
-    /// How many tiles the strip has had.
-    index: usize,
-    /// The columns in the strip.
-    n: usize,
-    /// The strip's corner.
-    c: Corner,
+#[inline(always)]
+fn row_pointers<const ROWS: usize>(a: &Rows<'_, f32>, first: usize) -> [*const f32; ROWS] {
+    let mut rows = [a.data.as_ptr(); ROWS];
+    for (index, row) in rows.iter_mut().enumerate() {
+        *row = row.wrapping_add(a.start(first + index));
+    }
+    // Hidden, or the compiler finds each row from the one before, in a chain as long as the multiplications.
+    core::hint::black_box(rows)
 }
 
-impl<const ROWS: usize> Tile<ROWS> {
-    /// Computes the tile, and moves on to the next.
-    ///
-    /// # Safety
-    /// The block must cover the strip, which must have a column in each of the `VECTORS`. The tile must start a panel.
-    #[inline(always)]
-    unsafe fn run<S: InnerLoop, W: Widen, const VECTORS: usize>(&mut self, simd: S, sweep: &mut Sweep<'_, W>) {
-        let block = sweep.block;
-        let width = (self.n - self.column).min(VECTORS * S::LANES);
-        let last_lanes = width - (VECTORS - 1) * S::LANES;
-        let c = Corner { start: self.c.at(0, self.column), ..self.c };
-        let residual = block.residual.as_ref().map(|view| Corner::of(view, self.row, self.column));
-        if sweep.k >= DEEP {
-            let is_last = self.column + width == self.n;
-            prefetch_tile::<S, ROWS, VECTORS>(Corner {
-                start: if is_last { self.c.at(ROWS, 0) } else { c.at(0, width) },
-                ..c
-            });
-            if let Some(residual) = residual {
-                prefetch_tile::<S, ROWS, VECTORS>(residual);
+/// Where nothing else is to be fetched, the first tiles of a strip each fetch a row of the next.
+#[inline(always)]
+fn row_of_a(a: &Rows<'_, f32>, row: usize, runs: &[Range<usize>]) -> Stream {
+    let start = match a.starts {
+        RowStarts::Strided(stride) => stride.wrapping_mul(row),
+        RowStarts::Indirect(_) => 0,
+    };
+    let first_column = runs.first().map_or(0, |run| run.start);
+    Stream {
+        address: a.data.as_ptr().wrapping_add(start).wrapping_add(first_column).cast(),
+        step: 4 * size_of::<f32>(),
+    }
+}
+
+/// # Safety
+/// The `runs` of `a_rows` must be readable, and as many rows of B.
+#[inline(always)]
+unsafe fn accumulate<S: InnerLoop, W: Widen, const ROWS: usize, const VECTORS: usize>(
+    simd: S,
+    sums: &mut [[S::Vector; VECTORS]; ROWS],
+    a_rows: &[*const f32; ROWS],
+    a_column_stride: usize,
+    runs: &[Range<usize>],
+    mut b: BRow<W>,
+    mut stream: Stream,
+) {
+    // Enough to fetch a whole block of B, the size of this one, in the time of a few strips.
+    let lines = if VECTORS * S::LANES > 2 * PANEL { 4 } else { 2 };
+    stream.step = stream.step.min(lines * LINE);
+    for run in runs {
+        let mut k = run.start;
+        if a_column_stride == 1 {
+            let end = k + run.len() / 4 * 4;
+            while k != end {
+                if ROWS > 1 {
+                    for line in 0..lines {
+                        prefetch_l2(stream.address.wrapping_add(line * LINE));
+                    }
+                    stream.address = stream.address.wrapping_add(stream.step);
+                }
+                // SAFETY: these columns are in the run.
+                unsafe { simd.add_four_steps(sums, a_rows, k, &mut b) };
+                k += 4;
             }
         }
-        let stream = sweep.prefetcher.as_mut().and_then(Prefetcher::next).unwrap_or(self.next_strip_of_a(block));
-
-        let mut sums = [[simd.splat(0.0); VECTORS]; ROWS];
-        // SAFETY: the caller vouches for every element that is read and written.
-        unsafe {
-            let init = block.init.as_ref().map_or(c, |view| Corner::of(view, self.row, self.column));
-            if block.init.is_some_and(|view| view.column_stride == 0) {
-                for (row, sums) in sums.iter_mut().enumerate() {
-                    *sums = [simd.splat(*init.at(row, 0)); VECTORS];
-                }
-            } else {
-                for (row, sums) in sums.iter_mut().enumerate() {
-                    *sums = load_row(simd, init.at(row, 0), last_lanes);
-                }
-            }
-
-            self.accumulate(simd, block, stream, &mut sums);
-
-            if let Some(residual) = residual {
-                for (row, sums) in sums.iter_mut().enumerate() {
-                    let terms: [S::Vector; VECTORS] = load_row(simd, residual.at(row, 0), last_lanes);
-                    for vector in 0..VECTORS {
-                        sums[vector] = simd.add(sums[vector], terms[vector]);
-                    }
-                }
-            }
-            if let Some(bounds) = block.clamp {
-                for sum in sums.as_flattened_mut() {
-                    *sum = simd.clamp(*sum, bounds);
-                }
-            }
-            for (row, sums) in sums.iter().enumerate() {
-                for (vector, &sum) in sums.iter().enumerate() {
-                    let lanes = if vector + 1 == VECTORS { last_lanes } else { S::LANES };
-                    simd.store_up_to(c.at(row, vector * S::LANES).cast_mut(), lanes, sum);
-                }
-            }
-        }
-        self.column += width;
-        self.index += 1;
-    }
-
-    /// Where nothing else is to be fetched, the first tiles of a strip each fetch a row of the next.
-    #[inline(always)]
-    fn next_strip_of_a<W>(&self, block: &FloatBlock<'_, W>) -> Stream {
-        let distance = match block.a.starts {
-            RowStarts::Strided(stride) => stride.wrapping_mul(ROWS + self.index.min(ROWS - 1)),
-            RowStarts::Indirect(_) => 0,
-        };
-        let first_column = block.runs.first().map_or(0, |run| run.start);
-        Stream { address: self.a_rows[0].wrapping_add(distance).wrapping_add(first_column).cast(), step: 4 * 4 }
-    }
-
-    /// # Safety
-    /// As for [`run`](Self::run).
-    #[inline(always)]
-    unsafe fn accumulate<S: InnerLoop, W: Widen, const VECTORS: usize>(
-        &self,
-        simd: S,
-        block: &FloatBlock<'_, W>,
-        mut stream: Stream,
-        sums: &mut [[S::Vector; VECTORS]; ROWS],
-    ) {
-        let (row_stride, panel_stride) = (block.b.row_stride, block.b.panel_stride);
-        let start = block.b.data.as_ptr().wrapping_add(self.column / PANEL * panel_stride);
-        let mut b = BRow { start, row_stride, panel_stride };
-        // Enough to fetch a whole block of B, the size of this one, in the time of a few strips.
-        let lines = if VECTORS * S::LANES > 2 * PANEL { 4 } else { 2 };
-        stream.step = stream.step.min(lines * LINE);
-        for run in block.runs {
-            let mut k = run.start;
-            if block.a.column_stride == 1 {
-                let end = k + run.len() / 4 * 4;
-                while k != end {
-                    if ROWS > 1 {
-                        for line in 0..lines {
-                            prefetch_l2(stream.address.wrapping_add(line * LINE));
-                        }
-                        stream.address = stream.address.wrapping_add(stream.step);
-                    }
-                    // SAFETY: these columns are in the run, and the caller vouches for the block.
-                    unsafe { simd.add_four_steps(sums, &self.a_rows, k, &mut b) };
-                    k += 4;
-                }
-            }
-            for k in k..run.end {
-                // SAFETY: this column is in the run, and the caller vouches for the block.
-                unsafe { add_step(simd, sums, &self.a_rows, k * block.a.column_stride, &mut b) };
-            }
+        for k in k..run.end {
+            // SAFETY: this column is in the run.
+            unsafe { add_step(simd, sums, a_rows, k * a_column_stride, &mut b) };
         }
     }
 }
@@ -350,21 +365,83 @@ fn prefetch_tile<S: Simd, const ROWS: usize, const VECTORS: usize>(corner: Corne
     }
 }
 
+/// The first element of each row, in all its lanes.
+///
 /// # Safety
-/// All the vectors but the last must be readable, and `last_lanes` of that.
+/// Those elements must be readable.
 #[inline(always)]
-unsafe fn load_row<S: Simd, const VECTORS: usize>(
+unsafe fn splat_rows<S: Simd, const ROWS: usize, const VECTORS: usize>(
     simd: S,
-    start: *const f32,
-    last_lanes: usize,
-) -> [S::Vector; VECTORS] {
-    let mut row = [simd.splat(0.0); VECTORS];
-    for (index, vector) in row.iter_mut().enumerate() {
-        let lanes = if index + 1 == VECTORS { last_lanes } else { S::LANES };
-        // SAFETY: the caller vouches for these lanes.
-        *vector = unsafe { simd.load_up_to(start.add(index * S::LANES), lanes) };
+    corner: Corner,
+) -> [[S::Vector; VECTORS]; ROWS] {
+    let mut tile = [[simd.splat(0.0); VECTORS]; ROWS];
+    for (row, vectors) in tile.iter_mut().enumerate() {
+        // SAFETY: the caller vouches for the element.
+        *vectors = [simd.splat(unsafe { *corner.at(row, 0) }); VECTORS];
     }
-    row
+    tile
+}
+
+/// The columns in a vector of a tile.
+#[inline(always)]
+fn lanes<S: Simd, const VECTORS: usize>(vector: usize, last_lanes: usize) -> usize {
+    if vector + 1 == VECTORS { last_lanes } else { S::LANES }
+}
+
+/// # Safety
+/// The tile must be readable, but for the lanes past `last_lanes` in the last vector of each row.
+#[inline(always)]
+unsafe fn load_tile<S: Simd, const ROWS: usize, const VECTORS: usize>(
+    simd: S,
+    corner: Corner,
+    last_lanes: usize,
+) -> [[S::Vector; VECTORS]; ROWS] {
+    let mut tile = [[simd.splat(0.0); VECTORS]; ROWS];
+    for (row, vectors) in tile.iter_mut().enumerate() {
+        for (index, vector) in vectors.iter_mut().enumerate() {
+            // SAFETY: the caller vouches for these lanes.
+            *vector =
+                unsafe { simd.load_up_to(corner.at(row, index * S::LANES), lanes::<S, VECTORS>(index, last_lanes)) };
+        }
+    }
+    tile
+}
+
+/// # Safety
+/// As for [`load_tile`].
+#[inline(always)]
+unsafe fn add_tile<S: Simd, const ROWS: usize, const VECTORS: usize>(
+    simd: S,
+    sums: &mut [[S::Vector; VECTORS]; ROWS],
+    corner: Corner,
+    last_lanes: usize,
+) {
+    for (row, sums) in sums.iter_mut().enumerate() {
+        for (index, sum) in sums.iter_mut().enumerate() {
+            // SAFETY: the caller vouches for these lanes.
+            let addend =
+                unsafe { simd.load_up_to(corner.at(row, index * S::LANES), lanes::<S, VECTORS>(index, last_lanes)) };
+            *sum = simd.add(*sum, addend);
+        }
+    }
+}
+
+/// # Safety
+/// What [`load_tile`] would read must be writable.
+#[inline(always)]
+unsafe fn store_tile<S: Simd, const ROWS: usize, const VECTORS: usize>(
+    simd: S,
+    sums: &[[S::Vector; VECTORS]; ROWS],
+    corner: Corner,
+    last_lanes: usize,
+) {
+    for (row, sums) in sums.iter().enumerate() {
+        for (index, &sum) in sums.iter().enumerate() {
+            let target = corner.at(row, index * S::LANES).cast_mut();
+            // SAFETY: the caller vouches for these lanes.
+            unsafe { simd.store_up_to(target, lanes::<S, VECTORS>(index, last_lanes), sum) };
+        }
+    }
 }
 
 /// Adds the product of the column of A at `offset` and a row of B, and moves on to the next row.

@@ -2,3 +2,4 @@
 
 pub(super) mod avx2_gemm;
 pub(super) mod avx512_gemm;
+pub(crate) mod avx512_nonzero;

@@ -13,7 +13,7 @@ use crate::gemm::{
 use crate::math::Group;
 use crate::microkernels::Grid;
 use crate::microkernels::gemm::{Rows, float_config};
-use crate::simd::{Simd, with_simd};
+use crate::simd::{Simd, for_each_piece, with_simd};
 
 /// The most queries whose scores are held at once.
 const MAX_BLOCK: usize = 96;
@@ -250,14 +250,15 @@ impl<'a> Heads<'a> {
     fn exponentiate<S: Simd>(&self, simd: S, scores: &mut [f32], mask: Option<&[f32]>) -> f32 {
         let scale = Group::splat(simd, self.scale);
         let mut peaks = scale.all(f32::NEG_INFINITY);
-        for (index, scores) in scores.chunks_mut(Group::<S>::LEN).enumerate() {
+        for_each_piece!(Group::<S>::LEN, scores.len(), |first, count| {
+            let scores = &mut scores[first..][..count];
             let mut values = Group::read(simd, scores) * scale;
             if let Some(mask) = mask {
-                values = values + Group::read(simd, &mask[index * Group::<S>::LEN..]);
+                values = values + Group::read(simd, &mask[first..][..count]);
             }
             values.write(scores);
-            peaks = peaks.max(values.padded(scores.len(), f32::NEG_INFINITY));
-        }
+            peaks = peaks.max(values.padded(count, f32::NEG_INFINITY));
+        });
         let peak = peaks.reduce_max();
         // A NaN may have been passed over.
         if self.safe_softmax && peak == f32::NEG_INFINITY && !scores.iter().any(|score| score.is_nan()) {
@@ -266,22 +267,23 @@ impl<'a> Heads<'a> {
         }
 
         let mut sums = scale.all(0.0);
-        for scores in scores.chunks_mut(Group::<S>::LEN) {
-            let powers =
-                (Group::read(simd, scores) - scale.all(peak)).padded(scores.len(), f32::NEG_INFINITY).exp_of_negative();
+        for_each_piece!(Group::<S>::LEN, scores.len(), |first, count| {
+            let scores = &mut scores[first..][..count];
+            let shifted = (Group::read(simd, scores) - scale.all(peak)).padded(count, f32::NEG_INFINITY);
+            let powers = shifted.exp_of_negative();
             powers.write(scores);
             sums = sums + powers;
-        }
+        });
         1.0 / sums.reduce_add()
     }
 }
 
 #[inline(always)]
 fn scale_in_place<S: Simd>(simd: S, values: &mut [f32], factor: f32) {
-    for values in values.chunks_mut(S::LANES) {
-        let scaled = simd.mul(simd.read(values), simd.splat(factor));
-        simd.write(values, scaled);
-    }
+    for_each_piece!(Group::<S>::LEN, values.len(), |first, count| {
+        let values = &mut values[first..][..count];
+        (Group::read(simd, values) * Group::splat(simd, factor)).write(values);
+    });
 }
 
 /// One head's keys or values, as the B of a GEMM.

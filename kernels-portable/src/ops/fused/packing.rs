@@ -10,9 +10,8 @@ use super::convolution::winograd;
 use super::match_weight;
 use crate::gemm::{PANEL, View, packed_len};
 use crate::microkernels::depthwise::MIN_CHANNELS;
-use crate::microkernels::gemm::float_config;
+use crate::microkernels::gemm::{GemmWeight, float_config};
 use crate::ops::convolution::{Depthwise, Volume};
-use crate::simd::Widen;
 
 /// How a weight is packed. Equal ones give the same bytes for the same weight.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -146,7 +145,7 @@ impl Packing {
         (packed_len(earlier_taps * self.channels, self.filters) * self.groups, [height, width])
     }
 
-    fn pack_panels<W: Widen>(&self, source: &Filters<'_, W>, packed: &mut [W]) {
+    fn pack_panels<W: GemmWeight>(&self, source: &Filters<'_, W>, packed: &mut [W]) {
         // A few panels at a time, so that all the taps find their filters in the cache.
         const FILTERS: usize = 2 * PANEL;
         let pack = float_config::<W>().pack;
@@ -166,7 +165,7 @@ impl Packing {
         }
     }
 
-    fn pack_depthwise<W: Widen>(&self, source: &Filters<'_, W>, packed: &mut [W]) {
+    fn pack_depthwise<W: GemmWeight>(&self, source: &Filters<'_, W>, packed: &mut [W]) {
         for ((y, x), targets) in self.each_tap().zip(packed.chunks_exact_mut(self.groups)) {
             for (group, target) in targets.iter_mut().enumerate() {
                 *target = source.tap(group, y, x).get(0, 0);

@@ -1,10 +1,11 @@
 //! `native_layer_norm`
 
 use rushlight_runtime::internal::ops::normalization::LayerNorm;
-use rushlight_runtime::{Context, Result, TensorMut};
+use rushlight_runtime::{Context, DType, Result, Tensor, TensorMut};
 
 use super::channels::Operands;
-use crate::cast::{Reader, Writer};
+use super::rows::{LAYER_NORM_LENS, RowNorm};
+use crate::cast::{Reader, Writer, elements_mut};
 use crate::number::Float;
 use crate::ops::reduction::{Measure, NO_MOMENTS, Pieces, Reducer};
 use crate::parts::fill_together;
@@ -21,7 +22,34 @@ pub fn layer_norm<const D: u32>(
     mean: &mut TensorMut<'_>,
     rstd: &mut TensorMut<'_>,
 ) -> Result<()> {
+    let affine = &plan.affine;
+    let is_dense_float32 = |tensor: &Tensor<'_>| tensor.dtype() == DType::F32 && tensor.is_contiguous();
+    if const { IS_LARGE_TARGET && D & 1 << DType::F32 as u32 != 0 }
+        && LAYER_NORM_LENS.contains(&plan.len)
+        && [Some(affine.input), affine.weight, affine.bias].into_iter().flatten().all(is_dense_float32)
+    {
+        run_dense(context, plan, out, mean, rstd);
+        return Ok(());
+    }
     match_float!(D, out.dtype(), T, run::<D, T>(context, plan, out, mean, rstd))
+}
+
+fn run_dense(
+    context: &Context<'_>,
+    plan: &LayerNorm<'_>,
+    out: &mut TensorMut<'_>,
+    mean: &mut TensorMut<'_>,
+    rstd: &mut TensorMut<'_>,
+) {
+    let (affine, len) = (&plan.affine, plan.len);
+    let (weight, bias) = (affine.weight.map(Tensor::elements), affine.bias.map(Tensor::elements));
+    let norm = RowNorm { len, weight, bias, eps: affine.eps as f32 };
+    let (cost, rows) = (out.nbytes().saturating_mul(3), mean.numel());
+    let outs = [out.bytes_mut(), mean.bytes_mut(), rstd.bytes_mut()];
+    fill_together(context.threads(), cost, rows, outs, &|rows, [out, means, rstds]| {
+        let inputs = &affine.input.elements()[rows.start * len..rows.end * len];
+        norm.normalize(inputs, elements_mut(out), elements_mut(means), elements_mut(rstds));
+    });
 }
 
 fn run<const D: u32, T: Float>(

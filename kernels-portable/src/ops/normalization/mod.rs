@@ -4,6 +4,7 @@ mod batch_norm;
 mod channels;
 mod group_norm;
 mod layer_norm;
+mod rows;
 mod softmax;
 
 pub use batch_norm::*;

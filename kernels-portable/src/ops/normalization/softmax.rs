@@ -2,12 +2,13 @@
 
 use rushlight_runtime::internal::ops::Slabs;
 use rushlight_runtime::internal::ops::normalization::Softmax;
-use rushlight_runtime::{Context, Result, TensorMut};
+use rushlight_runtime::{Context, DType, Result, TensorMut};
 
+use super::rows::{SOFTMAX_LENS, softmax_rows};
 use crate::number::Float;
 use crate::ops::reduction::fold_lanes;
 use crate::parts::fill_rows;
-use crate::simd::Baseline;
+use crate::simd::{Baseline, IS_LARGE_TARGET};
 use crate::stream::{Pipe, Route, Sink, Source, carve, tuned_for, with_stack};
 
 pub fn softmax<const D: u32>(context: &mut Context<'_>, plan: &Softmax<'_>, out: &mut TensorMut<'_>) -> Result<()> {
@@ -25,6 +26,18 @@ fn run<const D: u32, T: Float>(
     log: bool,
 ) -> Result<()> {
     let slabs = &plan.slabs;
+    if const { IS_LARGE_TARGET && size_of::<T>() == 4 }
+        && [plan.input.dtype(), out.dtype()] == [DType::F32; 2]
+        && slabs.inner == 1
+        && slabs.walk.is_dense()
+        && SOFTMAX_LENS.contains(&slabs.len)
+    {
+        let (cost, len) = (out.nbytes().saturating_mul(4), slabs.len);
+        fill_rows(context.threads(), cost, out.elements_mut::<f32>(), len, &|first, out| {
+            softmax_rows(&plan.input.elements()[first * len..], len, log, out);
+        });
+        return Ok(());
+    }
     let route =
         Route { source: Source::new::<D, T>(plan.input)?, walk: &slabs.walk, sink: Sink::new::<D, T>(out.dtype())? };
     let (cost, size, width) = (out.numel().saturating_mul(4 * size_of::<T>()), slabs.size(), route.sink.width());

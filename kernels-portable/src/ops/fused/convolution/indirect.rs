@@ -7,9 +7,8 @@ use super::Layer;
 use super::band::{Band, BandSize, Geometry};
 use crate::gemm::{PANEL, Partition, Prepacked, Taps, View, packed_len, threads_for};
 use crate::microkernels::Grid;
-use crate::microkernels::gemm::{FloatConfig, RowStarts, Rows, float_config};
+use crate::microkernels::gemm::{FloatConfig, GemmWeight, RowStarts, Rows, float_config};
 use crate::ops::fused::staging::{bytes_for_floats, take_floats};
-use crate::simd::Widen;
 
 /// The pixels that repay streaming the weights through the cache once more.
 const LEAST_PIXELS: usize = 192;
@@ -48,7 +47,7 @@ pub(super) fn scratch(geometry: &Geometry, threads: Threads<'_>) -> ScratchSize 
 }
 
 /// Fills `out`, which is all the output pixels of `layer` in order.
-pub(super) fn convolve<W: Widen>(
+pub(super) fn convolve<W: GemmWeight>(
     layer: &Layer<'_, W>,
     threads: Threads<'_>,
     scratch: Scratch<'_>,
@@ -80,7 +79,7 @@ pub(super) fn convolve<W: Widen>(
     })
 }
 
-fn fill_band<W: Widen>(
+fn fill_band<W: GemmWeight>(
     layer: &Layer<'_, W>,
     config: &FloatConfig<W>,
     band: &Band,

@@ -8,11 +8,11 @@ use super::band::Geometry;
 use super::{Layer, indirect, volumes};
 use crate::activation::evaluate;
 use crate::gemm::Epilogue;
+use crate::microkernels::gemm::GemmWeight;
 use crate::ops::convolution::Correlation;
 use crate::ops::fused::Packing;
 use crate::ops::fused::staging::{bytes_for_floats, enlarged, take_floats};
 use crate::parts::{div_rem, fill_rows};
-use crate::simd::Widen;
 
 fn for_each_phase(plan: &FusedConvolution<'_>, visit: &mut dyn FnMut(&Correlation)) {
     Correlation::transposed(volumes(plan), &plan.slides, plan.groups, visit);
@@ -32,7 +32,7 @@ pub(super) fn scratch(plan: &FusedConvolution<'_>, threads: Threads<'_>) -> Scra
 }
 
 /// Computes each phase in scratch, and spreads its pixels over `out`.
-pub(super) fn convolve<W: Widen>(
+pub(super) fn convolve<W: GemmWeight>(
     whole: &Layer<'_, W>,
     plan: &FusedConvolution<'_>,
     packing: &Packing,

@@ -15,11 +15,11 @@ use super::Layer;
 use super::band::{Band, BandInput, BandSize, Geometry};
 use crate::gemm::{Epilogue, PANEL, Partition, Prepacked, Taps, View, even_len, threads_for};
 use crate::microkernels::Grid;
-use crate::microkernels::gemm::{Block, FloatConfig, Panels, Prefetch, RowStarts, Rows, float_config};
+use crate::microkernels::gemm::{Block, FloatConfig, GemmWeight, Panels, Prefetch, RowStarts, Rows, float_config};
 use crate::microkernels::winograd::*;
 use crate::number::Real;
 use crate::ops::fused::staging::{bytes_for_floats, take_floats};
-use crate::simd::{Simd, Widen, vectorize, with_simd};
+use crate::simd::{Simd, vectorize, with_simd};
 
 const TAPS: usize = 9;
 
@@ -31,7 +31,7 @@ const LEAST_TILES: usize = 48;
 
 /// Whether packed filters are ordinary enough: finite, not all integers, which the direct method sums exactly, and with
 /// few taps that are negligible beside the others of their channel, as masked and pruned ones are.
-pub(in crate::ops::fused) fn suits_weights<W: Widen>(packed: &[W], channels: usize) -> bool {
+pub(in crate::ops::fused) fn suits_weights<W: GemmWeight>(packed: &[W], channels: usize) -> bool {
     /// Adding this rounds a smaller number to a whole one.
     const ROUNDER: f32 = (1 << 23) as f32;
     let mut has_fractions = false;
@@ -94,8 +94,8 @@ struct Blocking {
 impl Blocking {
     fn new(geometry: &Geometry, size: BandSize) -> Self {
         let tiles = size.images * size.rows.div_ceil(2) * geometry.x.outputs.div_ceil(2);
-        let kc = even_len(geometry.channels, crate::tune(0, 128));
-        let nc = float_config::<f32>().nr * crate::tune(1, 1);
+        let kc = even_len(geometry.channels, crate::tune(0, 256));
+        let nc = crate::tune(1, float_config::<f32>().nr.max(2 * PANEL));
         // The extra line keeps the points from sharing cache sets.
         let layout = |tile_stride: usize| Layout {
             tile_stride,
@@ -138,7 +138,7 @@ pub(super) fn scratch(geometry: &Geometry, threads: Threads<'_>) -> ScratchSize 
 }
 
 /// Fills `out`, which is all the output pixels of `layer` in order.
-pub(super) fn convolve<W: Widen>(
+pub(super) fn convolve<W: GemmWeight>(
     layer: &Layer<'_, W>,
     threads: Threads<'_>,
     scratch: Scratch<'_>,
@@ -162,7 +162,7 @@ pub(super) fn convolve<W: Widen>(
         .share(geometry, columns, threads, scratch, out, &|band, scratch, out| fill_band(layer, band, scratch, out))
 }
 
-fn fill_band<W: Widen>(
+fn fill_band<W: GemmWeight>(
     layer: &Layer<'_, W>,
     band: &Band,
     mut scratch: Scratch<'_>,
@@ -211,7 +211,7 @@ fn fill_band<W: Widen>(
 }
 
 /// Fills `products` for the first `n` filters of `weights`: a GEMM for each point.
-fn multiply<W: Widen>(
+fn multiply<W: GemmWeight>(
     channels: usize,
     blocking: &Blocking,
     inputs: &[f32],
@@ -299,7 +299,7 @@ impl<'a> SpikyWindows<'a> {
     }
 
     /// Overwrites their rows of `out` with what the direct method gives, by way of `buffer`.
-    fn recompute<W: Widen>(
+    fn recompute<W: GemmWeight>(
         &self,
         geometry: &Geometry,
         input: BandInput<'_>,

@@ -7,6 +7,8 @@ use rushlight_runtime::internal::Walk;
 use rushlight_runtime::internal::ops::indexing::Nonzero;
 use rushlight_runtime::{DType, Result};
 
+#[cfg(x86_simd)]
+use crate::microkernels::x86::avx512_nonzero;
 use crate::simd::{AHEAD, Isa, LINE, prefetch, with_isa};
 use crate::strided::Lines;
 
@@ -53,8 +55,16 @@ impl<'a> Masks<'a> {
         let groups = groups.get(first..).unwrap_or_default();
         let (whole, others) = words.split_at_mut(groups.len().min(words.len()));
         let first_other = first + whole.len();
+        let ones = 0;
+        #[cfg(x86_simd)]
+        let (ones, whole) = match crate::simd::Avx512::detect().filter(|_| W <= 8) {
+            Some(avx512) => {
+                (ones + avx512_nonzero::masks(avx512, groups, magnitude_bits(self.dtype), whole), &mut [][..])
+            }
+            None => (ones, whole),
+        };
         with_isa!(isa => {
-            let (mut ones, flag) = (0, flag);
+            let (mut ones, flag) = (ones, flag);
             for (word, group) in whole.iter_mut().zip(groups) {
                 (0..W).for_each(|line| prefetch(group, AHEAD + line * LINE));
                 let mut flags = [0; 64];

@@ -53,6 +53,7 @@ impl Density {
 #[inline(always)]
 pub(super) fn list_bits(
     isa: impl Isa,
+    lister: impl DenseLister,
     words: &[u64],
     density: Density,
     positions: &mut Positions,
@@ -73,7 +74,7 @@ pub(super) fn list_bits(
             list_lowest(word, base, &mut room[..4]);
             prepare(len);
         } else {
-            list_by_bytes(word, base, room, |more| prepare(len + more));
+            lister.list(word, base, room, |more| prepare(len + more));
         }
         len += ones;
     }
@@ -88,20 +89,40 @@ fn list_lowest(mut word: u64, base: u16, positions: &mut [u16]) {
     }
 }
 
-#[inline(always)]
-fn list_by_bytes(word: u64, base: u16, positions: &mut [u16; 64], prepare: impl Fn(usize)) {
-    let (mut len, mut bases) = (0, [base; 8]);
-    for byte in word.to_le_bytes() {
-        let mut found = BITS_OF[usize::from(byte)];
-        for (found, base) in found.iter_mut().zip(&mut bases) {
-            *found += *base;
-            *base += 8;
+/// A way to list a word that has many bits.
+pub(super) trait DenseLister: Copy {
+    /// Starts `positions` with `base` plus the number of each set bit, and spoils the rest.
+    fn list(self, word: u64, base: u16, positions: &mut [u16; 64], prepare: impl Fn(usize));
+}
+
+#[cfg(x86_simd)]
+impl DenseLister for crate::simd::Avx512 {
+    #[inline(always)]
+    fn list(self, word: u64, base: u16, positions: &mut [u16; 64], prepare: impl Fn(usize)) {
+        crate::microkernels::x86::avx512_nonzero::compress_positions(self, word, base, positions, prepare);
+    }
+}
+
+/// By a table for each byte.
+#[derive(Clone, Copy)]
+pub(super) struct ByBytes;
+
+impl DenseLister for ByBytes {
+    #[inline(always)]
+    fn list(self, word: u64, base: u16, positions: &mut [u16; 64], prepare: impl Fn(usize)) {
+        let (mut len, mut bases) = (0, [base; 8]);
+        for byte in word.to_le_bytes() {
+            let mut found = BITS_OF[usize::from(byte)];
+            for (found, base) in found.iter_mut().zip(&mut bases) {
+                *found += *base;
+                *base += 8;
+            }
+            if let Some(room) = positions.get_mut(len..).and_then(<[u16]>::first_chunk_mut) {
+                *room = found;
+            }
+            prepare(len);
+            len += byte.count_ones() as usize;
         }
-        if let Some(room) = positions.get_mut(len..).and_then(<[u16]>::first_chunk_mut) {
-            *room = found;
-        }
-        prepare(len);
-        len += byte.count_ones() as usize;
     }
 }
 
@@ -116,7 +137,7 @@ mod tests {
     fn list_all(isa: impl Isa, words: &[u64], density: Density) -> Vec<usize> {
         let (mut found, mut first, mut positions) = (Vec::new(), 0, NO_POSITIONS);
         while first < words.len() {
-            let (read, ones) = list_bits(isa, &words[first..], density, &mut positions, |_| {});
+            let (read, ones) = list_bits(isa, ByBytes, &words[first..], density, &mut positions, |_| {});
             assert!(read * 64 <= SPAN);
             found.extend(positions[..ones].iter().map(|&position| first * 64 + usize::from(position)));
             first += read;

@@ -1,0 +1,126 @@
+//! Layer norm and softmax of contiguous float32 rows, which stay in the first-level cache between passes.
+
+use core::ops::RangeInclusive;
+
+use crate::math::Group;
+use crate::simd::{MAX_LANES, Simd, for_each_piece, sqrt, with_simd};
+
+/// A shorter row would leave most lanes empty, and a longer one needs sums in more than float32.
+pub(super) const LAYER_NORM_LENS: RangeInclusive<usize> = 16..=4096;
+pub(super) const SOFTMAX_LENS: RangeInclusive<usize> = 64..=8192;
+
+pub(super) struct RowNorm<'a> {
+    pub len: usize,
+    pub weight: Option<&'a [f32]>,
+    pub bias: Option<&'a [f32]>,
+    pub eps: f32,
+}
+
+impl RowNorm<'_> {
+    pub(super) fn normalize(&self, inputs: &[f32], out: &mut [f32], means: &mut [f32], rstds: &mut [f32]) {
+        /// The rows that take each pass together, so that none waits for its own sums.
+        const ROWS: usize = 4;
+        let len = self.len;
+        with_simd!(simd => for first in (0..means.len()).step_by(ROWS) {
+            let count = ROWS.min(means.len() - first);
+            // A last row stands in for those that are missing.
+            let rows: [&[f32]; ROWS] = core::array::from_fn(|row| &inputs[(first + row.min(count - 1)) * len..][..len]);
+            let centres = centres(simd, rows, len);
+            let moments = moments(simd, rows, len, centres);
+            for row in 0..count {
+                // The correction is what the centre is too coarse for.
+                let [correction, square] = moments[row];
+                let rstd = 1.0 / sqrt(crate::math::at_least(square - correction * correction, 0.0) + self.eps);
+                self.rescale(simd, rows[row], centres[row], rstd, -correction * rstd, &mut out[(first + row) * len..]);
+                means[first + row] = if correction.is_finite() { centres[row] + correction } else { centres[row] };
+                rstds[first + row] = rstd;
+            }
+        });
+    }
+
+    #[inline(always)]
+    fn rescale<S: Simd>(&self, simd: S, row: &[f32], centre: f32, scale: f32, shift: f32, out: &mut [f32]) {
+        let out = &mut out[..row.len()];
+        let (weight, bias) = (self.weight.map(|weight| &weight[..row.len()]), self.bias.map(|bias| &bias[..row.len()]));
+        for_each_piece!(S::LANES, row.len(), |first, count| {
+            let deviations = simd.sub(simd.read(&row[first..][..count]), simd.splat(centre));
+            let mut values = simd.fma(deviations, simd.splat(scale), simd.splat(shift));
+            if let Some(weight) = weight {
+                values = simd.mul(values, simd.read(&weight[first..][..count]));
+            }
+            if let Some(bias) = bias {
+                values = simd.add(values, simd.read(&bias[first..][..count]));
+            }
+            simd.write(&mut out[first..][..count], values);
+        });
+    }
+}
+
+/// Each row's mean, to within the rounding of its sum.
+#[inline(always)]
+fn centres<S: Simd, const ROWS: usize>(simd: S, rows: [&[f32]; ROWS], len: usize) -> [f32; ROWS] {
+    let mut sums = [simd.splat(0.0); ROWS];
+    for_each_piece!(S::LANES, len, |first, count| for row in 0..ROWS {
+        sums[row] = simd.add(sums[row], simd.read(&rows[row][..len][first..][..count]));
+    });
+    let mut centres = [0.0; ROWS];
+    for row in 0..ROWS {
+        centres[row] = simd.reduce_add(sums[row]) / len as f32;
+    }
+    centres
+}
+
+/// The mean of each row's deviations from its centre, and of their squares.
+#[inline(always)]
+fn moments<S: Simd, const ROWS: usize>(
+    simd: S,
+    rows: [&[f32]; ROWS],
+    len: usize,
+    centres: [f32; ROWS],
+) -> [[f32; 2]; ROWS] {
+    let mut sums = [simd.splat(0.0); ROWS];
+    let mut squares = sums;
+    for_each_piece!(S::LANES, len, |first, count| for row in 0..ROWS {
+        // Lanes past the end of the row stay zero.
+        let signs = simd.read(&[-1.0; MAX_LANES][..count]);
+        let deviations = simd.fma(signs, simd.splat(centres[row]), simd.read(&rows[row][..len][first..][..count]));
+        sums[row] = simd.add(sums[row], deviations);
+        squares[row] = simd.fma(deviations, deviations, squares[row]);
+    });
+    let mut moments = [[0.0; 2]; ROWS];
+    for row in 0..ROWS {
+        moments[row] = [simd.reduce_add(sums[row]) / len as f32, simd.reduce_add(squares[row]) / len as f32];
+    }
+    moments
+}
+
+pub(super) fn softmax_rows(inputs: &[f32], len: usize, log: bool, out: &mut [f32]) {
+    with_simd!(simd => for (row, out) in inputs.chunks_exact(len).zip(out.chunks_exact_mut(len)) {
+        softmax_row(simd, row, log, out);
+    });
+}
+
+#[inline(always)]
+fn softmax_row<S: Simd>(simd: S, row: &[f32], log: bool, out: &mut [f32]) {
+    // A NaN may be passed over here, since it reaches every result through the sum.
+    let mut peaks = Group::splat(simd, f32::NEG_INFINITY);
+    for_each_piece!(Group::<S>::LEN, row.len(), |first, count| {
+        peaks = peaks.max(Group::read(simd, &row[first..][..count]).padded(count, f32::NEG_INFINITY));
+    });
+    let peak = peaks.all(peaks.reduce_max());
+
+    let mut sums = peak.all(0.0);
+    for_each_piece!(Group::<S>::LEN, row.len(), |first, count| {
+        let shifted = Group::read(simd, &row[first..][..count]) - peak;
+        let powers = shifted.padded(count, f32::NEG_INFINITY).exp();
+        sums = sums + powers;
+        if log { shifted } else { powers }.write(&mut out[first..][..count]);
+    });
+
+    let sum = sums.reduce_add();
+    let (factor, addend) = if log { (1.0, -libm::logf(sum)) } else { (1.0 / sum, 0.0) };
+    for_each_piece!(Group::<S>::LEN, out.len(), |first, count| {
+        let out = &mut out[first..][..count];
+        Group::read(simd, out).fma(peak.all(factor), peak.all(addend)).write(out);
+    });
+}
