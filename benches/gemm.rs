@@ -1,6 +1,6 @@
 //! How much of one core's peak a float32 `mm` reaches.
 //!
-//! Each product is timed between two runs of a loop of nothing but fused multiply-adds, so that both see the same clock.
+//! Each GEMM is timed between two runs of a loop of nothing but fused multiply-adds, so that both see the same clock.
 
 #![allow(unsafe_code)]
 
@@ -63,8 +63,23 @@ fn multiply_and_add(turns: usize) -> Option<usize> {
                 }
                 size_of_val(&black_box(sums)) / size_of::<f32>()
             }
-            // SAFETY: the processor has both features.
-            (is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")).then(|| unsafe { run(turns) })
+            #[target_feature(enable = "avx512f")]
+            fn run_avx512(turns: usize) -> usize {
+                use std::arch::x86_64::{_mm512_fmadd_ps, _mm512_set1_ps};
+                let ([a, b], mut sums) = black_box(([_mm512_set1_ps(0.3); 2], [_mm512_set1_ps(0.7); 24]));
+                for _ in 0..turns {
+                    for sum in &mut sums {
+                        *sum = _mm512_fmadd_ps(a, b, *sum);
+                    }
+                }
+                size_of_val(&black_box(sums)) / size_of::<f32>()
+            }
+            // The peak is that of the instruction set that the kernels use, which `RUSHLIGHT_MAX_ISA` may cap.
+            use rushlight_kernels_portable::internal::Level;
+            // SAFETY: a level is enabled only if the processor has its features.
+            unsafe {
+                if Level::Avx512.is_enabled() { Some(run_avx512(turns)) } else { Level::Avx2.is_enabled().then(|| run(turns)) }
+            }
         }
         target_arch = "aarch64" => {
             #[target_feature(enable = "neon")]
