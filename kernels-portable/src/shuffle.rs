@@ -1,6 +1,8 @@
 //! Rearranges blocks of a few bytes in registers, several at a time.
 
-use crate::simd::{AHEAD, IS_LARGE_TARGET, Isa, prefetch, with_isa};
+use rushlight_runtime::IS_SMALL_TARGET;
+
+use crate::simd::{AHEAD, Isa, prefetch, with_isa};
 
 /// Under this many bytes of output, working out the picks costs more than it saves.
 const SHORTEST_OUTPUT: usize = 256;
@@ -17,7 +19,7 @@ pub(crate) fn shuffle_blocks(
     out: &mut [u8],
 ) -> usize {
     let (reads, writes) = (row_len.saturating_mul(rows), row_len.saturating_mul(picks.len()));
-    if !IS_LARGE_TARGET || !(1..=16).contains(&reads) || !(1..=32).contains(&writes) || out.len() < SHORTEST_OUTPUT {
+    if IS_SMALL_TARGET || !(1..=16).contains(&reads) || !(1..=32).contains(&writes) || out.len() < SHORTEST_OUTPUT {
         return 0;
     }
     let blocks = (16 / reads).min(32 / writes);
@@ -69,7 +71,7 @@ mod tests {
             let done = shuffle_blocks(&input, row_len, rows, picks.iter().copied(), &mut out);
             let bytes = done * picks.len() * row_len;
             assert_eq!(out[..bytes], want[..bytes]);
-            assert_eq!(done > 270, IS_LARGE_TARGET && with_isa!(isa => isa.has_vectors()));
+            assert_eq!(done > 270, !IS_SMALL_TARGET && with_isa!(isa => isa.has_vectors()));
         }
     }
 }

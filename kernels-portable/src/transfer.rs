@@ -3,10 +3,10 @@
 use bytemuck::cast;
 use rushlight_runtime::internal::Threads;
 use rushlight_runtime::internal::ops::{BACKWARDS, Loop, Transfer};
-use rushlight_runtime::{DType, Result};
+use rushlight_runtime::{DType, IS_SMALL_TARGET, Result};
 
 use crate::parts::fill_rows;
-use crate::simd::{IS_LARGE_TARGET, Isa, LINE, prefetch, vectorize, with_isa};
+use crate::simd::{Isa, LINE, prefetch, vectorize, with_isa};
 
 /// Copies the two innermost loops, from `source` at an offset to the start of `target`.
 type CopyPlane = fn(source: &[u8], from: usize, target: &mut [u8], rows: Loop<2>, columns: Loop<2>);
@@ -83,14 +83,14 @@ fn copy_plane<const W: usize>(source: &[u8], from: usize, target: &mut [u8], row
     const SHORT: usize = 8;
     let (source, target) = (source.as_chunks::<W>().0, target.as_chunks_mut::<W>().0);
     match (columns.strides, rows.strides) {
-        ([1, plane_len], [pixel_len @ 2..=4, 1]) if IS_LARGE_TARGET && W == 4 && columns.size == pixel_len => {
+        ([1, plane_len], [pixel_len @ 2..=4, 1]) if !IS_SMALL_TARGET && W == 4 && columns.size == pixel_len => {
             let interleave = [interleave::<2>, interleave::<3>, interleave::<4>][pixel_len - 2];
             let target = bytemuck::cast_slice_mut(&mut target[..rows.size * pixel_len]);
             interleave(bytemuck::cast_slice(source), from, plane_len, target);
         }
         _ if columns.size < SHORT && rows.size > 1 => copy_elements(source, from, target, rows, columns),
         ([1, 1], _) => each_row(source, from, target, rows, columns, |source, row| row.copy_from_slice(source)),
-        ([1, 0 | BACKWARDS], _) if IS_LARGE_TARGET => vectorize(
+        ([1, 0 | BACKWARDS], _) if !IS_SMALL_TARGET => vectorize(
             #[inline(always)]
             || {
                 each_row(
@@ -107,7 +107,7 @@ fn copy_plane<const W: usize>(source: &[u8], from: usize, target: &mut [u8], row
                 )
             },
         ),
-        ([1, _], [_, 1]) if IS_LARGE_TARGET && W == 4 && rows.size >= TILE => {
+        ([1, _], [_, 1]) if !IS_SMALL_TARGET && W == 4 && rows.size >= TILE => {
             let (source, target) = (bytemuck::cast_slice(source), bytemuck::cast_slice_mut(target));
             with_isa!(isa => transpose(isa, source, from, target, rows, columns));
         }

@@ -36,8 +36,11 @@ pub use scalar::Scalar;
 pub use scratch::ScratchSize;
 pub use tensor::{Device, MAX_RANK, Meta, Tensor, TensorMut};
 
-/// Whether flash counts for more than nanoseconds, so that paths which only save time are left out.
-const FAVOURS_SIZE: bool = cfg!(target_os = "none");
+/// Whether the target is a microcontroller: bare metal, or an RTOS whose tasks have a few kilobytes of stack.
+///
+/// There, buffers on the stack are small, and paths that only save time are left out to save flash.
+#[doc(hidden)]
+pub const IS_SMALL_TARGET: bool = cfg!(any(target_os = "none", target_os = "espidf", target_os = "nuttx"));
 
 /// What Rushlight's other crates and its generated code need. It may change in any release.
 #[doc(hidden)]

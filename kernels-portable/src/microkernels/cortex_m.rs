@@ -1,17 +1,18 @@
 //! The inner loops of int8 convolutions. Sums wrap, so their order does not matter.
 
+use rushlight_runtime::IS_SMALL_TARGET;
 use rushlight_runtime::internal::ops::cortex_m::{Output, Scale};
 
-use crate::simd::{IS_LARGE_TARGET, vectorize};
+use crate::simd::vectorize;
 
 /// The patches that share one pass over a filter.
 pub(crate) const PATCHES: usize = 4;
 
 /// The most items of a patch in one pass.
-pub(crate) const DEPTH: usize = if IS_LARGE_TARGET { 1024 } else { 64 };
+pub(crate) const DEPTH: usize = if IS_SMALL_TARGET { 64 } else { 1024 };
 
 /// The output channels whose sums are on the stack at a time.
-pub(crate) const CHANNELS: usize = if IS_LARGE_TARGET { 256 } else { 64 };
+pub(crate) const CHANNELS: usize = if IS_SMALL_TARGET { 64 } else { 256 };
 
 /// The most taps in one pass.
 pub(crate) const TAPS: usize = 40;
@@ -23,7 +24,7 @@ pub(crate) struct Patches(pub [[i16; DEPTH]; PATCHES]);
 /// Calls `each` with the `slots` in turn, and every `step`-th of `source`.
 #[inline(always)]
 pub(crate) fn each_strided<T>(slots: &mut [T], source: &[i8], step: usize, each: impl Fn(&mut T, i8)) {
-    if IS_LARGE_TARGET && step == 1 {
+    if !IS_SMALL_TARGET && step == 1 {
         return slots.iter_mut().zip(source).for_each(|(slot, &value)| each(slot, value));
     }
     let mut at = 0;

@@ -4,14 +4,15 @@
 
 use core::mem::MaybeUninit;
 
+use rushlight_runtime::IS_SMALL_TARGET;
 use rushlight_runtime::internal::ops::fused::{ElementwiseOp, MAX_STEPS, Operand, Step};
 
 use super::Grid;
 use crate::math::Group;
-use crate::simd::{IS_LARGE_TARGET, MAX_LANES, Simd, for_each_piece, with_simd};
+use crate::simd::{MAX_LANES, Simd, for_each_piece, with_simd};
 
 /// Enough values to repay choosing a step's loop. It is a multiple of every [`Group::LEN`] of the target.
-const CHUNK: usize = if IS_LARGE_TARGET { 256 } else { 4 * MAX_LANES };
+const CHUNK: usize = if IS_SMALL_TARGET { 4 * MAX_LANES } else { 256 };
 
 /// The result of each step, for one chunk. Clearing it would cost a tiny tensor more than its arithmetic does.
 #[repr(align(64))]

@@ -1,8 +1,10 @@
 //! Writes an output from front to back, past the cache when it is too large to stay there.
 
+use rushlight_runtime::IS_SMALL_TARGET;
+
 use core::mem::take;
 
-use super::{AHEAD, IS_LARGE_TARGET, LINE, prefetch};
+use super::{AHEAD, LINE, prefetch};
 
 /// How an output is written.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -121,7 +123,7 @@ impl Drop for Appender<'_> {
 fn copy(to: &mut [u8], from: &[u8]) {
     match from.len() {
         _ if to.len() != from.len() => {}
-        129.. if IS_LARGE_TARGET => copy_lines(to, from),
+        129.. if !IS_SMALL_TARGET => copy_lines(to, from),
         129.. => to.copy_from_slice(from),
         65.. => copy_ends::<64>(to, from),
         33.. => copy_ends::<32>(to, from),

@@ -1,12 +1,12 @@
 //! Buffers on the stack.
 
 use bytemuck::Pod;
+use rushlight_runtime::IS_SMALL_TARGET;
 
 use crate::cast::elements_mut;
-use crate::simd::IS_LARGE_TARGET;
 
 const SMALL: usize = 1 << 10;
-const LARGE: usize = if IS_LARGE_TARGET { 16 << 10 } else { SMALL };
+const LARGE: usize = if IS_SMALL_TARGET { SMALL } else { 16 << 10 };
 
 /// The bytes in each of the four blocks that the largest buffer holds.
 pub(crate) const BLOCK: usize = LARGE / 4;

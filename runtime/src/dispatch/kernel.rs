@@ -7,8 +7,8 @@ use super::search::Prefix;
 use super::shapes::Shapes;
 use crate::fault::Fault;
 use crate::{
-    ArgumentKey, Context, DTypeSet, Device, ErrorKind, FAVOURS_SIZE, Meta, Requirements, Result, Schema, ScratchSize,
-    Value,
+    ArgumentKey, Context, DTypeSet, Device, ErrorKind, IS_SMALL_TARGET, Meta, Requirements, Result, Schema,
+    ScratchSize, Value,
 };
 
 /// A kernel in boxed form. Its arguments have already been checked against the schema.
@@ -204,7 +204,7 @@ impl Kernel {
     fn admit(&self, context: &mut Context<'_>, args: &mut [Value<'_, '_>], takes_placeholders: bool) -> Result<()> {
         context.operator = self.schema;
         admit(self, args, takes_placeholders)?;
-        if !FAVOURS_SIZE && let Some(stream) = context.stream() {
+        if !IS_SMALL_TARGET && let Some(stream) = context.stream() {
             admit_to_stream(self, args, stream)?;
         }
         Ok(())

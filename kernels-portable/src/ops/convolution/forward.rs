@@ -1,20 +1,19 @@
 //! `convolution.out`.
 
 use rushlight_runtime::internal::ops::convolution::Convolution;
-use rushlight_runtime::{Context, DType, Result, ScratchSize, TensorMut};
+use rushlight_runtime::{Context, DType, IS_SMALL_TARGET, Result, ScratchSize, TensorMut};
 
 use super::correlation::{Correlation, Volume};
 use super::direct;
 use super::lowering::Operands;
 use crate::gemm::{self, GemmElement};
-use crate::simd::IS_LARGE_TARGET;
 
 pub fn convolution<const D: u32>(
     context: &mut Context<'_>,
     plan: &Convolution<'_>,
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
-    if const { IS_LARGE_TARGET && D & 1 << DType::F32 as u32 != 0 } && direct::convolve(context, plan, out) {
+    if const { !IS_SMALL_TARGET && D & 1 << DType::F32 as u32 != 0 } && direct::convolve(context, plan, out) {
         return Ok(());
     }
     match_dtype!(D, out.dtype(), T = { U8 | I8 | I16 | I32 | I64 => i64, F16 | BF16 | F32 => f32, F64 => f64 }, {
@@ -31,7 +30,7 @@ pub fn convolution_scratch(context: &Context<'_>, plan: &Convolution<'_>) -> Scr
     let count = plan.out_shape[0].saturating_mul(plan.groups);
     let size = |shape| gemm::scratch(context, plan.input.dtype(), count, shape, true);
     let lowered = size([filters, pixels, depth]).max(size([pixels, filters, depth]));
-    if IS_LARGE_TARGET { lowered.max(direct::scratch(context, plan)) } else { lowered }
+    if IS_SMALL_TARGET { lowered } else { lowered.max(direct::scratch(context, plan)) }
 }
 
 fn convolve<T: GemmElement>(

@@ -7,7 +7,7 @@ mod pixels;
 mod pooling;
 mod softmax;
 
-use rushlight_runtime::Context;
+use rushlight_runtime::{Context, IS_SMALL_TARGET};
 
 pub use convolution::*;
 pub use depthwise::*;
@@ -16,7 +16,7 @@ pub use pooling::*;
 pub use softmax::*;
 
 /// Without an operating system these kernels stay on one thread, which saves 2 KB of flash.
-const USES_THREADS: bool = !cfg!(target_os = "none");
+const USES_THREADS: bool = !IS_SMALL_TARGET;
 
 /// [`crate::parts::fill_rows`], where threads are used.
 #[inline(always)]

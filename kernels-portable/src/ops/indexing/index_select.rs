@@ -5,11 +5,11 @@ use core::iter::from_fn;
 use rushlight_runtime::internal::Threads;
 use rushlight_runtime::internal::ops::index_out_of_range;
 use rushlight_runtime::internal::ops::indexing::IndexSelect;
-use rushlight_runtime::{Context, DType, Element, Result, TensorMut};
+use rushlight_runtime::{Context, DType, Element, IS_SMALL_TARGET, Result, TensorMut};
 
 use crate::parts::{div_rem, fill_rows};
 use crate::shuffle::shuffle_blocks;
-use crate::simd::{AHEAD, Appender, IS_LARGE_TARGET, LINE, Stores, prefetch, vectorize, with_isa};
+use crate::simd::{AHEAD, Appender, LINE, Stores, prefetch, vectorize, with_isa};
 use crate::strided::gather_slices_of;
 
 /// `aten::index_select.out(Tensor self, int dim, Tensor index, *, Tensor(a!) out)`
@@ -121,7 +121,7 @@ fn gather_blocks<I: Index>(input: &[u8], len: usize, rows: usize, index: &[I], s
 #[inline(never)]
 fn gather_elements<const W: usize, I: Index>(mut input: &[[u8; W]], rows: usize, index: &[I], mut out: &mut [[u8; W]]) {
     while !out.is_empty() {
-        let blocks = if IS_LARGE_TARGET && pick_from_two(input, rows, index, out).is_some() {
+        let blocks = if !IS_SMALL_TARGET && pick_from_two(input, rows, index, out).is_some() {
             2
         } else {
             pick(input.get(..rows).unwrap_or_default(), index, out);

@@ -6,13 +6,12 @@ use half::{bf16, f16};
 use rushlight_runtime::internal::Scratch;
 use rushlight_runtime::internal::ops::Loop;
 use rushlight_runtime::internal::ops::indexing::Update;
-use rushlight_runtime::{Bool, Context, DType, Result, Scalar, ScratchSize, TensorMut};
+use rushlight_runtime::{Bool, Context, DType, IS_SMALL_TARGET, Result, Scalar, ScratchSize, TensorMut};
 
 use crate::cast::{Cast, convert, elements, elements_mut};
 use crate::number::Number;
-use crate::simd::IS_LARGE_TARGET;
 
-pub(super) const BLOCK: usize = if IS_LARGE_TARGET { 256 } else { 32 };
+pub(super) const BLOCK: usize = if IS_SMALL_TARGET { 32 } else { 256 };
 
 /// Offsets in the target and the source.
 pub(super) type Pair = [usize; 2];

@@ -2,13 +2,13 @@
 
 use rushlight_runtime::internal::ops::indexing::{Accumulate, Gather, Picks, Scatter, Source, Update};
 use rushlight_runtime::internal::ops::{Loop, Nest, index_out_of_range};
-use rushlight_runtime::{Context, DType, Element, Result, ScratchSize, Tensor, TensorMut};
+use rushlight_runtime::{Context, DType, Element, IS_SMALL_TARGET, Result, ScratchSize, Tensor, TensorMut};
 
 use super::moves::{self, BLOCK, Mover, Pair};
 use crate::cast::scalar_bytes;
 use crate::ops::copy;
 use crate::parts::try_fill_nest;
-use crate::simd::{AHEAD, IS_LARGE_TARGET, LINE, prefetch};
+use crate::simd::{AHEAD, LINE, prefetch};
 
 type GatherLine = fn(&Gather<'_>, [usize; 3], Loop<3>, &mut [u8]) -> Result<()>;
 
@@ -34,7 +34,7 @@ fn gather_line<const W: usize>(
     let target = &mut target.as_chunks_mut::<W>().0[to..][..line.size];
     let picks = &plan.picks.index.elements::<i64>()[index..][..line.size];
     let is_stray = |pick: i64| pick as u64 >= size as u64;
-    if IS_LARGE_TARGET && stride == 1 && line.strides[2] == 0 && size > 0 {
+    if !IS_SMALL_TARGET && stride == 1 && line.strides[2] == 0 && size > 0 {
         // Picks jump about one row, where the processor can't foresee them, so the next row is fetched meanwhile.
         let (row, mut next) = (&source[from..][..size], size * W);
         for (elements, picks) in target.chunks_mut(LINE / 8).zip(picks.chunks(LINE / 8)) {

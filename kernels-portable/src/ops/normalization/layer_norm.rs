@@ -1,7 +1,7 @@
 //! `native_layer_norm`
 
 use rushlight_runtime::internal::ops::normalization::LayerNorm;
-use rushlight_runtime::{Context, DType, Result, Tensor, TensorMut};
+use rushlight_runtime::{Context, DType, IS_SMALL_TARGET, Result, Tensor, TensorMut};
 
 use super::channels::Operands;
 use super::rows::{LAYER_NORM_LENS, RowNorm};
@@ -9,11 +9,10 @@ use crate::cast::{Reader, Writer, elements_mut};
 use crate::number::Float;
 use crate::ops::reduction::{Measure, NO_MOMENTS, Pieces, Reducer};
 use crate::parts::fill_together;
-use crate::simd::IS_LARGE_TARGET;
 use crate::stream::{Pipe, Route, carve, with_stack};
 
 /// The most rows that are measured together.
-const BATCH: usize = if IS_LARGE_TARGET { 16 } else { 2 };
+const BATCH: usize = if IS_SMALL_TARGET { 2 } else { 16 };
 
 pub fn layer_norm<const D: u32>(
     context: &mut Context<'_>,
@@ -24,7 +23,7 @@ pub fn layer_norm<const D: u32>(
 ) -> Result<()> {
     let affine = &plan.affine;
     let is_dense_float32 = |tensor: &Tensor<'_>| tensor.dtype() == DType::F32 && tensor.is_contiguous();
-    if const { IS_LARGE_TARGET && D & 1 << DType::F32 as u32 != 0 }
+    if const { !IS_SMALL_TARGET && D & 1 << DType::F32 as u32 != 0 }
         && LAYER_NORM_LENS.contains(&plan.len)
         && [Some(affine.input), affine.weight, affine.bias].into_iter().flatten().all(is_dense_float32)
     {

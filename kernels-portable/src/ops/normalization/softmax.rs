@@ -2,13 +2,13 @@
 
 use rushlight_runtime::internal::ops::Slabs;
 use rushlight_runtime::internal::ops::normalization::Softmax;
-use rushlight_runtime::{Context, DType, Result, TensorMut};
+use rushlight_runtime::{Context, DType, IS_SMALL_TARGET, Result, TensorMut};
 
 use super::rows::{SOFTMAX_LENS, softmax_rows};
 use crate::number::Float;
 use crate::ops::reduction::fold_lanes;
 use crate::parts::fill_rows;
-use crate::simd::{Baseline, IS_LARGE_TARGET};
+use crate::simd::Baseline;
 use crate::stream::{Pipe, Route, Sink, Source, carve, tuned_for, with_stack};
 
 pub fn softmax<const D: u32>(context: &mut Context<'_>, plan: &Softmax<'_>, out: &mut TensorMut<'_>) -> Result<()> {
@@ -26,7 +26,7 @@ fn run<const D: u32, T: Float>(
     log: bool,
 ) -> Result<()> {
     let slabs = &plan.slabs;
-    if const { IS_LARGE_TARGET && size_of::<T>() == 4 }
+    if const { !IS_SMALL_TARGET && size_of::<T>() == 4 }
         && [plan.input.dtype(), out.dtype()] == [DType::F32; 2]
         && slabs.inner == 1
         && slabs.walk.is_dense()

@@ -7,13 +7,13 @@ use core::hint::select_unpredictable as select;
 
 use rushlight_runtime::internal::ops::image_strides;
 use rushlight_runtime::internal::ops::pooling::{MaxPool, Sliding};
-use rushlight_runtime::{Context, DType, Result, TensorMut};
+use rushlight_runtime::{Context, DType, IS_SMALL_TARGET, Result, TensorMut};
 
 use crate::cast::{Reader, Writer};
 use crate::number::Real;
-use crate::simd::{IS_LARGE_TARGET, vectorize};
+use crate::simd::vectorize;
 
-const BLOCK: usize = if IS_LARGE_TARGET { 128 } else { 16 };
+const BLOCK: usize = if IS_SMALL_TARGET { 16 } else { 128 };
 
 pub fn max<const D: u32>(
     context: &mut Context<'_>,
@@ -118,7 +118,7 @@ impl<T: Real> Pool<'_, T> {
                 let index = input_y * across.size + input_x;
                 // The usual stride is read in place, where the compiler can turn it into shuffles.
                 match self.input.native().and_then(|native| native.get(start..start + 2 * inside.len())) {
-                    Some(pairs) if step == 2 && IS_LARGE_TARGET => {
+                    Some(pairs) if step == 2 && !IS_SMALL_TARGET => {
                         challenge::<T, 2>(pairs, index, index_step, best, indices)
                     }
                     _ => {

@@ -1,12 +1,12 @@
 //! Loops with many accumulators side by side, which vectorise and also keep rounding errors from piling up.
 
-use crate::simd::IS_LARGE_TARGET;
+use rushlight_runtime::IS_SMALL_TARGET;
 
 /// The columns that are reduced side by side.
-pub(super) const LANES: usize = if IS_LARGE_TARGET { 16 } else { 4 };
+pub(super) const LANES: usize = if IS_SMALL_TARGET { 4 } else { 16 };
 
 /// The most elements that are taken from each of those columns at a time.
-pub(super) const ROWS: usize = if IS_LARGE_TARGET { 16 } else { 8 };
+pub(super) const ROWS: usize = if IS_SMALL_TARGET { 8 } else { 16 };
 
 /// Combines `term(x)` for every `x` in `block`, in an order that depends on its length alone.
 #[inline(always)]

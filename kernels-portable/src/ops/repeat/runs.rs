@@ -2,13 +2,13 @@
 
 use rushlight_runtime::internal::Threads;
 use rushlight_runtime::internal::ops::repeat::{Counts, negative_count, total_overflows};
-use rushlight_runtime::{DType, Error, Result, Tensor};
+use rushlight_runtime::{DType, Error, IS_SMALL_TARGET, Result, Tensor};
 
 use crate::parts::div_rem;
-use crate::simd::{AHEAD, IS_LARGE_TARGET, LINE, prefetch, vectorize};
+use crate::simd::{AHEAD, LINE, prefetch, vectorize};
 
 /// How many counts to [`Cursor::peek`] at.
-pub(super) const BATCH: usize = if IS_LARGE_TARGET { 64 } else { 8 };
+pub(super) const BATCH: usize = if IS_SMALL_TARGET { 8 } else { 64 };
 
 /// How many sums of leading counts are kept, for threads to start from.
 const MARKS: usize = 16;

@@ -7,13 +7,12 @@
 use core::mem::swap;
 
 use rushlight_runtime::internal::ops::repeat::{Repeat, Tile};
-use rushlight_runtime::{Context, Result, TensorMut};
+use rushlight_runtime::{Context, IS_SMALL_TARGET, Result, TensorMut};
 
 use super::expand::{Rows, expand_evenly};
 use crate::parts::{div_rem, fill_rows};
-use crate::simd::IS_LARGE_TARGET;
 
-const STAGE: usize = if IS_LARGE_TARGET { 1024 } else { 128 };
+const STAGE: usize = if IS_SMALL_TARGET { 128 } else { 1024 };
 
 /// `aten::repeat.out(Tensor self, SymInt[] repeats, *, Tensor(a!) out)`
 pub fn repeat<const D: u32>(ctx: &mut Context<'_>, plan: &Repeat<'_>, out: &mut TensorMut<'_>) -> Result<()> {

@@ -2,14 +2,13 @@
 
 use rushlight_runtime::internal::ops::image_strides;
 use rushlight_runtime::internal::ops::sampling::{GridSample, Interpolation, Outside, cubic_weight};
-use rushlight_runtime::{Context, Result, TensorMut};
+use rushlight_runtime::{Context, IS_SMALL_TARGET, Result, TensorMut};
 
 use crate::cast::{Reader, Writer};
 use crate::number::Float;
 use crate::parts::fill_rows;
-use crate::simd::IS_LARGE_TARGET;
 
-const BLOCK: usize = if IS_LARGE_TARGET { 64 } else { 4 };
+const BLOCK: usize = if IS_SMALL_TARGET { 4 } else { 64 };
 
 /// The offsets along one dim that a coordinate reads, and their weights. Those outside the image are left out.
 #[derive(Clone, Copy)]

@@ -2,10 +2,9 @@
 
 use rushlight_runtime::internal::ops::image_strides;
 use rushlight_runtime::internal::ops::sampling::Nearest;
-use rushlight_runtime::{Context, Result, TensorMut};
+use rushlight_runtime::{Context, IS_SMALL_TARGET, Result, TensorMut};
 
 use crate::parts::fill_rows;
-use crate::simd::IS_LARGE_TARGET;
 
 pub fn nearest<const D: u32>(context: &mut Context<'_>, plan: &Nearest<'_>, out: &mut TensorMut<'_>) -> Result<()> {
     let fill = match_width!(D, out.dtype(), W, Ok(copy_rows::<W> as fn(&Nearest<'_>, _, _, &mut [u8])))?;
@@ -16,7 +15,7 @@ pub fn nearest<const D: u32>(context: &mut Context<'_>, plan: &Nearest<'_>, out:
 }
 
 fn copy_rows<const W: usize>(plan: &Nearest<'_>, strides: [usize; 4], first: usize, target: &mut [u8]) {
-    const COLUMNS: usize = if IS_LARGE_TARGET { 1024 } else { 32 };
+    const COLUMNS: usize = if IS_SMALL_TARGET { 32 } else { 1024 };
     let (planes, target) = (&plan.planes, target.as_chunks_mut::<W>().0);
     let (input, row_len, lanes) = (planes.input.elements::<[u8; W]>(), planes.row_len().max(1), planes.lanes);
     let mut sources = [0; COLUMNS];

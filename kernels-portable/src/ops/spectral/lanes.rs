@@ -2,14 +2,12 @@
 
 use core::ops::{Add, Mul, Sub};
 
-use rushlight_runtime::Complex;
-
-use crate::simd::IS_LARGE_TARGET;
+use rushlight_runtime::{Complex, IS_SMALL_TARGET};
 
 pub(super) type Number = Complex<f64>;
 
 /// The lines that are transformed side by side.
-pub(super) const LANES: usize = if IS_LARGE_TARGET { 4 } else { 1 };
+pub(super) const LANES: usize = if IS_SMALL_TARGET { 1 } else { 4 };
 
 /// As it lies in scratch: the real parts, then the imaginary ones.
 pub(super) type Stored = [[f64; LANES]; 2];

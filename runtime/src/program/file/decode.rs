@@ -6,7 +6,7 @@ use super::limits::NAME_BYTES;
 use super::state::buffer_name;
 use super::{Place, Plan, Slot, TensorSlot};
 use crate::fault::Fault;
-use crate::{DType, ErrorKind, FAVOURS_SIZE, Scalar};
+use crate::{DType, ErrorKind, IS_SMALL_TARGET, Scalar};
 
 /// The variant of a value that is a tensor, and its fields.
 pub(super) const TENSOR: u8 = 5;
@@ -65,7 +65,7 @@ impl<'p> Plan<'p> {
         // Damage comes first, since it explains whatever else seems wrong.
         reader.finish()?;
         // A limit's message has its own number.
-        outcome.map_err(|fault| if !FAVOURS_SIZE && fault.is_limit() { fault } else { fault.with(index) })
+        outcome.map_err(|fault| if !IS_SMALL_TARGET && fault.is_limit() { fault } else { fault.with(index) })
     }
 
     #[cfg_attr(target_os = "none", inline(never))]

@@ -6,7 +6,7 @@ use super::limits::DETOURS;
 use super::state::State;
 use super::{Program, TensorSlot};
 use crate::fault::Fault;
-use crate::{ErrorKind, FAVOURS_SIZE, Result};
+use crate::{ErrorKind, IS_SMALL_TARGET, Result};
 
 const PTD: Format = Format {
     identifier: *b"FT01",
@@ -29,7 +29,7 @@ pub(super) struct DataFiles<'p> {
 #[derive(Default)]
 pub(super) struct Bookmarks {
     /// Further files share these.
-    next: [u32; if FAVOURS_SIZE { 1 } else { 32 }],
+    next: [u32; if IS_SMALL_TARGET { 1 } else { 32 }],
     /// How many names were passed over, besides the ones at the bookmarks.
     detours: usize,
 }

@@ -5,7 +5,7 @@
 use super::state::Unplanned;
 use super::{Place, Plan, Slot, TensorSlot, to_index};
 use crate::fault::Fault;
-use crate::{ErrorKind, FAVOURS_SIZE};
+use crate::{ErrorKind, IS_SMALL_TARGET};
 
 /// The most that there may be of something, and what is said of more.
 pub(super) struct Limit(usize, (ErrorKind, &'static str));
@@ -17,7 +17,7 @@ impl Limit {
 
     #[inline(always)]
     pub fn admit(&'static self, count: usize) -> Result<(), Fault> {
-        if FAVOURS_SIZE || count <= self.0 { Ok(()) } else { Err(Fault::new(&self.1).with(self.0)) }
+        if IS_SMALL_TARGET || count <= self.0 { Ok(()) } else { Err(Fault::new(&self.1).with(self.0)) }
     }
 }
 
@@ -62,7 +62,7 @@ impl Allowance {
     /// Comes before a method's values are read.
     #[inline(always)]
     pub fn start_method(&mut self, plan: &Plan<'_>) -> Result<(), Fault> {
-        if !FAVOURS_SIZE {
+        if !IS_SMALL_TARGET {
             ARENAS.admit(plan.arena_count())?;
             self.unplanned = plan.program.state.unplanned;
             self.state_bytes = plan.arena_bytes();
@@ -73,7 +73,7 @@ impl Allowance {
     /// All of a method but what its values and calls hold.
     #[inline(always)]
     pub fn admit_plan(&mut self, plan: &Plan<'_>) -> Result<(), Fault> {
-        if FAVOURS_SIZE {
+        if IS_SMALL_TARGET {
             return Ok(());
         }
         self.start_method(plan)?;
@@ -131,7 +131,7 @@ impl Allowance {
     #[inline(always)]
     pub fn spend(&mut self, items: usize) -> Result<(), Fault> {
         const REPEATS: &str = "a program may describe at most {} items for each of its bytes, but repeats its tables";
-        if !FAVOURS_SIZE {
+        if !IS_SMALL_TARGET {
             let refusal = Fault::new(&(ErrorKind::Limit, REPEATS)).with(ITEMS_PER_BYTE);
             self.items = self.items.checked_sub(items).ok_or(refusal)?;
         }

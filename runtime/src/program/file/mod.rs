@@ -25,7 +25,7 @@ use state::State;
 pub use value::{Place, Slot, TensorSlot};
 
 use crate::fault::Fault;
-use crate::{ErrorKind, FAVOURS_SIZE, Result};
+use crate::{ErrorKind, IS_SMALL_TARGET, Result};
 
 const PTE: Format = Format {
     identifier: *b"ET12",
@@ -55,7 +55,7 @@ impl<'p> Program<'p> {
         let (container, reader) = (Container::parse(bytes, &PTE)?, Reader::new(bytes));
         let plans = reader.root().tables(EXECUTION_PLANS);
         reader.finish().map_err(Fault::from)?;
-        if !FAVOURS_SIZE {
+        if !IS_SMALL_TARGET {
             METHODS.admit(plans.len())?;
             (0..plans.len()).try_for_each(|at| NAME_BYTES.admit(reader.item(plans, at).bytes(plan::NAME).len()))?;
         }

@@ -9,7 +9,7 @@ use super::observe::{Instruction, Observer, Unobserved};
 use super::outputs::Outputs;
 use crate::fault::Fault;
 use crate::program::file::Plan;
-use crate::{Context, Device, ErrorKind, FAVOURS_SIZE, Result, ScratchSize, TensorMut, Value};
+use crate::{Context, Device, ErrorKind, IS_SMALL_TARGET, Result, ScratchSize, TensorMut, Value};
 
 /// A [loaded](crate::Method::load) method, in memory that it borrows. Mutable state persists from run to run.
 pub struct Executor<'m> {
@@ -85,7 +85,7 @@ impl<'m> Executor<'m> {
         }
         let Interpreter { plan, pool, .. } = &mut self.interpreter;
         self.ports = pool.fill(plan.inputs.len() + plan.outputs.len(), || Span::EMPTY)?;
-        if !FAVOURS_SIZE {
+        if !IS_SMALL_TARGET {
             self.least_scratch = self.interpreter.estimate_scratch(&mut Context::new())?.0;
         }
         Ok(self.clear(keeps_shared_state)?)
@@ -113,7 +113,7 @@ impl<'m> Executor<'m> {
         unplanned: &'r mut [TensorMut<'_>],
         observer: &mut (impl Observer + ?Sized),
     ) -> Result<Outputs<'r>> {
-        if !FAVOURS_SIZE {
+        if !IS_SMALL_TARGET {
             context.require_scratch(Device::Cpu, self.least_scratch)?;
         }
         let mut memory = HostMemory::new(&self.interpreter, &mut [], self.arena, self.ports, inputs, unplanned)?;

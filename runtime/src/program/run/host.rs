@@ -10,7 +10,7 @@ use crate::dispatch::glue;
 use crate::fault::Fault;
 use crate::program::file::{Place, TensorSlot, to_index};
 use crate::tensor::{Data, DataMut, Owner, relayout};
-use crate::{Context, Device, ErrorKind, FAVOURS_SIZE, Kernel, Meta, Result, Tensor, TensorMut, Value};
+use crate::{Context, Device, ErrorKind, IS_SMALL_TARGET, Kernel, Meta, Result, Tensor, TensorMut, Value};
 
 /// All the memory of one run on the host, which it borrows for `'r`.
 pub struct HostMemory<'r, 'u> {
@@ -152,7 +152,7 @@ unsafe impl Backend for Host<'_, '_> {
         // SAFETY: this is the part of the scratch that no staged copy has.
         let scratch = unsafe { core::slice::from_raw_parts_mut(rest.start, rest.len) };
         let outcome = self.context.lend_scratch(scratch, |context| kernel.check_and_run(context, operands));
-        outcome.map_err(|error| if FAVOURS_SIZE { error } else { error.besides(self.scratch_bytes - rest.len) })
+        outcome.map_err(|error| if IS_SMALL_TARGET { error } else { error.besides(self.scratch_bytes - rest.len) })
     }
 
     #[inline(always)]

@@ -10,7 +10,7 @@ use crate::ErrorKind::{DimOrder, InvalidArgument};
 use crate::fault::Fault;
 use crate::program::file::{Indices, Place, Slot, to_index};
 use crate::tensor::Data;
-use crate::{FAVOURS_SIZE, Meta, Result, Scalar, Tensor};
+use crate::{IS_SMALL_TARGET, Meta, Result, Scalar, Tensor};
 
 /// Shows the results of a run on a device.
 pub trait DeviceTensors {
@@ -101,7 +101,7 @@ impl<'r> Outputs<'r> {
         }
         let mut tensor = Tensor::BLANK;
         self.values.describe(slot, tensor.meta_mut());
-        if let Some(device) = self.device.filter(|_| !FAVOURS_SIZE) {
+        if let Some(device) = self.device.filter(|_| !IS_SMALL_TARGET) {
             return device.tensor(&tensor, &slot.place);
         }
         let start = self.host.at(&slot.place).first(tensor.nbytes(), false)?;

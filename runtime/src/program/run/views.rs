@@ -12,7 +12,7 @@ use super::step::Step;
 use super::values::{Values, reshaped};
 use crate::fault::Fault;
 use crate::program::file::{Place, Plan, Slot, to_index};
-use crate::{FAVOURS_SIZE, ParamRole};
+use crate::{IS_SMALL_TARGET, ParamRole};
 
 /// Marks the tensors that the steps define.
 #[cfg_attr(target_os = "none", inline(never))]
@@ -58,7 +58,7 @@ pub(super) fn link_static_views(plan: &Plan<'_>, values: &mut Values<'_>, mut po
     if plan.has_exact_views() || !values.slots.iter().any(is_shuffled) {
         return Ok(());
     }
-    if FAVOURS_SIZE {
+    if IS_SMALL_TARGET {
         for view in first_view..count {
             if let Some(earlier) = (0..view).rfind(|&earlier| address(values, earlier) == address(values, view)) {
                 link(values, earlier, view);

@@ -1,11 +1,13 @@
 //! Lists the set bits of masks.
 
-use crate::simd::{IS_LARGE_TARGET, Isa};
+use rushlight_runtime::IS_SMALL_TARGET;
+
+use crate::simd::Isa;
 
 /// Every position of a batch is under this.
 pub(super) const SPAN: usize = 1 << 15;
 
-const CAPACITY: usize = if IS_LARGE_TARGET { 512 } else { 128 };
+const CAPACITY: usize = if IS_SMALL_TARGET { 128 } else { 512 };
 
 /// Room for a batch, and for the excess that the branch-free loops write after it.
 pub(super) type Positions = [u16; CAPACITY];

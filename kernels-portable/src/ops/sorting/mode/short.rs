@@ -3,10 +3,11 @@
 //! The count of the mode peaks at its last occurrence, so one pass finds both.
 
 use bytemuck::{Zeroable, cast};
+use rushlight_runtime::IS_SMALL_TARGET;
 
 use super::Slices;
 use super::key::{Key, Leader};
-use crate::simd::{AHEAD, IS_LARGE_TARGET, Isa, prefetch, with_isa};
+use crate::simd::{AHEAD, Isa, prefetch, with_isa};
 use crate::strided::Lines;
 
 /// The bytes of keys that are compared at once.
@@ -28,7 +29,7 @@ pub(super) fn find_modes<K: Key, const LANES: usize>(
     indices: &mut [i64],
 ) {
     let mut done = 0;
-    if IS_LARGE_TARGET && values.len() >= LANES {
+    if !IS_SMALL_TARGET && values.len() >= LANES {
         with_isa!(isa => if isa.has_vectors() {
             side_by_side::<K, LANES>(isa, slices, first, values, indices);
             done = values.len() - values.len() % LANES;
