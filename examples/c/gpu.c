@@ -11,7 +11,7 @@
 static void run_program(const char *model_path, const char *input_path) {
     rushlight_gpu *gpu;
     check(rushlight_gpu_open(0, &gpu, &error));
-    rushlight_program program = {sizeof program, read_file(model_path)};
+    rushlight_program program = {sizeof program, .file = read_file(model_path)};
     rushlight_context context = {sizeof context, .gpu = gpu};
     rushlight_method *method;
     check(rushlight_method_create(&program, &context, &method, &error));

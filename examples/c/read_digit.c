@@ -57,7 +57,7 @@ static rushlight_tensor read_pgm(const char *path, int *white) {
 
 int main(int argc, char **argv) {
     if (argc != 3) fail("usage", "read_digit MODEL.pte IMAGE.pgm");
-    rushlight_program program = {sizeof program, read_file(argv[1])};
+    rushlight_program program = {sizeof program, .file = read_file(argv[1])};
     rushlight_method *model;
     check(rushlight_method_create(&program, NULL, &model, &error));
     int white;

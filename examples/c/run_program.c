@@ -4,7 +4,7 @@
 
 int main(int argc, char **argv) {
     if (argc != 3) fail("usage", "run_program MODEL.pte INPUT.npy");
-    rushlight_program program = {sizeof program, read_file(argv[1])};
+    rushlight_program program = {sizeof program, .file = read_file(argv[1])};
 
     rushlight_memory memory = {.struct_size = sizeof memory};
     check(rushlight_program_slot_bytes(&program, &memory.slot_bytes, &error));

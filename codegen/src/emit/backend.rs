@@ -11,6 +11,8 @@ use crate::schema::{Kind, Param, Role};
 /// The kernel of the operators that need no data.
 const FINISHED_BY_CHECK: &str = "symbolic::done";
 
+const NO_SCRATCH: &str = "rt::ScratchSize::NONE";
+
 pub(crate) fn backend(backend: &Backend) -> String {
     let operators = || backend.kernels.iter().map(|(operator, _)| operator);
     let entries = backend.kernels.iter().map(|(operator, entry)| table_entry(backend.device, operator, entry));
@@ -54,8 +56,8 @@ fn full_entry(operator: &Operator) -> String {
     format!("entries::{}::<{:#x}>()", operator.schema().rust_name(), DTypes::ALL.0)
 }
 
-/// Two functions that unbox and check. One then tells the scratch, and the other runs the kernel on the plan, unless
-/// there is nothing to write.
+/// `check` unboxes, checks and tells the scratch. `run` goes on to the kernel, unless there is nothing to write. They
+/// share one body, since a second copy of the unboxing would take some 250 bytes of flash for each operator.
 ///
 /// The plan is borrowed where the check left it: `?` would move up to a kilobyte.
 fn table_entry(device: Device, operator: &Operator, entry: &Entry) -> String {
@@ -69,42 +71,41 @@ fn table_entry(device: Device, operator: &Operator, entry: &Entry) -> String {
     let has_work = if always { "true".into() } else { join(written().map(has_work), " || ") };
     let module = entry.kernel.path.rsplit_once("::").map_or("", |(module, _)| module);
     let argument = entry.kernel.argument.as_ref().map(|argument| format!(", crate::ops::{module}::{argument}"));
-    let call_check = format!("checks::{}({})", operator.check, arguments(schema));
-    let plan = format!("let checked = {call_check};\nlet plan = checked.as_ref().map_err(|error| *error)?;\n");
-    let (needs, check, require_scratch) = match &entry.scratch {
-        Some(path) => (
-            "Scratch",
-            format!(
-                "{plan}Ok(if {has_work} {{ crate::ops::{path}(context, plan) }} else {{ rt::ScratchSize::NONE }})\n"
-            ),
-            format!(
-                "    let need = crate::ops::{path}(context, plan);\n    context.require_scratch(rt::Device::{device:?}, need)?;\n"
-            ),
-        ),
-        None => (
-            if entry.kernel.path == FINISHED_BY_CHECK { "Nothing" } else { "Data" },
-            format!("let _ = context;\n{call_check}.map(|_| rt::ScratchSize::NONE)\n"),
-            String::new(),
-        ),
+    let (needs, scratch) = match &entry.scratch {
+        Some(path) => {
+            ("Scratch", format!("if has_work {{ crate::ops::{path}(context, plan) }} else {{ {NO_SCRATCH} }}"))
+        }
+        None if entry.kernel.path == FINISHED_BY_CHECK => ("Nothing", NO_SCRATCH.into()),
+        None => ("Data", NO_SCRATCH.into()),
     };
-    let run = format!(
+    let body = format!(
         "\
-{plan}if {has_work} {{
-{require_scratch}    return crate::ops::{kernel}::<D{argument}>(context, plan, {outs});
-}}
+let checked = checks::{check}({arguments});
+let plan = checked.as_ref().map_err(|error| *error)?;
+let has_work = {has_work};
+let need = {scratch};
+let Some(answer) = answer else {{
+    context.require_scratch(rt::Device::{device:?}, need)?;
+    return if has_work {{ crate::ops::{kernel}::<D{argument}>(context, plan, {outs}) }} else {{ Ok(()) }};
+}};
+*answer = need;
 Ok(())
 ",
+        check = operator.check,
+        arguments = arguments(schema),
         kernel = entry.kernel.path,
         argument = argument.unwrap_or_default(),
         outs = join(written().map(|(index, _)| format!("a{index}")), ", "),
     );
     let items = [
         schema_static(&operator.signature),
-        boxed_fn("check", schema, "rt::ScratchSize", &check),
-        boxed_fn("run<const D: u32>", schema, "()", &run),
+        "#[cfg_attr(target_os = \"none\", inline(never))]\n".into(),
+        boxed_fn("body<const D: u32>", ", answer: Option<&mut rt::ScratchSize>", schema, "()", &body),
+        "let check: glue::CheckFn = |context, args| glue::scratch_told(context, args, body::<D>);\n".into(),
+        "let run: rt::KernelFn = |context, args| body::<D>(context, args, None);\n".into(),
         "// SAFETY: this crate's kernels use only the memory that a call gives them.\n".into(),
         format!(
-            "unsafe {{ rt::Kernel::built_in(&SCHEMA, check, run::<D>, glue::Needs::{needs}, rt::Device::{device:?}, D) }}\n"
+            "unsafe {{ rt::Kernel::built_in(&SCHEMA, check, run, glue::Needs::{needs}, rt::Device::{device:?}, D) }}\n"
         ),
     ];
     format!("pub const fn {}<const D: u32>() -> rt::Kernel {{\n{}}}\n", schema.rust_name(), indent(&items.concat()))

@@ -26,7 +26,7 @@ pub(super) fn schema_static(signature: &Signature) -> String {
 }
 
 /// A boxed function that unboxes the arguments into `a0`, `a1`, ... and goes on with `body`.
-pub(super) fn boxed_fn(name: &str, schema: &Schema, returns: &str, body: &str) -> String {
+pub(super) fn boxed_fn(name: &str, more_params: &str, schema: &Schema, returns: &str, body: &str) -> String {
     let unbox = |(index, param): (usize, &Param)| {
         let call = match param.optional {
             true => format!("glue::optional(a{index}, glue::{})", forms(param).0),
@@ -37,7 +37,7 @@ pub(super) fn boxed_fn(name: &str, schema: &Schema, returns: &str, body: &str) -
     let unboxing: String = schema.params.iter().enumerate().map(unbox).collect();
     let slots = format!("let [{}] = args else {{ return Err(glue::mismatch()) }};\n", arguments(schema));
     format!(
-        "fn {name}(context: &mut rt::Context<'_>, args: &mut [rt::Value<'_, '_>]) -> rt::Result<{returns}> {{\n{}}}\n",
+        "fn {name}(context: &mut rt::Context<'_>, args: &mut [rt::Value<'_, '_>]{more_params}) -> rt::Result<{returns}> {{\n{}}}\n",
         indent(&[&slots, &unboxing, body].concat())
     )
 }

@@ -38,8 +38,8 @@ pub(crate) fn own_row(entry: &Entry) -> String {
     };
     let items = [
         Some(schema_static(&entry.signature)),
-        Some(boxed_fn("boxed_kernel", schema, "()", &run)),
-        check.as_ref().map(|body| boxed_fn("boxed_check", schema, "rt::ScratchSize", body)),
+        Some(boxed_fn("boxed_kernel", "", schema, "()", &run)),
+        check.as_ref().map(|body| boxed_fn("boxed_check", "", schema, "rt::ScratchSize", body)),
         Some(format!("rt::Kernel::new(&SCHEMA, boxed_kernel).with_device(rt::Device::{:?})\n", entry.device)),
         check.map(|_| "    .with_check(boxed_check)\n".into()),
         (!entry.key.is_empty())

@@ -5,8 +5,8 @@
 
 #![allow(missing_docs)]
 
-pub use super::Needs;
-use crate::{DType, Error, MemoryFormat, Scalar, Tensor, TensorMut, Value};
+pub use super::kernel::{CheckFn, Needs};
+use crate::{Context, DType, Error, MemoryFormat, Result, Scalar, ScratchSize, Tensor, TensorMut, Value};
 
 #[cold]
 #[inline(never)]
@@ -146,4 +146,13 @@ pub fn input<'v, 'm>(value: &Value<'v, '_>) -> Value<'v, 'm> {
 #[inline]
 pub fn has_work(out: &TensorMut<'_>) -> bool {
     !out.is_empty() || out.awaits_data
+}
+
+/// What an entry's check and run share. Given a place for the scratch needed, it stops before the kernel.
+type Body = fn(&mut Context<'_>, &mut [Value<'_, '_>], Option<&mut ScratchSize>) -> Result<()>;
+
+#[inline(never)]
+pub fn scratch_told(context: &mut Context<'_>, args: &mut [Value<'_, '_>], body: Body) -> Result<ScratchSize> {
+    let mut need = ScratchSize::NONE;
+    body(context, args, Some(&mut need)).map(|()| need)
 }

@@ -14,7 +14,8 @@ use crate::{
 /// A kernel in boxed form. Its arguments have already been checked against the schema.
 pub type KernelFn = fn(&mut Context<'_>, &mut [Value<'_, '_>]) -> Result<()>;
 
-type CheckFn = fn(&mut Context<'_>, &mut [Value<'_, '_>]) -> Result<ScratchSize>;
+/// A check in boxed form, which returns the scratch needed.
+pub type CheckFn = fn(&mut Context<'_>, &mut [Value<'_, '_>]) -> Result<ScratchSize>;
 
 /// An operator's implementation on one device: an entry of a table.
 ///
