@@ -140,7 +140,7 @@ impl Needs {
         calls.dedup();
         self.slot_counts.push(format!("({tables:?}, &{calls:?})"));
         self.arena_bytes = self.arena_bytes.max(method.arena_bytes());
-        // No kernel's least scratch depends on the target.
+        // No kernel's least scratch is larger on the target than here.
         let slots = &mut vec![MaybeUninit::uninit(); method.slot_bytes()];
         self.scratch_bytes =
             self.scratch_bytes.max(method.scratch_size(registry, &mut Context::new(), slots)?.minimum());

@@ -10,4 +10,5 @@ mod limits;
 mod memory;
 mod random;
 mod results;
+mod scratch;
 mod selective;

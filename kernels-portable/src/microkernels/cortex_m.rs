@@ -83,9 +83,9 @@ pub(crate) fn add_dot_products(
             for filter in 0..count.min(CHANNELS) {
                 let Some(weights) = weights.get(filter * step..filter * step + len) else { return };
                 let mut dots = [0i32; PATCHES];
-                for (at, &weight) in (done.min(DEPTH)..DEPTH).zip(weights.get(done..).unwrap_or_default()) {
+                for at in done..weights.len().min(DEPTH) {
                     for (dot, patch) in dots.iter_mut().zip(&patches.0) {
-                        *dot = dot.wrapping_add(i32::from(patch[at]) * i32::from(weight));
+                        *dot = dot.wrapping_add(i32::from(patch[at]) * i32::from(weights[at]));
                     }
                 }
                 for (sums, dot) in sums.iter_mut().zip(dots) {

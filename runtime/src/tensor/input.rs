@@ -72,6 +72,11 @@ impl<'a> Tensor<'a> {
         Self::from_parts(meta, Data::Absent)
     }
 
+    /// A placeholder that [stands for any shape](Self::is_upper_bound) up to that of `meta`.
+    pub fn upper_bound(meta: Meta) -> Self {
+        Self::from_parts(meta, Data::UpperBound)
+    }
+
     /// Says that the data lies in another dim order. Nothing is moved.
     pub fn with_dim_order(self, dim_order: &[u8]) -> Result<Self> {
         Ok(Self { meta: self.meta.with_dim_order(dim_order)?, ..self })
@@ -83,8 +88,8 @@ impl<'a> Tensor<'a> {
         &self.meta
     }
 
-    /// Whether it is a placeholder for a dynamic tensor at its largest. A check that is given one must tell the most
-    /// scratch that any smaller shape needs.
+    /// Whether it is a placeholder in a call whose shapes vary, and are at their largest. A check that is given one must
+    /// tell the most scratch that any smaller shapes need.
     pub fn is_upper_bound(&self) -> bool {
         matches!(self.data, Data::UpperBound)
     }

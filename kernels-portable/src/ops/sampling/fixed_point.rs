@@ -15,7 +15,7 @@ type Reach = [u64; 2];
 /// The bytes of the shared tables, and of each worker's rows.
 pub(super) fn scratch_bytes(plan: &Resample<'_>) -> (usize, usize) {
     let (width, row_len, ring_rows) = (plan.planes.out_size[1], plan.planes.row_len(), plan.most_weights(0));
-    let weights = Scratch::bytes_for::<i32>(width.saturating_mul(plan.most_weights(1)));
+    let weights = Scratch::bytes_for::<i32>(plan.weight_table_len());
     let worker = [
         Scratch::bytes_for::<i32>(row_len),
         Scratch::bytes_for::<i32>(ring_rows),

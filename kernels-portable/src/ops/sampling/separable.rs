@@ -52,8 +52,7 @@ fn scratch_bytes(plan: &Resample<'_>) -> (usize, usize) {
     };
     let width = plan.planes.out_size[1];
     // A `Reach` is counted at its largest, so that a build script on the host can tell any target's scratch.
-    let tables =
-        [Scratch::bytes_for::<[u64; 2]>(width), items(width), items(width.saturating_mul(plan.most_weights(1)))];
+    let tables = [Scratch::bytes_for::<[u64; 2]>(width), items(width), items(plan.weight_table_len())];
     (
         tables.into_iter().fold(0, usize::saturating_add),
         worker_lens(plan).into_iter().map(items).fold(0, usize::saturating_add),

@@ -31,7 +31,8 @@ pub fn pad<'a>(
     within("pad_value", value, -128, 127)?;
     let is_channels_last =
         matches!(input.shape(), [_, 1, _, _] | [_, _, 1, 1]) || matches!(input.dim_order(), [0, 2, _, _]);
-    let last_dim_first = if is_channels_last { [2, 1, 3, 0] } else { [3, 2, 1, 0] };
-    let pairs = last_dim_first.map(|item| [before[item], after[item]]);
-    constant_pad_nd_out(input, pairs[..input.rank()].as_flattened(), value.into(), out)
+    let [first, second, third, fourth] =
+        [[before[0], after[0]], [before[1], after[1]], [before[2], after[2]], [before[3], after[3]]];
+    let last_dim_first = if is_channels_last { [third, second, fourth, first] } else { [fourth, third, second, first] };
+    constant_pad_nd_out(input, last_dim_first[..input.rank()].as_flattened(), value.into(), out)
 }

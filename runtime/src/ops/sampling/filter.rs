@@ -33,6 +33,10 @@ pub struct Span {
     pub extent: usize,
 }
 
+fn antialiased_weights(scale: f64, cubic: bool) -> usize {
+    (libm::ceil(support(scale, cubic)) as usize).saturating_mul(2).saturating_add(1)
+}
+
 impl Resample<'_> {
     /// The most weights that a span along `dim` has, or 0 if they are all 1.
     pub fn most_weights(&self, dim: usize) -> usize {
@@ -40,9 +44,23 @@ impl Resample<'_> {
         match self.filters[dim & 1] {
             Filter::Window { .. } | Filter::Adaptive => 0,
             Filter::Linear { .. } => 2,
-            Filter::Antialiased { scale, cubic } => {
-                (libm::ceil(support(scale, cubic)) as usize).saturating_mul(2).saturating_add(1).min(size)
+            // A smaller output has wider spans.
+            Filter::Antialiased { .. } if self.planes.input.is_upper_bound() => size,
+            Filter::Antialiased { scale, cubic } => antialiased_weights(scale, cubic).min(size),
+        }
+    }
+
+    /// The weights of all the spans along the width, with room for the most in each.
+    pub fn weight_table_len(&self) -> usize {
+        let ([_, input_width], [_, width]) = (self.planes.input_size, self.planes.out_size);
+        match self.filters[1] {
+            // A span has at most `4 * scale + 7` weights, and `width * scale` is at most twice the input's width,
+            // unless the caller gave a scale of its own.
+            Filter::Antialiased { scale, cubic } if self.planes.input.is_upper_bound() => {
+                let at_any_size = input_width.saturating_mul(8).saturating_add(width.saturating_mul(7));
+                at_any_size.max(width.saturating_mul(antialiased_weights(scale, cubic).min(input_width)))
             }
+            _ => width.saturating_mul(self.most_weights(1)),
         }
     }
 

@@ -96,7 +96,8 @@ impl<'p> Program<'p> {
 
     #[inline(always)]
     pub(super) fn allowance(&self) -> Allowance {
-        Allowance::new(self.data_files.map_or(0, |files| files.bytes()).saturating_add(self.container.file.len()))
+        let data_bytes = self.data_files.filter(|_| !IS_SMALL_TARGET).map_or(0, |files| files.bytes());
+        Allowance::new(data_bytes.saturating_add(self.container.file.len()))
     }
 
     #[inline(always)]

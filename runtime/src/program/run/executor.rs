@@ -94,7 +94,9 @@ impl<'m> Executor<'m> {
     fn clear(&mut self, keeps_shared_state: bool) -> Result<(), Fault> {
         let plan = &self.interpreter.plan;
         let kept = if keeps_shared_state { plan.state_bytes() } else { 0 };
-        self.arena.get_mut(kept..).unwrap_or_default().fill(0);
+        // `fill` would link another `memset` into firmware.
+        let cleared = self.arena.len().saturating_sub(kept);
+        self.arena.iter_mut().rev().take(cleared).for_each(|byte| *byte = 0);
         let write = &mut |offset: usize, state: &[u8]| {
             let target = self.arena.get_mut(offset..).unwrap_or_default();
             target.iter_mut().zip(state).for_each(|(byte, &stored)| *byte = stored);

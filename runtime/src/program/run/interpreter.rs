@@ -5,10 +5,10 @@ use super::frame::{Access, Frame};
 use super::observe::{Instruction, Observer};
 use super::outputs::{DeviceTensors, Outputs};
 use super::pool::Pool;
-use super::step::{Step, ViewCall};
+use super::step::Step;
 use super::values::Values;
 use crate::program::file::{Indices, Plan, Slot};
-use crate::{Context, Error, ErrorKind, Kernel, Result, Value};
+use crate::{Context, Error, ErrorKind, Kernel, Result};
 
 /// A method's steps, and the current state of its shapes and numbers. A [`Backend`] has the data.
 ///
@@ -148,11 +148,7 @@ fn call<'f, 'm: 'f, B: Backend>(
         kernel.check(&mut Context::new(), operands)?;
     }
     if frame.has_results {
-        frame.store(kernel.schema(), args, operands).map_err(Into::into)?;
-        if let (Some(view), Some(Value::Out(meta))) = (ViewCall::of(kernel, args), operands.last()) {
-            frame.access = Access::Data;
-            frame.assign(view, meta).map_err(Into::into)?;
-        }
+        frame.finish(kernel, args, operands).map_err(Into::into)?;
     }
     observer.after(&Instruction::new(index, step, frame.values.view(), Some(&operands)));
     Ok(())

@@ -65,6 +65,11 @@ fn kernel_scratch<'f, 'm: 'f>(
     frame: &mut Frame<'f, 'm, Host<'_, '_>>,
     context: &mut Context<'_>,
 ) -> Option<ScratchSize> {
+    let values = frame.values.view();
+    let mut tensors = args.iter().flat_map(|arg| values.items(arg)).filter_map(|&item| values.tensor(to_index(item)));
+    if tensors.any(|tensor| tensor.is_dynamic) {
+        frame.access = Access::Bounds;
+    }
     let operands = frame.operands(kernel.schema(), args).ok()?;
     if let Some(view) = ViewCall::of(kernel, args) {
         frame.values.alias(view.from, view.to, view.is_reshape).ok()?;
