@@ -33,6 +33,13 @@ mod backend {
     }
 
     /// # Safety
+    /// It came from [`open`], and nothing else is using it.
+    pub unsafe fn allow_tf32(gpu: *mut rushlight_gpu, allows: bool) {
+        // SAFETY: the caller's. `with_tf32` can't unwind, so the value that is moved out is always put back.
+        unsafe { gpu.write(rushlight_gpu(gpu.read().0.with_tf32(allows))) }
+    }
+
+    /// # Safety
     /// It came from [`open`], and is not used again.
     pub unsafe fn close(gpu: *mut rushlight_gpu) {
         // SAFETY: the caller's.
@@ -54,6 +61,8 @@ mod backend {
     pub fn finish(_: &rushlight_gpu) -> Result<()> {
         Ok(())
     }
+
+    pub unsafe fn allow_tf32(_: *mut rushlight_gpu, _: bool) {}
 
     pub unsafe fn close(_: *mut rushlight_gpu) {}
 }
@@ -96,6 +105,20 @@ pub unsafe extern "C" fn rushlight_gpu_open_on_stream(
 ) -> rushlight_status {
     // SAFETY: the contract, and the caller vouches for the stream.
     unsafe { open(ordinal, Some(stream), gpu, error) }
+}
+
+/// Says whether float32 GEMMs and convolutions may round their operands to TF32, which has 10 bits of mantissa, for
+/// speed. At first they may not. Call it before any method is created on the GPU, and while no other thread uses it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn rushlight_gpu_allow_tf32(
+    gpu: *mut rushlight_gpu,
+    allows: bool,
+    error: *mut rushlight_error,
+) -> rushlight_status {
+    // SAFETY: the contract, and the caller has the GPU to itself.
+    unsafe {
+        boundary(error, &mut |_| pointer::checked("gpu", gpu).map(|gpu| backend::allow_tf32(gpu.as_ptr(), allows)))
+    }
 }
 
 /// Waits for the queued work, and returns the first error that it found in the data.

@@ -8,8 +8,8 @@ use rushlight_runtime::{Context, Error, ErrorKind, Result, Tensor, TensorMut};
 use crate::compiler::{Args, Kernel};
 pub use crate::compiler::{MAX_THREADS, THREADS};
 pub use crate::driver::Grid;
-use crate::driver::{BlasGemm, Card};
-use crate::gpu::{Gpu, Queue, Reporter};
+use crate::driver::{BlasGemm, Card, Stream};
+use crate::gpu::{Footprint, Gpu, Queue, Reporter};
 
 const SCRATCH_ALIGNMENT: usize = 16;
 
@@ -43,6 +43,10 @@ impl<'a> Call<'a> {
         self.gpu.allows_tf32()
     }
 
+    pub fn stream(&self) -> &Stream {
+        self.gpu.launch_stream()
+    }
+
     pub fn reporter(&self) -> Reporter {
         self.reporter
     }
@@ -62,15 +66,30 @@ impl<'a> Call<'a> {
     }
 
     pub fn gemm(&mut self, gemm: &BlasGemm) -> Result<()> {
+        self.gpu.announce(None);
         self.queue.gemm(self.gpu.launch_stream(), gemm, self.gpu.allows_tf32())
     }
 
     /// An empty grid launches nothing.
     pub fn launch<P>(&mut self, kernel: &Kernel<P>, args: impl Into<Args>, grid: Grid, params: &P) -> Result<()> {
-        match grid.blocks {
-            0 => Ok(()),
-            _ => self.queue.launch(self.gpu.launch_stream(), &kernel.template, args.into(), grid, params),
+        if grid.blocks == 0 {
+            return Ok(());
         }
+        self.gpu.announce(None);
+        self.queue.launch(self.gpu.launch_stream(), &kernel.template, args.into(), grid, params)
+    }
+
+    /// For a kernel that can run beside earlier ones whose memory it keeps off. `params` learns whether it is to.
+    pub fn launch_overlapping<P>(
+        &mut self,
+        kernel: &Kernel<P>,
+        args: Args,
+        grid: Grid,
+        footprint: &Footprint,
+        params: impl FnOnce(bool) -> P,
+    ) -> Result<()> {
+        let params = params(self.gpu.announce(Some(footprint)));
+        self.queue.launch(self.gpu.launch_stream(), &kernel.template, args, grid, &params)
     }
 
     /// Waits for the size that a queued kernel counts. A call that does this cannot be captured in a graph.

@@ -116,10 +116,11 @@ fn every_function_survives_nulls() {
             rushlight_thread_pool_create(1, null_mut(), null_mut()),
             rushlight_gpu_open(0, null_mut(), null_mut()),
             rushlight_gpu_open_on_stream(0, null_mut(), null_mut(), null_mut()),
+            rushlight_gpu_allow_tf32(null_mut(), true, null_mut()),
             rushlight_gpu_finish(null(), null_mut()),
         ]
     };
-    assert_eq!(statuses, [RUSHLIGHT_ERROR_INVALID_ARGUMENT; 22]);
+    assert_eq!(statuses, [RUSHLIGHT_ERROR_INVALID_ARGUMENT; 23]);
     unsafe {
         assert_eq!((rushlight_method_input_count(null()), rushlight_method_output_count(null())), (0, 0));
         rushlight_method_destroy(null_mut());

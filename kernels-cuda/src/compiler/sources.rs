@@ -23,6 +23,8 @@ pub static SOURCES: &[(&str, &str)] = embed![
     "gemm/instructions.cuh",
     "gemm/load.cuh",
     "gemm/multiply.cuh",
+    "gemm/pipeline.cuh",
+    "gemm/tma.cuh",
     "gemm/wgmma.cuh",
     "gpu/status.cuh",
     "layout/image.cuh",

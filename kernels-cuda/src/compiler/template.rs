@@ -80,7 +80,7 @@ impl fmt::Display for Arg {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Args(heapless::Vec<Arg, MAX_ARGS>);
 
-const MAX_ARGS: usize = 13 + MAX_STEPS;
+const MAX_ARGS: usize = 14 + MAX_STEPS;
 
 impl<const N: usize> From<[Arg; N]> for Args {
     fn from(args: [Arg; N]) -> Self {

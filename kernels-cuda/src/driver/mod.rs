@@ -8,6 +8,7 @@ mod grid;
 mod memory;
 mod owner;
 mod stream;
+mod tensor_map;
 
 pub use blas::{Blas, BlasGemm, BlasOperand};
 pub use device::Card;
@@ -16,3 +17,4 @@ pub use graph::Graph;
 pub use grid::Grid;
 pub use memory::{HostWords, Memory};
 pub use stream::Stream;
+pub use tensor_map::{TensorMap, WindowStarts};

@@ -69,6 +69,11 @@ impl Expression {
         Self::new(&ElementwiseOp::ALL.into_iter().enumerate().map(step).collect::<Vec<_>>(), &[])
     }
 
+    /// Whether it is a few instructions, none of them a division or a special function.
+    pub fn is_cheap(&self) -> bool {
+        self.steps.len() <= 4 && self.steps.iter().all(|step| !step.op.is_unary() && step.op != ElementwiseOp::Div)
+    }
+
     /// A kernel's last template arguments.
     pub fn args(&self) -> impl Iterator<Item = Arg> {
         self.steps.iter().copied().map(Arg::Step)

@@ -21,12 +21,4 @@ struct Convolution {
         const u32 column = window.x.taps.split(tap);
         return {0, tap, column};
     }
-
-    template <class Element> const Element* group_input(u32 group) const {
-        return input.elements<Element>() + group * u32(channels.value) * input.channel;
-    }
-
-    template <class Element> const Element* group_weight(u32 group) const {
-        return weight.elements<Element>() + group * weight_group_stride;
-    }
 };

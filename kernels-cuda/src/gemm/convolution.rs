@@ -5,6 +5,7 @@ use rushlight_runtime::{DType, Tensor, TensorMut};
 
 use crate::compiler::{Mirror, fields};
 use crate::elementwise::expression::{Constants, Expression};
+use crate::gpu::Footprint;
 use crate::launch::{address, out_address};
 use crate::layout::image::{Dims, Geometry, Image, LIMIT, Window};
 use crate::layout::walk::Divisor;
@@ -119,6 +120,11 @@ impl Convolution {
         self.weight.dims.sizes[1]
     }
 
+    /// Whether the input is A as it stands.
+    pub fn is_pointwise(&self) -> bool {
+        self.geometry.iter().all(Geometry::is_pointwise)
+    }
+
     /// Whether it is transposed, with a stride.
     pub fn spreads(&self) -> bool {
         self.geometry.iter().any(|along| along.is_transposed && along.stride > 1)
@@ -126,6 +132,18 @@ impl Convolution {
 
     pub fn has_packed_outputs(&self) -> bool {
         self.out.is_packed() && self.residual.is_none_or(|residual| residual.is_packed())
+    }
+
+    pub fn footprint(&self) -> Footprint {
+        let range = |address: usize, elements: usize| address..address + elements * self.dtype.size();
+        let whole = |operand: Operand| range(operand.address, operand.dims.sizes.iter().product());
+        let filters = self.groups * self.n();
+        let weight = range(self.weight.address, filters * self.k());
+        let bias = self.bias.map_or(0..0, |address| range(address, filters));
+        Footprint {
+            reads: [whole(self.input), weight, bias, self.residual.map_or(0..0, whole)],
+            writes: whole(self.out),
+        }
     }
 
     pub fn to_device(&self) -> DeviceConvolution {

@@ -29,11 +29,11 @@ impl Params for Depthwise {
 
 pub static DEPTHWISE: Kernel<Depthwise> = Kernel::new("depthwise", || {
     let kinds = [(DType::F16, 8, 3), (DType::BF16, 1, 0), (DType::F32, 4, 5)];
-    kinds.map(|(dtype, lanes, taps)| args(dtype, lanes, taps, &Expression::identity())).into()
+    kinds.map(|(dtype, lanes, side)| args(dtype, lanes, side, &Expression::identity())).into()
 });
 
-fn args(dtype: DType, lanes: usize, taps: usize, activation: &Expression) -> Args {
-    [Arg::element(dtype), Arg::Number(lanes), Arg::Number(taps)].into_iter().chain(activation.args()).collect()
+fn args(dtype: DType, lanes: usize, side: usize, activation: &Expression) -> Args {
+    [Arg::element(dtype), Arg::Number(lanes), Arg::Number(side)].into_iter().chain(activation.args()).collect()
 }
 
 pub fn suits(convolution: &Convolution) -> bool {
@@ -48,7 +48,7 @@ pub fn launch(call: &mut Call<'_>, convolution: &Convolution) -> Result<()> {
         && convolution.input.is_packed()
         && convolution.has_packed_outputs();
     let lanes = if is_packed { full } else { 1 };
-    let taps = match convolution.geometry.map(|along| along.taps) {
+    let side = match convolution.geometry.map(|along| along.taps) {
         [rows, columns @ (3 | 5 | 7)] if rows == columns => columns,
         _ => 0,
     };
@@ -61,6 +61,6 @@ pub fn launch(call: &mut Call<'_>, convolution: &Convolution) -> Result<()> {
         is_by_pixels: is_by_pixels.into(),
         threads: threads as u32,
     };
-    let args = args(convolution.dtype, lanes, taps, &convolution.activation);
+    let args = args(convolution.dtype, lanes, side, &convolution.activation);
     call.launch(&DEPTHWISE, args, Grid::for_each(threads), &params)
 }

@@ -9,16 +9,15 @@ constexpr u32 STAGING_PAD = 8;
 
 // One sum, in plain float32.
 template <bool SPREADS> __noinline__ float plain_sum(const Convolution& p, u32 group, u32 m, u32 n) {
-    const Pixels<float, SPREADS> a(p, group);
-    const Filters<float> b(p, group);
-    const Point start = a.row(m);
+    const Pixels<float, SPREADS> a = {p, group};
+    const Filters<float> b = {p, group};
     float sum = 0;
 #pragma unroll 1
     for (u32 k = 0; k < p.k && sum == sum; k++) {
-        u32 channel = k, a_offset, b_offset;
-        const Point tap = p.split_tap(channel);
-        b.locate(n, tap, channel, b_offset);
-        sum += (a.locate(start, tap, channel, a_offset) ? a.elements[a_offset] : 0) * b.elements[b_offset];
+        u32 a_offset, b_offset;
+        const bool exists = a.locate(a.row(m), a.column(k), a_offset);
+        b.locate(b.row(n), b.column(k), b_offset);
+        sum += (exists ? a.elements()[a_offset] : 0) * b.elements()[b_offset];
     }
     return sum;
 }
@@ -31,7 +30,7 @@ template <class Element, u32 M, u32 N, u32 BLOCK, u32 LANES, bool SPLITS> struct
     static_assert(N <= BLOCK);
     using Floats = Pack<float, smaller(LANES, 4u)>;
 
-    struct Place {
+    struct Slot {
         u32 row, column;
         bool exists;
     };
@@ -53,14 +52,14 @@ template <class Element, u32 M, u32 N, u32 BLOCK, u32 LANES, bool SPLITS> struct
         load_residuals(next_pack);
     }
 
-    Place place(u32 pack) const {
+    Slot slot(u32 pack) const {
         const bool is_by_columns = LANES == 1 && p.out.channel != 1;
         const u32 row = is_by_columns ? pack % M : pack / (N / LANES);
         const u32 column = is_by_columns ? pack / M : pack % (N / LANES) * LANES;
         return {row, column, pack < end_pack && first_m + row < p.m && first_n + column < p.n};
     }
 
-    Element* address(const Image& image, Place at) const {
+    Element* address(const Image& image, Slot at) const {
         const u32 m = first_m + at.row, channel = group * p.n + first_n + at.column;
         return image.elements<Element>() + (LANES > 1 ? m * image.x + channel : image.offset(p.window.pixel(m), channel));
     }
@@ -68,7 +67,7 @@ template <class Element, u32 M, u32 N, u32 BLOCK, u32 LANES, bool SPLITS> struct
     void load_residuals(u32 first_pack) {
 #pragma unroll
         for (u32 i = 0; i < BATCH; i++) {
-            const Place at = place(first_pack + i * BLOCK);
+            const Slot at = slot(first_pack + i * BLOCK);
             residuals[i] = Packed<Element, LANES>::load_or_zeros(address(p.residual, at), p.residual.data != nullptr && at.exists);
         }
     }
@@ -119,7 +118,7 @@ template <class Element, u32 M, u32 N, u32 BLOCK, u32 LANES, bool SPLITS> struct
             load_residuals(next_pack + BATCH * BLOCK);
 #pragma unroll
             for (u32 i = 0; i < BATCH; i++) {
-                const Place at = place(next_pack + i * BLOCK);
+                const Slot at = slot(next_pack + i * BLOCK);
                 if (!at.exists) continue;
                 const Pack<float, LANES> sums = total(staged + at.row * PITCH + at.column);
                 const Pack<float, LANES> biases = read(staged + M * PITCH + at.column);

@@ -5,16 +5,18 @@ use rushlight_runtime::{DType, Result};
 use super::convolution::{Convolution, DeviceConvolution};
 use super::tile::{MAX_SPLITS, Math, ROW_BYTES, STAGING_PAD};
 use super::tiling::{Shape, Tiling};
+use super::tma;
 use crate::compiler::{Arg, Args, Kernel, Mirror, Params, fields};
-use crate::driver::Card;
+use crate::driver::{Card, TensorMap};
 use crate::elementwise::expression::Expression;
 use crate::launch::{Call, Grid};
-use crate::layout::image::Geometry;
 use crate::layout::walk::Divisor;
 use crate::types::pack::{FUSED_DTYPES, full_lanes};
 
 #[repr(C)]
 pub struct ImplicitGemm {
+    a_map: TensorMap,
+    b_map: TensorMap,
     convolution: DeviceConvolution,
     splits: Divisor,
     minor_tiles: Divisor,
@@ -22,10 +24,24 @@ pub struct ImplicitGemm {
     m_is_minor: u32,
     k_tiles: u32,
     split_k_tiles: u32,
+    barriers_offset: u32,
+    skips_wait: u32,
 }
 
 impl Mirror for ImplicitGemm {
-    fields!(convolution, splits, minor_tiles, major_tiles, m_is_minor, k_tiles, split_k_tiles);
+    fields!(
+        a_map,
+        b_map,
+        convolution,
+        splits,
+        minor_tiles,
+        major_tiles,
+        m_is_minor,
+        k_tiles,
+        split_k_tiles,
+        barriers_offset,
+        skips_wait
+    );
 }
 
 impl Params for ImplicitGemm {
@@ -54,7 +70,8 @@ fn instances(architecture: u32) -> Vec<Args> {
                 out_lanes: if turn % 4 == 3 { 1 } else { full_lanes(dtype) },
             };
             let splits = if card.has_clusters() { 1 + turn % 2 } else { 1 };
-            instances.push(args(dtype, &Tiling { math, tile, splits }, &layout, &Expression::identity()));
+            let uses_tma = card.architecture == 90 && turn % 4 < 2 && !layout.gathers() && !layout.spreads;
+            instances.push(args(dtype, &Tiling { math, tile, splits, uses_tma }, &layout, &Expression::identity()));
         }
     }
     instances
@@ -86,11 +103,15 @@ struct Layout {
 }
 
 impl Layout {
+    fn gathers(&self) -> bool {
+        self.a == Access::Gather || self.b == Access::Gather
+    }
+
     fn of(convolution: &Convolution) -> Self {
         let lanes = full_lanes(convolution.dtype);
         let a = if !convolution.input.is_packed() || !convolution.channels().is_multiple_of(lanes) {
             Access::Gather
-        } else if convolution.geometry.iter().all(Geometry::is_pointwise) {
+        } else if convolution.is_pointwise() {
             Access::Matrix
         } else {
             Access::Im2col
@@ -111,7 +132,13 @@ fn args(dtype: DType, tiling: &Tiling, layout: &Layout, activation: &Expression)
     let sizes = [tile.m, tile.n, tile.row_warps, tile.column_warps, tile.stages, tile.resident].map(Arg::Number);
     let ways = [layout.a.arg(), layout.b.arg(), Arg::flag(layout.spreads), Arg::Number(layout.out_lanes)];
     let first = [Arg::element(dtype), tiling.math.arg()];
-    first.into_iter().chain(sizes).chain([Arg::flag(tiling.splits > 1)]).chain(ways).chain(activation.args()).collect()
+    first
+        .into_iter()
+        .chain(sizes)
+        .chain([tiling.splits > 1, tiling.uses_tma].map(Arg::flag))
+        .chain(ways)
+        .chain(activation.args())
+        .collect()
 }
 
 pub fn shape(convolution: &Convolution) -> Shape {
@@ -121,8 +148,10 @@ pub fn shape(convolution: &Convolution) -> Shape {
         groups: convolution.groups,
         m: convolution.m(),
         n: convolution.n(),
-        k_tiles: (convolution.k() * convolution.dtype.size()).div_ceil(ROW_BYTES),
-        gathers: layout.a == Access::Gather || layout.b == Access::Gather,
+        k_tiles: (convolution.k() * convolution.dtype.size()).div_ceil(ROW_BYTES).max(1),
+        has_costly_activation: !convolution.activation.is_cheap(),
+        gathers: layout.gathers(),
+        suits_tma: !layout.gathers() && tma::suits(convolution),
     }
 }
 
@@ -140,7 +169,14 @@ pub fn launch_with(call: &mut Call<'_>, convolution: &Convolution, tiling: &Tili
     let split_k_tiles = shape.k_tiles.div_ceil(tiling.splits);
     // The smaller operand is the one that is read again and again, from the L2 cache.
     let m_is_minor = shape.m < shape.n;
-    let params = ImplicitGemm {
+    let [a_map, b_map] =
+        if tiling.uses_tma { tma::maps(call.stream(), convolution, &tile)? } else { Default::default() };
+    let barriers_offset = tile.shared_bytes(split_k_tiles);
+    let barrier_bytes = if tiling.uses_tma { 2 * tile.stages * size_of::<u64>() } else { 0 };
+    let params = |skips_wait: bool| ImplicitGemm {
+        a_map,
+        b_map,
+        barriers_offset: barriers_offset as u32,
         convolution: convolution.to_device(),
         splits: Divisor::new(tiling.splits),
         minor_tiles: Divisor::new(if m_is_minor { m_tiles } else { n_tiles }),
@@ -148,11 +184,12 @@ pub fn launch_with(call: &mut Call<'_>, convolution: &Convolution, tiling: &Tili
         m_is_minor: m_is_minor.into(),
         k_tiles: shape.k_tiles as u32,
         split_k_tiles: split_k_tiles as u32,
+        skips_wait: skips_wait.into(),
     };
     let grid = Grid::of(tiling.blocks(&shape))
-        .with_threads(tile.threads())
-        .with_shared_bytes(tile.shared_bytes(split_k_tiles))
+        .with_threads(tiling.threads())
+        .with_shared_bytes(barriers_offset + barrier_bytes)
         .with_cluster(tiling.splits);
     let args = args(shape.dtype, tiling, &Layout::of(convolution), &convolution.activation);
-    call.launch(&IMPLICIT_GEMM, args, grid, &params)
+    call.launch_overlapping(&IMPLICIT_GEMM, args, grid, &convolution.footprint(), params)
 }

@@ -22,6 +22,16 @@ inline void copy_chunk(char* to, const void* from, bool exists) {
 #endif
 }
 
+// An element of 2 or 4 bytes, or 0. The compiler would branch round such loads, and then they could not overlap.
+template <class Element> u32 load_bits(const Element* from, bool exists) {
+#define LOAD_IF(type) \
+    asm volatile("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p ld.global." type " %0, [%1]; }" : "+r"(bits) : "l"(from), "r"(u32(exists)))
+    u32 bits = 0;
+    if constexpr (sizeof(Element) == 2) LOAD_IF("u16");
+    else LOAD_IF("u32");
+    return bits;
+}
+
 // Closes a group of this thread's copies.
 inline void commit_copies() {
 #if __CUDA_ARCH__ >= 800
@@ -78,9 +88,22 @@ inline u32 round_to_tf32(u32 bits) {
     return bits;
 }
 
+// A barrier for the block's first `COUNT` threads.
+template <u32 COUNT> void sync_threads() { asm volatile("bar.sync 1, %0;" ::"n"(COUNT) : "memory"); }
+
 // From sm_90 on, the blocks of a cluster can read each other's shared memory. All that follows needs it.
-inline void cluster_arrive() { asm volatile("barrier.cluster.arrive;" ::: "memory"); }
 inline void cluster_arrive_unordered() { asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory"); }
+
+// Arrives once this thread's writes to shared memory can be seen. The older form waits for global memory too.
+inline void cluster_arrive() {
+#if __CUDACC_VER_MAJOR__ >= 13
+    asm volatile("fence.release.sync_restrict::shared::cta.cluster;" ::: "memory");
+    cluster_arrive_unordered();
+#else
+    asm volatile("barrier.cluster.arrive;" ::: "memory");
+#endif
+}
+
 inline void cluster_wait() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
 
 // What the cluster's block number `rank` has at the place of `own`.

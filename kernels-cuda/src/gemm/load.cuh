@@ -17,41 +17,57 @@ enum class Access {
 // Eight rows' copies of a chunk fall in different banks. This is also the layout that `wgmma` reads.
 inline u32 swizzled(u32 row, u32 chunk) { return row * ROW_BYTES + (chunk ^ row % 8) * CHUNK_BYTES; }
 
+// A row's or a k's part in an element's offset and, for A, in its position in the image. The two parts add up.
+struct Place {
+    u32 offset, y, x;
+};
+
 // The input as the matrix A.
 template <class Element, bool SPREADS> struct Pixels {
-    using Row = Point;
-
     const Convolution& p;
-    const Element* elements;
+    u32 group;
 
-    Pixels(const Convolution& p, u32 group) : p(p), elements(p.group_input<Element>(group)) {}
-
+    const Element* elements() const { return p.input.elements<Element>(); }
     u32 count() const { return p.m; }
-    u32 pitch() const { return p.input.x; }
-    Row row(u32 m) const { return p.window.start(p.window.pixel(m)); }
+    u32 first_channel() const { return group * u32(p.channels.value); }
+    u32 matrix_row(u32 m) const { return m * p.input.x + first_channel(); }
 
-    bool locate(Row row, Point tap, u32 channel, u32& offset) const {
-        const bool exists = p.window.locate<SPREADS>(row, tap);
-        offset = p.input.offset(row, channel);
+    // With a spread, a position gives an offset only once it has been divided.
+    Place place(Point at, u32 channel) const { return {p.input.offset(SPREADS ? Point{at.outer} : at, channel), at.y, at.x}; }
+
+    Place row(u32 m) const { return place(p.window.start(p.window.pixel(m)), first_channel()); }
+
+    Place column(u32 k) const {
+        const Point tap = p.split_tap(k);
+        return place({0, tap.y * p.window.y.tap_step, tap.x * p.window.x.tap_step}, k);
+    }
+
+    // Whether the element is in the image, and not in its padding.
+    bool locate(Place row, Place column, u32& offset) const {
+        u32 y = row.y + column.y, x = row.x + column.x;
+        const bool exists = p.window.y.locate<SPREADS>(y) & p.window.x.locate<SPREADS>(x);
+        offset = row.offset + column.offset + (SPREADS ? p.input.offset({0, y, x}, 0) : 0);
         return exists;
     }
 };
 
 // The weight as the matrix B.
 template <class Element> struct Filters {
-    using Row = u32;
-
     const Convolution& p;
-    const Element* elements;
+    u32 group;
 
-    Filters(const Convolution& p, u32 group) : p(p), elements(p.group_weight<Element>(group)) {}
-
+    const Element* elements() const { return p.weight.elements<Element>(); }
     u32 count() const { return p.n; }
-    u32 pitch() const { return p.weight.outer; }
-    Row row(u32 n) const { return n; }
+    u32 matrix_row(u32 n) const { return n * p.weight.outer + group * p.weight_group_stride; }
+    Place row(u32 n) const { return {matrix_row(n)}; }
 
-    bool locate(Row row, Point tap, u32 channel, u32& offset) const {
-        offset = p.weight.offset({row, tap.y, tap.x}, channel);
+    Place column(u32 k) const {
+        const Point tap = p.split_tap(k);
+        return {p.weight.offset(tap, k)};
+    }
+
+    bool locate(Place row, Place column, u32& offset) const {
+        offset = row.offset + column.offset;
         return true;
     }
 };
@@ -66,13 +82,13 @@ template <class Element, class Source, Access ACCESS, u32 ROWS, u32 BLOCK> struc
     // Neighbouring threads copy neighbouring chunks, but gather from neighbouring rows, which are likelier to be close.
     u32 chunk = ACCESS == Access::Gather ? threadIdx.x / ROW_STEP : threadIdx.x % ROW_CHUNKS;
     u32 first_row = ACCESS == Access::Gather ? threadIdx.x % ROW_STEP : threadIdx.x / ROW_CHUNKS;
-    Choose<ACCESS == Access::Matrix, u32, typename Source::Row> rows[EACH];
+    Place rows[EACH];
 
     Loader(Source source, u32 tile_row) : source(source) {
 #pragma unroll
         for (u32 i = 0; i < EACH; i++) {
             const u32 number = smaller(tile_row + first_row + i * ROW_STEP, source.count() - 1);
-            if constexpr (ACCESS == Access::Matrix) rows[i] = number * source.pitch();
+            if constexpr (ACCESS == Access::Matrix) rows[i] = {source.matrix_row(number)};
             else rows[i] = source.row(number);
         }
     }
@@ -87,34 +103,33 @@ template <class Element, class Source, Access ACCESS, u32 ROWS, u32 BLOCK> struc
     }
 
     void copy(char* first, u32 k) const {
-        u32 channel = k;
-        [[maybe_unused]] const Point tap = source.p.split_tap(channel);
+        [[maybe_unused]] const Place column = source.column(k);
 #pragma unroll
         for (u32 i = 0; i < EACH; i++) {
             u32 offset;
             bool exists = k < source.p.k;
-            if constexpr (ACCESS == Access::Matrix) offset = rows[i] + k;
-            else exists &= source.locate(rows[i], tap, channel, offset);
-            if (has_row(i)) copy_chunk(first + i * ROW_STEP * ROW_BYTES, source.elements + offset, exists);
+            if constexpr (ACCESS == Access::Matrix) offset = rows[i].offset + k;
+            else exists &= source.locate(rows[i], column, offset);
+            if (has_row(i)) copy_chunk(first + i * ROW_STEP * ROW_BYTES, source.elements() + offset, exists);
         }
     }
 
     void gather(char* first, u32 k) const {
-        Pack<Element, LANES> packs[EACH];
+        u32 bits[EACH][LANES];
 #pragma unroll
         for (u32 lane = 0; lane < LANES; lane++) {
-            u32 channel = k + lane;
-            const Point tap = source.p.split_tap(channel);
+            const Place column = source.column(k + lane);
 #pragma unroll
             for (u32 i = 0; i < EACH; i++) {
                 u32 offset;
-                const bool exists = source.locate(rows[i], tap, channel, offset) & (k + lane < source.p.k);
-                packs[i].at[lane] = exists ? source.elements[offset] : Element{};
+                const bool exists = source.locate(rows[i], column, offset) & (k + lane < source.p.k);
+                bits[i][lane] = load_bits(source.elements() + offset, exists);
             }
         }
 #pragma unroll
         for (u32 i = 0; i < EACH; i++) {
-            if (has_row(i)) *reinterpret_cast<Pack<Element, LANES>*>(first + i * ROW_STEP * ROW_BYTES) = packs[i];
+            const auto word = [&](u32 j) { return LANES == 4 ? bits[i][j] : bits[i][2 * j % LANES] | bits[i][(2 * j + 1) % LANES] << 16; };
+            if (has_row(i)) *reinterpret_cast<uint4*>(first + i * ROW_STEP * ROW_BYTES) = {word(0), word(1), word(2), word(3)};
         }
     }
 
@@ -124,7 +139,7 @@ template <class Element, class Source, Access ACCESS, u32 ROWS, u32 BLOCK> struc
 #pragma unroll 1
             for (u32 k_tile = chunk; k_tile < k_tiles; k_tile += ROW_CHUNKS) {
 #pragma unroll
-                for (u32 i = 0; i < EACH; i++) prefetch_line(source.elements + rows[i] + (first_k_tile + k_tile) * ROW_CHUNKS * LANES);
+                for (u32 i = 0; i < EACH; i++) prefetch_line(source.elements() + rows[i].offset + (first_k_tile + k_tile) * ROW_CHUNKS * LANES);
             }
         }
     }

@@ -8,5 +8,6 @@ pub mod implicit;
 mod sweep;
 mod tile;
 mod tiling;
+mod tma;
 
 pub use tile::Math;

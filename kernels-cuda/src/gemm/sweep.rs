@@ -1,11 +1,13 @@
 //! Runs every tiling on the layers of common networks. It checks the results, and prints the times that the model in
 //! `tiling.rs` is fitted to.
 
+use std::f64::consts::FRAC_1_SQRT_2;
 use std::thread;
 use std::time::Instant;
 
 use half::f16;
 use rushlight_runtime::internal::Accelerator;
+use rushlight_runtime::internal::ops::fused::{self, ElementwiseOp, Step};
 use rushlight_runtime::{DType, Result};
 
 use super::convolution::{Convolution, Operand};
@@ -20,6 +22,7 @@ use crate::{Buffer, Gpu};
 /// The most elements in a tensor.
 const CAPACITY: usize = 32 * 256 * 56 * 56;
 const LAUNCHES: u32 = 8;
+const GELU: Step = Step { op: ElementwiseOp::Gelu, a: fused::Operand::Input(0), b: fused::Operand::Input(0) };
 
 /// A square, padded convolution of channels-last tensors.
 #[derive(Clone, Copy, Debug)]
@@ -36,6 +39,7 @@ fn layers(dtype: DType) -> Vec<Layer> {
     let mut layers = Vec::new();
     for batch in if dtype == DType::F16 { &[1, 4, 32][..] } else { &[1, 8] }.iter().copied() {
         layers.push(Layer { batch, side: 224, channels: 3, filters: 64, taps: 7, stride: 2 });
+        layers.push(Layer { batch, side: 56, channels: 128, filters: 128, taps: 3, stride: 2 });
         for (side, width) in [(56, 64), (28, 128), (14, 256), (7, 512)] {
             for (channels, filters, taps) in [(4 * width, width, 1), (width, width, 3), (width, 4 * width, 1)] {
                 layers.push(Layer { batch, side, channels, filters, taps, stride: 1 });
@@ -56,7 +60,8 @@ impl Layer {
         Geometry { size: side, out_size: side / stride, taps, stride, padding: taps / 2, ..Geometry::POINT }
     }
 
-    /// Every operand starts at the start of `values`. A layer that widens has a residual, as in a ResNet.
+    /// Every operand starts at the start of `values`. A layer that widens has a residual or a GELU, as in a
+    /// ResNet or a transformer.
     fn convolution(&self, dtype: DType, values: &Buffer, out: &Buffer) -> Convolution {
         let operand = |buffer: &Buffer, outer: usize, channels: usize, side: usize| Operand {
             address: buffer.address(),
@@ -75,9 +80,13 @@ impl Layer {
             geometry: [self.geometry(); 2],
             bias: Some(values.address()),
             residual: self.has_residual().then(|| operand(values, self.batch, self.filters, out_side)),
-            activation: Expression::identity(),
+            activation: if self.has_gelu() { Expression::new(&[GELU], &[]) } else { Expression::identity() },
             out: operand(out, self.batch, self.filters, out_side),
         }
+    }
+
+    fn has_gelu(&self) -> bool {
+        self.side == 1 && self.filters == 4 * self.channels
     }
 
     fn has_residual(&self) -> bool {
@@ -99,7 +108,7 @@ impl Layer {
                 sum += input.iter().zip(weight).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum::<f64>();
             }
         }
-        sum
+        if self.has_gelu() { sum / 2.0 * (1.0 + libm::erf(sum * FRAC_1_SQRT_2)) } else { sum }
     }
 }
 
@@ -175,7 +184,11 @@ fn compile_in_parallel(convolutions: &[Convolution], math: Math) -> Result<()> {
             for tiling in Tiling::candidates(&shape(convolution), math, recorder.card()) {
                 let position =
                     math.tiles(convolution.dtype, recorder.card()).position(|tile| tile == tiling.tile).unwrap();
-                if (2 * position + usize::from(tiling.splits > 1)) % workers == worker && tiling.splits <= 3 {
+                if (4 * position + 2 * usize::from(tiling.uses_tma) + usize::from(tiling.splits > 1) + position / 4)
+                    % workers
+                    == worker
+                    && tiling.splits <= 3
+                {
                     recorder.record(|| launch_with(&mut Call::new(&recorder.context())?, convolution, &tiling))?;
                 }
             }

@@ -113,8 +113,8 @@ const WGMMA_TILES: &[Tile] = &[
 ];
 
 impl Tile {
-    pub fn threads(&self) -> usize {
-        32 * self.row_warps * self.column_warps
+    pub fn warps(&self) -> usize {
+        self.row_warps * self.column_warps
     }
 
     /// For a block with this much of K. The epilogue reuses the stages' memory.

@@ -15,6 +15,8 @@ pub struct Shape {
     pub k_tiles: usize,
     /// Whether an operand is loaded an element at a time.
     pub gathers: bool,
+    pub suits_tma: bool,
+    pub has_costly_activation: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -23,6 +25,7 @@ pub struct Tiling {
     pub tile: Tile,
     /// The blocks of a cluster, which share K.
     pub splits: usize,
+    pub uses_tma: bool,
 }
 
 impl Tiling {
@@ -37,7 +40,10 @@ impl Tiling {
         let splits = [1, 2, 3, 4, 6, 8].into_iter().filter(move |&splits| splits <= most_splits);
         let all = math
             .tiles(shape.dtype, card)
-            .flat_map(move |tile| splits.clone().map(move |splits| Self { math, tile, splits }));
+            .flat_map(move |tile| splits.clone().map(move |splits| Self { math, tile, splits, uses_tma: false }));
+        let has_tma = card.architecture == 90 && shape.suits_tma;
+        let all =
+            all.flat_map(move |tiling| [Some(tiling), has_tma.then_some(Self { uses_tma: true, ..tiling })]).flatten();
         all.filter(|tiling| tiling.splits == 1 || tiling.is_worth_splitting(shape, card))
     }
 
@@ -45,6 +51,11 @@ impl Tiling {
     fn is_worth_splitting(&self, shape: &Shape, card: &Card) -> bool {
         let last_start = (self.splits - 1) * shape.k_tiles.div_ceil(self.splits);
         last_start < shape.k_tiles && self.blocks(shape) <= 4 * card.multiprocessors
+    }
+
+    /// The copy engine is driven by a warp of its own.
+    pub fn threads(&self) -> usize {
+        32 * (self.tile.warps() + usize::from(self.uses_tma))
     }
 
     pub fn blocks(&self, shape: &Shape) -> usize {
@@ -64,10 +75,19 @@ impl Tiling {
             Math::Tf32x3 => 1.0 / 5.0,
             Math::Fma => 1.0 / 2.5,
         };
-        let load = (tile.m + tile.n) as f32 * if shape.gathers { 10.0 } else { 2.8 };
-        let step = (area * per_sum).max(load);
-        let split = if self.splits > 1 { 900.0 + area * 0.15 } else { 0.0 };
-        let latency = 2000.0 + area * 0.05 + split + k_tiles as f32 * 100.0 / tile.stages as f32;
-        blocks as f32 * (k_tiles as f32 * step + area * 0.08) + blocks.div_ceil(resident) as f32 * latency
+        let load = (tile.m + tile.n) as f32
+            * if shape.gathers {
+                12.0
+            } else if self.uses_tma {
+                2.2
+            } else {
+                2.8
+            };
+        let step = (area * per_sum).max(load) * if self.uses_tma { 0.9 } else { 1.0 };
+        let epilogue = area * (0.04 + if shape.has_costly_activation { 0.16 } else { 0.06 } / self.splits as f32);
+        let split = if self.splits > 1 { 1000.0 + area * 0.15 } else { 0.0 };
+        let latency = 1500.0 + split + k_tiles as f32 * 300.0 / tile.stages as f32;
+        let overlap = if resident > 1 && blocks > 1 { 0.6 } else { 1.0 };
+        blocks as f32 * (k_tiles as f32 * step + epilogue * overlap) + blocks.div_ceil(resident) as f32 * latency
     }
 }

@@ -50,10 +50,10 @@ struct Window {
     // Where the first tap of a pixel falls.
     Point start(Point pixel) const { return {pixel.outer, y.start(pixel.y), x.start(pixel.x)}; }
 
-    // Moves `at` from a start to a tap, and tells whether that is in the input.
-    template <bool SPREADS = false> bool locate(Point& at, Point tap) const {
+    // Moves `at` from a start to a tap, and tells whether that is in the input. There must be no spread.
+    bool locate(Point& at, Point tap) const {
         at.y += tap.y * y.tap_step;
         at.x += tap.x * x.tap_step;
-        return y.locate<SPREADS>(at.y) & x.locate<SPREADS>(at.x);
+        return y.locate<false>(at.y) & x.locate<false>(at.x);
     }
 };

@@ -63,6 +63,19 @@ inline void await_earlier_kernels() {
 #endif
 }
 
+// Stands in for that wait in a kernel that shares no memory with those still running. One block must wait before it ends.
+inline void join_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+    // The fence drops what the L1 cache has from before the finished kernels' writes.
+#if __CUDACC_VER_MAJOR__ >= 13
+    asm volatile("fence.acquire.gpu;" ::: "memory");
+#else
+    asm volatile("fence.acq_rel.gpu;" ::: "memory");
+#endif
+#endif
+}
+
 // Stores past the cache's working set, which leaves room for inputs that are read again.
 template <class T> void stream_store(T* address, const T& value) {
     using Bits = Word<sizeof(T)>;

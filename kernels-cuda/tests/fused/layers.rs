@@ -233,6 +233,17 @@ fn convolution_takes_any_geometry_and_dim_orders() {
             orders: [FIRST, LAST, LAST, LAST],
             ..USUAL
         },
+        Case {
+            input: [3, 64, 13, 11],
+            filters: 8,
+            taps: [2, 3],
+            stride: [3, 2],
+            padding: [1, 3],
+            dilation: [1, 2],
+            extra_padding_after: 1,
+            ..USUAL
+        },
+        Case { input: [3, 128, 9, 10], filters: 8, taps: [1, 1], stride: [2, 2], padding: [0, 0], ..USUAL },
         Case { orders: [FIRST; 4], ..USUAL },
         Case { orders: [LAST, LAST, FIRST, LAST], ..USUAL },
         Case { groups: 3, filters: 48, ..USUAL },

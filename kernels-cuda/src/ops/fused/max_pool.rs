@@ -62,7 +62,8 @@ fn packed(plan: &MaxPool<'_>, out: &TensorMut<'_>) -> Option<PackedMaxPool> {
     });
     let (input_dims, out_dims) = (Dims::of(input), Dims::of(out));
     let lanes = full_lanes(out.dtype());
-    let fits = input.numel().max(out.numel()) < LIMIT && geometry.iter().all(Geometry::fits);
+    let taps = geometry[0].taps * geometry[1].taps;
+    let fits = input.numel().max(out.numel()).max(taps) < LIMIT && geometry.iter().all(Geometry::fits);
     let is_packed = out.rank() == 4
         && input_dims.is_channels_last()
         && out_dims.is_channels_last()
