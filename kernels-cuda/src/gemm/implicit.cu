@@ -48,6 +48,9 @@ implicit_gemm(const __grid_constant__ ImplicitGemm gemm) {
     if constexpr (USES_TMA) {
         if (own_warp == BLOCK / WARP) {
             if (is_elected()) pipeline.produce(first_window);
+            __syncwarp();
+            // The cluster's two barriers count every thread.
+            if constexpr (SPLITS) cluster_arrive_unordered(), cluster_wait(), cluster_arrive_unordered(), cluster_wait();
             return;
         }
     }

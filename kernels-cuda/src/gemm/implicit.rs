@@ -61,7 +61,7 @@ fn instances(architecture: u32) -> Vec<Args> {
     let mut instances = Vec::new();
     for (dtype, allows_tf32) in kinds {
         let math = Math::choose(dtype, &card, allows_tf32);
-        for tile in math.tiles(dtype, &card) {
+        for tile in math.tiles(&card) {
             let turn = instances.len();
             let layout = Layout {
                 a: [Access::Matrix, Access::Im2col, Access::Gather][turn % 3],

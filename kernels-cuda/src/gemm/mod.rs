@@ -1,6 +1,7 @@
 //! GEMM, and convolution as an implicit GEMM.
 
 pub mod convolution;
+mod cost;
 pub mod depthwise;
 pub mod general;
 pub mod implicit;

@@ -1,5 +1,5 @@
 //! Runs every tiling on the layers of common networks. It checks the results, and prints the times that the model in
-//! `tiling.rs` is fitted to.
+//! `cost.rs` is to predict.
 
 use std::f64::consts::FRAC_1_SQRT_2;
 use std::thread;
@@ -182,8 +182,7 @@ fn compile_in_parallel(convolutions: &[Convolution], math: Math) -> Result<()> {
         let recorder = Gpu::open(0)?.recorder()?;
         for convolution in convolutions {
             for tiling in Tiling::candidates(&shape(convolution), math, recorder.card()) {
-                let position =
-                    math.tiles(convolution.dtype, recorder.card()).position(|tile| tile == tiling.tile).unwrap();
+                let position = math.tiles(recorder.card()).position(|tile| tile == tiling.tile).unwrap();
                 if (4 * position + 2 * usize::from(tiling.uses_tma) + usize::from(tiling.splits > 1) + position / 4)
                     % workers
                     == worker

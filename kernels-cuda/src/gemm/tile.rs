@@ -44,8 +44,7 @@ impl Math {
     }
 
     /// The tiles that fit on `card`, smallest first.
-    pub fn tiles(self, dtype: DType, card: &Card) -> impl Iterator<Item = Tile> {
-        let _ = dtype;
+    pub fn tiles(self, card: &Card) -> impl Iterator<Item = Tile> {
         let tiles = match self {
             Self::Fma | Self::Tf32x3 => FLOAT32_TILES,
             Self::Mma => MMA_TILES,

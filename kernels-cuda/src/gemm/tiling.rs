@@ -3,6 +3,7 @@
 
 use rushlight_runtime::DType;
 
+use super::cost::cycles;
 use super::tile::{MAX_SPLITS, Math, Tile};
 use crate::driver::Card;
 
@@ -30,7 +31,7 @@ pub struct Tiling {
 
 impl Tiling {
     pub fn choose(shape: &Shape, math: Math, card: &Card) -> Self {
-        let timed = Self::candidates(shape, math, card).map(|tiling| (tiling.cycles(shape, card), tiling));
+        let timed = Self::candidates(shape, math, card).map(|tiling| (cycles(&tiling, shape, card), tiling));
         let best = timed.min_by(|(first, _), (second, _)| first.total_cmp(second));
         best.expect("every card has room for the smallest tile").1
     }
@@ -39,7 +40,7 @@ impl Tiling {
         let most_splits = if card.has_clusters() { MAX_SPLITS } else { 1 };
         let splits = [1, 2, 3, 4, 6, 8].into_iter().filter(move |&splits| splits <= most_splits);
         let all = math
-            .tiles(shape.dtype, card)
+            .tiles(card)
             .flat_map(move |tile| splits.clone().map(move |splits| Self { math, tile, splits, uses_tma: false }));
         let has_tma = card.architecture == 90 && shape.suits_tma;
         let all =
@@ -60,34 +61,5 @@ impl Tiling {
 
     pub fn blocks(&self, shape: &Shape) -> usize {
         shape.groups * shape.m.div_ceil(self.tile.m) * shape.n.div_ceil(self.tile.n) * self.splits
-    }
-
-    /// On the busiest multiprocessor.
-    fn cycles(&self, shape: &Shape, card: &Card) -> f32 {
-        let tile = self.tile;
-        let k_tiles = shape.k_tiles.div_ceil(self.splits);
-        let blocks = self.blocks(shape).div_ceil(card.multiprocessors);
-        let resident = (card.shared_bytes / tile.shared_bytes(k_tiles)).min(tile.resident);
-        let area = (tile.m * tile.n) as f32;
-        let per_sum = match self.math {
-            Math::Wgmma => 1.0 / 28.0,
-            Math::Mma => 1.0 / 16.0,
-            Math::Tf32x3 => 1.0 / 5.0,
-            Math::Fma => 1.0 / 2.5,
-        };
-        let load = (tile.m + tile.n) as f32
-            * if shape.gathers {
-                12.0
-            } else if self.uses_tma {
-                2.2
-            } else {
-                2.8
-            };
-        let step = (area * per_sum).max(load) * if self.uses_tma { 0.9 } else { 1.0 };
-        let epilogue = area * (0.04 + if shape.has_costly_activation { 0.16 } else { 0.06 } / self.splits as f32);
-        let split = if self.splits > 1 { 1000.0 + area * 0.15 } else { 0.0 };
-        let latency = 1500.0 + split + k_tiles as f32 * 300.0 / tile.stages as f32;
-        let overlap = if resident > 1 && blocks > 1 { 0.6 } else { 1.0 };
-        blocks as f32 * (k_tiles as f32 * step + epilogue * overlap) + blocks.div_ceil(resident) as f32 * latency
     }
 }
