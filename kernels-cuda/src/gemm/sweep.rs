@@ -36,7 +36,8 @@ struct Layer {
 }
 
 fn layers(dtype: DType) -> Vec<Layer> {
-    let mut layers = Vec::new();
+    // Every tile overhangs this one both ways.
+    let mut layers = vec![Layer { batch: 3, side: 10, channels: 64, filters: 264, taps: 3, stride: 1 }];
     for batch in if dtype == DType::F16 { &[1, 4, 32][..] } else { &[1, 8] }.iter().copied() {
         layers.push(Layer { batch, side: 224, channels: 3, filters: 64, taps: 7, stride: 2 });
         layers.push(Layer { batch, side: 56, channels: 128, filters: 128, taps: 3, stride: 2 });
