@@ -26,7 +26,8 @@ fn locate(text: &str) -> Option<(Reader, &str, Option<&str>)> {
 }
 
 pub fn names_tensor(text: &str) -> bool {
-    !text.starts_with(['[', '"', '\'']) && !(text.starts_with('(') && text.ends_with(')')) && locate(text).is_some()
+    let is_literal = text.starts_with(['[', '"', '\'']) || text.starts_with('(') && text.ends_with(')');
+    !is_literal && locate(text).is_some()
 }
 
 /// Reads the tensor that `text` names. A file with no known extension is taken for `.npy`.
