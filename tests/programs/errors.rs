@@ -28,6 +28,7 @@ fn loading_names_all_that_is_missing() {
         load("delegated", "forward", &rushlight::registry()),
         load("external_weights", "forward", &rushlight::registry()),
         load("masked_points", "forward", &sparse),
+        load("lost_view", "forward", &rushlight::registry()),
         load("multi_method", "forward", &rushlight::registry()),
         Model::load(&shifted.bytes()[1..]).unwrap_err().to_string(),
         Model::load(b"PK\x03\x04 a zip file").unwrap_err().to_string(),

@@ -134,6 +134,23 @@ def more_views() -> None:
     write_methods("state_views", about, {"forward": Holder(update, buffers)}, steps, MemoryPlanningPass(), ["image"])
 
 
+def odd_views() -> None:
+    def updated(x: Tensor, y: Tensor) -> tuple[Tensor]:
+        return ((x * 2).flatten(2).index_put((y,), torch.tensor(5.0)),)
+
+    calls = [(channels_last(2, 3, 4, 5), torch.tensor([1]))]
+    in_place = ExecutorchBackendConfig(run_reinplace_pass=True)
+    write("returned_view", "a channels-last view, updated in place and returned", updated, calls, config=in_place)
+
+    def mapped(x: Tensor, y: Tensor) -> tuple[Tensor]:
+        return (map_rows(lambda row, y: row + y.flatten(), x, y),)
+
+    write("lost_view", "a view in a loop's body, which the exporter loses", mapped, [(torch.randn(3, 4), torch.randn(2, 2))])
+    manifest = DATA / "lost_view" / "manifest.json"
+    refusal = {"must_refuse": "remove_view_copy"}
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | refusal, indent=1) + "\n")
+
+
 def states() -> None:
     def count(state: Any, x: Tensor) -> tuple[Tensor]:
         return (state.total.add_(x) * 2,)
@@ -236,7 +253,7 @@ def main() -> None:
         {"x": {1: Dim("tokens", min=3, max=64)}, "y": None},
         atol=1e-4,
     )
-    for group in (more_views, states, scratch):
+    for group in (more_views, odd_views, states, scratch):
         torch.manual_seed(0)
         group()
 

@@ -221,6 +221,35 @@ impl Meta {
         digits
     }
 
+    /// Takes the dim order in which this shape is a reshape of `source` in the same bytes, if there is one.
+    #[cfg_attr(target_os = "none", inline(never))]
+    pub(crate) fn order_as_view_of(&mut self, source: &Self) -> Option<()> {
+        let (source_strides, mut strides) = (source.strides(), self.shape);
+        let mut source_dims = source.shape().iter().zip(&*source_strides).rev().filter(|(size, _)| **size > 1);
+        // The elements that are evenly spaced in the source and that no dim has taken yet, and their spacing.
+        let (mut run, mut spacing) = (1, 1);
+        for (&size, stride) in self.shape().iter().zip(&mut *strides).rev() {
+            while size > 1 && run % size != 0 {
+                let (&next_size, &next_stride) = source_dims.next()?;
+                if run == 1 {
+                    spacing = next_stride;
+                } else if next_stride != run * spacing {
+                    return None;
+                }
+                run *= next_size;
+            }
+            *stride = spacing;
+            spacing *= size.max(1);
+            run /= size.max(1);
+        }
+        for (dim, &stride) in strides.iter().enumerate() {
+            let is_slower = |&(other, &its): &(usize, &usize)| its > stride || its == stride && other < dim;
+            *self.order.get_mut(strides.iter().enumerate().filter(is_slower).count())? = dim as u8;
+        }
+        self.contiguous = self.lays_out_in_default_order(self.shape());
+        Some(())
+    }
+
     /// The default dim order for its rank.
     pub(crate) fn default_order(&self) -> &'static [u8] {
         DEFAULT_ORDER.get(..self.rank()).unwrap_or_default()
@@ -314,5 +343,33 @@ impl fmt::Debug for Meta {
 impl defmt::Format for Meta {
     fn format(&self, f: defmt::Formatter<'_>) {
         defmt::write!(f, "{}{} in dim order {} on {}", self.dtype, self.shape(), self.dim_order(), self.device);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Where the element at this row-major position lies.
+    fn offset(meta: &Meta, mut position: usize) -> usize {
+        let mut offset = 0;
+        for dim in (0..meta.rank()).rev() {
+            offset += position % meta.size(dim) * meta.stride(dim);
+            position /= meta.size(dim);
+        }
+        offset
+    }
+
+    #[test]
+    fn a_view_has_a_dim_order_only_where_the_elements_stay_in_place() {
+        let source = Meta::new(DType::U8, &[2, 4, 3, 2]).unwrap().with_dim_order(&[0, 2, 3, 1]).unwrap();
+        for shape in [&[2, 4, 6][..], &[2, 2, 2, 3, 2], &[2, 4, 2, 3], &[1, 2, 1, 4, 6, 1]] {
+            let mut view = Meta::new(DType::U8, shape).unwrap();
+            view.order_as_view_of(&source).unwrap();
+            assert!((0..48).all(|position| offset(&view, position) == offset(&source, position)), "{view}");
+        }
+        for shape in [&[48][..], &[2, 24], &[8, 6], &[2, 6, 4]] {
+            assert_eq!(Meta::new(DType::U8, shape).unwrap().order_as_view_of(&source), None, "{shape:?}");
+        }
     }
 }

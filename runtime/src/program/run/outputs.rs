@@ -88,19 +88,19 @@ impl<'r> Outputs<'r> {
         matches!(self.slot(position), Some(Slot::Tensor(_)))
     }
 
-    /// The output at `position`, which must be a tensor. It is in the dim order that the exporter chose.
+    /// The output at `position`, which must be a tensor. It is in the dim order that it lies in.
     #[cfg_attr(target_os = "none", inline(never))]
     pub fn tensor(&self, position: usize) -> Result<Tensor<'r>> {
         let Some(Slot::Tensor(slot)) = self.slot(position) else {
             let fault = Fault::new(&(InvalidArgument, "output {} of {} is not a tensor"));
             return Err(fault.with(position).and(self.len()));
         };
-        if slot.viewed.is_some() {
-            // The exporter makes a copy of any view that a method returns.
-            Err(Fault::new(&(DimOrder, "output {} is a view of a tensor that is not contiguous")).with(position))?;
-        }
         let mut tensor = Tensor::BLANK;
         self.values.describe(slot, tensor.meta_mut());
+        // A method returns a view only if it has updated it in place, and PyTorch allows that only with strides.
+        if slot.viewed.is_some() && tensor.meta_mut().order_as_view_of(&self.values.stored_meta(slot)).is_none() {
+            Err(Fault::new(&(DimOrder, "output {} is a view that has no dim order")).with(position))?;
+        }
         if let Some(device) = self.device.filter(|_| !IS_SMALL_TARGET) {
             return device.tensor(&tensor, &slot.place);
         }

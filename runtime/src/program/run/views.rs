@@ -12,23 +12,24 @@ use super::step::Step;
 use super::values::{Values, reshaped};
 use crate::fault::Fault;
 use crate::program::file::{Place, Plan, Slot, to_index};
-use crate::{IS_SMALL_TARGET, ParamRole};
+use crate::{ErrorKind, IS_SMALL_TARGET, ParamRole};
 
-/// Marks the tensors that the steps define.
+const UNWRITTEN: &str = "value {} is read, but nothing writes it, as when the body of a `map` views a tensor from \
+    outside: export with ExecutorchBackendConfig(remove_view_copy=False)";
+
+/// Marks the tensors that the steps define, and links the static views among the others.
 #[cfg_attr(target_os = "none", inline(never))]
-pub(super) fn mark_defined(plan: &Plan<'_>, steps: &[Step<'_>], values: &mut Values<'_>) {
+pub(super) fn find_views(
+    plan: &Plan<'_>,
+    steps: &[Step<'_>],
+    values: &mut Values<'_>,
+    pool: Pool<'_>,
+) -> Result<(), Fault> {
     let mut has_loop = false;
     for (index, step) in steps.iter().enumerate() {
         match *step {
-            Step::Call { kernel, args } => {
-                for (param, arg) in kernel.schema().params().iter().zip(args) {
-                    if matches!(param.role(), ParamRole::Output | ParamRole::View) {
-                        match values.get(to_index(*arg)) {
-                            Ok(&Slot::Tensors(items)) => mark(values, items, true),
-                            _ => mark(values, core::slice::from_ref(arg), true),
-                        }
-                    }
-                }
+            Step::Call { .. } => {
+                mark_arguments(step, values, |role| matches!(role, ParamRole::Output | ParamRole::View), true)
             }
             Step::Move { to, .. } => mark(values, &[to.to_le_bytes()], true),
             Step::JumpFalse { destination, .. } => has_loop |= destination as usize <= index,
@@ -39,8 +40,50 @@ pub(super) fn mark_defined(plan: &Plan<'_>, steps: &[Step<'_>], values: &mut Val
     if has_loop {
         mark(values, plan.outputs, false);
     }
+    let is_shuffled = |slot: &Slot<'_>| matches!(slot, Slot::Tensor(tensor) if !tensor.has_default_order());
+    if plan.has_exact_views() || !(has_loop || values.slots.iter().any(is_shuffled)) {
+        return Ok(());
+    }
+    // Weights and state come before the inputs, and two weights with equal bytes share a place without being views.
+    let first_view = plan.inputs.first().map_or(0, |&index| to_index(index));
+    link_views(first_view, values, pool)?;
+    // For bare metal, `rushlight-codegen` has checked this.
+    if has_loop && !IS_SMALL_TARGET && !plan.inputs.is_empty() {
+        refuse_lost_views(first_view, steps, values)?;
+    }
+    Ok(())
 }
 
+/// The exporter plans a loop's view of an outer tensor at a place of its own, and does not record the source.
+fn refuse_lost_views(first_view: usize, steps: &[Step<'_>], values: &mut Values<'_>) -> Result<(), Fault> {
+    steps.iter().for_each(|step| mark_arguments(step, values, |role| role == ParamRole::InPlace, false));
+    let values = values.view();
+    let is_unwritten = |&index: &usize| {
+        let tensor = values.tensor(index).filter(|tensor| index >= first_view && tensor.room > 0);
+        tensor.is_some_and(|tensor| !tensor.is_defined && !tensor.is_dynamic && matches!(tensor.place, Place::Arena(_)))
+    };
+    for step in steps {
+        let Step::Call { kernel, args } = *step else { continue };
+        let passed = args.iter().take(kernel.schema().params().len()).flat_map(|arg| values.items(arg));
+        if let Some(index) = passed.map(|&item| to_index(item)).find(is_unwritten) {
+            return Err(Fault::new(&(ErrorKind::Program, UNWRITTEN)).with(index));
+        }
+    }
+    Ok(())
+}
+
+#[inline]
+fn mark_arguments(step: &Step<'_>, values: &mut Values<'_>, is_marked: impl Fn(ParamRole) -> bool, has_shape: bool) {
+    let Step::Call { kernel, args } = *step else { return };
+    for (_, arg) in kernel.schema().params().iter().zip(args).filter(|(param, _)| is_marked(param.role())) {
+        match values.get(to_index(*arg)) {
+            Ok(&Slot::Tensors(items)) => mark(values, items, has_shape),
+            _ => mark(values, core::slice::from_ref(arg), has_shape),
+        }
+    }
+}
+
+/// A dynamic tensor counts as defined only if it `has_shape` too.
 fn mark(values: &mut Values<'_>, indices: &[[u8; 4]], has_shape: bool) {
     for &index in indices {
         if let Some(tensor) = values.tensor_mut(to_index(index)) {
@@ -49,15 +92,8 @@ fn mark(values: &mut Values<'_>, indices: &[[u8; 4]], has_shape: bool) {
     }
 }
 
-#[cfg_attr(target_os = "none", inline(never))]
-pub(super) fn link_static_views(plan: &Plan<'_>, values: &mut Values<'_>, mut pool: Pool<'_>) -> Result<(), Fault> {
-    // Weights and state come before the inputs, and two weights with equal bytes share a place without being views.
-    let first_view = plan.inputs.first().map_or(0, |&index| to_index(index));
+fn link_views(first_view: usize, values: &mut Values<'_>, mut pool: Pool<'_>) -> Result<(), Fault> {
     let count = values.slots.len();
-    let is_shuffled = |slot: &Slot<'_>| matches!(slot, Slot::Tensor(tensor) if !tensor.has_default_order());
-    if plan.has_exact_views() || !values.slots.iter().any(is_shuffled) {
-        return Ok(());
-    }
     if IS_SMALL_TARGET {
         for view in first_view..count {
             if let Some(earlier) = (0..view).rfind(|&earlier| address(values, earlier) == address(values, view)) {
@@ -93,9 +129,9 @@ fn link(values: &mut Values<'_>, earlier: usize, view: usize) {
     if address(values, view).is_some()
         && let Some(view) = values.tensor_mut(view)
         && !(view.is_defined || view.is_dynamic)
-        && view.has_default_order()
         && (view.room, view.dtype) == (room, dtype)
     {
-        view.viewed = viewed;
+        view.viewed = viewed.filter(|_| view.has_default_order());
+        view.is_defined = true;
     }
 }
