@@ -648,7 +648,7 @@ rushlight_status rushlight_gpu_open_on_stream(size_t ordinal,
 
 // Says whether float32 GEMMs and convolutions may round their operands to TF32, which has 10 bits of mantissa, for
 // speed. At first they may not. Call it before any method is created on the GPU, and while no other thread uses it.
-rushlight_status rushlight_gpu_allow_tf32(struct rushlight_gpu *gpu, bool allows, struct rushlight_error *error);
+rushlight_status rushlight_gpu_allow_tf32(struct rushlight_gpu *gpu, int allows, struct rushlight_error *error);
 
 // Waits for the queued work, and returns the first error that it found in the data.
 rushlight_status rushlight_gpu_finish(const struct rushlight_gpu *gpu, struct rushlight_error *error);

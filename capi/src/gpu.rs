@@ -1,6 +1,6 @@
 //! Opening a GPU, and waiting for it. Every build has these functions, so that a program links with any of them.
 
-use core::ffi::c_void;
+use core::ffi::{c_int, c_void};
 
 use rushlight::Result;
 
@@ -112,12 +112,12 @@ pub unsafe extern "C" fn rushlight_gpu_open_on_stream(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rushlight_gpu_allow_tf32(
     gpu: *mut rushlight_gpu,
-    allows: bool,
+    allows: c_int,
     error: *mut rushlight_error,
 ) -> rushlight_status {
     // SAFETY: the contract, and the caller has the GPU to itself.
     unsafe {
-        boundary(error, &mut |_| pointer::checked("gpu", gpu).map(|gpu| backend::allow_tf32(gpu.as_ptr(), allows)))
+        boundary(error, &mut |_| pointer::checked("gpu", gpu).map(|gpu| backend::allow_tf32(gpu.as_ptr(), allows != 0)))
     }
 }
 

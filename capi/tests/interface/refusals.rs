@@ -116,7 +116,7 @@ fn every_function_survives_nulls() {
             rushlight_thread_pool_create(1, null_mut(), null_mut()),
             rushlight_gpu_open(0, null_mut(), null_mut()),
             rushlight_gpu_open_on_stream(0, null_mut(), null_mut(), null_mut()),
-            rushlight_gpu_allow_tf32(null_mut(), true, null_mut()),
+            rushlight_gpu_allow_tf32(null_mut(), 1, null_mut()),
             rushlight_gpu_finish(null(), null_mut()),
         ]
     };
