@@ -451,6 +451,16 @@
     - arg_meta: null
       kernel_name: copy::overlay
 
+- op: fused::select_scatter_
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::view
+
+- op: fused::slice_scatter_
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::view
+
 - op: slice_scatter.out
   kernels:
     - arg_meta: null

@@ -442,6 +442,16 @@
     - arg_meta: null
       kernel_name: copy::overlay
 
+- op: fused::select_scatter_
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::patch
+
+- op: fused::slice_scatter_
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::patch
+
 - op: slice_scatter.out
   kernels:
     - arg_meta: null
@@ -871,6 +881,11 @@
     - arg_meta: null
       kernel_name: quantized::mixed_product
 
+- op: fused::dequantize_int4.out
+  kernels:
+    - arg_meta: null
+      kernel_name: quantized::dequantize_int4
+
 - op: quantized_decomposed::mixed_linear.out
   kernels:
     - arg_meta: null
@@ -1111,6 +1126,11 @@
   kernels:
     - arg_meta: null
       kernel_name: symbolic::first_element
+
+- op: fused::permute.view
+  kernels:
+    - arg_meta: null
+      kernel_name: symbolic::done
 
 - op: executorch_prim::et_view.default
   kernels:

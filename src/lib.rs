@@ -29,8 +29,6 @@ extern crate alloc;
 extern crate std;
 
 #[cfg(feature = "alloc")]
-mod buffer;
-#[cfg(feature = "alloc")]
 mod call;
 #[cfg(feature = "cuda")]
 pub mod cuda;
@@ -46,7 +44,7 @@ pub use call::{call, call_with};
 #[cfg(feature = "std")]
 pub use model::ModelFile;
 #[cfg(feature = "alloc")]
-pub use model::{DEFAULT_MEMORY_LIMIT, Model, ModelBuilder, ModelError, Output};
+pub use model::{DEFAULT_MEMORY_LIMIT, Model, ModelBuilder, ModelError, Output, missing};
 #[cfg(feature = "alloc")]
 pub use owned::OwnedTensor;
 #[doc(inline)]
@@ -86,13 +84,12 @@ pub mod internal {
     pub use rushlight_kernels_cuda::internal::entries as cuda;
     pub use rushlight_kernels_portable::internal::{DECLARATIONS, entries as portable};
     pub use rushlight_runtime::internal::*;
+    #[cfg(feature = "alloc")]
+    pub use {crate::model::target, rushlight_graph as graph};
 
     /// Calls by name on any device, in memory of the caller's choice.
     #[cfg(feature = "alloc")]
     pub mod call {
         pub use crate::call::{AllocatingCall, Allocator, Argument, Block, OutSpec, Written};
     }
-
-    #[cfg(feature = "std")]
-    pub use crate::model::release_pages;
 }

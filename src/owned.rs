@@ -3,9 +3,9 @@
 use core::fmt;
 use core::ops::Deref;
 
-use crate::buffer::Buffer;
 use crate::internal::relayout;
 use crate::{Element, Error, Meta, Result, Tensor, TensorMut};
+use rushlight_graph::Buffer;
 
 /// A CPU tensor on the heap. It dereferences to its [`Meta`].
 ///

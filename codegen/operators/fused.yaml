@@ -8,6 +8,10 @@
   dtypes: [float16, bfloat16, float32]
   any_dim_order: true
 
+- func: fused::dequantize_int4.out(Tensor weight, Tensor scales, int columns, *, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [uint8]
+  check: quantized::dequantize_int4
+
 - func: fused::elementwise.out(Tensor[] inputs, int[] steps, float[] constants, *, Tensor(a!) out) -> Tensor(a!)
   dtypes: [float16, bfloat16, float32]
   any_dim_order: true
@@ -19,3 +23,18 @@
 - func: fused::max_pool2d.out(Tensor self, int[] kernel_size, int[] stride, int[] padding, int[] dilation, bool ceil_mode, *, Tensor(a!) out) -> Tensor(a!)
   dtypes: [float16, bfloat16, float32]
   any_dim_order: true
+
+- func: fused::permute.view(Tensor(a) self, int[] dims) -> Tensor(a)
+  dtypes: [all]
+  any_dim_order: true
+  check: symbolic::permuted_view
+
+- func: fused::select_scatter_(Tensor(a!) self, Tensor src, int dim, int index) -> Tensor(a!)
+  dtypes: [all]
+  any_dim_order: true
+  check: copy::select_scatter_in_place
+
+- func: fused::slice_scatter_(Tensor(a!) self, Tensor src, int dim, int? start, int? end, int step) -> Tensor(a!)
+  dtypes: [all]
+  any_dim_order: true
+  check: copy::slice_scatter_in_place

@@ -18,6 +18,7 @@ mod launch;
 mod layout;
 mod ops;
 mod program;
+mod target;
 mod types;
 
 pub use generated::{KERNELS, typed};
@@ -31,4 +32,5 @@ const _: () = assert!(usize::BITS == 64, "CUDA needs a 64-bit host");
 pub mod internal {
     pub use crate::generated::{DECLARATIONS, entries};
     pub use crate::program::{GpuMethod, GpuProgram, runs_on_host};
+    pub use crate::target::Cuda;
 }

@@ -2,6 +2,8 @@
 
 #![no_std]
 
+#[cfg(feature = "graph")]
+extern crate alloc;
 #[cfg(any(test, feature = "std"))]
 extern crate std;
 
@@ -24,6 +26,8 @@ mod shuffle;
 mod simd;
 mod stream;
 mod strided;
+#[cfg(feature = "graph")]
+mod target;
 #[cfg(test)]
 mod testing;
 mod transfer;
@@ -36,6 +40,8 @@ pub mod internal {
     pub use crate::generated::{DECLARATIONS, entries};
     pub use crate::ops::fused::Packing;
     pub use crate::simd::{Level, MAX_ISA_VALUES};
+    #[cfg(feature = "graph")]
+    pub use crate::target::Cpu;
 }
 
 pub(crate) fn tune(index: usize, default: usize) -> usize {

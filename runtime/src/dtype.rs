@@ -93,6 +93,12 @@ impl DType {
         })
     }
 
+    /// Its `ScalarType` number.
+    #[doc(hidden)]
+    pub fn scalar_type(self) -> u8 {
+        (0..u8::MAX).find(|&code| Self::from_scalar_type(code.into()) == Some(self)).unwrap_or(u8::MAX)
+    }
+
     /// Whether this is a signed or unsigned integer. Bool is not.
     pub const fn is_integer(self) -> bool {
         DTypeSet::INTEGER.contains(self)

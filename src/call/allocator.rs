@@ -1,7 +1,7 @@
 //! Where a call's outputs and scratch come from.
 
-use crate::buffer::Buffer;
 use crate::{Context, Device, Meta, OwnedTensor, Result, ScratchSize, Tensor, TensorMut};
+use rushlight_graph::Buffer;
 
 /// Gives calls their memory, on one device.
 pub trait Allocator {

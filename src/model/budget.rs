@@ -2,8 +2,8 @@
 
 use alloc::vec::Vec;
 
-use crate::buffer::Buffer;
 use crate::{Error, ErrorKind, Result};
+use rushlight_graph::Buffer;
 
 /// The default of [`ModelBuilder::memory_limit`](crate::ModelBuilder::memory_limit): 64 GiB, or all that a 32-bit
 /// target can address.
@@ -19,6 +19,10 @@ pub(crate) struct Budget {
 impl Budget {
     pub fn new(limit: usize) -> Self {
         Self { limit, used: 0 }
+    }
+
+    pub fn left(&self) -> usize {
+        self.limit - self.used
     }
 
     /// Counts `bytes` that are about to be allocated.

@@ -6,17 +6,17 @@ use alloc::vec::Vec;
 use core::fmt;
 use core::mem::ManuallyDrop;
 
-use super::borrowed::MayDangle;
 use super::budget::{Budget, DEFAULT_MEMORY_LIMIT};
+use super::compiled::{Compiler, Job, compile};
 use super::loaded::Shared;
 use super::source::{Opened, Source};
 use super::threads::Threads;
 use super::{Model, ModelError};
 #[cfg(feature = "cuda")]
 use crate::cuda::Gpu;
+use crate::{Device, Parallel, Registry};
 #[cfg(feature = "std")]
 use crate::{ModelFile, ThreadPool};
-use crate::{Parallel, Registry};
 
 /// Says how to load a [`Model`]. [`Model::builder`] makes one that borrows its program, and
 /// [`from_file`](Self::from_file) one that owns it.
@@ -38,6 +38,7 @@ pub struct ModelBuilder<'a, 'p> {
     registry: Registry<'p>,
     method: &'a str,
     optimize: bool,
+    compiler: Option<Compiler>,
     threads: Threads<'p>,
     seed: u64,
     memory_limit: usize,
@@ -81,7 +82,8 @@ impl<'a, 'p> ModelBuilder<'a, 'p> {
             data_files: Vec::new(),
             registry,
             method: "forward",
-            optimize: true,
+            optimize: cfg!(feature = "std"),
+            compiler: if cfg!(feature = "std") { Some(compile) } else { None },
             threads: Threads::Caller,
             seed: 0,
             memory_limit: DEFAULT_MEMORY_LIMIT,
@@ -110,9 +112,11 @@ impl<'a, 'p> ModelBuilder<'a, 'p> {
 
     /// Whether to evaluate constants, pack weights and fuse operators while loading. With `std` that is the default.
     ///
-    /// Without that step, or if it runs out of memory or meets an error, each instruction runs as the file has it.
+    /// Without that step each instruction runs as the file has it. So it does if the step fails, as when it would pass
+    /// the memory limit, and then [`Model::optimizer_error`] says why.
+    #[inline]
     pub fn optimize(self, optimize: bool) -> Self {
-        Self { optimize, ..self }
+        Self { optimize, compiler: if optimize { Some(compile) } else { self.compiler }, ..self }
     }
 
     /// Shares large CPU kernels with the threads of `pool`. Results stay the same.
@@ -142,7 +146,16 @@ impl<'a, 'p> ModelBuilder<'a, 'p> {
         #[cfg(not(feature = "std"))]
         let source = Opened::new(self.source)?;
         let mut budget = Budget::new(self.memory_limit);
-        let executed = *source.program;
+        #[cfg(feature = "cuda")]
+        let device = if self.gpu.is_some() { Device::Cuda } else { Device::Cpu };
+        #[cfg(not(feature = "cuda"))]
+        let device = Device::Cpu;
+        let job = Job { program: &source.program, registry: &self.registry, device, optimize: self.optimize };
+        let (compiled, optimizer_error) = match self.compiler.map_or(Ok(None), |compile| compile(&job, &mut budget)) {
+            Ok(compiled) => (compiled.map(|(compiled, registry)| (compiled, ManuallyDrop::new(registry))), None),
+            Err(error) => (None, Some(error.into())),
+        };
+        let executed = compiled.as_ref().map_or(*source.program, |(compiled, _)| *compiled.program);
         #[cfg(feature = "cuda")]
         let shared = match self.gpu {
             Some(gpu) => Shared::on_gpu(gpu, &executed)?,
@@ -154,7 +167,8 @@ impl<'a, 'p> ModelBuilder<'a, 'p> {
             methods: Vec::new(),
             selected: 0,
             shared,
-            executed: MayDangle::new(executed),
+            compiled,
+            optimizer_error,
             source,
             registry: ManuallyDrop::new(self.registry),
             threads: self.threads,

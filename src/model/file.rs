@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::vec::Vec;
 
-use crate::buffer::Buffer;
+use rushlight_graph::Buffer;
 
 /// The bytes of a `.pte` or `.ptd` file, aligned as a [`Program`](crate::Program) needs them.
 pub struct ModelFile(Bytes);
@@ -62,7 +62,7 @@ fn addresses(bytes: &[u8]) -> Range<usize> {
 /// Gives the pages that hold `bytes` back to the system, if they are part of a [mapped](ModelFile::map) file. They are
 /// read from the file again should they be needed.
 #[allow(unsafe_code)]
-pub fn release_pages(bytes: &[u8]) {
+pub(super) fn release_pages(bytes: &[u8]) {
     let wanted = addresses(bytes);
     if bytes.is_empty() || !mapped().iter().any(|map| map.start <= wanted.start && wanted.end <= map.end) {
         return;

@@ -10,12 +10,12 @@ use rushlight_kernels_cuda::internal::{GpuMethod, GpuProgram};
 use super::borrowed::MayDangle;
 use super::budget::{Budget, reserve};
 use super::inputs::{reordered_inputs, with_tensors};
-use crate::buffer::Buffer;
 use crate::internal::run::{Host, HostMemory, Interpreter, Span, Unobserved};
 use crate::{
     Context, Device, Error, ErrorKind, Meta, Method, Observer, Outputs, OwnedTensor, Port, Program, Registry, Result,
     Value,
 };
+use rushlight_graph::Buffer;
 
 /// The memory that a model's methods share.
 pub(super) enum Shared {

@@ -3,11 +3,13 @@
 mod borrowed;
 mod budget;
 mod builder;
+mod compiled;
 mod error;
 #[cfg(feature = "std")]
 mod file;
 mod inputs;
 pub(crate) mod loaded;
+mod missing;
 mod output;
 mod source;
 mod threads;
@@ -18,15 +20,18 @@ use alloc::vec::Vec;
 use core::fmt;
 use core::mem::ManuallyDrop;
 
-use borrowed::MayDangle;
 pub use budget::DEFAULT_MEMORY_LIMIT;
 use budget::{Budget, reserve};
 pub use builder::ModelBuilder;
+use compiled::Compiled;
+pub use compiled::target;
 pub use error::ModelError;
 use error::list;
 #[cfg(feature = "std")]
-pub use file::{ModelFile, release_pages};
+pub use file::ModelFile;
 use loaded::{Loaded, Shared};
+use missing::has_delegates;
+pub use missing::missing;
 pub use output::Output;
 use source::{Opened, Source};
 use threads::Threads;
@@ -48,8 +53,9 @@ pub struct Model<'p> {
     methods: Vec<Loaded<'p>>,
     selected: usize,
     shared: Shared,
-    /// The program whose steps are run.
-    executed: MayDangle<Program<'p>>,
+    /// What runs in place of the file's instructions, with its kernels.
+    compiled: Option<(Compiled<'p>, ManuallyDrop<Registry<'p>>)>,
+    optimizer_error: Option<ModelError>,
     source: Opened<'p>,
     /// It has nothing to drop, and its destructor would keep what it borrows alive until the model's.
     registry: ManuallyDrop<Registry<'p>>,
@@ -123,20 +129,51 @@ impl<'p> Model<'p> {
             }
             _ => error.into(),
         })?;
-        let (executed, mut budget) = (self.executed.method(name)?, self.budget);
+        let (program, registry) = match &self.compiled {
+            Some((compiled, registry)) if compiled.program.method_names().any(|each| each == name) => {
+                (&compiled.program, registry)
+            }
+            Some(_) => return Err(self.lacking(&method)),
+            None if has_delegates(&method) => return Err(self.lacking(&method)),
+            None => (program, &self.registry),
+        };
+        let mut budget = self.budget;
         let context = &mut self.threads.context();
-        match Loaded::new(method, &executed, &self.registry, &mut self.shared, &mut budget, context) {
+        match Loaded::new(method, &program.method(name)?, registry, &mut self.shared, &mut budget, context) {
             Ok(loaded) => {
                 self.budget = budget;
                 Ok(loaded)
             }
-            Err(error) if error.kind() == ErrorKind::OperatorMissing => {
-                let mut missing = Vec::new();
-                method.missing(&self.registry, |item| missing.push(item));
-                Err(ModelError::new(error, list(missing)))
+            Err(error) if error.kind() == ErrorKind::OperatorMissing && self.compiled.is_none() => {
+                Err(self.lacking(&method))
             }
             Err(error) => Err(error.into()),
         }
+    }
+
+    /// Why `method` can't be loaded.
+    fn lacking(&self, method: &Method<'p>) -> ModelError {
+        const MISSING: &str = "the method can't be loaded: an operator, dtype, delegate or weight is missing";
+        let error = Error::new(ErrorKind::OperatorMissing, "", MISSING);
+        match (missing(method, &self.registry), &self.optimizer_error) {
+            (Err(damage), _) => damage.into(),
+            (Ok(missing), Some(failure)) if missing.is_empty() => failure.clone(),
+            (Ok(missing), None) if missing.is_empty() && has_delegates(method) => {
+                ModelError::new(error, "the XNNPACK delegate (call `optimize(true)`)".into())
+            }
+            (Ok(missing), _) => ModelError::new(error, list(missing)),
+        }
+    }
+
+    /// Why the program could not be optimised, if that was asked for. Each instruction then runs as the file has it.
+    pub fn optimizer_error(&self) -> Option<&ModelError> {
+        self.optimizer_error.as_ref()
+    }
+
+    /// The program whose steps are run.
+    #[doc(hidden)]
+    pub fn executed(&self) -> &Program<'_> {
+        self.compiled.as_ref().map_or(&self.source.program, |(compiled, _)| &compiled.program)
     }
 
     /// See [`Executor::set_instruction_limit`](crate::Executor::set_instruction_limit). It holds for every method.
@@ -146,7 +183,8 @@ impl<'p> Model<'p> {
 
     /// Puts every method's mutable state back as it was after loading.
     pub fn reset(&mut self) -> Result<(), ModelError> {
-        self.shared.reset(&self.executed)?;
+        let program = self.compiled.as_ref().map_or(&self.source.program, |(compiled, _)| &compiled.program);
+        self.shared.reset(program)?;
         Ok(self.methods.iter_mut().try_for_each(Loaded::reset)?)
     }
 

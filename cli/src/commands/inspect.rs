@@ -1,10 +1,15 @@
 //! `rushlight inspect`
 
+use std::cell::RefCell;
 use std::io::Write;
 use std::mem::MaybeUninit;
 
-use anyhow::{Context, Result};
-use rushlight::{DType, Device, ErrorKind, Method, Model, Outputs, Port, Program, Registry, ThreadPool};
+use anyhow::{Context, Result, ensure};
+use rushlight::internal::graph::{self, ir::Graph};
+use rushlight::internal::target;
+use rushlight::{
+    DEFAULT_MEMORY_LIMIT, DType, Device, ErrorKind, Method, Model, Outputs, Port, Program, Registry, ThreadPool,
+};
 use serde::Serialize;
 
 use super::{DeviceName, ProgramFiles};
@@ -21,6 +26,9 @@ pub struct Options {
     /// Size the scratch for this many threads
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: u16,
+    /// Print the graph that will run on the device, after optimising
+    #[arg(long, conflicts_with = "json")]
+    optimized: bool,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -34,7 +42,7 @@ struct MethodReport {
     instructions: usize,
     operators: Vec<String>,
     missing: Vec<String>,
-    /// Unknown while anything is missing, like the scratch.
+    /// Unknown while anything is missing or delegated, like the scratch.
     host_instructions: Option<Vec<HostInstruction>>,
     arena_bytes: usize,
     slot_bytes: usize,
@@ -65,6 +73,10 @@ struct PortReport {
 
 pub fn run(options: &Options, stdout: &mut dyn Write) -> Result<()> {
     let (registry, pool) = (rushlight::registry(), ThreadPool::new(options.threads.into())?);
+    if options.optimized {
+        let graphs = options.files.open(|program| optimized_graphs(&program, &registry, options.device.into()))?;
+        return Ok(write!(stdout, "{graphs}")?);
+    }
     let methods = options.files.open(|program| {
         let report = |method: rushlight::Result<_>| {
             MethodReport::new(&program, &method?, &registry, &pool, options.device.into())
@@ -81,6 +93,21 @@ pub fn run(options: &Options, stdout: &mut dyn Write) -> Result<()> {
     methods.iter().try_for_each(|method| method.print(stdout))
 }
 
+fn optimized_graphs<'p>(program: &Program<'p>, registry: &Registry<'p>, device: Device) -> Result<String> {
+    ensure!(device == Device::Cpu || cfg!(feature = "cuda"), "this build has no {device} support");
+    let methods = program.methods().collect::<rushlight::Result<Vec<_>>>()?;
+    for method in &methods {
+        let missing = rushlight::missing(method, registry)?;
+        ensure!(missing.is_empty(), "method {} lacks {}", method.name(), missing.join(", "));
+    }
+    let text = RefCell::new(String::new());
+    let print =
+        |step: &str, graph: &Graph<'_>| text.borrow_mut().extend((step == graph::LAST_STEP).then(|| graph.to_string()));
+    let options = graph::Options { memory_limit: DEFAULT_MEMORY_LIMIT, observe: &print, ..Default::default() };
+    graph::compile(&methods, registry, target(device), graph::passes::PIPELINE, &options)?;
+    Ok(text.into_inner())
+}
+
 impl MethodReport {
     fn new<'p>(
         program: &Program<'p>,
@@ -89,9 +116,10 @@ impl MethodReport {
         pool: &ThreadPool,
         device: Device,
     ) -> Result<Self> {
-        let mut missing = Vec::new();
-        method.missing(registry, |item| missing.push(item.to_string()));
-        let scratch = missing.is_empty().then(|| {
+        let missing = rushlight::missing(method, registry)?;
+        // These describe the file's own instructions, and a delegate's have yet to be made.
+        let runs_as_stored = missing.is_empty() && method.plan().delegates.len() == 0;
+        let scratch = runs_as_stored.then(|| {
             let slots = &mut vec![MaybeUninit::uninit(); method.slot_bytes()];
             method.scratch_size(registry, &mut rushlight::Context::new().with_parallel(pool), slots)
         });
@@ -102,7 +130,7 @@ impl MethodReport {
         let mut outputs: Vec<_> = method.outputs().map(PortReport::new).collect();
         let values = constant_values(program, method, registry).unwrap_or_default();
         outputs.iter_mut().zip(values).for_each(|(output, value)| output.value = value);
-        let on_host = missing.is_empty().then(|| host_instructions(device, method)).transpose()?;
+        let on_host = runs_as_stored.then(|| host_instructions(device, method)).transpose()?;
         let on_host = on_host.map(|all| all.into_iter().map(|(index, operator)| HostInstruction { index, operator }));
         let operator = |(name, overload): (&str, &str)| [name, overload].join(".").trim_end_matches('.').to_owned();
         Ok(Self {

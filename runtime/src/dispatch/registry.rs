@@ -5,6 +5,7 @@ use crate::fault::Fault;
 use crate::{Context, Device, Error, ErrorKind, Kernel, Result, Schema, Value};
 
 const CAPACITY: usize = 32;
+const FULL: Fault = Fault::new(&(ErrorKind::Registry, "the registry is full, with {} tables"));
 
 /// Up to 32 tables of kernels, searched by name.
 ///
@@ -27,6 +28,17 @@ impl<'a> Registry<'a> {
         Self { tables: heapless::Vec::from_slice(tables).unwrap_or_default() }
     }
 
+    /// This registry with those tables of `built_in` that it lacks, which win a tie with its own.
+    #[doc(hidden)]
+    pub fn completed_by(&self, built_in: &Self) -> Result<Self> {
+        let mut tables = self.tables.clone();
+        for &table in built_in.tables.iter().filter(|&&table| !self.tables.iter().any(|&own| core::ptr::eq(own, table)))
+        {
+            tables.push(table).or(Err(FULL.with(CAPACITY)))?;
+        }
+        Ok(Self { tables })
+    }
+
     /// Adds a table that is sorted by name, as generated ones are. On an error nothing is added.
     #[cfg_attr(target_os = "none", inline(never))]
     pub fn add_table(&mut self, table: &'a [Kernel]) -> Result<()> {
@@ -46,8 +58,7 @@ impl<'a> Registry<'a> {
             }
             rest = later;
         }
-        let full = Fault::new(&(ErrorKind::Registry, "the registry is full, with {} tables")).with(CAPACITY);
-        Ok(self.tables.push(table).or(Err(full))?)
+        Ok(self.tables.push(table).or(Err(FULL.with(CAPACITY)))?)
     }
 
     /// Adds one kernel, which takes the place of a table.

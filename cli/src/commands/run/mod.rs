@@ -81,6 +81,9 @@ impl Options {
         let mut model = backend
             .load(builder.optimize(!self.no_optimize).memory_limit(settings.memory_limit))
             .with_context(in_file)?;
+        if let Some(error) = model.optimizer_error() {
+            eprintln!("rushlight: {}: not optimised: {error}", in_file());
+        }
         model.set_instruction_limit(self.max_instructions);
 
         // Everything is loaded and read first, so that a mistake in the last call costs no time.
@@ -96,7 +99,7 @@ impl Options {
         for (method, inputs) in &calls {
             model.select(method)?;
             if profiles && results.profile.start(method) {
-                results.profile.on_host.extend(host_instructions(backend.device(), model.method())?);
+                results.profile.on_host.extend(host_instructions(backend.device(), &model.executed().method(method)?)?);
             }
             // When there is a benchmark, the profile is of that alone: a first call pays for cold memory.
             let observer = (profiles && repetitions == 0).then_some(&mut results.profile as &mut dyn Observer);

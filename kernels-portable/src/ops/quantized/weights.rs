@@ -1,7 +1,7 @@
 //! Embeddings and matrix products that dequantize their weights a block at a time.
 
 use rushlight_runtime::internal::ops::index_out_of_range;
-use rushlight_runtime::internal::ops::quantized::{MixedProduct, QuantizedEmbedding, QuantizedMatrix};
+use rushlight_runtime::internal::ops::quantized::{Int4Matrix, MixedProduct, QuantizedEmbedding, QuantizedMatrix};
 use rushlight_runtime::{Context, DType, DTypeSet, Result, TensorMut};
 
 use super::{BLOCK, FLOAT, REAL};
@@ -68,6 +68,27 @@ pub fn embedding<const D: u32>(
                 let values = &mut values[..BLOCK.min(columns - column)];
                 table.read(indices.get(position) as usize, column, values);
                 writer.write(values, target, column, 1);
+            }
+        }
+    });
+    Ok(())
+}
+
+pub fn dequantize_int4<const D: u32>(
+    context: &mut Context<'_>,
+    Int4Matrix(matrix): &Int4Matrix<'_>,
+    out: &mut TensorMut<'_>,
+) -> Result<()> {
+    let scales = Reader::<f32>::new::<FLOAT>(matrix.scales)?;
+    fill_rows(context.threads(), out.numel(), out.data_mut::<f32>()?, matrix.columns, &|first, part| {
+        for (row, values) in (first..).zip(part.chunks_exact_mut(matrix.columns)) {
+            let bytes = &matrix.weight.bytes()[row * matrix.weight.size(1)..];
+            for (pair, byte) in values.chunks_mut(2).zip(bytes) {
+                pair.iter_mut().zip([byte & 15, byte >> 4]).for_each(|(value, code)| *value = f32::from(code) - 8.0);
+            }
+            for (group, values) in (row * matrix.groups..).zip(values.chunks_mut(matrix.group_len())) {
+                let scale = scales.get(group);
+                values.iter_mut().for_each(|value| *value *= scale);
             }
         }
     });

@@ -91,7 +91,18 @@ pub fn slice_scatter_out<'a>(
     out: &mut TensorMut<'_>,
 ) -> Result<Overlay<'a>> {
     let base = alias_copy_out(input, out)?;
-    overlay(base, src, slice(out, dim, start, end, step)?)
+    Ok(Overlay { base, patch: slice_scatter_in_place(out, src, dim, start, end, step)? })
+}
+
+pub fn slice_scatter_in_place<'a>(
+    target: &mut TensorMut<'_>,
+    src: &'a Tensor<'a>,
+    dim: i64,
+    start: Option<i64>,
+    end: Option<i64>,
+    step: i64,
+) -> Result<CopyView<'a>> {
+    patch(src, slice(target, dim, start, end, step)?)
 }
 
 pub fn select_scatter_out<'a>(
@@ -102,12 +113,21 @@ pub fn select_scatter_out<'a>(
     out: &mut TensorMut<'_>,
 ) -> Result<Overlay<'a>> {
     let base = alias_copy_out(input, out)?;
-    overlay(base, src, select(out, dim, index)?)
+    Ok(Overlay { base, patch: select_scatter_in_place(out, src, dim, index)? })
 }
 
-fn overlay<'a>(base: CopyView<'a>, src: &'a Tensor<'a>, window: Window) -> Result<Overlay<'a>> {
+pub fn select_scatter_in_place<'a>(
+    target: &mut TensorMut<'_>,
+    src: &'a Tensor<'a>,
+    dim: i64,
+    index: i64,
+) -> Result<CopyView<'a>> {
+    patch(src, select(target, dim, index)?)
+}
+
+fn patch<'a>(src: &'a Tensor<'a>, window: Window) -> Result<CopyView<'a>> {
     require_same_shape("src", src.shape(), &window.shape)?;
-    Ok(Overlay { base, patch: CopyView { input: src, transfer: window.filled_from(&Window::of(src)) } })
+    Ok(CopyView { input: src, transfer: window.filled_from(&Window::of(src)) })
 }
 
 /// `dim`, which a 0-d tensor does not have, and its size.

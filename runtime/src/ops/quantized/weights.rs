@@ -87,6 +87,24 @@ pub fn embedding_as<'a, const BITS: usize>(
     Ok(QuantizedEmbedding { table, indices })
 }
 
+/// A matrix as XNNPACK stores it: two values in a byte, the low half first, each with 8 added.
+pub struct Int4Matrix<'a>(pub QuantizedMatrix<'a>);
+
+pub fn dequantize_int4<'a>(
+    weight: &'a Tensor<'a>,
+    scales: &'a Tensor<'a>,
+    columns: i64,
+    out: &mut TensorMut<'_>,
+) -> Result<Int4Matrix<'a>> {
+    let matrix = QuantizedMatrix::new(weight, scales, None, 4)?;
+    let fits = |&columns: &usize| columns.div_ceil(2) == weight.size(1) && columns.is_multiple_of(matrix.groups);
+    let Some(columns) = usize::try_from(columns).ok().filter(fits) else {
+        return Err(Error::invalid("columns", "is {}, which does not suit `weight` and `scales`").with(columns));
+    };
+    out.prepare(DType::F32, &[matrix.rows, columns])?;
+    Ok(Int4Matrix(QuantizedMatrix { columns, ..matrix }))
+}
+
 /// `input` times the matrix, or times its transpose.
 pub struct MixedProduct<'a> {
     pub input: &'a Tensor<'a>,

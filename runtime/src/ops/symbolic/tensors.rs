@@ -1,9 +1,9 @@
 //! The symbolic operators that take a tensor.
 
 use super::Done;
-use crate::ops::copy::{CopyView, viewed_shape};
+use crate::ops::copy::{CopyView, permute_copy_out, viewed_shape};
 use crate::ops::{Window, require_dtype, require_rank, require_same_shape, to_size, wrap_dim};
-use crate::{DTypeSet, Error, MAX_RANK, Result, Scalar, Tensor, TensorMut};
+use crate::{DTypeSet, Error, ErrorKind, MAX_RANK, Result, Scalar, Tensor, TensorMut};
 
 pub fn sym_size_int(input: &Tensor<'_>, dim: i64, result: &mut Scalar) -> Result<Done> {
     require_rank("self", input, 1..=MAX_RANK)?;
@@ -26,6 +26,15 @@ pub fn local_scalar_dense<'a>(input: &'a Tensor<'a>, _: &mut Scalar) -> Result<F
 
 pub fn view(input: &Tensor<'_>, size: &[i64], result: &mut TensorMut<'_>) -> Result<Done> {
     result.prepare(input.dtype(), &viewed_shape(input, size)?).map(|()| Done)
+}
+
+/// The dim order of `result` must describe the permuted elements where they lie.
+pub fn permuted_view(input: &Tensor<'_>, dims: &[i64], result: &mut TensorMut<'_>) -> Result<Done> {
+    let moves = permute_copy_out(input, dims, result)?.transfer;
+    if moves.count() > 0 && moves.loops.iter().any(|each| each.strides[0] != each.strides[1]) {
+        return Err(Error::new(ErrorKind::DimOrder, "result", "is not in the dim order of the permuted `self`"));
+    }
+    Ok(Done)
 }
 
 /// Puts one turn's result in row `index` of the loop's. A bounded `copy_to` then ends with that row.

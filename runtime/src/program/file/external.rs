@@ -8,7 +8,7 @@ use super::{Program, TensorSlot};
 use crate::fault::Fault;
 use crate::{ErrorKind, IS_SMALL_TARGET, Result};
 
-const PTD: Format = Format {
+pub(super) const PTD: Format = Format {
     identifier: *b"FT01",
     header: *b"FH01",
     base_at: 32,
@@ -20,7 +20,7 @@ type Search = for<'p> fn(Files<'p>, &[u8], &TensorSlot<'_>, &mut Bookmarks) -> R
 
 #[derive(Clone, Copy)]
 pub(super) struct DataFiles<'p> {
-    files: Files<'p>,
+    pub files: Files<'p>,
     /// A pointer, so that firmware without data files does not link the search.
     search: Search,
 }
@@ -70,8 +70,8 @@ fn constant<'p>(
     Ok(name.try_into().ok().and_then(|index| constants.get(to_index(index))).copied())
 }
 
-const SEGMENTS: usize = 1;
-const NAMED_DATA: usize = 2;
+pub(super) const SEGMENTS: usize = 1;
+pub(super) const NAMED_DATA: usize = 2;
 
 /// ExecuTorch 0.6 has its segments here, under the same identifier and version. Its entries start with their names too,
 /// but hold their layouts themselves, and an offset into a segment that they share.

@@ -4,6 +4,7 @@
 
 mod container;
 mod decode;
+mod delegate;
 mod external;
 mod flatbuffer;
 mod limits;

@@ -2,11 +2,11 @@
 
 use alloc::vec::Vec;
 
-use crate::{Error, ErrorKind, Result};
+use rushlight_runtime::{Error, ErrorKind, Result};
 
 /// Zeroed bytes that start on a cache line. Running out of memory is an error, not an abort.
 #[derive(Default)]
-pub(crate) struct Buffer {
+pub struct Buffer {
     bytes: Vec<u8>,
     start: usize,
 }
@@ -14,7 +14,8 @@ pub(crate) struct Buffer {
 impl Buffer {
     const ALIGNMENT: usize = 64;
 
-    pub(crate) fn zeroed(len: usize) -> Result<Self> {
+    /// `len` zeros. Their pages are not touched until they are used.
+    pub fn zeroed(len: usize) -> Result<Self> {
         let mut bytes = bytemuck::allocation::try_zeroed_vec::<u8>(len.saturating_add(Self::ALIGNMENT - 1))
             .map_err(|()| Error::new(ErrorKind::Memory, "", "could not allocate {} bytes").with(len))?;
         #[cfg(all(feature = "std", target_os = "linux"))]
@@ -24,11 +25,13 @@ impl Buffer {
         Ok(Self { bytes, start })
     }
 
-    pub(crate) fn bytes(&self) -> &[u8] {
+    /// The bytes.
+    pub fn bytes(&self) -> &[u8] {
         &self.bytes[self.start..]
     }
 
-    pub(crate) fn bytes_mut(&mut self) -> &mut [u8] {
+    /// The bytes, to write.
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
         &mut self.bytes[self.start..]
     }
 }

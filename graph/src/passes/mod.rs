@@ -1,0 +1,78 @@
+//! The passes. Each changes rounding and nothing else: the same NaNs, infinities, shapes and errors come out.
+
+mod attention;
+mod batch_norm;
+mod convolution;
+mod dead_code;
+mod elementwise;
+mod epilogue;
+mod expression;
+mod fold;
+mod in_place;
+mod layout;
+mod linear;
+mod max_pool;
+mod pack;
+mod simplify;
+mod split_linear;
+mod views;
+
+use rushlight_runtime::Result;
+
+use crate::Target;
+use crate::ir::{Constants, Graph, NodeId, Op};
+
+/// A function from a graph to a graph.
+#[derive(Clone, Copy)]
+pub struct Pass {
+    /// The name of its file.
+    pub name: &'static str,
+    pub(crate) run: fn(&mut Graph<'_>, &mut Context<'_>) -> Result<()>,
+}
+
+const SIMPLIFY: Pass = Pass { name: "simplify", run: simplify::run };
+const FOLD: Pass = Pass { name: "fold", run: fold::run };
+
+/// Every pass, in order.
+pub const PIPELINE: &[Pass] = &[
+    SIMPLIFY,
+    FOLD,
+    Pass { name: "linear", run: linear::run },
+    SIMPLIFY,
+    Pass { name: "split_linear", run: split_linear::run },
+    Pass { name: "attention", run: attention::run },
+    Pass { name: "convolution", run: convolution::run },
+    Pass { name: "batch_norm", run: batch_norm::run },
+    Pass { name: "max_pool", run: max_pool::run },
+    SIMPLIFY,
+    FOLD,
+    Pass { name: "epilogue", run: epilogue::run },
+    Pass { name: "elementwise", run: elementwise::run },
+    Pass { name: "in_place", run: in_place::run },
+    Pass { name: "layout", run: layout::run },
+    Pass { name: "pack", run: pack::run },
+    Pass { name: "dead_code", run: dead_code::run },
+];
+
+/// What the passes share, across all of a program's methods.
+pub(crate) struct Context<'a> {
+    pub target: &'a dyn Target,
+    pub constants: Constants<'a>,
+}
+
+impl Context<'_> {
+    /// Whether the fused operator `op` may compute the result of `node`.
+    fn fuses(&self, graph: &Graph<'_>, op: Op, node: NodeId) -> bool {
+        let dtype = graph[node].output().and_then(|output| graph.dtype(output));
+        dtype.is_some_and(|dtype| self.target.fuses(op, dtype))
+    }
+}
+
+/// Calls `rewrite` on each node in order, but for those that earlier calls insert or erase.
+fn each_node(graph: &mut Graph<'_>, mut rewrite: impl FnMut(&mut Graph<'_>, NodeId) -> Option<()>) {
+    for node in graph.nodes() {
+        if graph.contains(node) {
+            rewrite(graph, node);
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! Laying out constant weights as the target's kernels read them. Each is packed once, however often it is used.
+
+use alloc::boxed::Box;
+use alloc::collections::BTreeMap;
+use alloc::format;
+use alloc::rc::Rc;
+use alloc::string::String;
+use alloc::vec::Vec;
+use core::cmp::Reverse;
+
+use rushlight_runtime::{Meta, Result, Tensor};
+
+use super::Context;
+use crate::ir::{Arg, Data, Graph, NodeId, Op};
+use crate::memory::ALIGNMENT;
+use crate::{Call, Packing};
+
+/// The positions of these arguments, in every operator that has a packed weight.
+const WEIGHT: usize = 1;
+const PACKING: usize = 3;
+
+/// One weight to pack.
+struct Job<'p> {
+    weight: (Meta, Data<'p>),
+    packing: Box<dyn Packing>,
+    packed: Meta,
+    nodes: Vec<NodeId>,
+}
+
+pub fn run(graph: &mut Graph<'_>, context: &mut Context<'_>) -> Result<()> {
+    let mut jobs = Vec::new();
+    for (recipe, job) in find_jobs(graph, context)? {
+        match context.constants.find(&recipe) {
+            Some(data) => assign(graph, &job.nodes, job.packing.id(), job.packed, data),
+            None => jobs.push((recipe, job)),
+        }
+    }
+    // A weight and its packed copy are in memory together, so the largest go first, while there is little else.
+    jobs.sort_by_key(|(_, job)| Reverse(job.packed.nbytes()));
+
+    // One buffer for all, so that small weights lie in huge pages too.
+    let padded = |job: &Job<'_>| job.packed.nbytes().next_multiple_of(ALIGNMENT);
+    let mut buffer =
+        context.constants.allocate(jobs.iter().map(|(_, job)| padded(job)).fold(0, usize::saturating_add))?;
+    let mut done = Vec::new();
+    let mut start = 0;
+    for (recipe, job) in jobs {
+        let range = start..start + job.packed.nbytes();
+        start += padded(&job);
+        let (meta, data) = job.weight;
+        job.packing.pack(&Tensor::from_bytes(meta, data.bytes())?, &mut buffer.bytes_mut()[range.clone()])?;
+        context.constants.release(&data);
+        // A weight that an earlier pass computed is freed with its last use.
+        job.nodes.iter().for_each(|&node| graph.set_arg(node, WEIGHT, Arg::None));
+        done.push((recipe, job.nodes, job.packing.id(), job.packed, range));
+    }
+
+    let buffer = Rc::new(buffer);
+    for (recipe, nodes, id, packed, range) in done {
+        assign(graph, &nodes, id, packed, context.constants.remember(recipe, buffer.clone(), range));
+    }
+    Ok(())
+}
+
+fn find_jobs<'p>(graph: &Graph<'p>, context: &Context<'_>) -> Result<BTreeMap<String, Job<'p>>> {
+    let mut jobs = BTreeMap::new();
+    for node in graph.nodes() {
+        let op = graph[node].op;
+        if matches!(op, Op::FusedLinear | Op::FusedConvolution)
+            && let Some(weight) = graph[node].input(WEIGHT)
+            && let (Some(&meta), Some(data)) = (graph.meta(weight), graph.data(weight))
+            && let Some(packing) =
+                graph.with_placeholders(node, |args| context.target.packing(&Call::new(op, args)?)).flatten()
+        {
+            let packed = packing.meta()?;
+            let recipe = format!("{packing:?} of {}", graph.recipe(weight));
+            let job = Job { weight: (meta, data.clone()), packing, packed, nodes: Vec::new() };
+            jobs.entry(recipe).or_insert(job).nodes.push(node);
+        }
+    }
+    Ok(jobs)
+}
+
+fn assign<'p>(graph: &mut Graph<'p>, nodes: &[NodeId], packing: i64, meta: Meta, data: Data<'p>) {
+    let packed = graph.add_constant(meta, data);
+    for &node in nodes {
+        graph.set_arg(node, WEIGHT, packed.into());
+        graph.set_arg(node, PACKING, Arg::from_int(packing));
+    }
+}

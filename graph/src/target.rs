@@ -1,0 +1,93 @@
+//! What a backend offers the passes.
+
+use alloc::boxed::Box;
+use core::fmt::Debug;
+
+use rushlight_runtime::internal::ops::fused::{FusedConvolution, FusedLinear, fused_convolution_out, fused_linear_out};
+use rushlight_runtime::internal::{glue, relayout};
+use rushlight_runtime::{DType, Meta, Result, Tensor, Value};
+
+use crate::ir::Op;
+
+/// A backend, as the passes see it. They ask this, and never the machine that they run on.
+pub trait Target {
+    /// Whether the fused operator `op` is worth calling on tensors of `dtype`.
+    fn fuses(&self, op: Op, dtype: DType) -> bool;
+
+    /// The layout in which `call` would rather have its constant weight.
+    fn packing(&self, call: &Call<'_>) -> Option<Box<dyn Packing>>;
+}
+
+/// A call that has a weight, as its kernel would see it at the largest shapes. Its tensors are placeholders.
+#[allow(missing_docs, clippy::large_enum_variant)]
+pub enum Call<'a> {
+    Linear(FusedLinear<'a>),
+    Convolution(FusedConvolution<'a>),
+}
+
+impl<'a> Call<'a> {
+    /// Checks a call of `op`.
+    pub(crate) fn new(op: Op, args: &'a mut [Value<'_, '_>]) -> Option<Self> {
+        use glue::{floats, int, ints, tensor};
+        let (out, args) = args.split_last_mut()?;
+        let (out, args) = (glue::out(out)?, &*args);
+        let [input, weight, size, _, bias, geometry @ .., residual, steps, constants] = args else { return None };
+        let (input, weight, size, bias) = (tensor(input)?, tensor(weight)?, ints(size)?, tensor(bias));
+        let (residual, steps, constants) = (tensor(residual), ints(steps)?, floats(constants)?);
+        match (op, geometry) {
+            (Op::FusedLinear, []) => {
+                fused_linear_out(input, weight, size, 0, bias, residual, steps, constants, out).ok().map(Self::Linear)
+            }
+            (Op::FusedConvolution, [stride, before, after, dilation, transposed, output_padding, groups]) => {
+                let (stride, before, after, dilation) = (ints(stride)?, ints(before)?, ints(after)?, ints(dilation)?);
+                let (transposed, output_padding, groups) =
+                    (glue::bool(transposed)?, ints(output_padding)?, int(groups)?);
+                #[rustfmt::skip]
+                let plan = fused_convolution_out(
+                    input, weight, size, 0, bias, stride, before, after, dilation, transposed, output_padding, groups,
+                    residual, steps, constants, out,
+                );
+                plan.ok().map(Self::Convolution)
+            }
+            _ => None,
+        }
+    }
+}
+
+/// A layout of a weight. Two that print the same pack a weight in the same way, and so share the result.
+pub trait Packing: Debug {
+    /// The call's `packing` argument. It is 0 for a weight that only changes its dim order.
+    fn id(&self) -> i64;
+
+    /// The packed weight's dtype, shape and dim order.
+    fn meta(&self) -> Result<Meta>;
+
+    /// Writes `weight`, which may be in any dim order, to `packed`, which is zeros.
+    fn pack(&self, weight: &Tensor<'_>, packed: &mut [u8]) -> Result<()>;
+}
+
+/// The same weight in another dim order.
+#[derive(Debug)]
+pub struct Reordering(Meta);
+
+impl Reordering {
+    /// `None` if `weight` lies in memory in that order already.
+    pub fn new(weight: &Meta, dim_order: &[u8]) -> Option<Self> {
+        weight.with_dim_order(dim_order).ok().filter(|reordered| !reordered.same_layout(weight)).map(Self)
+    }
+}
+
+impl Packing for Reordering {
+    fn id(&self) -> i64 {
+        0
+    }
+
+    fn meta(&self) -> Result<Meta> {
+        Ok(self.0)
+    }
+
+    fn pack(&self, weight: &Tensor<'_>, packed: &mut [u8]) -> Result<()> {
+        relayout(weight, weight.bytes(), self.0.dim_order(), packed);
+        Ok(())
+    }
+}
