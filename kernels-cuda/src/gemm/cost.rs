@@ -4,7 +4,7 @@ use super::tile::Math;
 use super::tiling::{Shape, Tiling};
 use crate::driver::Card;
 
-/// In cycles.
+/// In cycles. These are estimates from the H100's rates and latencies, and have not been fitted to `sweep.rs`'s times.
 struct Costs {
     /// Multiplying a tile of K, for each sum.
     multiply: f32,
@@ -42,8 +42,8 @@ impl Costs {
             activation: 0.08,
             serial: 3.0,
             block: 1200.0,
-            alone: 500.0,
-            split: [800.0, 40.0, 0.1],
+            alone: 1000.0,
+            split: [800.0, 40.0, 0.2],
         };
         match math {
             Math::Wgmma => wgmma,
