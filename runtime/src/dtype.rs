@@ -40,6 +40,7 @@ impl DType {
     const ALL: [Self; 13] = [Bool, U8, I8, I16, I32, I64, F16, BF16, F32, F64, Complex32, Complex64, Complex128];
 
     /// The bytes in one element.
+    #[cfg_attr(not(target_os = "none"), inline)]
     pub const fn size(self) -> usize {
         [1u8, 1, 1, 2, 4, 8, 2, 2, 4, 8, 4, 8, 16][self as usize] as usize
     }
