@@ -13,7 +13,9 @@ mod layout;
 mod linear;
 mod max_pool;
 mod pack;
+mod permute_rows;
 mod simplify;
+mod sink_permute;
 mod split_linear;
 mod views;
 
@@ -37,10 +39,13 @@ const FOLD: Pass = Pass { name: "fold", run: fold::run };
 pub const PIPELINE: &[Pass] = &[
     SIMPLIFY,
     FOLD,
+    Pass { name: "sink_permute", run: sink_permute::run },
     Pass { name: "linear", run: linear::run },
     SIMPLIFY,
     Pass { name: "split_linear", run: split_linear::run },
     Pass { name: "attention", run: attention::run },
+    SIMPLIFY,
+    Pass { name: "permute_rows", run: permute_rows::run },
     Pass { name: "convolution", run: convolution::run },
     Pass { name: "batch_norm", run: batch_norm::run },
     Pass { name: "max_pool", run: max_pool::run },
