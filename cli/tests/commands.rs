@@ -143,13 +143,15 @@ fn programs_run_and_are_described() {
         format!("run {data}/dynamic_map/model.pte [[1.0,2,3]] [2.0,2,2] --then [[1.0,1,1],[0,0,0]] [4.0,5,6]"),
         format!("run {data}/dynamic_map/model.pte [[1.0,2,3],[4,5,6]] [2.0,2,2] --max-instructions 7"),
         format!("run {data}/nonzero_static/model.pte float16.npy"),
-        format!("run {data}/delegated/model.pte"),
+        format!("run {data}/other_delegate/model.pte"),
         "run plain.npy".into(),
         format!(
             "run {data}/shared_buffers/model.pte --method set [1.0,2,3,4] --then @get [1.0,1,1,1] --then [0.0,0,0,0]"
         ),
         format!("run {data}/shared_buffers/model.pte --method set [1.0,2,3,4] --then @put"),
         format!("inspect {data}/external_weights/model.pte"),
+        format!("inspect {data}/digits/model.pte --optimized"),
+        "inspect ../../../tests/programs/xnnpack_data/external_weights/model.pte".into(),
     ];
     let text = transcript(&lines.each_ref().map(String::as_str)).replace(data, "data");
     // The size of the slots depends on the target, and on the compiler's layouts.

@@ -35,13 +35,16 @@ fn a_huge_arena_is_described_but_not_attempted() {
     let sizes = [&2u32.to_le_bytes()[..], &[0; 8], &arena.to_le_bytes()].concat();
     let at = file.windows(sizes.len()).position(|window| window == sizes).unwrap() + 12;
     let declaring = |bytes: u64| [&file[..at], &bytes.to_le_bytes(), &file[at + 8..]].concat();
-    let run = |bytes| with_file("m.pte", &declaring(bytes), "run m.pte [1.0,1] [1.0,1]");
-    let limited = with_file("m.pte", &declaring(100 << 20), "run m.pte [1.0,1] [1.0,1] --memory-limit 99M");
+    let run = |bytes| with_file("m.pte", &declaring(bytes), "run m.pte [1.0,1] [1.0,1] --no-optimize");
+    let limited =
+        with_file("m.pte", &declaring(100 << 20), "run m.pte [1.0,1] [1.0,1] --no-optimize --memory-limit 99M");
     assert_refused(limited, "the memory limit is 103809024");
     run(100 << 20).unwrap();
     assert_refused(run(500 << 20), "could not allocate");
     assert_refused(run(1 << 40), "the memory limit is 68719476736");
     assert_refused(run(u64::MAX), "bytes of memory");
+    // The optimiser plans an arena of its own.
+    with_file("m.pte", &declaring(1 << 40), "run m.pte [1.0,1] [1.0,1] --memory-limit 1M").unwrap();
     assert!(with_file("m.pte", &declaring(1 << 40), "inspect m.pte").unwrap().contains("1099511627776 bytes"));
 }
 

@@ -37,7 +37,8 @@ fn programs_never_panic() {
         bytes.extend(data.flat_map(|path| fs::read(path).unwrap()));
         bytes
     };
-    mutated(files("tests/programs/data").map(with_data).filter(|bytes| bytes.len() < 10_000), 100, program::check);
+    let folders = files("tests/programs/data").chain(files("tests/programs/xnnpack_data"));
+    mutated(folders.map(with_data).filter(|bytes| bytes.len() < 10_000), 100, program::check);
 }
 
 #[test]

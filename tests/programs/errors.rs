@@ -25,7 +25,7 @@ fn loading_names_all_that_is_missing() {
     let mut shifted = aligned(fixture.pte.numel() + 1);
     shifted.bytes_mut()[1..].copy_from_slice(fixture.pte.bytes());
     let messages = [
-        load("delegated", "forward", &rushlight::registry()),
+        load("other_delegate", "forward", &rushlight::registry()),
         load("external_weights", "forward", &rushlight::registry()),
         load("masked_points", "forward", &sparse),
         load("lost_view", "forward", &rushlight::registry()),

@@ -34,19 +34,32 @@ const DATA: &str = "tests/programs/data";
 
 impl Fixture {
     pub fn named(name: &str) -> Self {
-        let folder = Path::new(DATA).join(name);
+        Self::read(Path::new(DATA).join(name))
+    }
+
+    fn read(folder: PathBuf) -> Self {
+        let name = folder.file_name().unwrap().to_str().unwrap().to_owned();
         let read =
             |file: &str| std::fs::read(folder.join(file)).unwrap_or_else(|error| panic!("{name}/{file}: {error}"));
         let read_aligned = |file: &str| OwnedTensor::new(&read(file), &[read(file).len()]).unwrap();
         let manifest: Manifest = serde_json::from_slice(&read("manifest.json")).unwrap();
         let (pte, ptd) = (read_aligned("model.pte"), manifest.data.as_deref().map(read_aligned));
-        Self { name: name.into(), manifest, pte, ptd, folder }
+        Self { name, manifest, pte, ptd, folder }
     }
 
     pub fn all() -> Vec<Self> {
-        let mut names: Vec<_> = std::fs::read_dir(DATA).unwrap().map(|entry| entry.unwrap().file_name()).collect();
-        names.sort();
-        names.iter().map(|name| Self::named(name.to_str().unwrap())).collect()
+        Self::all_in(DATA)
+    }
+
+    /// Those that are delegated to XNNPACK, which only a `Model` runs.
+    pub fn delegated() -> Vec<Self> {
+        Self::all_in("tests/programs/xnnpack_data")
+    }
+
+    fn all_in(parent: &str) -> Vec<Self> {
+        let mut folders: Vec<_> = std::fs::read_dir(parent).unwrap().map(|entry| entry.unwrap().path()).collect();
+        folders.sort();
+        folders.into_iter().map(Self::read).collect()
     }
 
     pub fn runnable() -> impl Iterator<Item = Self> {

@@ -92,7 +92,9 @@ fn state_persists_until_it_is_reset_with_the_optimiser_or_without() {
         for optimize in [false, true] {
             fixture.with_program(|program| {
                 let builder = Model::builder(&program, &rushlight::registry()).method(fixture.first_call().0);
-                gives_every_sample(&fixture, &mut builder.optimize(optimize).build().unwrap());
+                let mut model = builder.optimize(optimize).build().unwrap();
+                assert!(model.optimizer_error().is_none(), "{}: {:?}", fixture.name, model.optimizer_error());
+                gives_every_sample(&fixture, &mut model);
             });
         }
     }

@@ -24,5 +24,5 @@ fn what_is_missing_fails_the_build_by_name() {
         refusal("masked_points", &[("aten::nonzero", "acme::hash"), ("aten::index_select", "aten::bitwise_not")]),
         ": needs what Rushlight lacks: operator acme::hash.out, float32 in aten::bitwise_not.out"
     );
-    assert!(refusal("delegated", &[]).starts_with(": needs what Rushlight lacks: delegate XnnpackBackend"));
+    assert!(refusal("other_delegate", &[]).starts_with(": needs what Rushlight lacks: delegate SomeNpuBackend"));
 }

@@ -52,8 +52,6 @@ pub struct Builder {
     pub method: Method,
     /// What to run it on.
     pub inputs: Vec<OwnedTensor>,
-    /// For each layer that may be fused, its input and its first and last calls.
-    pub layers: Vec<(Id, [usize; 2])>,
     length: Id,
     /// The largest [`LENGTH`], and the one that the inputs have.
     lengths: [usize; 2],
@@ -66,7 +64,7 @@ impl Builder {
         let is_dynamic = most > 2 && rng.bool();
         let lengths = [most, if is_dynamic { rng.usize(2..=most) } else { most }];
         let method = Method { values: vec![Stored::Int(most as i64)], is_dynamic, ..Method::default() };
-        Self { rng, method, inputs: Vec::new(), layers: Vec::new(), length: Id(0), lengths }
+        Self { rng, method, inputs: Vec::new(), length: Id(0), lengths }
     }
 
     pub fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
@@ -124,6 +122,18 @@ impl Builder {
         self.add(Stored::Tensor(meta.into(), Home::Constant(data)))
     }
 
+    /// Gives a tensor of four dims the channels-last order. Only for random constants, and results that are yet unread.
+    pub fn make_channels_last(&mut self, tensor: Id) {
+        let Stored::Tensor(meta, _) = &mut self.method.values[tensor.0] else { panic!("not a tensor") };
+        **meta = meta.with_dim_order(&[0, 2, 3, 1]).unwrap();
+    }
+
+    /// `target.copy_(source)`
+    pub fn update(&mut self, target: Id, source: Id) {
+        let blocks = false.store(self);
+        self.method.calls.push(("aten::copy_", vec![target.0, source.0, blocks.0, target.0]));
+    }
+
     /// Weights that keep a sum of `terms` about as large as one of them.
     pub fn weights(&mut self, shape: &[i64], terms: i64) -> Id {
         self.constant(shape, 0.0, (3.0 / terms as f32).sqrt())
@@ -167,7 +177,8 @@ impl Builder {
         let (kernel, values) = (*rushlight::registry().find(operator).next().expect(operator), &self.method.values);
         let (mut ints, mut tensors) = (vec![Vec::new(); args.len()], vec![Vec::new(); args.len()]);
         for (position, &arg) in args.iter().enumerate() {
-            let placeholder = |&item: &usize| Tensor::placeholder(self.meta(Id(item)));
+            let plain = |meta: Meta| Meta::new(meta.dtype(), meta.shape()).unwrap();
+            let placeholder = |&item: &usize| Tensor::placeholder(plain(self.meta(Id(item))));
             let int = |&item: &usize| if let Stored::Int(number) = values[item] { number } else { panic!("no int") };
             match &values[arg] {
                 Stored::Ints(items) => ints[position] = items.iter().map(int).collect(),

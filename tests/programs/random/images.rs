@@ -12,7 +12,7 @@ pub fn network(seed: u64) -> Builder {
     shape.extend(if b.chance(75) { vec![b.rng.i64(6..15), b.rng.i64(9..18)] } else { vec![b.rng.i64(1..70)] });
     let mut results = Results(vec![b.input(&shape, signed)]);
     for _ in 0..b.rng.usize(1..5) {
-        let (input, first) = (results.next_input(b), b.method.calls.len());
+        let input = results.next_input(b);
         results.0.push(convolution(b, input));
         if b.chance(60) {
             results.0.push(batch_norm(b, results.last()));
@@ -23,7 +23,9 @@ pub fn network(seed: u64) -> Builder {
         for _ in 0..b.pick(&[0, 1, 1, 1, 2]) {
             results.add_activation(b);
         }
-        b.layers.push((input, [first, b.method.calls.len() - 1]));
+        if b.chance(15) {
+            results.add_state(b);
+        }
         if b.chance(50) {
             let moved = rearrange(b, &results);
             results.0.push(moved);
@@ -64,7 +66,10 @@ fn convolution(b: &mut Builder, input: Id) -> Id {
         });
     }
     let mut weight = b.weights(&shape, shape[1..].iter().product());
-    if b.chance(10) {
+    let is_channels_last = sizes.len() == 2 && b.chance(25);
+    if is_channels_last {
+        b.make_channels_last(weight);
+    } else if b.chance(10) {
         weight = b.call("aten::mul.Scalar_out", &[&weight, &0.5]);
     }
     let (bias, extra) = (
@@ -72,10 +77,14 @@ fn convolution(b: &mut Builder, input: Id) -> Id {
         strides.iter().map(|&stride| if is_transposed { b.rng.i64(0..stride) } else { 0 }).collect::<Vec<_>>(),
     );
     let bias = if b.chance(50) { &bias as _ } else { &() as _ };
-    b.call(
+    let result = b.call(
         "aten::convolution.out",
         &[&input, &weight, bias, &strides, &paddings, &dilations, &is_transposed, &extra, &groups],
-    )
+    );
+    if is_channels_last {
+        b.make_channels_last(result);
+    }
+    result
 }
 
 fn batch_norm(b: &mut Builder, input: Id) -> Id {
@@ -113,6 +122,7 @@ fn rearrange(b: &mut Builder, results: &Results) -> Id {
                 if is_flat { [vec![0i64, 2, 1], vec![0, 2, 1]] } else { [vec![0, 2, 3, 1], vec![0, 3, 1, 2]] };
             let pixels = b.call("aten::permute_copy.out", &[&x, &there]);
             let weight = b.weights(&[channels, channels], channels);
+            let pixels = if b.chance(50) { b.call("aten::tanh.out", &[&pixels]) } else { pixels };
             let mixed = b.call("aten::linear.out", &[&pixels, &weight, &()]);
             b.call("aten::permute_copy.out", &[&mixed, &back])
         }

@@ -30,6 +30,23 @@ impl Results {
         self.0.push(b.call("aten::add.out", &[&terms[0], &terms[1], &alpha]));
     }
 
+    /// Mixes in a row of state, and updates that before or after it is read.
+    pub fn add_state(&mut self, b: &mut Builder) {
+        let x = self.last();
+        let last = b.meta(x).rank() - 1;
+        let state = b.state(&[b.size(x, last)]);
+        let means = b.call("aten::mean.out", &[&x, &(0..last as i64).collect::<Vec<_>>(), &false, &()]);
+        let next = b.call("aten::add.out", &[&means, &state, &0.5]);
+        let is_updated_first = b.chance(50);
+        if is_updated_first {
+            b.update(state, next);
+        }
+        self.0.push(b.call("aten::sub.out", &[&x, &state, &1i64]));
+        if !is_updated_first {
+            b.update(state, next);
+        }
+    }
+
     /// One or more elementwise operators, which keep small numbers small.
     pub fn add_activation(&mut self, b: &mut Builder) {
         let (x, other, number) = (self.last(), self.partner(b), b.constant(&[], 1.5, 1.0));
@@ -92,7 +109,8 @@ impl Results {
         for &result in &self.0 {
             if result == self.last() || b.chance(8) {
                 // An output with no memory of its own would be the caller's to provide.
-                let is_planned = !b.method.is_dynamic || b.method.owner(result.0) == result.0;
+                let owner = Id(b.method.owner(result.0));
+                let is_planned = owner == result || !b.method.is_dynamic && b.meta(owner).is_contiguous();
                 let planned = if is_planned { result } else { b.call("aten::clone.out", &[&result, &()]) };
                 b.method.outputs.push(planned.0);
             }

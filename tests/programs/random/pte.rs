@@ -27,7 +27,7 @@ pub enum Home {
     View(usize),
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Method {
     pub values: Vec<Stored>,
     pub inputs: Vec<usize>,
@@ -82,7 +82,7 @@ impl Method {
         let mut known = BTreeMap::new();
         for (name, args) in &self.calls {
             let index = *known.entry(name).or_insert_with(|| {
-                let (name, overload) = name.split_once('.').unwrap();
+                let (name, overload) = name.split_once('.').unwrap_or((name, ""));
                 let fields = [(0, text(file, name)), (1, text(file, overload))];
                 operators.push(table(file, &fields));
                 operators.len() - 1
@@ -143,10 +143,6 @@ impl Method {
         };
         variant(file, kind, &[(0, field)])
     }
-}
-
-pub fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
-    a.start.max(b.start) < a.end.min(b.end)
 }
 
 pub type File<'f> = FlatBufferBuilder<'f>;

@@ -12,7 +12,11 @@ pub fn network(seed: u64) -> Builder {
         let input = results.next_input(b);
         let own_width = b.size(input, 2);
         let width = b.pick(&[own_width, own_width, 4, 9, 24, 70, 136]);
-        let mixed = if b.chance(40) { attention(b, input) } else { input };
+        let mixed = match b.rng.u8(..10) {
+            0..4 => attention(b, input),
+            4 if !b.method.is_dynamic => mix_heads_by_length(b, input),
+            _ => input,
+        };
         results.0.push(linear(b, mixed, width));
         if b.chance(25) {
             let row = b.constant(&[width], 0.0, 0.5);
@@ -27,6 +31,9 @@ pub fn network(seed: u64) -> Builder {
         }
         for _ in 0..b.pick(&[0, 1, 1, 2]) {
             results.add_activation(b);
+        }
+        if b.chance(15) {
+            results.add_state(b);
         }
     }
     results.finish(builder)
@@ -68,6 +75,21 @@ pub fn linear(b: &mut Builder, input: Id, width: i64) -> Id {
         None => b.call("aten::mm.out", &[&rows, &weight]),
     };
     b.reshape(product, vec![batch, LENGTH, width])
+}
+
+/// The projections of `batch_first` attention, which work on `[length, batch, width]`. It is for static shapes.
+pub fn mix_heads_by_length(b: &mut Builder, input: Id) -> Id {
+    let [batch, length, width] = [0, 1, 2].map(|dim| b.size(input, dim));
+    let (weights, swap) = ([b.weights(&[12, width], width), b.weights(&[width, 12], 12)], vec![1i64, 0, 2]);
+    let x = b.call("aten::permute_copy.out", &[&input, &swap]);
+    let x = b.call("aten::linear.out", &[&x, &weights[0], &()]);
+    let x = b.reshape(x, vec![length, batch, 3, 4]);
+    let x = b.call("aten::permute_copy.out", &[&x, &vec![1i64, 2, 0, 3]]);
+    let x = b.call("aten::_softmax.out", &[&x, &2i64, &false]);
+    let x = b.call("aten::permute_copy.out", &[&x, &vec![2i64, 0, 1, 3]]);
+    let x = b.reshape(x, vec![length, batch, 12]);
+    let x = b.call("aten::linear.out", &[&x, &weights[1], &()]);
+    b.call("aten::permute_copy.out", &[&x, &swap])
 }
 
 fn flatten(b: &mut Builder, input: Id, width: i64) -> Id {

@@ -1,0 +1,211 @@
+//! The graph compiler: what each pass does, which fusions each backend gets, and what happens when it fails.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use rushlight::internal::graph::{self, Options, ir::Graph, passes};
+use rushlight::internal::target;
+use rushlight::{Device, ErrorKind, Model, OwnedTensor, Program};
+
+use crate::fixtures::Fixture;
+use crate::random::builder::{Builder, Id, LENGTH, signed};
+use crate::random::{reference, sequences};
+use crate::results::{gives_every_sample, run};
+
+/// Calls `work` on a model whose methods went through the compiler, but through no pass.
+pub fn with_no_passes<R>(program: &Program<'_>, method: &str, work: impl FnOnce(&mut Model<'_>) -> R) -> R {
+    let (registry, methods) = (rushlight::registry(), program.methods().map(Result::unwrap).collect::<Vec<_>>());
+    let compiled = graph::compile(&methods, &registry, target(Device::Cpu), &[], &Options::default()).unwrap();
+    let constants = compiled.constants();
+    let program = Program::parse(compiled.file()).unwrap().with_constants(&constants);
+    work(&mut Model::builder(&program, &registry).method(method).optimize(false).build().unwrap())
+}
+
+/// The name of each step of compiling `forward`, and the graph after it.
+fn steps(program: &Program<'_>, device: Device) -> Vec<(String, String)> {
+    let steps = RefCell::new(Vec::new());
+    let observe = |step: &str, graph: &Graph<'_>| steps.borrow_mut().push((step.to_owned(), graph.to_string()));
+    let (methods, options) =
+        ([program.method("forward").unwrap()], Options { observe: &observe, ..Options::default() });
+    graph::compile(&methods, &rushlight::registry(), target(device), passes::PIPELINE, &options).unwrap();
+    steps.into_inner()
+}
+
+fn finish(mut b: Builder, result: Id) -> OwnedTensor {
+    b.method.outputs.push(result.0);
+    reference::file(&b.method)
+}
+
+fn convolution_block() -> OwnedTensor {
+    let mut b = Builder::new(0, &[1]);
+    let (x, ones, twos) = (b.input(&[LENGTH, 16, 8, 8], signed), vec![1i64; 2], vec![2i64; 2]);
+    let (weight, zeros) = (b.weights(&[16, 16, 3, 3], 144), vec![0i64; 2]);
+    let padded = b.call("aten::constant_pad_nd.out", &[&x, &vec![0i64, 2, 1, 1], &0.0]);
+    let y = b.call("aten::convolution.out", &[&padded, &weight, &(), &ones, &zeros, &ones, &false, &zeros, &1i64]);
+    let [mean, variance] = [0.0, 1.0].map(|centre| b.constant(&[16], centre, 0.5));
+    let y = b.call("aten::_native_batch_norm_legit_no_training.out", &[&y, &(), &(), &mean, &variance, &0.1, &1e-5]);
+    let y = b.call("aten::add.out", &[&y, &x, &1i64]);
+    let y = b.call("aten::relu.out", &[&y]);
+    let y = b.call("aten::max_pool2d_with_indices.out", &[&y, &twos, &twos, &zeros, &ones, &false]);
+    finish(b, y)
+}
+
+fn gated_projection() -> OwnedTensor {
+    let mut b = Builder::new(0, &[1]);
+    let (x, weight) = (b.input(&[128, 64], signed), b.weights(&[128, 64], 64));
+    let weight = b.call("aten::permute_copy.out", &[&weight, &vec![1i64, 0]]);
+    let x = b.call("aten::clone.out", &[&x, &()]);
+    let _unused = b.call("aten::sin.out", &[&x]);
+    let both = b.call("aten::mm.out", &[&x, &weight]);
+    let [gate, value] = b.split(both, 64, 1);
+    let gate = b.call("aten::sigmoid.out", &[&gate]);
+    let value = b.call("aten::tanh.out", &[&value]);
+    let y = b.call("aten::mul.out", &[&gate, &value]);
+    let y = b.call("aten::exp.out", &[&y]);
+    let y = b.call("aten::add.out", &[&y, &gate, &1i64]);
+    finish(b, y)
+}
+
+fn attention_block() -> OwnedTensor {
+    let mut b = Builder::new(1, &[7]);
+    let x = b.input(&[1, LENGTH, 24], signed);
+    let y = sequences::attention(&mut b, x);
+    finish(b, y)
+}
+
+fn batch_first_projections() -> OwnedTensor {
+    let mut b = Builder::new(0, &[1]);
+    let x = b.input(&[2, 5, 12], signed);
+    let y = sequences::mix_heads_by_length(&mut b, x);
+    finish(b, y)
+}
+
+fn activated_pixels() -> OwnedTensor {
+    let mut b = Builder::new(0, &[1]);
+    let x = b.input(&[LENGTH, 4, 5, 6], signed);
+    let pixels = b.call("aten::permute_copy.out", &[&x, &vec![0i64, 2, 3, 1]]);
+    let y = b.call("aten::relu.out", &[&pixels]);
+    finish(b, y)
+}
+
+/// Each pass is shown on the first example that it changes.
+#[test]
+fn each_pass_rewrites_its_pattern() {
+    let files = [
+        gated_projection(),
+        convolution_block(),
+        attention_block(),
+        Fixture::named("kv_cache").pte,
+        activated_pixels(),
+        batch_first_projections(),
+    ];
+    let examples = files.each_ref().map(|file| steps(&Program::parse(file.bytes()).unwrap(), Device::Cpu));
+    let mut changes = BTreeMap::new();
+    for [(_, before), (pass, after)] in examples.iter().flat_map(|steps| steps.array_windows()) {
+        if before != after {
+            changes.entry(pass.as_str()).or_insert_with(|| format!("BEFORE\n{before}\nAFTER\n{after}"));
+        }
+    }
+    // `simplify` ends with `dead_code`, and shows it.
+    for pass in passes::PIPELINE.iter().filter(|pass| pass.name != "dead_code") {
+        assert!(changes.contains_key(pass.name), "no example shows {}", pass.name);
+    }
+    changes.into_iter().for_each(|(pass, change)| insta::assert_snapshot!(pass, change));
+}
+
+#[test]
+fn each_backend_gets_its_fusions() {
+    const NAMES: [&str; 9] = [
+        "control_flow",
+        "digits",
+        "dynamic_views",
+        "gqa_repeat",
+        "half",
+        "kv_cache",
+        "kws",
+        "staged_layouts",
+        "transformer",
+    ];
+    let mut summary = String::new();
+    for fixture in NAMES.map(Fixture::named).into_iter().chain(Fixture::delegated()) {
+        for device in [Device::Cpu, Device::Cuda] {
+            let (_, graph) = fixture.with_program(|program| steps(&program, device)).pop().unwrap();
+            let mut counts = BTreeMap::<_, usize>::new();
+            let fused = graph.lines().filter_map(|line| line.split_once("fused::")?.1.split(['.', '(']).next());
+            fused.for_each(|name| *counts.entry(name).or_default() += 1);
+            writeln!(summary, "{} on {device}: {} nodes, {counts:?}", fixture.name, graph.lines().count() - 2).unwrap();
+        }
+    }
+    insta::assert_snapshot!(summary);
+}
+
+#[test]
+fn compiling_with_no_passes_changes_no_bit() {
+    for fixture in Fixture::runnable().filter(|fixture| !fixture.name.starts_with("kws")) {
+        let outputs = |model: &mut Model<'_>| {
+            let samples = fixture.manifest.samples.iter();
+            let outputs = samples.flat_map(|(sample, name)| {
+                run(model.select(name).unwrap(), &fixture.tensors(sample, "input")).unwrap()
+            });
+            outputs.map(|output| (*output, output.bytes().to_vec())).collect::<Vec<_>>()
+        };
+        fixture.with_program(|program| {
+            let first = fixture.first_call().0;
+            let mut plain =
+                Model::builder(&program, &rushlight::registry()).method(first).optimize(false).build().unwrap();
+            assert!(with_no_passes(&program, first, outputs) == outputs(&mut plain), "{}", fixture.name);
+        });
+    }
+}
+
+/// One weight of 64 KiB, applied `times` times.
+fn reused_weight(times: usize) -> OwnedTensor {
+    let mut b = Builder::new(0, &[1]);
+    let (mut x, weight) = (b.input(&[LENGTH, 128], signed), b.weights(&[128, 128], 128));
+    for _ in 0..times {
+        let transposed = b.call("aten::permute_copy.out", &[&weight, &vec![1i64, 0]]);
+        x = b.call("aten::mm.out", &[&x, &transposed]);
+    }
+    finish(b, x)
+}
+
+#[test]
+fn a_weight_is_packed_once_however_often_it_is_used() {
+    let computed = |times| {
+        let file = reused_weight(times);
+        let methods = [Program::parse(file.bytes()).unwrap().method("forward").unwrap()];
+        let (registry, options) = (rushlight::registry(), Options::default());
+        graph::compile(&methods, &registry, target(Device::Cpu), passes::PIPELINE, &options).unwrap().computed_bytes()
+    };
+    assert_eq!([computed(1), computed(50)], [64 << 10; 2]);
+}
+
+#[test]
+fn a_failure_to_optimise_is_reported_and_the_program_still_runs() {
+    let mut b = Builder::new(0, &[1]);
+    let (x, weight) = (b.input(&[LENGTH, 512], signed), b.weights(&[512, 512], 512));
+    let y = b.call("aten::mm.out", &[&x, &weight]);
+    let (inputs, file) = (std::mem::take(&mut b.inputs), finish(b, y));
+    let program = Program::parse(file.bytes()).unwrap();
+    let builder = Model::builder(&program, &rushlight::registry());
+    let mut model = builder.clone().memory_limit(1 << 19).build().unwrap();
+    assert_eq!(model.optimizer_error().map(|error| error.error().kind()), Some(ErrorKind::Memory));
+    let expected = run(&mut builder.optimize(false).build().unwrap(), &inputs).unwrap();
+    assert!(run(&mut model, &inputs).unwrap()[0].bytes() == expected[0].bytes());
+}
+
+#[test]
+fn a_registry_of_only_the_programs_own_operators_is_enough() {
+    let fixture = Fixture::named("digits");
+    fixture.with_program(|program| {
+        let operators: Vec<_> = program.method("forward").unwrap().operators().map(|(name, _)| name).collect();
+        let is_used = |kernel: &&rushlight::Kernel| operators.contains(&kernel.name().split('.').next().unwrap());
+        let table: Vec<_> = rushlight::KERNELS.iter().filter(is_used).copied().collect();
+        let mut registry = rushlight::Registry::new();
+        registry.add_table(&table).unwrap();
+        let mut model = Model::builder(&program, &registry).build().unwrap();
+        assert!(model.optimizer_error().is_none());
+        gives_every_sample(&fixture, &mut model);
+    });
+}
