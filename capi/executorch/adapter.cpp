@@ -325,7 +325,7 @@ Error copy_between_devices(const Tensor& from, const Tensor& to) {
 }
 
 bool crosses_devices(const Operator& op, Span<EValue*> stack) {
-    const auto is_on_host = [&](size_t param) { return stack[param]->toTensor().unsafeGetTensorImpl()->device().is_cpu(); };
+    const auto is_on_host = [&](size_t at) { return stack[at]->toTensor().unsafeGetTensorImpl()->device().is_cpu(); };
     return std::strncmp(op.name, "et_copy::", std::strlen("et_copy::")) == 0 && stack.size() >= 2 &&
            stack[0]->isTensor() && stack[1]->isTensor() && is_on_host(0) != is_on_host(1);
 }
@@ -394,7 +394,8 @@ size_t rushlight_executorch_register(void) {
     if (left_out > 0) {
         // This may run before anything else has set logging up.
         executorch::runtime::runtime_init();
-        ET_LOG(Error, "ExecuTorch's registry has no room for %zu of Rushlight's operators: raise MAX_KERNEL_NUM", left_out);
+        ET_LOG(Error, "ExecuTorch's registry has no room for %zu of Rushlight's operators: raise MAX_KERNEL_NUM",
+               left_out);
     }
     return count;
 }

@@ -237,7 +237,8 @@ typedef struct rushlight_program {
     const char *method;
     // Where its operators are found, or NULL for the built-in ones.
     const struct rushlight_registry *registry;
-    // Non-zero makes `rushlight_method_create` run each instruction as the file has it, as `rushlight_method_load` does.
+    // Non-zero makes `rushlight_method_create` run each instruction as the file has it, as `rushlight_method_load`
+    // does.
     int no_optimize;
     // A run fails once it has executed this many instructions, so that a loop can't hang you. 0 means no limit.
     uint64_t instruction_limit;

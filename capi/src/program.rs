@@ -39,7 +39,8 @@ pub struct rushlight_program {
     pub method: *const c_char,
     /// Where its operators are found, or NULL for the built-in ones.
     pub registry: *const rushlight_registry,
-    /// Non-zero makes `rushlight_method_create` run each instruction as the file has it, as `rushlight_method_load` does.
+    /// Non-zero makes `rushlight_method_create` run each instruction as the file has it, as `rushlight_method_load`
+    /// does.
     pub no_optimize: c_int,
     /// A run fails once it has executed this many instructions, so that a loop can't hang you. 0 means no limit.
     pub instruction_limit: u64,

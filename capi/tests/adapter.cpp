@@ -160,7 +160,8 @@ void a_full_registry_is_no_crash() {
 
 }  // namespace
 
-// The adapter is compiled with RUSHLIGHT_EXECUTORCH_MANUAL. Nothing leaves a registry, so filling it is a run of its own.
+// The adapter is compiled with RUSHLIGHT_EXECUTORCH_MANUAL. Nothing leaves a registry, so filling it is a run of its
+// own.
 int main(int argument_count, char**) {
     if (argument_count > 1) {
         a_full_registry_is_no_crash();

@@ -25,8 +25,8 @@ impl Table {
     ///   one thread. The scratch leaves out what kernels of your own need.
     ///
     /// `built_in` is `rushlight::KERNELS`, whose checks tell the scratch. It fails, naming them all, if the program has
-    /// delegates, or calls operators or dtypes that neither they nor your own kernels have. It also fails at a call whose
-    /// scratch has no bound.
+    /// delegates, or calls operators or dtypes that neither they nor your own kernels have. It also fails at a call
+    /// whose scratch has no bound.
     pub fn write_program(&self, path: impl AsRef<Path>, built_in: &[Kernel], name: &str) -> Result<(), Error> {
         let path = path.as_ref();
         println!("cargo::rerun-if-changed={}", path.display());

@@ -62,7 +62,8 @@ impl ModelBuilder<'_, '_> {
         Self::new(Source::Owned(file.into()), crate::registry())
     }
 
-    /// Adds a `.ptd` file for the model to keep. These take the place of any that [`Program::with_data`](crate::Program::with_data) gave.
+    /// Adds a `.ptd` file for the model to keep. These take the place of any that
+    /// [`Program::with_data`](crate::Program::with_data) gave.
     pub fn data_file(mut self, file: impl Into<Arc<ModelFile>>) -> Self {
         self.data_files.push(file.into());
         self

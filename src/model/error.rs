@@ -6,7 +6,8 @@ use core::fmt;
 
 use crate::Error;
 
-/// A failure of a [`Model`](crate::Model) or a [`call`](crate::call): an [`Error`], with the names and shapes that explain it.
+/// A failure of a [`Model`](crate::Model) or a [`call`](crate::call): an [`Error`], with the names and shapes that
+/// explain it.
 #[derive(Clone)]
 pub struct ModelError {
     error: Error,

@@ -145,10 +145,27 @@ def odd_views() -> None:
     def mapped(x: Tensor, y: Tensor) -> tuple[Tensor]:
         return (map_rows(lambda row, y: row + y.flatten(), x, y),)
 
-    write("lost_view", "a view in a loop's body, which the exporter loses", mapped, [(torch.randn(3, 4), torch.randn(2, 2))])
+    write(
+        "lost_view",
+        "a view in a loop's body, which the exporter loses",
+        mapped,
+        [(torch.randn(3, 4), torch.randn(2, 2))],
+    )
     manifest = DATA / "lost_view" / "manifest.json"
     refusal = {"must_refuse": "remove_view_copy"}
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | refusal, indent=1) + "\n")
+
+
+def unplanned_views() -> None:
+    def update(state: Any, x: Tensor) -> tuple[Tensor]:
+        before = state.image.flatten(2) * x
+        state.image.flatten(2).add_(x)
+        return (before,)
+
+    methods = {"forward": Holder(update, {"image": channels_last(1, 3, 4, 5).zero_()})}
+    calls = [("forward", torch.randn(1, 3, 20)) for _ in range(3)]
+    planner = MemoryPlanningPass(alloc_mutable_buffers=False)
+    write_methods("unplanned_state_views", "views of unplanned channels-last state", methods, calls, planner, [])
 
 
 def states() -> None:
@@ -253,7 +270,7 @@ def main() -> None:
         {"x": {1: Dim("tokens", min=3, max=64)}, "y": None},
         atol=1e-4,
     )
-    for group in (more_views, odd_views, states, scratch):
+    for group in (more_views, odd_views, unplanned_views, states, scratch):
         torch.manual_seed(0)
         group()
 

@@ -118,6 +118,20 @@ fn accesses(plan: &Plan<'_>, slots: &[Slot<'_>], instructions: &[Instruction<'_>
     Ok(accesses)
 }
 
+/// A view of unplanned state has its source's name, and so its place. It is no state itself, and must not be stored.
+fn unplan_views_of_state(slots: &mut [Slot<'_>], instructions: &[Instruction<'_>], shared_bytes: usize) {
+    for instruction in instructions {
+        let Instruction::Call(schema, args) = *instruction else { continue };
+        for (_, &arg) in schema.params().iter().zip(args).filter(|(param, _)| param.role() == ParamRole::View) {
+            if let Some(Slot::Tensor(view)) = slots.get_mut(to_index(arg))
+                && matches!(view.place, Place::Arena(offset) if offset < shared_bytes)
+            {
+                view.place = Place::Unplanned;
+            }
+        }
+    }
+}
+
 fn access_of(role: ParamRole) -> Access {
     match role {
         ParamRole::Input => Access::Read,
@@ -158,6 +172,7 @@ impl<'p> Importer<'p> {
                 first.insert(index, state);
             }
         }
+        unplan_views_of_state(&mut slots, instructions, plan.state_bytes());
         let first_input = plan.inputs.first().copied().map(to_index);
         let storage = Storage::new(&slots, first_input.unwrap_or(0), &accesses(plan, &slots, instructions)?);
         Ok(Self {

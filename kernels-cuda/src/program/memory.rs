@@ -28,7 +28,8 @@ pub struct Constants {
 }
 
 impl Constants {
-    /// Uploads those of `slots` that are not there yet, and returns where all of them are, by their address on the host.
+    /// Uploads those of `slots` that are not there yet, and returns where all of them are, by their address on the
+    /// host.
     fn upload(&mut self, gpu: &Gpu, slots: &[Slot<'_>]) -> Result<BTreeMap<usize, Range<usize>>> {
         let mut constants: Vec<&[u8]> = Vec::new();
         for tensor in tensors(slots) {

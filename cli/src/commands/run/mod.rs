@@ -35,7 +35,8 @@ pub struct Options {
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Show the time taken by each operator, or by each node with its shapes, on standard error
-    #[arg(long, value_enum, value_name = "ROWS", num_args = 0..=1, require_equals = true, default_missing_value = "operators")]
+    #[arg(long, value_enum, value_name = "ROWS")]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "operators")]
     profile: Option<Rows>,
     /// Run each instruction as the file has it, without packing weights or fusing operators at load
     #[arg(long)]

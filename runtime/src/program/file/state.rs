@@ -155,7 +155,8 @@ impl<'p> Plan<'p> {
         Some((buffer_name(fields), tensor.room))
     }
 
-    /// Whether the instruction at `index` returns a new tensor in arena 2. An update in place returns its first argument.
+    /// Whether the instruction at `index` returns a new tensor in arena 2. An update in place returns its first
+    /// argument.
     fn puts_result_in_state_arena(&self, index: usize) -> bool {
         let Ok(StoredInstruction::Kernel { args: [first, .., last], .. }) = self.instruction(index) else {
             return false;

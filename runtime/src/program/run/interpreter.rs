@@ -12,8 +12,8 @@ use crate::{Context, Error, ErrorKind, Kernel, Result};
 
 /// A method's steps, and the current state of its shapes and numbers. A [`Backend`] has the data.
 ///
-/// A run is [`begin`](Self::begin), then [`advance`](Self::advance) until it [is over](Self::is_over). A step that fails
-/// for want of scratch has changed nothing, and the next `advance` tries it again.
+/// A run is [`begin`](Self::begin), then [`advance`](Self::advance) until it [is over](Self::is_over). A step that
+/// fails for want of scratch has changed nothing, and the next `advance` tries it again.
 pub struct Interpreter<'m> {
     pub(super) plan: Plan<'m>,
     pub(super) steps: &'m mut [Step<'m>],
