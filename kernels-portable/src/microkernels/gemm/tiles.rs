@@ -198,6 +198,15 @@ impl<W: Widen> BRow<W> {
         unsafe { W::load_widened(simd, self.start.add(column / PANEL * self.panel_stride + column % PANEL)) }
     }
 
+    /// Moves on by `count` rows. Returns where the first of them starts, and their stride.
+    #[cfg(neon)]
+    #[inline(always)]
+    pub(in crate::microkernels) fn take_rows(&mut self, count: usize) -> (*const W, usize) {
+        let first = self.start;
+        self.start = first.wrapping_add(count * self.row_stride);
+        (first, self.row_stride)
+    }
+
     #[inline(always)]
     pub(in crate::microkernels) fn advance(&mut self) {
         self.start = self.start.wrapping_add(self.row_stride);
