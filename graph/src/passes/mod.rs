@@ -2,6 +2,7 @@
 
 mod attention;
 mod batch_norm;
+mod chunk;
 mod convolution;
 mod dead_code;
 mod elementwise;
@@ -51,6 +52,7 @@ pub const PIPELINE: &[Pass] = &[
     Pass { name: "max_pool", run: max_pool::run },
     SIMPLIFY,
     FOLD,
+    Pass { name: "chunk", run: chunk::run },
     Pass { name: "epilogue", run: epilogue::run },
     Pass { name: "elementwise", run: elementwise::run },
     Pass { name: "in_place", run: in_place::run },
