@@ -43,16 +43,3 @@ pub mod internal {
     #[cfg(feature = "graph")]
     pub use crate::target::Cpu;
 }
-
-pub(crate) fn tune(index: usize, default: usize) -> usize {
-    #[cfg(feature = "std")]
-    {
-        static VALUES: std::sync::LazyLock<[usize; 16]> = std::sync::LazyLock::new(|| {
-            core::array::from_fn(|i| std::env::var(std::format!("T{i}")).map_or(0, |v| v.parse().unwrap()))
-        });
-        if VALUES[index] != 0 {
-            return VALUES[index];
-        }
-    }
-    default
-}

@@ -12,11 +12,8 @@ use crate::ops::fused::Packing;
 pub struct Cpu;
 
 impl Target for Cpu {
-    fn fuses(&self, op: Op, dtype: DType) -> bool {
-        match op {
-            Op::FusedLinear | Op::FusedConvolution => matches!(dtype, DType::F32 | DType::F16 | DType::BF16),
-            _ => dtype == DType::F32,
-        }
+    fn fuses(&self, _: Op, dtype: DType) -> bool {
+        matches!(dtype, DType::F32 | DType::F16 | DType::BF16)
     }
 
     fn packing(&self, call: &Call<'_>) -> Option<Box<dyn rushlight_graph::Packing>> {

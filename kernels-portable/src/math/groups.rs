@@ -228,6 +228,12 @@ impl<S: Simd> Group<S> {
         self.all(1.0).gated(self.all(0.0) - self)
     }
 
+    /// `self * sigmoid(self)`
+    #[inline(always)]
+    pub(crate) fn silu(self) -> Self {
+        self.gated(self.all(0.0) - self)
+    }
+
     /// Within 3 ulp.
     #[inline(always)]
     pub(crate) fn tanh(self) -> Self {

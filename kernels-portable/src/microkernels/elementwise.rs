@@ -40,6 +40,11 @@ impl Program<'_> {
     pub(crate) fn run(&self, inputs: &[&[f32]], mut out: Grid<'_, f32>) {
         let columns = out.columns();
         assert!(inputs.iter().all(|input| input.len() == 1 || input.len() == columns));
+        if let Some(gated) = self.as_gated().filter(|_| inputs.is_empty()) {
+            return with_simd!(simd => for row in 0..out.rows() {
+                gated.apply(simd, out.row(row));
+            });
+        }
         let copy = [Step { op: ElementwiseOp::Max, a: Operand::Input(0), b: Operand::Input(0) }];
         let steps = if self.steps.is_empty() { &copy } else { self.steps };
         assert!(steps.len() <= MAX_STEPS);
@@ -74,6 +79,60 @@ impl Program<'_> {
                     unsafe { apply(simd, step.op, a, b, target, len) };
                 }
             }
+        });
+    }
+}
+
+/// The commonest activations of several steps, which are worth a loop of their own.
+#[derive(Clone, Copy)]
+enum Gated {
+    /// `x * sigmoid(x)`
+    Silu,
+    /// `x * clamp(x + shift, low, high) / divisor`
+    HardSwish { shift: f32, low: f32, high: f32, divisor: f32 },
+}
+
+impl Program<'_> {
+    fn as_gated(&self) -> Option<Gated> {
+        use ElementwiseOp::{Add, Div, Max, Min, Mul, Sigmoid};
+        const X: Operand = Operand::Input(0);
+        let is_gate = |step: &Step, gate: u8| {
+            step.op == Mul && [(X, Operand::Step(gate)), (Operand::Step(gate), X)].contains(&(step.a, step.b))
+        };
+        // The constant of a step that is `op(a, constant)`.
+        let constant = |step: &Step, op: ElementwiseOp, a: Operand| match step.b {
+            Operand::Constant(index) if step.op == op && step.a == a => {
+                Some(self.constants[usize::from(index)] as f32).filter(|value| !value.is_nan())
+            }
+            _ => None,
+        };
+        match self.steps {
+            _ if self.skipped > 0 => None,
+            [Step { op: Sigmoid, a: X, .. }, product] if is_gate(product, 0) => Some(Gated::Silu),
+            [sum, raised, lowered, product, quotient] if is_gate(product, 2) => Some(Gated::HardSwish {
+                shift: constant(sum, Add, X)?,
+                low: constant(raised, Max, Operand::Step(0))?,
+                high: constant(lowered, Min, Operand::Step(1))?,
+                divisor: constant(quotient, Div, Operand::Step(3))?,
+            }),
+            _ => None,
+        }
+    }
+}
+
+impl Gated {
+    #[inline(always)]
+    fn apply<S: Simd>(self, simd: S, values: &mut [f32]) {
+        for_each_piece!(Group::<S>::LEN, values.len(), |first, count| {
+            let values = &mut values[first..][..count];
+            let x = Group::read(simd, values);
+            let result = match self {
+                Self::Silu => x.silu(),
+                Self::HardSwish { shift, low, high, divisor } => {
+                    x * (x + x.all(shift)).max(x.all(low)).min(x.all(high)) / x.all(divisor)
+                }
+            };
+            result.write(values);
         });
     }
 }

@@ -9,7 +9,7 @@
 //! and the outputs `m0 + (m1 + m2) / 2` and `(m1 - m2) / 2 - m3`. The first never meets `d3`, nor the second `d0`.
 
 use super::Grid;
-use crate::simd::{Simd, Widen, with_simd};
+use crate::simd::{Simd, Widen, for_each_piece, with_simd};
 
 /// The side of a transformed tile.
 pub(crate) const SIDE: usize = 4;
@@ -44,7 +44,7 @@ pub(crate) fn transform_inputs(
     assert!(channels > 0 && spans(last_point, tiles, layout.tile_stride, channels));
     let (image, points) = (image.as_ptr(), points.as_mut_ptr());
     with_simd!(simd => for tile in 0..tiles {
-        for (channel, lanes) in vectors(simd, channels) {
+        for_each_piece!(lanes_of(simd), channels, |channel, lanes| {
             // SAFETY: the assertions cover these channels of the tile's pixels and points.
             unsafe {
                 let corner = image.add(2 * tile * channels + channel);
@@ -63,14 +63,13 @@ pub(crate) fn transform_inputs(
                     }
                 }
             }
-        }
+        });
     });
 }
 
-/// The first of `len` floats in each vector, and how many there are from there on.
 #[inline(always)]
-fn vectors<S: Simd>(_: S, len: usize) -> impl Iterator<Item = (usize, usize)> {
-    (0..len.div_ceil(S::LANES)).map(move |vector| (vector * S::LANES, len - vector * S::LANES))
+fn lanes_of<S: Simd>(_: S) -> usize {
+    S::LANES
 }
 
 #[inline(always)]
@@ -92,7 +91,7 @@ pub(crate) fn transform_filters<W: Widen>(
     assert!(len.is_multiple_of(crate::simd::MAX_LANES));
     assert!(spans(weights.len(), 9, tap_stride, len) && spans(points.len(), SIDE, point_stride, len));
     let (weights, points) = (weights.as_ptr(), points.as_mut_ptr());
-    with_simd!(simd => for (first, _) in vectors(simd, len) {
+    with_simd!(simd => for first in (0..len).step_by(lanes_of(simd)) {
         let mut taps = [simd.splat(0.0); 3];
         // SAFETY: the assertions cover this vector of every tap and point.
         unsafe {
@@ -142,7 +141,7 @@ pub(crate) fn transform_outputs(
     assert!(epilogue.bias.is_empty() || epilogue.bias.len() >= filters);
     assert!(epilogue.residual.is_none_or(|residual| spans(residual.len(), pixels, pixel_stride, filters)));
     with_simd!(simd => for tile in 0..tiles {
-        for (filter, lanes) in vectors(simd, filters) {
+        for_each_piece!(lanes_of(simd), filters, |filter, lanes| {
             // SAFETY: the assertions cover these filters of the tile's points, and of every pixel under `pixels`.
             unsafe {
                 let source = points.as_ptr().add(tile * layout.tile_stride + filter);
@@ -176,7 +175,7 @@ pub(crate) fn transform_outputs(
                     }
                 }
             }
-        }
+        });
     });
 }
 

@@ -63,12 +63,17 @@ impl Expression {
     fn activation(rng: &mut Rng) -> Self {
         use {ElementwiseOp::*, Operand::*};
         let x = Input(0);
-        match rng.usize(..7) {
+        match rng.usize(..9) {
             0 => Self::default(),
             1 => Self::new(&[(Max, x, Constant(0))], &[0.0]),
             2 => Self::new(&[(Max, x, Constant(0)), (Min, Step(0), Constant(1))], &[-3.0, 6.0]),
             3 => Self::new(&[(Gelu, x, x)], &[]),
             4 => Self::new(&[(Min, x, Constant(0)), (Sigmoid, Step(0), x), (Mul, Step(0), Step(1))], &[9.0]),
+            6 => Self::new(&[(Sigmoid, x, x), (Mul, x, Step(0))], &[]),
+            7 => {
+                let gate = [(Add, x, Constant(0)), (Max, Step(0), Constant(1)), (Min, Step(1), Constant(2))];
+                Self::new(&[&gate[..], &[(Mul, x, Step(2)), (Div, Step(3), Constant(2))]].concat(), &[3.0, 0.0, 6.0])
+            }
             // The clamps can't be folded away, since what they clamp is read again.
             5 => Self::new(&[(Max, x, Constant(0)), (Add, Step(0), x)], &[1.0]),
             _ => Self::new(&[(Max, x, Constant(0)), (Min, Step(0), Constant(1)), (Sub, Step(0), Step(1))], &[0.0, 2.0]),

@@ -139,7 +139,6 @@ pub(crate) struct Block<'a, A, B, Accumulator> {
     pub residual: Option<View<'a, Accumulator>>,
     /// The least and the greatest result. A NaN stays.
     pub clamp: Option<[Accumulator; 2]>,
-    #[cfg_attr(not(any(x86_simd, neon)), expect(dead_code, reason = "the plain micro-kernel does not prefetch"))]
     pub prefetch: Option<Prefetch>,
 }
 

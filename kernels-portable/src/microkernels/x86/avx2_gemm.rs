@@ -8,15 +8,7 @@ use crate::simd::{Avx2, Widen};
 pub(in crate::microkernels) fn config<W: Widen>() -> Option<FloatConfig<W>> {
     Avx2::detect()?;
     // The second-level cache has 256 or 512 KB.
-    Some(FloatConfig {
-        mr: 6,
-        nr: 16,
-        kr: 1,
-        kc: crate::tune(4, 512),
-        l2_len: crate::tune(5, 52) << 10,
-        pack: pack_panels,
-        kernel: gemm_f32_6x16,
-    })
+    Some(FloatConfig { mr: 6, nr: 16, kr: 1, kc: 512, l2_len: 52 << 10, pack: pack_panels, kernel: gemm_f32_6x16 })
 }
 
 fn gemm_f32_6x16<W: Widen>(block: &Block<'_, f32, W, f32>, c: Grid<'_, f32>) {

@@ -11,15 +11,7 @@ use crate::simd::{Avx512, Widen};
 pub(in crate::microkernels) fn config<W: Widen>() -> Option<FloatConfig<W>> {
     Avx512::detect()?;
     // The second-level cache has 1 or 2 MB.
-    Some(FloatConfig {
-        mr: 6,
-        nr: 64,
-        kr: 1,
-        kc: crate::tune(4, 512),
-        l2_len: crate::tune(5, 128) << 10,
-        pack: pack_panels,
-        kernel: gemm_f32_6x64,
-    })
+    Some(FloatConfig { mr: 6, nr: 64, kr: 1, kc: 512, l2_len: 128 << 10, pack: pack_panels, kernel: gemm_f32_6x64 })
 }
 
 fn gemm_f32_6x64<W: Widen>(block: &Block<'_, f32, W, f32>, c: Grid<'_, f32>) {

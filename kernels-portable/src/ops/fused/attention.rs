@@ -15,7 +15,8 @@ use crate::microkernels::Grid;
 use crate::microkernels::gemm::{Rows, float_config};
 use crate::simd::{Simd, for_each_piece, with_simd};
 
-/// The most queries whose scores are held at once.
+/// The fewest and the most queries whose scores are held at once.
+const MIN_BLOCK: usize = 48;
 const MAX_BLOCK: usize = 96;
 
 /// So few queries use each key and value too little to repay packing them.
@@ -81,7 +82,7 @@ impl Sizes {
     /// The most queries in a block. The scores share the cache with the keys and values that stream past them.
     fn block(&self) -> usize {
         let config = float_config::<f32>();
-        let strips = (config.l2_len / 2 / self.keys.max(1)).clamp(crate::tune(3, 24), MAX_BLOCK) / config.mr;
+        let strips = (config.l2_len / 2 / self.keys.max(1)).clamp(MIN_BLOCK, MAX_BLOCK) / config.mr;
         self.queries.min(strips * config.mr)
     }
 

@@ -26,10 +26,10 @@ impl RowNorm<'_> {
             // A last row stands in for those that are missing.
             let rows: [&[f32]; ROWS] = core::array::from_fn(|row| &inputs[(first + row.min(count - 1)) * len..][..len]);
             let centres = centres(simd, rows, len);
-            let moments = moments(simd, rows, len, centres);
+            let [corrections, squares] = moments(simd, rows, len, centres);
             for row in 0..count {
                 // The correction is what the centre is too coarse for.
-                let [correction, square] = moments[row];
+                let (correction, square) = (corrections[row], squares[row]);
                 let rstd = 1.0 / sqrt(crate::math::at_least(square - correction * correction, 0.0) + self.eps);
                 self.rescale(simd, rows[row], centres[row], rstd, -correction * rstd, &mut out[(first + row) * len..]);
                 means[first + row] = if correction.is_finite() { centres[row] + correction } else { centres[row] };
@@ -56,42 +56,73 @@ impl RowNorm<'_> {
     }
 }
 
+/// The vectors that are summed apart from the rest of their row, so that rounding errors don't pile up.
+const BLOCK_VECTORS: usize = 32;
+
 /// Each row's mean, to within the rounding of its sum.
 #[inline(always)]
 fn centres<S: Simd, const ROWS: usize>(simd: S, rows: [&[f32]; ROWS], len: usize) -> [f32; ROWS] {
-    let mut sums = [simd.splat(0.0); ROWS];
-    for_each_piece!(S::LANES, len, |first, count| for row in 0..ROWS {
-        sums[row] = simd.add(sums[row], simd.read(&rows[row][..len][first..][..count]));
-    });
-    let mut centres = [0.0; ROWS];
-    for row in 0..ROWS {
-        centres[row] = simd.reduce_add(sums[row]) / len as f32;
+    let mut totals = [simd.splat(0.0); ROWS];
+    for start in (0..len).step_by(BLOCK_VECTORS * S::LANES) {
+        let block_len = (len - start).min(BLOCK_VECTORS * S::LANES);
+        let blocks = blocks(rows, start, block_len);
+        let mut sums = [simd.splat(0.0); ROWS];
+        for_each_piece!(S::LANES, block_len, |first, count| for row in 0..ROWS {
+            sums[row] = simd.add(sums[row], simd.read(&blocks[row][first..][..count]));
+        });
+        add_rows(simd, &mut totals, sums);
     }
-    centres
+    lane_means(simd, totals, len)
 }
 
-/// The mean of each row's deviations from its centre, and of their squares.
+/// The means of each row's deviations from its centre, and those of their squares.
 #[inline(always)]
 fn moments<S: Simd, const ROWS: usize>(
     simd: S,
     rows: [&[f32]; ROWS],
     len: usize,
     centres: [f32; ROWS],
-) -> [[f32; 2]; ROWS] {
-    let mut sums = [simd.splat(0.0); ROWS];
-    let mut squares = sums;
-    for_each_piece!(S::LANES, len, |first, count| for row in 0..ROWS {
-        // Lanes past the end of the row stay zero.
-        let signs = simd.read(&[-1.0; MAX_LANES][..count]);
-        let deviations = simd.fma(signs, simd.splat(centres[row]), simd.read(&rows[row][..len][first..][..count]));
-        sums[row] = simd.add(sums[row], deviations);
-        squares[row] = simd.fma(deviations, deviations, squares[row]);
-    });
-    let mut moments = [[0.0; 2]; ROWS];
-    for row in 0..ROWS {
-        moments[row] = [simd.reduce_add(sums[row]) / len as f32, simd.reduce_add(squares[row]) / len as f32];
+) -> [[f32; ROWS]; 2] {
+    let [mut total_sums, mut total_squares] = [[simd.splat(0.0); ROWS]; 2];
+    for start in (0..len).step_by(BLOCK_VECTORS * S::LANES) {
+        let block_len = (len - start).min(BLOCK_VECTORS * S::LANES);
+        let blocks = blocks(rows, start, block_len);
+        let [mut sums, mut squares] = [[simd.splat(0.0); ROWS]; 2];
+        for_each_piece!(S::LANES, block_len, |first, count| for row in 0..ROWS {
+            // Lanes past the end of the row stay zero.
+            let signs = simd.read(&[-1.0; MAX_LANES][..count]);
+            let deviations = simd.fma(signs, simd.splat(centres[row]), simd.read(&blocks[row][first..][..count]));
+            sums[row] = simd.add(sums[row], deviations);
+            squares[row] = simd.fma(deviations, deviations, squares[row]);
+        });
+        add_rows(simd, &mut total_sums, sums);
+        add_rows(simd, &mut total_squares, squares);
     }
-    moments
+    [lane_means(simd, total_sums, len), lane_means(simd, total_squares, len)]
+}
+
+#[inline(always)]
+fn blocks<const ROWS: usize>(mut rows: [&[f32]; ROWS], start: usize, len: usize) -> [&[f32]; ROWS] {
+    for row in &mut rows {
+        *row = &row[start..][..len];
+    }
+    rows
+}
+
+#[inline(always)]
+fn add_rows<S: Simd, const ROWS: usize>(simd: S, totals: &mut [S::Vector; ROWS], sums: [S::Vector; ROWS]) {
+    for row in 0..ROWS {
+        totals[row] = simd.add(totals[row], sums[row]);
+    }
+}
+
+#[inline(always)]
+fn lane_means<S: Simd, const ROWS: usize>(simd: S, totals: [S::Vector; ROWS], len: usize) -> [f32; ROWS] {
+    let mut means = [0.0; ROWS];
+    for row in 0..ROWS {
+        means[row] = simd.reduce_add(totals[row]) / len as f32;
+    }
+    means
 }
 
 pub(super) fn softmax_rows(inputs: &[f32], len: usize, log: bool, out: &mut [f32]) {

@@ -27,7 +27,11 @@ const TAPS: usize = 9;
 const HUGE: f32 = 1e15;
 
 /// The tiles that repay transforming the filters once more.
-const LEAST_TILES: usize = 48;
+const LEAST_TILES: usize = 96;
+
+/// The most channels and filters that are transformed at once.
+const MAX_KC: usize = 256;
+const MAX_NC: usize = 4 * PANEL;
 
 /// Whether packed filters are ordinary enough: finite, not all integers, which the direct method sums exactly, and with
 /// few taps that are negligible beside the others of their channel, as masked and pruned ones are.
@@ -94,8 +98,8 @@ struct Blocking {
 impl Blocking {
     fn new(geometry: &Geometry, size: BandSize) -> Self {
         let tiles = size.images * size.rows.div_ceil(2) * geometry.x.outputs.div_ceil(2);
-        let kc = even_len(geometry.channels, crate::tune(0, 256));
-        let nc = crate::tune(1, float_config::<f32>().nr.max(2 * PANEL));
+        let kc = even_len(geometry.channels, MAX_KC);
+        let nc = geometry.filters.next_multiple_of(PANEL).min(MAX_NC);
         // The extra line keeps the points from sharing cache sets.
         let layout = |tile_stride: usize| Layout {
             tile_stride,
@@ -114,7 +118,7 @@ impl Blocking {
 
 /// The most output rows in a band: its transformed inputs should stay in the cache.
 fn most_rows(geometry: &Geometry) -> usize {
-    let tiles = (float_config::<f32>().l2_len / (POINTS * geometry.channels)).max(crate::tune(2, LEAST_TILES));
+    let tiles = (float_config::<f32>().l2_len / (POINTS * geometry.channels)).max(LEAST_TILES);
     2 * tiles.div_ceil(geometry.x.outputs.div_ceil(2))
 }
 
