@@ -89,6 +89,14 @@ fn activated_pixels() -> OwnedTensor {
     finish(b, y)
 }
 
+fn batched_gates() -> OwnedTensor {
+    let mut b = Builder::new(0, &[1]);
+    let x = b.input(&[4, 32], signed);
+    let [gate, value] = b.split(x, 16, 1);
+    let y = b.call("aten::mul.out", &[&gate, &value]);
+    finish(b, y)
+}
+
 /// Each pass is shown on the first example that it changes.
 #[test]
 fn each_pass_rewrites_its_pattern() {
@@ -99,6 +107,7 @@ fn each_pass_rewrites_its_pattern() {
         Fixture::named("kv_cache").pte,
         activated_pixels(),
         batch_first_projections(),
+        batched_gates(),
     ];
     let examples = files.each_ref().map(|file| steps(&Program::parse(file.bytes()).unwrap(), Device::Cpu));
     let mut changes = BTreeMap::new();

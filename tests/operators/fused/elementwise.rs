@@ -5,7 +5,11 @@ use super::{DTYPES, Expression, cast};
 use crate::harness::*;
 use crate::samples::*;
 
-on_every_device!(each_step_keeps_the_special_values_of_its_operator, expressions_broadcast_in_any_dim_order);
+on_every_device!(
+    each_step_keeps_the_special_values_of_its_operator,
+    expressions_broadcast_in_any_dim_order,
+    expressions_take_every_tail
+);
 
 fn run(bench: &Bench, expression: &Expression, inputs: &[OwnedTensor], dim_order: &[u8]) -> OwnedTensor {
     let list = Argument::Tensors(inputs.iter().map(|input| Some(copy(input))).collect());
@@ -75,5 +79,15 @@ fn expressions_broadcast_in_any_dim_order(bench: &Bench) {
         let got = run(bench, &expression, &inputs, &order);
         let want = broadcast(&expression.evaluate(&exact), &shape);
         assert_close(&got, &want, tolerance(dtype).max(2e-5), &format!("{expression:?} of {inputs:?}"));
+    }
+}
+
+fn expressions_take_every_tail(bench: &Bench) {
+    use {ElementwiseOp::*, Operand::*};
+    let rng = &mut Rng::with_seed(2);
+    let expression = Expression::new(&[(Mul, Input(0), Input(1)), (Sub, Step(0), Constant(0))], &[0.25]);
+    for len in (1..=65).chain(255..=257) {
+        let inputs = [(); 2].map(|()| sample(rng, DType::F32, &[len]));
+        assert_same(&run(bench, &expression, &inputs, &[0]), &expression.evaluate(&inputs), &format!("{len} elements"));
     }
 }

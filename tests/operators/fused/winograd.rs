@@ -64,6 +64,15 @@ fn any_size_and_epilogue_matches_the_plain_operators() {
 }
 
 #[test]
+fn it_takes_every_tail_of_channels_and_filters() {
+    let (bench, rng) = (packing_bench(), &mut Rng::with_seed(7));
+    for tail in 0..16 {
+        let axes = [Axis::same(6, 3, 1), Axis::same(6 + tail % 2, 3, 1)];
+        Layer::new([1, 1, 32 + tail, 47 - tail], &axes).check(&bench, true, rng, DType::F32, true);
+    }
+}
+
+#[test]
 fn dense_layers_take_the_method_and_masked_ones_do_not() {
     let rng = &mut Rng::with_seed(2);
     let (input, weight) = (image(|_, _, _| rng.f64()), dense_weight(rng));
