@@ -5,6 +5,7 @@
 
 #![allow(unsafe_code)]
 
+mod appender;
 mod arm;
 pub(crate) mod cortex_m;
 pub(crate) mod depthwise;
@@ -15,4 +16,5 @@ pub(crate) mod winograd;
 #[cfg(x86_simd)]
 pub(crate) mod x86;
 
+pub(crate) use appender::{Appender, Stores};
 pub(crate) use grid::Grid;

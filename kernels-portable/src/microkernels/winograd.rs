@@ -8,6 +8,8 @@
 //!
 //! and the outputs `m0 + (m1 + m2) / 2` and `(m1 - m2) / 2 - m3`. The first never meets `d3`, nor the second `d0`.
 
+#![expect(clippy::needless_range_loop, reason = "a column of a tile is one index into each of its rows")]
+
 use super::Grid;
 use crate::simd::{Simd, Widen, for_each_piece, with_simd};
 

@@ -80,29 +80,6 @@ fn halves_convert_as_the_half_crate_does() {
 }
 
 #[test]
-fn an_appender_writes_its_pieces_and_nothing_else() {
-    let mut random = Random::new(1);
-    let source = random.bytes(21_000);
-    for stores in [Stores::Cached, Stores::Streaming] {
-        for start in 0..200 {
-            let (room, offered) = (20_000 + random.below(200), 20_000 + random.below(200));
-            let mut out = vec![0xaa; 21_000];
-            Appender::fill(&mut out[start..][..room], stores, |appender| {
-                let mut rest = &source[..offered];
-                while !rest.is_empty() {
-                    let len = random.below(3 + 2 * start).min(rest.len());
-                    appender.append(rest.split_off(..len).unwrap());
-                }
-                assert_eq!(appender.is_full(), offered >= room);
-            });
-            let mut want = vec![0xaa; 21_000];
-            want[start..][..room.min(offered)].copy_from_slice(&source[..room.min(offered)]);
-            assert!(out == want, "start {start}, room {room}, offered {offered}");
-        }
-    }
-}
-
-#[test]
 fn truncate_is_the_saturating_cast() {
     for x in [0.0, 0.9, 1.5, 2147483520.0, 2147483648.0, 1e30, f32::INFINITY, f32::NAN] {
         assert_eq!([truncate(x), truncate(-x)], [x as i32, -x as i32]);

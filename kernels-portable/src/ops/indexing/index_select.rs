@@ -7,9 +7,10 @@ use rushlight_runtime::internal::ops::index_out_of_range;
 use rushlight_runtime::internal::ops::indexing::IndexSelect;
 use rushlight_runtime::{Context, DType, Element, IS_SMALL_TARGET, Result, TensorMut};
 
+use crate::microkernels::{Appender, Stores};
 use crate::parts::{div_rem, fill_rows};
 use crate::shuffle::shuffle_blocks;
-use crate::simd::{AHEAD, Appender, LINE, Stores, prefetch, vectorize, with_isa};
+use crate::simd::{AHEAD, LINE, prefetch, vectorize, with_isa};
 use crate::strided::gather_slices_of;
 
 /// `aten::index_select.out(Tensor self, int dim, Tensor index, *, Tensor(a!) out)`

@@ -9,8 +9,9 @@ use core::mem::take;
 use bytemuck::cast;
 
 use super::runs::{BATCH, Cursor};
+use crate::microkernels::{Appender, Stores};
 use crate::shuffle::shuffle_blocks;
-use crate::simd::{AHEAD, Appender, Isa, LINE, Stores, prefetch, with_isa};
+use crate::simd::{AHEAD, Isa, LINE, prefetch, with_isa};
 
 const REGISTER: usize = 32;
 

@@ -100,6 +100,8 @@ impl Geometry {
     }
 }
 
+type FillBand<'a> = &'a (dyn Fn(&Band, Scratch<'_>, Grid<'_, f32>) -> Result<()> + Sync);
+
 /// The most that a band has: some rows of one image, or several whole images.
 #[derive(Clone, Copy)]
 pub(super) struct BandSize {
@@ -143,7 +145,7 @@ impl BandSize {
         threads: Threads<'_>,
         scratch: Scratch<'_>,
         out: &mut [f32],
-        fill: &(dyn Fn(&Band, Scratch<'_>, Grid<'_, f32>) -> Result<()> + Sync),
+        fill: FillBand<'_>,
     ) -> Result<()> {
         let (height, width) = (geometry.y.outputs, geometry.x.outputs);
         let all_columns = geometry.groups * geometry.filters;

@@ -4,7 +4,7 @@ use rushlight_runtime::IS_SMALL_TARGET;
 
 use core::mem::take;
 
-use super::{AHEAD, LINE, prefetch};
+use crate::simd::{AHEAD, LINE, prefetch};
 
 /// How an output is written.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -195,5 +195,36 @@ cfg_select! {
         }
 
         fn fence() {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::vec;
+
+    use super::*;
+    use crate::testing::Random;
+
+    #[test]
+    fn an_appender_writes_its_pieces_and_nothing_else() {
+        let mut random = Random::new(1);
+        let source = random.bytes(21_000);
+        for stores in [Stores::Cached, Stores::Streaming] {
+            for start in 0..200 {
+                let (room, offered) = (20_000 + random.below(200), 20_000 + random.below(200));
+                let mut out = vec![0xaa; 21_000];
+                Appender::fill(&mut out[start..][..room], stores, |appender| {
+                    let mut rest = &source[..offered];
+                    while !rest.is_empty() {
+                        let len = random.below(3 + 2 * start).min(rest.len());
+                        appender.append(rest.split_off(..len).unwrap());
+                    }
+                    assert_eq!(appender.is_full(), offered >= room);
+                });
+                let mut want = vec![0xaa; 21_000];
+                want[start..][..room.min(offered)].copy_from_slice(&source[..room.min(offered)]);
+                assert!(out == want, "start {start}, room {room}, offered {offered}");
+            }
+        }
     }
 }
