@@ -37,7 +37,7 @@ __attribute__((noreturn)) void abort(void) { finish("aborted", 2); }
 __attribute__((noinline)) static void classify(void) {
     rushlight_error error = {sizeof error, message, sizeof message, 0};
     rushlight_program program = {sizeof program, .file = {model, (size_t)(model_end - model)}};
-    rushlight_memory memory = {sizeof memory, slots, sizeof slots, arena, sizeof arena, NULL, 0};
+    rushlight_memory memory = {sizeof memory, slots, sizeof slots, arena, sizeof arena, .keep_state = 0};
     rushlight_method *method;
     if (rushlight_method_load(&program, &memory, &method, &error) != RUSHLIGHT_OK) finish(message, 1);
 
