@@ -567,6 +567,12 @@
       kernel_name: fused::convolution
       scratch: fused::convolution_scratch
 
+- op: fused::dynamic_linear.out
+  kernels:
+    - arg_meta: null
+      kernel_name: fused::dynamic_linear
+      scratch: fused::dynamic_linear_scratch
+
 - op: fused::elementwise.out
   kernels:
     - arg_meta: null
@@ -583,6 +589,35 @@
     - arg_meta: null
       kernel_name: fused::max_pool2d
       scratch: fused::max_pool2d_scratch
+
+- op: fused::quantize_rows.out
+  kernels:
+    - arg_meta: null
+      kernel_name: fused::quantize_rows
+
+- op: fused::quantized_avg_pool2d.out
+  kernels:
+    - arg_meta: null
+      kernel_name: fused::quantized_avg_pool2d
+      scratch: fused::quantized_avg_pool2d_scratch
+
+- op: fused::quantized_convolution.out
+  kernels:
+    - arg_meta: null
+      kernel_name: fused::quantized_convolution
+      scratch: fused::quantized_convolution_scratch
+
+- op: fused::quantized_linear.out
+  kernels:
+    - arg_meta: null
+      kernel_name: fused::quantized_linear
+      scratch: fused::quantized_linear_scratch
+
+- op: fused::quantized_max_pool2d.out
+  kernels:
+    - arg_meta: null
+      kernel_name: fused::quantized_max_pool2d
+      scratch: fused::quantized_max_pool2d_scratch
 
 # indexing
 

@@ -12,6 +12,10 @@
   dtypes: [uint8]
   check: quantized::dequantize_int4
 
+- func: fused::dynamic_linear.out(Tensor input, Tensor weight, int[] weight_size, int packing, Tensor? scales, Tensor? bias, Tensor parameters, Tensor? residual, int[] steps, float[] constants, *, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [int8]
+  any_dim_order: [weight]
+
 - func: fused::elementwise.out(Tensor[] inputs, int[] steps, float[] constants, *, Tensor(a!) out) -> Tensor(a!)
   dtypes: [float16, bfloat16, float32]
   any_dim_order: true
@@ -28,6 +32,26 @@
   dtypes: [all]
   any_dim_order: true
   check: symbolic::permuted_view
+
+- func: fused::quantize_rows.out(Tensor input, bool per_token, int quant_min, int quant_max, float eps, *, Tensor(a!) values, Tensor(b!) parameters) -> (Tensor(a!), Tensor(b!))
+  dtypes: [float32]
+
+- func: fused::quantized_avg_pool2d.out(Tensor self, int[] kernel_size, int[] stride, int[] padding, bool count_include_pad, float scale, int input_zero_point, int out_zero_point, int out_min, int out_max, *, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [int8]
+  any_dim_order: true
+
+- func: fused::quantized_convolution.out(Tensor input, Tensor weight, int[] weight_size, int packing, Tensor scales, Tensor bias, int input_zero_point, int out_zero_point, int out_min, int out_max, int[] stride, int[] padding, int[] padding_after, int[] dilation, int groups, *, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [int8]
+  any_dim_order: true
+
+- func: fused::quantized_linear.out(Tensor input, Tensor weight, int[] weight_size, int packing, Tensor scales, Tensor bias, int input_zero_point, int out_zero_point, int out_min, int out_max, *, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [int8]
+  any_dim_order: [weight]
+
+- func: fused::quantized_max_pool2d.out(Tensor self, int[] kernel_size, int[] stride, int[] padding, int[] dilation, bool ceil_mode, *, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [int8]
+  any_dim_order: true
+  check: fused::fused_max_pool2d_out
 
 - func: fused::select_scatter_(Tensor(a!) self, Tensor src, int dim, int index) -> Tensor(a!)
   dtypes: [all]

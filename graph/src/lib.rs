@@ -25,7 +25,7 @@ pub use emit::Compiled;
 pub use import::xnnpack::{BACKEND as XNNPACK, missing as missing_in_xnnpack};
 use ir::{Constants, Graph};
 use rushlight_runtime::{Method, Registry, Result};
-pub use target::{Call, Packing, Reordering, Target};
+pub use target::{Call, IntegerWeight, Packing, Reordering, Target};
 
 /// The name of the step after which a graph is emitted.
 pub const LAST_STEP: &str = "memory";

@@ -4,8 +4,8 @@ use alloc::boxed::Box;
 use core::fmt::Debug;
 
 use rushlight_runtime::internal::ops::fused::{FusedConvolution, FusedLinear, fused_convolution_out, fused_linear_out};
-use rushlight_runtime::internal::{glue, relayout};
-use rushlight_runtime::{DType, Meta, Result, Tensor, Value};
+use rushlight_runtime::internal::{Shape, glue, relayout};
+use rushlight_runtime::{DType, Error, Meta, Result, Tensor, Value};
 
 use crate::ir::Op;
 
@@ -23,6 +23,23 @@ pub trait Target {
 pub enum Call<'a> {
     Linear(FusedLinear<'a>),
     Convolution(FusedConvolution<'a>),
+    /// `fused::quantized_linear` or `quantized_convolution`.
+    Integer(IntegerWeight<'a>),
+    /// `fused::dynamic_linear`. Its packing must hold the scales too.
+    Dynamic {
+        weight: IntegerWeight<'a>,
+        scales: &'a Meta,
+    },
+}
+
+/// A weight of 8 or 4 bits.
+pub struct IntegerWeight<'a> {
+    /// As it is stored. Weights of 4 bits are uint8, two in each.
+    pub tensor: &'a Meta,
+    /// Filters, channels in a group, and any taps.
+    pub shape: Shape,
+    /// Of a convolution. Otherwise 1.
+    pub groups: usize,
 }
 
 impl<'a> Call<'a> {
@@ -31,6 +48,9 @@ impl<'a> Call<'a> {
         use glue::{floats, int, ints, tensor};
         let (out, args) = args.split_last_mut()?;
         let (out, args) = (glue::out(out)?, &*args);
+        if op.is_quantized() {
+            return Self::integer(op, args);
+        }
         let [input, weight, size, _, bias, geometry @ .., residual, steps, constants] = args else { return None };
         let (input, weight, size, bias) = (tensor(input)?, tensor(weight)?, ints(size)?, tensor(bias));
         let (residual, steps, constants) = (tensor(residual), ints(steps)?, floats(constants)?);
@@ -52,6 +72,17 @@ impl<'a> Call<'a> {
             _ => None,
         }
     }
+
+    fn integer(op: Op, args: &'a [Value<'_, '_>]) -> Option<Self> {
+        let [_, weight, size, _, scales, .., last] = args else { return None };
+        let shape = glue::ints(size)?.iter().map(|&size| size.try_into().ok()).collect::<Option<_>>()?;
+        let groups = if op == Op::QuantizedConvolution { glue::int(last)?.try_into().ok()? } else { 1 };
+        let weight = IntegerWeight { tensor: glue::tensor(weight)?.meta(), shape, groups };
+        Some(match op {
+            Op::DynamicLinear => Self::Dynamic { weight, scales: glue::tensor(scales)?.meta() },
+            _ => Self::Integer(weight),
+        })
+    }
 }
 
 /// A layout of a weight. Two that print the same pack a weight in the same way, and so share the result.
@@ -64,6 +95,11 @@ pub trait Packing: Debug {
 
     /// Writes `weight`, which may be in any dim order, to `packed`, which is zeros.
     fn pack(&self, weight: &Tensor<'_>, packed: &mut [u8]) -> Result<()>;
+
+    /// The same, for a [`Call::Dynamic`].
+    fn pack_with_scales(&self, _weight: &Tensor<'_>, _scales: &Tensor<'_>, _packed: &mut [u8]) -> Result<()> {
+        Err(Error::invalid("scales", "have no place in this layout"))
+    }
 }
 
 /// The same weight in another dim order.

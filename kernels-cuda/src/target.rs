@@ -24,6 +24,7 @@ impl Target for Cuda {
                     (_, true) => (plan.weight.tensor, &[1, 2, 3, 0]),
                 }
             }
+            Call::Integer(_) | Call::Dynamic { .. } => return None,
         };
         Some(Box::new(Reordering::new(weight, dim_order)?))
     }

@@ -38,7 +38,7 @@ pub use generated::{KERNELS, typed};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::generated::{DECLARATIONS, entries};
-    pub use crate::ops::fused::Packing;
+    pub use crate::ops::fused::{IntegerPacking, Packing};
     pub use crate::simd::{Level, MAX_ISA_VALUES};
     #[cfg(feature = "graph")]
     pub use crate::target::Cpu;

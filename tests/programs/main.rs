@@ -9,6 +9,7 @@ mod gpu;
 mod limits;
 mod memory;
 mod optimizer;
+mod quantized;
 mod random;
 mod results;
 mod scratch;

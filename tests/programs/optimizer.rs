@@ -97,6 +97,12 @@ fn batched_gates() -> OwnedTensor {
     finish(b, y)
 }
 
+fn quantized_convolution() -> OwnedTensor {
+    let mut b = Builder::new(0, &[1]);
+    let y = crate::quantized::convolution(&mut b);
+    finish(b, y)
+}
+
 /// Each pass is shown on the first example that it changes.
 #[test]
 fn each_pass_rewrites_its_pattern() {
@@ -108,6 +114,7 @@ fn each_pass_rewrites_its_pattern() {
         activated_pixels(),
         batch_first_projections(),
         batched_gates(),
+        quantized_convolution(),
     ];
     let examples = files.each_ref().map(|file| steps(&Program::parse(file.bytes()).unwrap(), Device::Cpu));
     let mut changes = BTreeMap::new();

@@ -148,6 +148,13 @@ operators! {
     FusedElementwise = ["fused::elementwise.out"];
     FusedLinear = ["fused::linear.out"];
     FusedMaxPool = ["fused::max_pool2d.out"];
+    DynamicLinear = ["fused::dynamic_linear.out"];
+    QuantizeRows = ["fused::quantize_rows.out"];
+    QuantizedAdd = ["quantized_decomposed::add.out"];
+    QuantizedAvgPool = ["fused::quantized_avg_pool2d.out"];
+    QuantizedConvolution = ["fused::quantized_convolution.out"];
+    QuantizedLinear = ["fused::quantized_linear.out"];
+    QuantizedMaxPool = ["fused::quantized_max_pool2d.out"];
     /// A permutation that shares its input's memory.
     PermuteView = ["fused::permute.view"];
 }
@@ -160,7 +167,14 @@ impl Op {
         let is_function = matches!(self, Erf | Exp | Gelu | LeakyRelu | Rsqrt | Sigmoid | Sqrt | Tanh | Pointwise);
         let is_selection = matches!(self, Clamp | Maximum | Minimum | Relu | Where | Eq | LogicalNot);
         let is_conversion = matches!(self, Cast | Quantize | Dequantize);
-        is_arithmetic || is_function || is_selection || is_conversion || self == FusedElementwise
+        is_arithmetic || is_function || is_selection || is_conversion || matches!(self, FusedElementwise | QuantizedAdd)
+    }
+
+    /// Whether it is a layer that computes on int8.
+    pub fn is_quantized(self) -> bool {
+        use Op::*;
+        let has_weight = matches!(self, DynamicLinear | QuantizedConvolution | QuantizedLinear);
+        has_weight || matches!(self, QuantizedAdd | QuantizedAvgPool | QuantizedMaxPool)
     }
 
     /// Whether its result shares the memory of its first argument.

@@ -69,6 +69,7 @@ impl Rules<'_, '_> {
             op if op.is_elementwise() => self.broadcast_inputs(),
             Clone | Copy | FullLike | Softmax | DequantizePerChannel => self.input(0),
             QuantizeDynamic | DequantizeDynamic | QuantizePerToken | DequantizePerToken => self.unproved().input(0),
+            QuantizeRows => self.unproved().input(0),
             BatchNorm | LayerNorm | CopyLike | IndexPut | SelectScatter | SliceScatter => self.unproved().input(0),
             Reshape => self.reshape(),
             Expand => self.expand(),
@@ -89,6 +90,13 @@ impl Rules<'_, '_> {
             Mm | Bmm => self.matmul(0),
             Addmm => self.unproved().matmul(1),
             Linear | FusedLinear => self.linear(),
+            DynamicLinear => {
+                let input = self.input(0)?;
+                Some(input.replaced(
+                    input.len().checked_sub(1)?,
+                    Dim::fixed((*self.node.arg(2).ints()?.first()?).try_into().ok()?),
+                ))
+            }
             Convolution => self.convolution(),
             MaxPool | AvgPool | Resample => {
                 let mut dims = self.unproved().input(0)?;

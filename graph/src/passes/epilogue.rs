@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use rushlight_runtime::Result;
 
 use super::expression::Expression;
-use super::{Context, convolution, each_node, linear};
+use super::{Context, convolution, each_node, linear, quantize};
 use crate::ir::{Arg, Graph, NodeId, Op, ValueId};
 
 /// How many of a value's users are considered. An activation reads its input a few times at most.
@@ -16,6 +16,7 @@ pub fn run(graph: &mut Graph<'_>, _: &mut Context<'_>) -> Result<()> {
         let residual_at = match graph[node].op {
             Op::FusedLinear => linear::RESIDUAL,
             Op::FusedConvolution => convolution::RESIDUAL,
+            Op::DynamicLinear => quantize::DYNAMIC_RESIDUAL,
             _ => return None,
         };
         // It may be the node that an earlier layer's epilogue ended in.

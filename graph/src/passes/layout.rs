@@ -64,7 +64,13 @@ impl Layout<'_, '_, '_> {
                 })?;
                 channels_last(result.rank())
             }
-            (Op::FusedLinear, _, Some(result)) => {
+            (Op::QuantizedConvolution | Op::QuantizedAvgPool | Op::QuantizedMaxPool, _, Some(result)) => {
+                self.convert_inputs(node, |position, _, meta| {
+                    (position == convolution::INPUT).then(|| channels_last(meta.rank()))
+                })?;
+                channels_last(result.rank())
+            }
+            (Op::FusedLinear | Op::QuantizedLinear | Op::DynamicLinear, _, Some(result)) => {
                 self.convert_inputs(node, |position, _, meta| {
                     (position != super::linear::WEIGHT).then(|| default(meta.rank()))
                 })?;
@@ -163,7 +169,7 @@ impl Layout<'_, '_, '_> {
         let full: Vec<&Meta> = computed.filter_map(|input| graph.meta(input)).filter(|meta| is_full(meta)).collect();
         let feeds_convolution = || {
             let mut users = graph[node].outputs.iter().flat_map(|&output| graph.users(output));
-            users.any(|user| graph[user].op == Op::FusedConvolution)
+            users.any(|user| matches!(graph[user].op, Op::FusedConvolution | Op::QuantizedConvolution))
         };
         let order = match full.first() {
             Some(first) if full.iter().all(|other| other.same_layout(first)) => order_of(first),

@@ -15,6 +15,7 @@ mod linear;
 mod max_pool;
 mod pack;
 mod permute_rows;
+mod quantize;
 mod simplify;
 mod sink_permute;
 mod split_linear;
@@ -28,7 +29,7 @@ use crate::ir::{Constants, Graph, NodeId, Op};
 /// A function from a graph to a graph.
 #[derive(Clone, Copy)]
 pub struct Pass {
-    /// The name of its file.
+    /// The name of its module.
     pub name: &'static str,
     pub(crate) run: fn(&mut Graph<'_>, &mut Context<'_>) -> Result<()>,
 }
@@ -39,6 +40,7 @@ const FOLD: Pass = Pass { name: "fold", run: fold::run };
 /// Every pass, in order.
 pub const PIPELINE: &[Pass] = &[
     SIMPLIFY,
+    Pass { name: "quantize", run: quantize::run },
     FOLD,
     Pass { name: "sink_permute", run: sink_permute::run },
     Pass { name: "linear", run: linear::run },

@@ -19,9 +19,13 @@ use crate::{Call, Packing};
 const WEIGHT: usize = 1;
 const PACKING: usize = 3;
 
+/// In `fused::dynamic_linear`, whose packed weight holds them.
+const SCALES: usize = 4;
+
 /// One weight to pack.
 struct Job<'p> {
     weight: (Meta, Data<'p>),
+    scales: Option<(Meta, Data<'p>)>,
     packing: Box<dyn Packing>,
     packed: Meta,
     nodes: Vec<NodeId>,
@@ -48,7 +52,14 @@ pub fn run(graph: &mut Graph<'_>, context: &mut Context<'_>) -> Result<()> {
         let range = start..start + job.packed.nbytes();
         start += padded(&job);
         let (meta, data) = job.weight;
-        job.packing.pack(&Tensor::from_bytes(meta, data.bytes())?, &mut buffer.bytes_mut()[range.clone()])?;
+        let (weight, packed) = (Tensor::from_bytes(meta, data.bytes())?, &mut buffer.bytes_mut()[range.clone()]);
+        match &job.scales {
+            Some((meta, scales)) => {
+                job.packing.pack_with_scales(&weight, &Tensor::from_bytes(*meta, scales.bytes())?, packed)?;
+                context.constants.release(scales);
+            }
+            None => job.packing.pack(&weight, packed)?,
+        }
         context.constants.release(&data);
         // A weight that an earlier pass computed is freed with its last use.
         job.nodes.iter().for_each(|&node| graph.set_arg(node, WEIGHT, Arg::None));
@@ -63,18 +74,21 @@ pub fn run(graph: &mut Graph<'_>, context: &mut Context<'_>) -> Result<()> {
 }
 
 fn find_jobs<'p>(graph: &Graph<'p>, context: &Context<'_>) -> Result<BTreeMap<String, Job<'p>>> {
+    use Op::*;
     let mut jobs = BTreeMap::new();
     for node in graph.nodes() {
         let op = graph[node].op;
-        if matches!(op, Op::FusedLinear | Op::FusedConvolution)
+        if matches!(op, FusedLinear | FusedConvolution | QuantizedLinear | QuantizedConvolution | DynamicLinear)
             && let Some(weight) = graph[node].input(WEIGHT)
             && let (Some(&meta), Some(data)) = (graph.meta(weight), graph.data(weight))
             && let Some(packing) =
                 graph.with_placeholders(node, |args| context.target.packing(&Call::new(op, args)?)).flatten()
         {
             let packed = packing.meta()?;
-            let recipe = format!("{packing:?} of {}", graph.recipe(weight));
-            let job = Job { weight: (meta, data.clone()), packing, packed, nodes: Vec::new() };
+            let scales = graph[node].input(SCALES).filter(|_| op == DynamicLinear);
+            let recipe = format!("{packing:?} of {} {:?}", graph.recipe(weight), scales.map(|it| graph.recipe(it)));
+            let scales = scales.and_then(|scales| Some((*graph.meta(scales)?, graph.data(scales)?.clone())));
+            let job = Job { weight: (meta, data.clone()), scales, packing, packed, nodes: Vec::new() };
             jobs.entry(recipe).or_insert(job).nodes.push(node);
         }
     }
@@ -86,5 +100,8 @@ fn assign<'p>(graph: &mut Graph<'p>, nodes: &[NodeId], packing: i64, meta: Meta,
     for &node in nodes {
         graph.set_arg(node, WEIGHT, packed.into());
         graph.set_arg(node, PACKING, Arg::from_int(packing));
+        if graph[node].op == Op::DynamicLinear {
+            graph.set_arg(node, SCALES, Arg::None);
+        }
     }
 }

@@ -34,8 +34,8 @@ pub(crate) struct Window {
 impl Window {
     /// It wraps round in the leading padding.
     #[inline(always)]
-    fn position(&self, output: usize, tap: usize) -> usize {
-        (output * self.stride + tap * self.dilation).wrapping_sub(self.padding)
+    pub(crate) fn position(&self, output: usize, tap: usize) -> usize {
+        output.wrapping_mul(self.stride).wrapping_add(tap * self.dilation).wrapping_sub(self.padding)
     }
 }
 

@@ -12,6 +12,8 @@ pub(crate) mod depthwise;
 pub(crate) mod elementwise;
 pub(crate) mod gemm;
 mod grid;
+pub(crate) mod integer_gemm;
+pub(crate) mod quantized_depthwise;
 pub(crate) mod winograd;
 #[cfg(x86_simd)]
 pub(crate) mod x86;

@@ -38,6 +38,22 @@ tokens! {
     Avx512Vnni: "avx2,fma,f16c,bmi1,bmi2,popcnt,avx512f,avx512bw,avx512dq,avx512vl,avx512vnni",
 }
 
+#[cfg(x86_simd)]
+impl From<AvxVnni> for Avx2 {
+    #[inline(always)]
+    fn from(_: AvxVnni) -> Self {
+        Self(())
+    }
+}
+
+#[cfg(x86_simd)]
+impl From<Avx512Vnni> for Avx512 {
+    #[inline(always)]
+    fn from(_: Avx512Vnni) -> Self {
+        Self(())
+    }
+}
+
 #[cfg(neon)]
 tokens! {
     Dotprod: "neon,dotprod",

@@ -5,6 +5,7 @@ mod convolution;
 mod elementwise;
 mod linear;
 mod max_pool;
+mod quantized;
 mod winograd;
 
 use fastrand::Rng;

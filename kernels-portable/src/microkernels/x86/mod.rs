@@ -1,5 +1,7 @@
 //! Micro-kernels for x86-64 processors.
 
 pub(super) mod avx2_gemm;
+pub(super) mod avx2_integer_gemm;
 pub(super) mod avx512_gemm;
 pub(crate) mod avx512_nonzero;
+pub(super) mod vnni_gemm;

@@ -1,6 +1,6 @@
 //! The operators that the graph compiler emits.
 //!
-//! Their loops take float32, and channels-last images. Any other tensor goes through a copy in scratch, except that
+//! Their loops take float32 or int8, and channels-last images. Any other tensor goes through a copy in scratch, except that
 //! packed weights keep their dtype.
 
 mod attention;
@@ -10,6 +10,7 @@ mod epilogue;
 mod linear;
 mod max_pool;
 pub mod packing;
+mod quantized;
 mod staging;
 
 pub use attention::{attention, attention_scratch};
@@ -18,6 +19,7 @@ pub use elementwise::elementwise;
 pub use linear::{linear, linear_scratch};
 pub use max_pool::{max_pool2d, max_pool2d_scratch};
 pub use packing::Packing;
+pub use quantized::*;
 use rushlight_runtime::{DType, DTypeSet};
 
 /// The dtypes of the fused operators. Only the graph compiler calls them, so no table leaves one out.

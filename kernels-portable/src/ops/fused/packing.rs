@@ -232,11 +232,11 @@ pub(super) fn open<'a>(packing: Option<Packing>, weight: &Weight<'a>) -> Result<
     Ok(PackedWeight { packing, header, body })
 }
 
-fn wrong_length(len: usize, wanted: usize) -> Error {
+pub(super) fn wrong_length(len: usize, wanted: usize) -> Error {
     Error::invalid("weight", "has {} packed bytes, but must have {}").with(len).with(wanted)
 }
 
-fn misaligned() -> Error {
+pub(super) fn misaligned() -> Error {
     Error::invalid("weight", "is packed, and must be aligned to {} bytes").with(PACKED_ALIGNMENT)
 }
 

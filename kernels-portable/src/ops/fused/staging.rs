@@ -1,10 +1,10 @@
-//! Tensors as float32 in the dim order that a loop wants, through scratch if they lie otherwise.
+//! Tensors as float32 or int8 in the dim order that a loop wants, through scratch if they lie otherwise.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use rushlight_runtime::internal::ops::fused::is_channels_last;
 use rushlight_runtime::internal::ops::{Loop, Transfer, strided_walk};
 use rushlight_runtime::internal::{Scratch, Threads};
-use rushlight_runtime::{DType, Meta, Result, ScratchSize, Tensor, TensorMut};
+use rushlight_runtime::{DType, DTypeSet, Meta, Result, ScratchSize, Tensor, TensorMut};
 
 use super::FLOATS;
 use crate::cast::elements_mut;
@@ -12,6 +12,8 @@ use crate::parts::fill_rows;
 use crate::simd::LINE;
 use crate::stream::Source;
 use crate::transfer::transfer;
+
+const INT8: u32 = DTypeSet::of(&[DType::I8]).bits();
 
 /// The scratch that [`take_floats`] uses up.
 pub(super) fn bytes_for_floats(len: usize) -> usize {
@@ -74,9 +76,50 @@ impl Order {
         convert(threads, &self.staged(&meta)?, cast_slice(copy), &meta, out.bytes_mut())
     }
 
+    /// The scratch that [`read_int8`](Self::read_int8) or [`write_int8`](Self::write_int8) needs for a tensor.
+    pub(super) fn int8_staging_bytes(self, tensor: &Meta) -> usize {
+        if self.is_order_of(tensor) { 0 } else { tensor.numel() }
+    }
+
+    /// [`read`](Self::read) for an int8 tensor.
+    pub(super) fn read_int8<'a>(
+        self,
+        threads: Threads<'_>,
+        tensor: &Tensor<'a>,
+        scratch: &mut Scratch<'a>,
+    ) -> Result<&'a [i8]> {
+        if self.is_order_of(tensor) {
+            return Ok(tensor.elements());
+        }
+        let copy = scratch.take(tensor.numel())?;
+        reorder::<INT8>(threads, tensor, tensor.bytes(), &self.ordered(DType::I8, tensor)?, copy)?;
+        Ok(cast_slice(copy))
+    }
+
+    /// [`write`](Self::write) for an int8 tensor.
+    pub(super) fn write_int8(
+        self,
+        threads: Threads<'_>,
+        out: &mut TensorMut<'_>,
+        mut scratch: Scratch<'_>,
+        fill: &mut dyn FnMut(&mut [i8], Scratch<'_>) -> Result<()>,
+    ) -> Result<()> {
+        if self.is_order_of(out) {
+            return fill(out.elements_mut(), scratch);
+        }
+        let meta = *out.meta();
+        let copy = scratch.take(meta.numel())?;
+        fill(copy, scratch)?;
+        reorder::<INT8>(threads, &self.ordered(DType::I8, &meta)?, cast_slice(copy), &meta, out.bytes_mut())
+    }
+
     /// A float32 tensor of the same shape in this order.
     pub(super) fn staged(self, tensor: &Meta) -> Result<Meta> {
-        let meta = Meta::new(DType::F32, tensor.shape())?;
+        self.ordered(DType::F32, tensor)
+    }
+
+    fn ordered(self, dtype: DType, tensor: &Meta) -> Result<Meta> {
+        let meta = Meta::new(dtype, tensor.shape())?;
         match (self, tensor.rank()) {
             (Self::Contiguous, _) => Ok(meta),
             (Self::ChannelsLast, 3) => meta.with_dim_order(&[0, 2, 1]),
@@ -86,21 +129,29 @@ impl Order {
     }
 
     fn is_ready(self, tensor: &Meta) -> bool {
-        tensor.dtype() == DType::F32
-            && match self {
-                Self::Contiguous => tensor.is_contiguous(),
-                Self::ChannelsLast => is_channels_last(tensor),
-                Self::UnbatchedChannelsLast => self.staged(tensor).is_ok_and(|staged| staged.same_layout(tensor)),
-            }
+        tensor.dtype() == DType::F32 && self.is_order_of(tensor)
+    }
+
+    fn is_order_of(self, tensor: &Meta) -> bool {
+        match self {
+            Self::Contiguous => tensor.is_contiguous(),
+            Self::ChannelsLast => is_channels_last(tensor),
+            Self::UnbatchedChannelsLast => self.staged(tensor).is_ok_and(|staged| staged.same_layout(tensor)),
+        }
     }
 }
 
-/// Copies between tensors of one shape, in any dtypes and dim orders.
+/// Copies between tensors of one shape and dtype, in any dim orders.
+fn reorder<const D: u32>(threads: Threads<'_>, from: &Meta, source: &[u8], to: &Meta, target: &mut [u8]) -> Result<()> {
+    let loops = (0..to.rank()).map(|dim| Loop { size: to.size(dim), strides: [to.stride(dim), from.stride(dim)] });
+    let nest = Transfer { start: [0; 2], loops: loops.collect() }.in_memory_order();
+    transfer::<D>(threads, to.dtype(), source, &nest, target)
+}
+
+/// Copies between float tensors of one shape, in any dtypes and dim orders.
 fn convert(threads: Threads<'_>, from: &Meta, source: &[u8], to: &Meta, target: &mut [u8]) -> Result<()> {
     if from.dtype() == to.dtype() {
-        let loops = (0..to.rank()).map(|dim| Loop { size: to.size(dim), strides: [to.stride(dim), from.stride(dim)] });
-        let nest = Transfer { start: [0; 2], loops: loops.collect() }.in_memory_order();
-        return transfer::<FLOATS>(threads, to.dtype(), source, &nest, target);
+        return reorder::<FLOATS>(threads, from, source, to, target);
     }
     let source = Source::between::<FLOATS>(from.dtype(), source, to.dtype())?;
     let walk = strided_walk(&from.strides(), to);

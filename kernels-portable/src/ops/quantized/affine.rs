@@ -16,6 +16,10 @@ pub fn affine<const D: u32>(context: &mut Context<'_>, plan: &Affine<'_>, out: &
 
 fn affine_in<const D: u32, T: Float>(context: &Context<'_>, plan: &Affine<'_>, out: &mut TensorMut<'_>) -> Result<()> {
     let input = Reader::<T>::new::<D>(plan.input)?;
+    #[cfg(any(x86_simd, neon))]
+    if super::int8::quantize(context.threads(), plan, out).is_some() {
+        return Ok(());
+    }
     let writer =
         if out.dtype().is_float() { Writer::new::<FLOAT>(out.dtype()) } else { Writer::new::<QUANTIZED>(out.dtype()) }?;
     let (scales, zero_points) = (Values::new(plan.scale)?, Values::new(plan.zero_point)?);
@@ -39,6 +43,10 @@ fn affine_in<const D: u32, T: Float>(context: &Context<'_>, plan: &Affine<'_>, o
 
 pub fn add<const D: u32>(context: &mut Context<'_>, plan: &QuantizedAdd<'_>, out: &mut TensorMut<'_>) -> Result<()> {
     let [a, b] = [Reader::<f32>::new::<D>(plan.inputs[0])?, Reader::new::<D>(plan.inputs[1])?];
+    #[cfg(any(x86_simd, neon))]
+    if super::int8::add(context.threads(), plan, out).is_some() {
+        return Ok(());
+    }
     let ([_, a_scale, b_scale], [zero_point, a_point, b_point]) =
         (plan.scales.map(|x| x as f32), plan.zero_points.map(|x| x as f32));
     let (factors, shifts) = ([plan.scales[0].recip() as f32; BLOCK], [zero_point; BLOCK]);

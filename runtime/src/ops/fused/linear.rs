@@ -1,8 +1,7 @@
 //! `fused::linear.out`
 
 use super::{Epilogue, Weight};
-use crate::ops::require_rank;
-use crate::{Error, MAX_RANK, Result, Tensor, TensorMut};
+use crate::{Result, Tensor, TensorMut};
 
 /// A contiguous `[m, k]` input times the transpose of an `[n, k]` weight, into a contiguous `[m, n]` output.
 pub struct FusedLinear<'a> {
@@ -25,17 +24,9 @@ pub fn fused_linear_out<'a>(
     constants: &'a [f64],
     out: &mut TensorMut<'_>,
 ) -> Result<FusedLinear<'a>> {
-    require_rank("input", input, 1..=MAX_RANK)?;
     let weight = Weight::new(weight, weight_size, packing, input)?;
-    let [n, k] = *weight.shape else {
-        return Err(Error::invalid("weight_size", "has {} items, but must have 2").with(weight_size.len()));
-    };
+    let [n, k] = weight.matrix_for(input)?;
     let last = input.rank() - 1;
-    if input.size(last) != k {
-        let error = Error::invalid("input", "has size {} in its last dim, but `weight` takes {}");
-        return Err(error.with(input.size(last)).with(k));
-    }
-
     let out_shape = input.sizes().replaced(last, n);
     let epilogue = Epilogue::new(bias, residual, steps, constants)?;
     epilogue.require_suits(input, &out_shape, n)?;

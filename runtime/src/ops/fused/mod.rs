@@ -1,21 +1,25 @@
-//! The operators that the graph compiler emits. All compute in float32, whatever their tensors' dtype.
+//! The operators that the graph compiler emits. They sum floats in float32 and integers in int32.
 
 mod attention;
 mod convolution;
+mod dynamic;
 mod elementwise;
 mod epilogue;
 mod expression;
 mod linear;
 mod max_pool;
+mod quantized;
 mod weight;
 
 pub use attention::*;
 pub use convolution::*;
+pub use dynamic::*;
 pub use elementwise::*;
 pub use epilogue::Epilogue;
 pub use expression::*;
 pub use linear::*;
 pub use max_pool::*;
+pub use quantized::*;
 pub use weight::{NOT_PACKED, PACKED_ALIGNMENT, Weight};
 
 use crate::ops::require_dtype;

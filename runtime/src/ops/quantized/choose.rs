@@ -7,13 +7,31 @@ use crate::{DType, Error, Result, Tensor, TensorMut};
 pub struct Choose<'a> {
     pub input: &'a Tensor<'a>,
     pub len: usize,
-    bounds: Bounds,
+    pub bounds: Bounds,
     least_scale: f32,
     /// Whether the zero point is fitted to whichever end of the data gives the smaller error, or to the low end.
     fits_either_end: bool,
 }
 
-impl Choose<'_> {
+impl<'a> Choose<'a> {
+    pub(in crate::ops) fn per_tensor(input: &'a Tensor<'a>, range: [i64; 2], eps: f64, dtype: DType) -> Result<Self> {
+        let [least, most] = range;
+        if least >= most {
+            return Err(Error::invalid("quant_max", "is {}, but must be more than `quant_min`").with(most));
+        }
+        let bounds = bounds(range, dtype)?;
+        Self { input, len: input.numel(), bounds, least_scale: eps as f32, fits_either_end: false }.unless_empty()
+    }
+
+    pub(in crate::ops) fn per_token(input: &'a Tensor<'a>) -> Result<Self> {
+        let len = input.size(input.rank().wrapping_sub(1));
+        Self { input, len, bounds: [-128.0, 127.0], least_scale: f32::EPSILON, fits_either_end: true }.unless_empty()
+    }
+
+    fn unless_empty(self) -> Result<Self> {
+        if self.len == 0 { Err(Error::invalid("input", "has no elements to choose from")) } else { Ok(self) }
+    }
+
     /// The scale and zero point for data from `low` to `high`, which lie on either side of zero.
     pub fn parameters(&self, low: f32, high: f32) -> (f64, i64) {
         let [least, most] = self.bounds.map(|bound| bound as f32);
@@ -38,16 +56,7 @@ pub fn choose_per_tensor<'a>(
     scale: &mut TensorMut<'_>,
     zero_point: &mut TensorMut<'_>,
 ) -> Result<Choose<'a>> {
-    if least >= most {
-        return Err(Error::invalid("quant_max", "is {}, but must be more than `quant_min`").with(most));
-    }
-    let plan = Choose {
-        input,
-        len: input.numel(),
-        bounds: bounds([least, most], dtype)?,
-        least_scale: eps as f32,
-        fits_either_end: false,
-    };
+    let plan = Choose::per_tensor(input, [least, most], eps, dtype)?;
     prepare(plan, &[1], scale, zero_point)
 }
 
@@ -58,13 +67,7 @@ pub fn choose_per_token<'a>(
     zero_points: &mut TensorMut<'_>,
 ) -> Result<Choose<'a>> {
     let last = input.rank().wrapping_sub(1);
-    let plan = Choose {
-        input,
-        len: input.size(last),
-        bounds: [-128.0, 127.0],
-        least_scale: f32::EPSILON,
-        fits_either_end: true,
-    };
+    let plan = Choose::per_token(input)?;
     prepare(plan, &input.sizes().replaced(last, 1), scales, zero_points)
 }
 
@@ -74,9 +77,6 @@ fn prepare<'a>(
     scales: &mut TensorMut<'_>,
     zero_points: &mut TensorMut<'_>,
 ) -> Result<Choose<'a>> {
-    if plan.len == 0 {
-        return Err(Error::invalid("input", "has no elements to choose from"));
-    }
     scales.prepare(DType::F64, shape)?;
     zero_points.prepare(DType::I64, shape).map(|()| plan)
 }

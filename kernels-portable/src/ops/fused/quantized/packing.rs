@@ -1,0 +1,271 @@
+//! The layouts in which the graph compiler stores integer weights for the CPU's kernels.
+
+use bytemuck::{Pod, try_cast_slice, try_cast_slice_mut};
+use half::bf16;
+use rushlight_runtime::internal::ops::fused::Weight;
+use rushlight_runtime::internal::ops::require_same_shape;
+use rushlight_runtime::{DType, Error, Meta, Result, Tensor};
+
+use super::super::packing::{misaligned, wrong_length};
+use crate::microkernels::depthwise::MIN_CHANNELS;
+use crate::microkernels::integer_gemm::{BLOCK, BLOCK_CODES, Format, PANEL};
+use crate::microkernels::quantized_depthwise::MAX_TAPS;
+use crate::ops::convolution::Volume;
+
+/// How an integer weight is packed. Equal ones give the same bytes for the same weight.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct IntegerPacking {
+    pub(super) method: Method,
+    groups: usize,
+    /// In each group.
+    filters: usize,
+    channels: usize,
+    taps: usize,
+}
+
+/// Each starts with lists that have four bytes for each filter, padded to whole panels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Method {
+    /// For each group: its filters' sums, then panels, with K by tap and then by channel.
+    Gemm = 16,
+    /// The filters' sums, then every filter's weight for each tap, all as float32.
+    Depthwise,
+    /// The filters' sums, their scales, and panels.
+    Dynamic8,
+    /// The filters' scaled sums as float32, and panels.
+    Dynamic4Bf16,
+    Dynamic4F32,
+}
+
+impl IntegerPacking {
+    /// For `fused::quantized_linear` or `quantized_convolution`.
+    pub fn for_layer(weight_shape: &[usize], groups: usize) -> Option<Self> {
+        let [filters, channels, taps @ ..] = weight_shape else { return None };
+        let taps = taps.iter().product();
+        let is_depthwise = *channels == 1 && groups > 1 && *filters >= MIN_CHANNELS && taps <= MAX_TAPS;
+        Some(match is_depthwise {
+            true => Self { method: Method::Depthwise, groups: 1, filters: *filters, channels: 1, taps },
+            false => {
+                Self { method: Method::Gemm, groups, filters: filters.checked_div(groups)?, channels: *channels, taps }
+            }
+        })
+    }
+
+    /// For `fused::dynamic_linear`, unless a block of 4-bit weights would span two scales.
+    pub fn for_dynamic(weight: &Meta, [n, k]: [usize; 2], scales: &Meta) -> Option<Self> {
+        let groups = scales.size(1);
+        let method = match (weight.dtype(), scales.dtype()) {
+            (DType::I8, _) => Method::Dynamic8,
+            _ if groups != 1 && !k.is_multiple_of(groups.saturating_mul(BLOCK)) => return None,
+            (_, DType::BF16) => Method::Dynamic4Bf16,
+            _ => Method::Dynamic4F32,
+        };
+        Some(Self::matrix(method, n, k))
+    }
+
+    /// That of a dynamic linear layer whose `packing` argument is `id`.
+    pub(super) fn from_id(id: i64, n: usize, k: usize) -> Option<Self> {
+        let methods = [Method::Dynamic8, Method::Dynamic4Bf16, Method::Dynamic4F32];
+        methods.into_iter().map(|method| Self::matrix(method, n, k)).find(|packing| packing.id() == id)
+    }
+
+    fn matrix(method: Method, n: usize, k: usize) -> Self {
+        Self { method, groups: 1, filters: n, channels: k, taps: 1 }
+    }
+
+    /// The `packing` argument.
+    pub fn id(&self) -> i64 {
+        self.method as i64
+    }
+
+    /// The length of the packed weight.
+    pub fn bytes(&self) -> usize {
+        self.group_bytes().saturating_mul(self.groups)
+    }
+
+    /// Fills `packed`, which has [`bytes`](Self::bytes) zeros, from a weight in any dim order. A dynamic linear layer
+    /// has `scales`.
+    pub fn pack(&self, weight: &Tensor<'_>, scales: Option<&Tensor<'_>>, packed: &mut [u8]) -> Result<()> {
+        if packed.len() != self.bytes() {
+            return Err(wrong_length(packed.len(), self.bytes()));
+        }
+        let Volume { sizes, strides } = Volume::new(weight);
+        let columns = if self.format() == Format::Int8 { self.channels } else { self.channels.div_ceil(2) };
+        let taps = sizes[2..].iter().product();
+        require_same_shape("weight", &[sizes[0], sizes[1], taps], &[self.groups * self.filters, columns, self.taps])?;
+        let scale = |filter: usize, group: usize| -> Result<f32> {
+            let scales = scales.ok_or_else(|| Error::invalid("scales", "must be given to pack this weight"))?;
+            require_same_shape("scales", &[scales.size(0), scales.rank()], &[self.filters, 2])?;
+            let at = filter * scales.stride(0) + group * scales.stride(1);
+            Ok(if scales.dtype() == DType::BF16 {
+                scales.data::<bf16>()?[at].into()
+            } else {
+                scales.data::<f32>()?[at]
+            })
+        };
+
+        for (group, packed) in packed.chunks_exact_mut(self.group_bytes()).enumerate() {
+            let (header, body) = packed.split_at_mut(self.header_bytes());
+            for index in 0..self.filters {
+                let bytes = &weight.bytes()[(group * self.filters + index) * strides[0]..];
+                let filter = Filter { bytes, index, width: sizes[4], strides };
+                match self.method {
+                    Method::Gemm => cast_mut(header)?[index] = self.pack_int8(&filter, body),
+                    Method::Depthwise => cast_mut(header)?[index] = self.pack_depthwise(&filter, cast_mut(body)?),
+                    Method::Dynamic8 => {
+                        cast_mut(header)?[index] = self.pack_int8(&filter, body);
+                        cast_mut(header)?[self.padded_filters() + index] = scale(index, 0)?;
+                    }
+                    Method::Dynamic4Bf16 | Method::Dynamic4F32 => {
+                        let group_len = self.channels.div_ceil(scales.map_or(1, |scales| scales.size(1).max(1)));
+                        cast_mut(header)?[index] = self.pack_int4(&filter, &|k| scale(index, k / group_len), body)?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the filter's sum.
+    fn pack_int8(&self, filter: &Filter<'_>, panels: &mut [u8]) -> i32 {
+        let column = &mut panels[filter.index / PANEL * self.panel_bytes() + filter.index % PANEL * 4..];
+        let (mut k, mut sum) = (0, 0);
+        for tap in 0..self.taps {
+            for &weight in filter.tap(tap).iter().step_by(filter.strides[1].max(1)).take(self.channels) {
+                column[k / 4 * 4 * PANEL + k % 4] = weight;
+                sum += i32::from(weight.cast_signed());
+                k += 1;
+            }
+        }
+        sum
+    }
+
+    fn pack_depthwise(&self, filter: &Filter<'_>, weights: &mut [f32]) -> f32 {
+        let mut sum = 0.0;
+        for (tap, weights) in weights.chunks_exact_mut(self.filters).enumerate() {
+            weights[filter.index] = filter.tap(tap)[0].cast_signed().into();
+            sum += weights[filter.index];
+        }
+        sum
+    }
+
+    /// Returns the sum of the filter's dequantized weights.
+    fn pack_int4(&self, filter: &Filter<'_>, scale: &dyn Fn(usize) -> Result<f32>, panels: &mut [u8]) -> Result<f32> {
+        const ZEROS: u8 = 0x88;
+        let (column, format) = (filter.index % PANEL, self.format());
+        let panel = &mut panels[filter.index / PANEL * self.panel_bytes()..][..self.panel_bytes()];
+        let mut total = 0.0;
+        for (first, block) in (0..).step_by(BLOCK).zip(panel.chunks_exact_mut(format.block_bytes())) {
+            let mut pairs = [ZEROS; BLOCK / 2];
+            let len = BLOCK.min(self.channels - first);
+            match (filter.strides[1], filter.bytes[first / 2 * filter.strides[1]..].first_chunk()) {
+                (1, Some(whole)) if len == BLOCK => pairs = *whole,
+                (stride, _) => {
+                    (0..len.div_ceil(2)).for_each(|pair| pairs[pair] = filter.bytes[(first / 2 + pair) * stride]);
+                    if len % 2 == 1 {
+                        pairs[len / 2] = pairs[len / 2] & 0x0f | ZEROS & 0xf0;
+                    }
+                }
+            }
+            for (run, &[a, b, c, d]) in pairs.as_chunks().0.iter().enumerate() {
+                let codes = [a & 15 | c << 4, a >> 4 | c & 0xf0, b & 15 | d << 4, b >> 4 | d & 0xf0];
+                block[(run * PANEL + column) * 4..][..4].copy_from_slice(&codes);
+            }
+
+            let (scale, scales) = (scale(first)?, &mut block[BLOCK_CODES..]);
+            match format {
+                Format::Int4Bf16 => scales.as_chunks_mut().0[column] = bf16::from_f32(scale).to_ne_bytes(),
+                _ => scales.as_chunks_mut().0[column] = scale.to_ne_bytes(),
+            }
+            let codes: i32 = pairs.iter().map(|&pair| i32::from((pair & 15) + (pair >> 4))).sum();
+            total += f64::from(codes - 8 * BLOCK as i32) * f64::from(scale);
+        }
+        Ok(total as f32)
+    }
+
+    pub(super) fn format(&self) -> Format {
+        match self.method {
+            Method::Dynamic4Bf16 => Format::Int4Bf16,
+            Method::Dynamic4F32 => Format::Int4F32,
+            _ => Format::Int8,
+        }
+    }
+
+    pub(super) fn k(&self) -> usize {
+        self.taps * self.channels
+    }
+
+    fn padded_filters(&self) -> usize {
+        self.filters.div_ceil(PANEL).saturating_mul(PANEL)
+    }
+
+    fn panel_bytes(&self) -> usize {
+        self.format().panel_bytes(self.format().padded_k(self.k()))
+    }
+
+    fn header_bytes(&self) -> usize {
+        self.padded_filters().saturating_mul(if self.method == Method::Dynamic8 { 8 } else { 4 })
+    }
+
+    fn group_bytes(&self) -> usize {
+        let body = match self.method {
+            Method::Depthwise => self.filters.saturating_mul(self.taps * size_of::<f32>()),
+            _ => self.filters.div_ceil(PANEL).saturating_mul(self.panel_bytes()),
+        };
+        body.saturating_add(self.header_bytes())
+    }
+}
+
+fn cast_mut<T: Pod>(bytes: &mut [u8]) -> Result<&mut [T]> {
+    try_cast_slice_mut(bytes).map_err(|_| misaligned())
+}
+
+/// One filter of a weight as it is given.
+struct Filter<'a> {
+    bytes: &'a [u8],
+    /// In its group.
+    index: usize,
+    width: usize,
+    /// By filter, channel, depth, height and width.
+    strides: [usize; 5],
+}
+
+impl Filter<'_> {
+    /// From its first channel on.
+    fn tap(&self, tap: usize) -> &[u8] {
+        &self.bytes[tap / self.width * self.strides[3] + tap % self.width * self.strides[4]..]
+    }
+}
+
+/// A weight that is what the call's own packing would have made.
+#[derive(Clone, Copy)]
+pub(super) struct PackedWeight<'a> {
+    pub packing: IntegerPacking,
+    bytes: &'a [u8],
+}
+
+impl<'a> PackedWeight<'a> {
+    pub(super) fn open(packing: Option<IntegerPacking>, weight: &Weight<'a>) -> Result<Self> {
+        let Some(packing) = packing.filter(|packing| packing.id() == weight.packing) else {
+            let error = Error::invalid("packing", "is {}, which is no layout of this weight on the CPU");
+            return Err(error.with(weight.packing));
+        };
+        let bytes = weight.tensor.bytes();
+        if bytes.len() != packing.bytes() {
+            return Err(wrong_length(bytes.len(), packing.bytes()));
+        }
+        try_cast_slice::<u8, i32>(bytes).map_err(|_| misaligned())?;
+        Ok(Self { packing, bytes })
+    }
+
+    /// A group's first or second list.
+    pub(super) fn list<T: Pod>(&self, group: usize, list: usize) -> &'a [T] {
+        let len = self.packing.padded_filters();
+        &crate::cast::elements(&self.bytes[group * self.packing.group_bytes()..])[list * len..][..len]
+    }
+
+    /// What follows a group's lists.
+    pub(super) fn body(&self, group: usize) -> &'a [u8] {
+        &self.bytes[group * self.packing.group_bytes() + self.packing.header_bytes()..]
+    }
+}
