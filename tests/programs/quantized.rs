@@ -1,12 +1,13 @@
 //! Quantized layers as PT2E exports them: they become integer operators, and give what the floats did.
 
-use rushlight::{DType, Model, OwnedTensor, Program};
+use rushlight::{Model, OwnedTensor, Program};
 
 use crate::random::builder::{Builder, Id, LENGTH, signed};
 use crate::random::reference;
 use crate::results::run;
 
-const INT8: i64 = DType::I8 as i64;
+/// PyTorch's code for it.
+const INT8: i64 = 1;
 
 /// What each layer's result is quantized by.
 const OUT_SCALE: f64 = 0.03;

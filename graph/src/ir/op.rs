@@ -86,6 +86,7 @@ operators! {
     ];
     Quantize = ["quantized_decomposed::quantize_per_tensor.out"];
     Dequantize = ["quantized_decomposed::dequantize_per_tensor.out"];
+    QuantizePerChannel = ["quantized_decomposed::quantize_per_channel.out"];
     DequantizePerChannel = ["quantized_decomposed::dequantize_per_channel.out"];
     DequantizeInt4 = ["fused::dequantize_int4.out"];
     /// These take their scales and zero points from tensors.

@@ -69,7 +69,7 @@ impl Rules<'_, '_> {
             op if op.is_elementwise() => self.broadcast_inputs(),
             Clone | Copy | FullLike | Softmax | DequantizePerChannel => self.input(0),
             QuantizeDynamic | DequantizeDynamic | QuantizePerToken | DequantizePerToken => self.unproved().input(0),
-            QuantizeRows => self.unproved().input(0),
+            QuantizePerChannel | QuantizeRows => self.unproved().input(0),
             BatchNorm | LayerNorm | CopyLike | IndexPut | SelectScatter | SliceScatter => self.unproved().input(0),
             Reshape => self.reshape(),
             Expand => self.expand(),

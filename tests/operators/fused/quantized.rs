@@ -114,7 +114,8 @@ fn quantized_convolution_is_exact() {
         for (taps, stride, dilation) in [(1, 1, 1), (1, 2, 1), (3, 1, 1), (3, 2, 1), (5, 1, 1), (5, 2, 1), (2, 1, 3)] {
             let (rank, padding) = (rng.usize(3..=4), rng.usize(0..=taps / 2 + 1));
             let size = if groups > 100 { [5, 5] } else { [rng.usize(5..8), rng.usize(5..19)] };
-            let input = int8(rng, &[&[rng.usize(1..=2), groups * channels], &size[4 - rank..]].concat());
+            let batch = rng.usize(1..=2);
+            let input = int8(rng, &[&[batch, groups * channels], &size[4 - rank..]].concat());
             let input = shuffled(rng, &input);
             let weight_shape = [&[groups * filters, channels], &[taps; 2][4 - rank..]].concat();
             let out_order = random_dim_order(rng, rank);

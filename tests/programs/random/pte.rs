@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use flatbuffers::{FlatBufferBuilder, TableFinishedWIPOffset, WIPOffset};
-use rushlight::{DType, Meta};
+use rushlight::Meta;
 
 /// Lists hold the indices of other values.
 #[derive(Clone)]
@@ -119,12 +119,7 @@ impl Method {
             Stored::Ints(items) => (7, vector(file, &items.iter().map(|&item| item as i64).collect::<Vec<_>>())),
             Stored::Tensors(items) => (10, indices(file, items)),
             Stored::Tensor(meta, home) => {
-                let scalar_type = match meta.dtype() {
-                    DType::I64 => 4,
-                    DType::F32 => 6,
-                    DType::Bool => 11,
-                    other => panic!("no graph has {other}"),
-                };
+                let scalar_type = meta.dtype().scalar_type();
                 let (sizes, order) = (indices(file, meta.shape()), vector(file, meta.dim_order()));
                 let mut fields = vec![(0, Field::Byte(scalar_type)), (2, sizes), (3, order)];
                 if let Home::Constant(data) = home {

@@ -55,9 +55,10 @@ fn take_place(graph: &mut Graph<'_>, node: NodeId, source: NodeId, input: ValueI
 
 /// `view(dequantize(x))` as `dequantize(view(x))`.
 fn sink_dequantize(graph: &mut Graph<'_>, view: NodeId) -> Option<()> {
-    let dequantize = private_source(graph, view).filter(|_| !graph[view].may_fail)?;
+    let dequantize = private_source(graph, view)?;
     let (stored, _) = Quantization::behind(graph, graph[dequantize].output()?)?;
     let viewed = repeat(graph, view, view, stored, [graph[view].output()?, stored])?;
+    graph.take_over_errors(graph.producer(viewed)?, [view]);
     take_place(graph, view, dequantize, viewed);
     Some(())
 }

@@ -23,10 +23,14 @@ pub fn fuse_all(graph: &mut Graph<'_>, context: &mut Context<'_>) {
     let mut quantized = BTreeMap::new();
     each_node(graph, |graph, node| {
         let product = Product::of(graph, node)?;
-        let rounded = Rounded::behind(graph, product.input)?;
+        let mut rounded = Rounded::behind(graph, product.input)?;
         let (weight, scales, [n, k]) = weight(graph, context, &product)?;
+        if let Some(reshape) = graph.made_by(product.input, Op::Reshape)
+            && (graph[reshape].may_fail || graph.dims(rounded.floats)?.last() != Some(&Dim::fixed(k)))
+        {
+            rounded.reshape_first(graph, reshape)?;
+        }
         let rows = graph.tensor_type(rounded.floats)?.clone();
-        (rows.dims().last() == Some(&Dim::fixed(k))).then_some(())?;
         let bias = match product.bias {
             Some(bias) => {
                 let list = numbers(graph, context, bias)?;
@@ -84,8 +88,7 @@ impl Rounded {
         };
         let per_token = round_trip(Op::ChooseQParamsPerToken, Op::QuantizePerToken, Op::DequantizePerToken);
         let per_tensor = round_trip(Op::ChooseQParams, Op::QuantizeDynamic, Op::DequantizeDynamic);
-        let last = graph.producer(value).filter(|&last| graph[last].op != Op::Reshape || !graph[last].may_fail)?;
-        let found = maybe(Op::Reshape, either([per_token, per_tensor])).find(graph, last)?;
+        let found = maybe(Op::Reshape, either([per_token, per_tensor])).find(graph, graph.producer(value)?)?;
 
         let [choose, quantize, dequantize] =
             ["scale", "stored", "rounded"].map(|name| graph.producer(found.value(name)?));
@@ -105,6 +108,17 @@ impl Rounded {
         let settings =
             vec![Arg::from_bool(is_per_token), Arg::from_int(range[0]), Arg::from_int(range[1]), Arg::from_float(eps)];
         Some(Self { floats, settings, nodes })
+    }
+
+    /// Does to the floats what `reshape` does after the rounding. That moves rows, so all must share one scale.
+    fn reshape_first(&mut self, graph: &mut Graph<'_>, reshape: NodeId) -> Option<()> {
+        (graph[self.nodes[0]].op == Op::ChooseQParams).then_some(())?;
+        let result = graph.tensor_type(graph[reshape].output()?)?.clone();
+        let mut args = graph[reshape].args.clone();
+        args[0] = self.floats.into();
+        self.floats = graph.insert(reshape, Op::Reshape, args, result);
+        graph.take_over_errors(graph.producer(self.floats)?, [reshape]);
+        Some(())
     }
 }
 

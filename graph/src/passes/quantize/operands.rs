@@ -1,8 +1,10 @@
 //! What the operands of a quantized layer are made from: activations, weights and biases.
 
+use alloc::string::String;
 use alloc::vec::Vec;
 use alloc::{format, vec};
 
+use rushlight_runtime::internal::ops::fused::MAX_TERMS;
 use rushlight_runtime::{DType, Meta};
 
 use super::super::{Context, fold, views};
@@ -84,7 +86,7 @@ pub struct Weight {
     pub meta: Meta,
     pub scales: Vec<f64>,
     /// Tells these scales from others.
-    pub recipe: alloc::string::String,
+    pub recipe: String,
 }
 
 impl Weight {
@@ -102,8 +104,7 @@ impl Weight {
         let meta = *graph.static_meta(stored).filter(|meta| meta.rank() >= 2 && !meta.is_empty())?;
         let filters = meta.size(is_transposed.into());
         let terms = meta.numel() / filters;
-        (graph.dtype(floats)? == DType::F32 && terms <= rushlight_runtime::internal::ops::fused::MAX_TERMS)
-            .then_some(())?;
+        (graph.dtype(floats)? == DType::F32 && terms <= MAX_TERMS).then_some(())?;
 
         let (scales, recipe) = if graph[node].op == Op::Dequantize {
             let scale = Quantization::of(graph, node).filter(|it| it.zero_point == 0)?.scale;
@@ -133,11 +134,6 @@ impl Weight {
 pub fn constant(graph: &mut Graph<'_>, context: &mut Context<'_>, value: ValueId, depth: usize) -> Option<ValueId> {
     if let Some(node) = graph.producer(value) {
         let inputs: Vec<ValueId> = graph[node].inputs().collect();
-        matches!(
-            graph[node].op,
-            Op::Cast | Op::Permute | Op::Reshape | Op::Quantize | Op::Dequantize | Op::DequantizePerChannel
-        )
-        .then_some(())?;
         for input in inputs {
             constant(graph, context, input, depth.checked_sub(1)?)?;
         }
@@ -165,7 +161,7 @@ pub fn numbers(graph: &mut Graph<'_>, context: &mut Context<'_>, value: ValueId)
 pub fn floats(
     graph: &mut Graph<'_>,
     context: &mut Context<'_>,
-    recipe: alloc::string::String,
+    recipe: String,
     shape: &[usize],
     numbers: &[f64],
 ) -> Option<ValueId> {
