@@ -197,6 +197,41 @@
     - arg_meta: null
       kernel_name: binary::function<Maximum>
 
+- op: complex.out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::function<Pair>
+
+- op: polar.out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::function<Polar>
+
+- op: copysign.out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::function<Copysign>
+
+- op: copysign.Scalar_out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::function<Copysign>
+
+- op: fmax.out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::function<Fmax>
+
+- op: fmin.out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::function<Fmin>
+
+- op: hypot.out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::function<Hypot>
+
 # comparison
 
 - op: eq.Scalar_out
@@ -501,6 +536,11 @@
     - arg_meta: null
       kernel_name: copy::view
 
+- op: view_as_complex_copy.out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::view_as_complex
+
 # factory
 
 - op: arange.out
@@ -552,6 +592,16 @@
   kernels:
     - arg_meta: null
       kernel_name: factory::fill
+
+- op: hamming_window.out
+  kernels:
+    - arg_meta: null
+      kernel_name: factory::hamming_window
+
+- op: hamming_window.periodic_out
+  kernels:
+    - arg_meta: null
+      kernel_name: factory::hamming_window
 
 # fused
 
@@ -872,8 +922,8 @@
 - op: cumsum.out
   kernels:
     - arg_meta: null
-      kernel_name: reduction::cumsum
-      scratch: reduction::cumsum_scratch
+      kernel_name: reduction::running_total<Sum>
+      scratch: reduction::running_total_scratch
 
 - op: max.dim_max
   kernels:
@@ -946,6 +996,12 @@
     - arg_meta: null
       kernel_name: reduction::var_mean
       scratch: reduction::var_scratch
+
+- op: cumprod.out
+  kernels:
+    - arg_meta: null
+      kernel_name: reduction::running_total<Product>
+      scratch: reduction::running_total_scratch
 
 # repeat
 
@@ -1024,6 +1080,12 @@
       scratch: sorting::top_scratch
 
 - op: topk.values
+  kernels:
+    - arg_meta: null
+      kernel_name: sorting::top
+      scratch: sorting::top_scratch
+
+- op: sort.values
   kernels:
     - arg_meta: null
       kernel_name: sorting::top
@@ -1235,3 +1297,43 @@
   kernels:
     - arg_meta: null
       kernel_name: unary::round<Trunc>
+
+- op: _conj_copy.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::conj
+
+- op: angle.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Angle>
+
+- op: erfc.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Erfc>
+
+- op: erfinv.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Erfinv>
+
+- op: exp2.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Exp2>
+
+- op: lgamma.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Lgamma>
+
+- op: round.decimals_out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::round_decimals
+
+- op: signbit.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Signbit>

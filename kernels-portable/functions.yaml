@@ -182,6 +182,41 @@
     - arg_meta: null
       kernel_name: binary::select
 
+- op: complex.out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::complex
+
+- op: polar.out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::polar
+
+- op: copysign.out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::copysign
+
+- op: copysign.Scalar_out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::copysign
+
+- op: fmax.out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::fmax
+
+- op: fmin.out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::fmin
+
+- op: hypot.out
+  kernels:
+    - arg_meta: null
+      kernel_name: binary::hypot
+
 # comparison
 
 - op: allclose.out
@@ -482,6 +517,11 @@
     - arg_meta: null
       kernel_name: copy::tril
 
+- op: view_as_complex_copy.out
+  kernels:
+    - arg_meta: null
+      kernel_name: copy::view_as_complex
+
 # cortex_m
 
 # distance
@@ -552,6 +592,16 @@
   kernels:
     - arg_meta: null
       kernel_name: factory::fill
+
+- op: hamming_window.out
+  kernels:
+    - arg_meta: null
+      kernel_name: factory::hamming_window
+
+- op: hamming_window.periodic_out
+  kernels:
+    - arg_meta: null
+      kernel_name: factory::hamming_window
 
 # fused
 
@@ -699,6 +749,17 @@
     - arg_meta: null
       kernel_name: indexing::masked_select
 
+- op: _embedding_bag.out
+  kernels:
+    - arg_meta: null
+      kernel_name: indexing::embedding_bag
+
+- op: scatter_reduce.two_out
+  kernels:
+    - arg_meta: null
+      kernel_name: indexing::scatter_reduce
+      scratch: indexing::scatter_reduce_scratch
+
 # matrix
 
 - op: addmm.out
@@ -824,6 +885,45 @@
       kernel_name: indexing::accumulate
       scratch: indexing::accumulate_scratch
 
+- op: _adaptive_avg_pool2d_backward.out
+  kernels:
+    - arg_meta: null
+      kernel_name: pooling::average_backward
+      scratch: pooling::average_backward_scratch
+
+- op: avg_pool2d_backward.grad_input
+  kernels:
+    - arg_meta: null
+      kernel_name: pooling::average_backward
+      scratch: pooling::average_backward_scratch
+
+- op: _adaptive_avg_pool3d.out
+  kernels:
+    - arg_meta: null
+      kernel_name: sampling::separable_3d
+      scratch: sampling::separable_3d_scratch
+
+- op: avg_pool3d.out
+  kernels:
+    - arg_meta: null
+      kernel_name: sampling::separable_3d
+      scratch: sampling::separable_3d_scratch
+
+- op: adaptive_max_pool2d.out
+  kernels:
+    - arg_meta: null
+      kernel_name: pooling::adaptive_max
+
+- op: adaptive_max_pool3d.out
+  kernels:
+    - arg_meta: null
+      kernel_name: pooling::adaptive_max
+
+- op: max_pool3d_with_indices.out
+  kernels:
+    - arg_meta: null
+      kernel_name: pooling::max_3d
+
 # quantized
 
 - op: quantized_decomposed::add.out
@@ -943,6 +1043,42 @@
     - arg_meta: null
       kernel_name: random::randn
 
+- op: exponential.out
+  kernels:
+    - arg_meta: null
+      kernel_name: random::exponential
+
+- op: multinomial.out
+  kernels:
+    - arg_meta: null
+      kernel_name: random::multinomial
+      scratch: random::multinomial_scratch
+
+- op: rand_like.out
+  kernels:
+    - arg_meta: null
+      kernel_name: random::rand
+
+- op: randn_like.out
+  kernels:
+    - arg_meta: null
+      kernel_name: random::randn
+
+- op: randint.out
+  kernels:
+    - arg_meta: null
+      kernel_name: random::randint
+
+- op: randint.low_out
+  kernels:
+    - arg_meta: null
+      kernel_name: random::randint
+
+- op: randperm.out
+  kernels:
+    - arg_meta: null
+      kernel_name: random::randperm
+
 # reduction
 
 - op: amax.out
@@ -983,12 +1119,12 @@
 - op: cummin.out
   kernels:
     - arg_meta: null
-      kernel_name: reduction::cummin
+      kernel_name: reduction::running_extreme<Min>
 
 - op: cumsum.out
   kernels:
     - arg_meta: null
-      kernel_name: reduction::cumsum
+      kernel_name: reduction::running_total<Sum>
 
 - op: max.dim_max
   kernels:
@@ -1050,6 +1186,21 @@
     - arg_meta: null
       kernel_name: reduction::var_mean
 
+- op: cummax.out
+  kernels:
+    - arg_meta: null
+      kernel_name: reduction::running_extreme<Max>
+
+- op: cumprod.out
+  kernels:
+    - arg_meta: null
+      kernel_name: reduction::running_total<Product>
+
+- op: logcumsumexp.out
+  kernels:
+    - arg_meta: null
+      kernel_name: reduction::logcumsumexp
+
 # repeat
 
 - op: repeat.out
@@ -1107,6 +1258,11 @@
     - arg_meta: null
       kernel_name: sampling::grid
 
+- op: grid_sampler_3d.out
+  kernels:
+    - arg_meta: null
+      kernel_name: sampling::grid_3d
+
 # sorting
 
 - op: mode.values
@@ -1137,13 +1293,60 @@
       kernel_name: sorting::top
       scratch: sorting::top_scratch
 
+- op: histc.out
+  kernels:
+    - arg_meta: null
+      kernel_name: sorting::histogram
+      scratch: sorting::histogram_scratch
+
+- op: kthvalue.values
+  kernels:
+    - arg_meta: null
+      kernel_name: sorting::select
+      scratch: sorting::select_scratch
+
+- op: median.dim_values
+  kernels:
+    - arg_meta: null
+      kernel_name: sorting::select
+      scratch: sorting::select_scratch
+
+- op: median.out
+  kernels:
+    - arg_meta: null
+      kernel_name: sorting::select_value
+      scratch: sorting::select_scratch
+
+- op: searchsorted.Tensor_out
+  kernels:
+    - arg_meta: null
+      kernel_name: sorting::searchsorted
+
+- op: sort.values
+  kernels:
+    - arg_meta: null
+      kernel_name: sorting::top
+      scratch: sorting::top_scratch
+
 # spectral
 
 - op: _fft_r2c.out
   kernels:
     - arg_meta: null
-      kernel_name: spectral::real_fft
-      scratch: spectral::real_fft_scratch
+      kernel_name: spectral::fft
+      scratch: spectral::fft_scratch
+
+- op: _fft_c2c.out
+  kernels:
+    - arg_meta: null
+      kernel_name: spectral::fft
+      scratch: spectral::fft_scratch
+
+- op: _fft_c2r.out
+  kernels:
+    - arg_meta: null
+      kernel_name: spectral::fft
+      scratch: spectral::fft_scratch
 
 # symbolic
 
@@ -1367,7 +1570,7 @@
 - op: exp.out
   kernels:
     - arg_meta: null
-      kernel_name: unary::function<Exp>
+      kernel_name: unary::exp
 
 - op: expm1.out
   kernels:
@@ -1618,3 +1821,43 @@
   kernels:
     - arg_meta: null
       kernel_name: cortex_m::max_pool
+
+- op: _conj_copy.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::conj
+
+- op: angle.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::angle
+
+- op: erfc.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Erfc>
+
+- op: erfinv.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Erfinv>
+
+- op: exp2.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Exp2>
+
+- op: lgamma.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::function<Lgamma>
+
+- op: round.decimals_out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::round_decimals
+
+- op: signbit.out
+  kernels:
+    - arg_meta: null
+      kernel_name: unary::signbit

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 # Let the peers reuse freed buffers, so that they are not charged page faults for their outputs.
@@ -60,7 +61,13 @@ def expected_outputs(op: str, args: w.Args, device: str) -> dict[str, np.ndarray
     return {"values": values, "indices": np.asarray(x.shape[dim] - 1 - from_end)}
 
 
-def product_us(options: argparse.Namespace, op: str, args: w.Args, expected: dict[str, np.ndarray]) -> float:
+def product_us(
+    options: argparse.Namespace,
+    op: str,
+    args: w.Args,
+    expected: dict[str, np.ndarray],
+    agrees: Callable[[np.ndarray, np.ndarray], bool] = np.array_equal,
+) -> float:
     """Times the product, and stops the race if its result is wrong."""
     with tempfile.TemporaryDirectory() as folder:
         command = [options.bin, "call", op]
@@ -79,7 +86,7 @@ def product_us(options: argparse.Namespace, op: str, args: w.Args, expected: dic
         for name, want in expected.items():
             got = np.load(Path(folder, "result", f"{name}.npy"))
             same_kind = got.shape == want.shape and got.dtype == want.dtype
-            if not (same_kind and (np.array_equal(got, want) or tolerance and np.allclose(got, want, atol=tolerance))):
+            if not (same_kind and (agrees(got, want) or tolerance and np.allclose(got, want, atol=tolerance))):
                 sys.exit(f"{op}: wrong {name}")
         return float(json.loads(done.stdout)["median_us"])
 

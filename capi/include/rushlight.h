@@ -378,6 +378,9 @@ typedef struct rushlight_kernel {
 // The upper half of a float.
 #define RUSHLIGHT_DTYPE_BFLOAT16 15
 
+// `uint16_t`
+#define RUSHLIGHT_DTYPE_UINT16 27
+
 // The host's memory.
 #define RUSHLIGHT_DEVICE_CPU 0
 
@@ -453,6 +456,9 @@ typedef struct rushlight_kernel {
 
 // `bool[]`
 #define RUSHLIGHT_PARAM_BOOLS 12
+
+// `Generator?`, which takes only none: the context has the random state.
+#define RUSHLIGHT_PARAM_GENERATOR 13
 
 // Reads it.
 #define RUSHLIGHT_ROLE_INPUT 0

@@ -63,8 +63,10 @@ pub const RUSHLIGHT_PARAM_INTS: rushlight_param_kind = 10;
 pub const RUSHLIGHT_PARAM_FLOATS: rushlight_param_kind = 11;
 /// `bool[]`
 pub const RUSHLIGHT_PARAM_BOOLS: rushlight_param_kind = 12;
+/// `Generator?`, which takes only none: the context has the random state.
+pub const RUSHLIGHT_PARAM_GENERATOR: rushlight_param_kind = 13;
 
-const KINDS: [(rushlight_param_kind, ParamType); 13] = [
+const KINDS: [(rushlight_param_kind, ParamType); 14] = [
     (RUSHLIGHT_PARAM_TENSOR, ParamType::Tensor),
     (RUSHLIGHT_PARAM_TENSORS, ParamType::Tensors),
     (RUSHLIGHT_PARAM_OPTIONAL_TENSORS, ParamType::OptionalTensors),
@@ -78,6 +80,7 @@ const KINDS: [(rushlight_param_kind, ParamType); 13] = [
     (RUSHLIGHT_PARAM_INTS, ParamType::Ints),
     (RUSHLIGHT_PARAM_FLOATS, ParamType::Floats),
     (RUSHLIGHT_PARAM_BOOLS, ParamType::Bools),
+    (RUSHLIGHT_PARAM_GENERATOR, ParamType::Generator),
 ];
 
 /// One of `RUSHLIGHT_ROLE_*`: what an operator does with an argument.

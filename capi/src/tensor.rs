@@ -43,6 +43,8 @@ pub const RUSHLIGHT_DTYPE_COMPLEX128: rushlight_dtype = 10;
 pub const RUSHLIGHT_DTYPE_BOOL: rushlight_dtype = 11;
 /// The upper half of a float.
 pub const RUSHLIGHT_DTYPE_BFLOAT16: rushlight_dtype = 15;
+/// `uint16_t`
+pub const RUSHLIGHT_DTYPE_UINT16: rushlight_dtype = 27;
 
 /// One of `RUSHLIGHT_DEVICE_*`.
 pub type rushlight_device = i32;

@@ -35,6 +35,7 @@ pub fn read_number(dtype: DType, bytes: &[u8]) -> Scalar {
         DType::U8 => Scalar::Int(bytes[0].into()),
         DType::I8 => Scalar::Int(read::<i8>(bytes).into()),
         DType::I16 => Scalar::Int(read::<i16>(bytes).into()),
+        DType::U16 => Scalar::Int(read::<u16>(bytes).into()),
         DType::I32 => Scalar::Int(read::<i32>(bytes).into()),
         DType::I64 => Scalar::Int(read(bytes)),
         DType::F16 => Scalar::Float(read::<f16>(bytes).into()),

@@ -5,6 +5,9 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail};
 use rushlight::{Registry, Schema};
 
+/// Overloads that a bare name means, although it has others.
+const USUAL: [&str; 2] = ["aten::round.out", "aten::sort.values_stable"];
+
 /// The operator called `name`, which may leave out its namespace and overload where one operator alone fits.
 pub fn find_operator(registry: &Registry<'_>, name: &str) -> Result<&'static Schema> {
     if let Some(schema) = registry.schema(name) {
@@ -16,6 +19,9 @@ pub fn find_operator(registry: &Registry<'_>, name: &str) -> Result<&'static Sch
     let is_pytorchs = |full: &&str| full.starts_with("aten::") || full.starts_with("rushlight::");
     if fitting.iter().any(is_pytorchs) {
         fitting.retain(is_pytorchs);
+    }
+    if let Some(usual) = USUAL.into_iter().find(|usual| fitting.contains(usual)) {
+        fitting = vec![usual];
     }
     match fitting[..] {
         [only] => find_operator(registry, only),

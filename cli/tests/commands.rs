@@ -66,7 +66,7 @@ fn mistakes_get_one_clear_line() {
         "call mode self=uint8:[300]",
         "call mode self=hello",
         "call mode self=absent.npy",
-        "call mode self=uint16.npy",
+        "call mode self=uint32.npy",
         "call mode self=two.npz",
         "call mode self=two.safetensors:z",
         "call mode self=[1] --out-dtype float32",

@@ -1,10 +1,10 @@
 - func: aten::add.Scalar_out(Tensor self, Scalar other, Scalar alpha=1, *, Tensor(a!) out) -> Tensor(a!)
-  dtypes: [all]
+  dtypes: [real, complex]
   any_dim_order: true
   check: add
 
 - func: aten::add.out(Tensor self, Tensor other, *, Scalar alpha=1, Tensor(a!) out) -> Tensor(a!)
-  dtypes: [all]
+  dtypes: [real, complex]
   any_dim_order: true
   check: add
 
@@ -71,22 +71,22 @@
   any_dim_order: true
 
 - func: aten::div.Scalar_mode_out(Tensor self, Scalar other, *, str? rounding_mode, Tensor(a!) out) -> Tensor(a!)
-  dtypes: [all]
+  dtypes: [real, complex]
   any_dim_order: true
   check: div_with_mode
 
 - func: aten::div.Scalar_out(Tensor self, Scalar other, *, Tensor(a!) out) -> Tensor(a!)
-  dtypes: [all]
+  dtypes: [real, complex]
   any_dim_order: true
   check: div
 
 - func: aten::div.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
-  dtypes: [all]
+  dtypes: [real, complex]
   any_dim_order: true
   check: div
 
 - func: aten::div.out_mode(Tensor self, Tensor other, *, str? rounding_mode, Tensor(a!) out) -> Tensor(a!)
-  dtypes: [all]
+  dtypes: [real, complex]
   any_dim_order: true
   check: div_with_mode
 
@@ -120,12 +120,12 @@
   check: extremum
 
 - func: aten::mul.Scalar_out(Tensor self, Scalar other, *, Tensor(a!) out) -> Tensor(a!)
-  dtypes: [all]
+  dtypes: [real, complex]
   any_dim_order: true
   check: mul
 
 - func: aten::mul.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
-  dtypes: [all]
+  dtypes: [real, complex]
   any_dim_order: true
   check: mul
 
@@ -135,7 +135,7 @@
   check: pow
 
 - func: aten::pow.Tensor_Scalar_out(Tensor self, Scalar exponent, *, Tensor(a!) out) -> Tensor(a!)
-  dtypes: [real]
+  dtypes: [real, complex]
   any_dim_order: true
 
 - func: aten::pow.Tensor_Tensor_out(Tensor self, Tensor exponent, *, Tensor(a!) out) -> Tensor(a!)
@@ -171,3 +171,36 @@
   dtypes: [all]
   any_dim_order: true
   primary: self
+
+- func: aten::complex.out(Tensor real, Tensor imag, *, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [float16, float32, float64]
+  any_dim_order: true
+  check: complex
+
+- func: aten::polar.out(Tensor abs, Tensor angle, *, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [float32, float64]
+  any_dim_order: true
+
+- func: aten::copysign.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [real]
+  any_dim_order: true
+  check: copysign
+
+- func: aten::copysign.Scalar_out(Tensor self, Scalar other, *, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [real]
+  any_dim_order: true
+  check: copysign
+
+- func: aten::fmax.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [real]
+  any_dim_order: true
+  check: extremum
+
+- func: aten::fmin.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [real]
+  any_dim_order: true
+  check: extremum
+
+- func: aten::hypot.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [real]
+  any_dim_order: true

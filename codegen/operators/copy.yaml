@@ -136,3 +136,7 @@
 
 - func: aten::tril.out(Tensor self, SymInt diagonal=0, *, Tensor(a!) out) -> Tensor(a!)
   dtypes: [all]
+
+- func: aten::view_as_complex_copy.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [float16, float32, float64]
+  any_dim_order: true

@@ -42,3 +42,11 @@
 - func: aten::zeros.out(SymInt[] size, *, Tensor(a!) out) -> Tensor(a!)
   dtypes: [all]
   any_dim_order: true
+
+- func: aten::hamming_window.out(int window_length, *, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [floating]
+  any_dim_order: true
+
+- func: aten::hamming_window.periodic_out(int window_length, bool periodic, *, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [floating]
+  any_dim_order: true

@@ -11,5 +11,5 @@
   any_dim_order: [weight, bias]
 
 - func: aten::mm.out(Tensor self, Tensor mat2, *, Tensor(a!) out) -> Tensor(a!)
-  dtypes: [integer, floating]
+  dtypes: [integer, floating, complex]
   any_dim_order: [self, mat2]

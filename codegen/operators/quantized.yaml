@@ -33,22 +33,22 @@
   check: quantize_per_token
 
 - func: quantized_decomposed::dequantize_per_tensor.out(Tensor input, float scale, int zero_point, int quant_min, int quant_max, ScalarType dtype, *, ScalarType? out_dtype=None, Tensor(a!) out) -> Tensor(a!)
-  dtypes: [uint8, int8, int16, int32]
+  dtypes: [uint8, int8, int16, uint16, int32]
   any_dim_order: [input, out]
   check: dequantize_per_tensor
 
 - func: quantized_decomposed::dequantize_per_tensor.Tensor_out(Tensor input, Tensor scale, Tensor zero_point, int quant_min, int quant_max, ScalarType dtype, *, ScalarType? out_dtype=None, Tensor(a!) out) -> Tensor(a!)
-  dtypes: [uint8, int8, int16, int32]
+  dtypes: [uint8, int8, int16, uint16, int32]
   any_dim_order: [input, out]
   check: dequantize_per_tensor_stored
 
 - func: quantized_decomposed::dequantize_per_channel.out(Tensor input, Tensor scales, Tensor? zero_points, int axis, int quant_min, int quant_max, ScalarType dtype, *, ScalarType? out_dtype=None, Tensor(a!) out) -> Tensor(a!)
-  dtypes: [uint8, int8, int16, int32]
+  dtypes: [uint8, int8, int16, uint16, int32]
   any_dim_order: [input, out]
   check: dequantize_per_channel
 
 - func: quantized_decomposed::dequantize_per_token.out(Tensor input, Tensor scales, Tensor zero_points, int quant_min, int quant_max, ScalarType dtype, ScalarType output_dtype, *, Tensor(a!) out) -> Tensor(a!)
-  dtypes: [uint8, int8, int16, int32]
+  dtypes: [uint8, int8, int16, uint16, int32]
   any_dim_order: [input, out]
   check: dequantize_per_token
 

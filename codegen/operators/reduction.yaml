@@ -33,10 +33,12 @@
 - func: aten::cummin.out(Tensor self, int dim, *, Tensor(a!) values, Tensor(b!) indices) -> (Tensor(a!) values, Tensor(b!) indices)
   dtypes: [real]
   any_dim_order: true
+  check: running_extreme
 
 - func: aten::cumsum.out(Tensor self, int dim, *, ScalarType? dtype=None, Tensor(a!) out) -> Tensor(a!)
   dtypes: [real]
   any_dim_order: true
+  check: running_total
 
 - func: aten::max.dim_max(Tensor self, int dim, bool keepdim=False, *, Tensor(a!) max, Tensor(b!) max_values) -> (Tensor(a!) values, Tensor(b!) indices)
   dtypes: [real]
@@ -49,11 +51,11 @@
   check: extreme_value
 
 - func: aten::mean.dtype_out(Tensor self, *, ScalarType? dtype=None, Tensor(a!) out) -> Tensor(a!)
-  dtypes: [real]
+  dtypes: [real, complex]
   any_dim_order: true
 
 - func: aten::mean.out(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None, Tensor(a!) out) -> Tensor(a!)
-  dtypes: [real]
+  dtypes: [real, complex]
   any_dim_order: true
 
 - func: aten::min.dim_min(Tensor self, int dim, bool keepdim=False, *, Tensor(a!) min, Tensor(b!) min_indices) -> (Tensor(a!) values, Tensor(b!) indices)
@@ -75,7 +77,7 @@
   any_dim_order: true
 
 - func: aten::sum.IntList_out(Tensor self, int[1]? dim, bool keepdim=False, *, ScalarType? dtype=None, Tensor(a!) out) -> Tensor(a!)
-  dtypes: [all]
+  dtypes: [real, complex]
   any_dim_order: true
 
 - func: aten::var.correction_out(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False, Tensor(a!) out) -> Tensor(a!)
@@ -87,5 +89,19 @@
   any_dim_order: true
 
 - func: aten::var_mean.correction_out(Tensor self, int[1]? dim=None, *, Scalar? correction=None, bool keepdim=False, Tensor(a!) out0, Tensor(b!) out1) -> (Tensor(a!), Tensor(b!))
+  dtypes: [floating]
+  any_dim_order: true
+
+- func: aten::cummax.out(Tensor self, int dim, *, Tensor(a!) values, Tensor(b!) indices) -> (Tensor(a!) values, Tensor(b!) indices)
+  dtypes: [real]
+  any_dim_order: true
+  check: running_extreme
+
+- func: aten::cumprod.out(Tensor self, int dim, *, ScalarType? dtype=None, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [real]
+  any_dim_order: true
+  check: running_total
+
+- func: aten::logcumsumexp.out(Tensor self, int dim, *, Tensor(a!) out) -> Tensor(a!)
   dtypes: [floating]
   any_dim_order: true

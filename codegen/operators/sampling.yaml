@@ -19,3 +19,7 @@
 - func: aten::grid_sampler_2d.out(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners, *, Tensor(a!) out) -> Tensor(a!)
   dtypes: [floating]
   any_dim_order: [input]
+
+- func: aten::grid_sampler_3d.out(Tensor input, Tensor grid, int interpolation_mode, int padding_mode, bool align_corners, *, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [floating]
+  any_dim_order: [input]

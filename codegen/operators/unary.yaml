@@ -67,7 +67,7 @@
   check: floating
 
 - func: aten::exp.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
-  dtypes: [real]
+  dtypes: [real, complex]
   any_dim_order: true
   check: floating
 
@@ -199,3 +199,41 @@
   dtypes: [integer, floating]
   any_dim_order: true
   check: same_dtype
+
+- func: aten::_conj_copy.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [all]
+  any_dim_order: true
+  check: same_dtype
+
+- func: aten::angle.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [real, complex]
+  any_dim_order: true
+
+- func: aten::erfc.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [real]
+  any_dim_order: true
+  check: floating
+
+- func: aten::erfinv.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [real]
+  any_dim_order: true
+  check: floating
+
+- func: aten::exp2.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [real]
+  any_dim_order: true
+  check: floating
+
+- func: aten::lgamma.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [real]
+  any_dim_order: true
+  check: floating
+
+- func: aten::round.decimals_out(Tensor self, *, int decimals, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [floating]
+  any_dim_order: true
+
+- func: aten::signbit.out(Tensor self, *, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [real]
+  any_dim_order: true
+  check: predicate

@@ -1,7 +1,7 @@
 //! Dtypes by name.
 
 /// PyTorch's name, ExecuTorch's name and the Rust variant, in the order of the runtime's `DType`.
-const NAMES: [[&str; 3]; 13] = [
+const NAMES: [[&str; 3]; 14] = [
     ["bool", "Bool", "Bool"],
     ["uint8", "Byte", "U8"],
     ["int8", "Char", "I8"],
@@ -15,11 +15,12 @@ const NAMES: [[&str; 3]; 13] = [
     ["complex32", "ComplexHalf", "Complex32"],
     ["complex64", "ComplexFloat", "Complex64"],
     ["complex128", "ComplexDouble", "Complex128"],
+    ["uint16", "UInt16", "U16"],
 ];
 
 /// Largest first, so that a set is described by the fewest words.
 const GROUPS: [(&str, u32); 5] =
-    [("all", 0x1fff), ("real", 0x03ff), ("integer", 0x003e), ("floating", 0x03c0), ("complex", 0x1c00)];
+    [("all", 0x3fff), ("real", 0x03ff), ("integer", 0x003e), ("floating", 0x03c0), ("complex", 0x1c00)];
 
 /// A set of dtypes, with the bits of the runtime's `DTypeSet`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

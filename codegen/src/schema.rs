@@ -34,6 +34,7 @@ pub(crate) enum Kind {
     Ints,
     Floats,
     Bools,
+    Generator,
 }
 
 /// Named as the variants of the runtime's `ParamRole`.
@@ -147,6 +148,7 @@ fn parse_kind(name: &str) -> Option<Kind> {
         "int[]" | "SymInt[]" => Kind::Ints,
         "float[]" => Kind::Floats,
         "bool[]" => Kind::Bools,
+        "Generator" => Kind::Generator,
         _ => return None,
     })
 }

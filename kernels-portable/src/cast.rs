@@ -63,6 +63,7 @@ real_casts! {
     u8: |value| value.to_i32() as u8, value;
     i8: |value| value.to_i32() as i8, value;
     i16: |value| value.to_i32() as i16, value;
+    u16: |value| value.to_i32() as u16, value;
     i32: |value| value.to_i32(), value;
     i64: |value| value.to_i64(), value;
     f16: |value| f16::from_f32(value.to_f32()), f16::to_f32(value);
@@ -109,7 +110,7 @@ where
 macro_rules! match_element {
     ($D:expr, $dtype:expr, $T:ident, $body:expr) => {
         match_dtype!($D, $dtype, $T = {
-            Bool => Bool, U8 => u8, I8 => i8, I16 => i16, I32 => i32, I64 => i64,
+            Bool => Bool, U8 => u8, I8 => i8, I16 => i16, U16 => u16, I32 => i32, I64 => i64,
             F16 => f16, BF16 => bf16, F32 => f32, F64 => f64,
             Complex32 => Complex<f16>, Complex64 => Complex<f32>, Complex128 => Complex<f64>,
         }, $body)
@@ -284,7 +285,7 @@ fn convert_bytes<S: Cast, T: Cast>(source: &[u8], target: &mut [u8]) {
         (DType::BF16, DType::F32) => bf16::widen_slice(elements(source), elements_mut(target)),
         (DType::F32, DType::F16) => f16::narrow_slice(elements(source), elements_mut(target)),
         (DType::F32, DType::BF16) => bf16::narrow_slice(elements(source), elements_mut(target)),
-        (DType::F32, DType::U8 | DType::I8 | DType::I16 | DType::I32) => {
+        (DType::F32, DType::U8 | DType::I8 | DType::I16 | DType::U16 | DType::I32) => {
             for (target, &source) in elements_mut::<T>(target).iter_mut().zip(elements(source)) {
                 *target = T::of(truncate(source));
             }

@@ -82,6 +82,8 @@ pub(crate) trait Float:
     fn times_plus(self, isa: impl Isa, factor: Self, addend: Self) -> Self;
     fn exponential(self, isa: impl Isa) -> Self;
     fn logarithm(self, isa: impl Isa) -> Self;
+    /// The logarithm of `1 + self`.
+    fn logarithm_1p(self, isa: impl Isa) -> Self;
 
     /// The nearest whole number, with ties to even. Adding `WHOLE` rounds, and unlike `rint` vectorises everywhere.
     #[inline(always)]
@@ -224,6 +226,11 @@ impl Float for f32 {
     fn logarithm(self, isa: impl Isa) -> Self {
         crate::math::log(isa, self)
     }
+
+    #[inline(always)]
+    fn logarithm_1p(self, isa: impl Isa) -> Self {
+        crate::math::log1p(isa, self)
+    }
 }
 
 impl Float for f64 {
@@ -247,6 +254,11 @@ impl Float for f64 {
     #[inline(always)]
     fn logarithm(self, _: impl Isa) -> Self {
         libm::log(self)
+    }
+
+    #[inline(always)]
+    fn logarithm_1p(self, _: impl Isa) -> Self {
+        libm::log1p(self)
     }
 }
 

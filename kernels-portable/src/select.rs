@@ -14,7 +14,7 @@ pub(crate) const fn has_width(bits: u32, width: usize) -> bool {
     use DType::*;
     let dtypes: &[DType] = match width {
         1 => &[Bool, U8, I8],
-        2 => &[I16, F16, BF16],
+        2 => &[I16, U16, F16, BF16],
         4 => &[I32, F32, Complex32],
         8 => &[I64, F64, Complex64],
         _ => &[Complex128],

@@ -32,17 +32,19 @@ pub enum DType {
     Complex64,
     /// Two `f64`, real part first.
     Complex128,
+    /// `u16`. It is moved, cast and quantized, but as in PyTorch it has no arithmetic.
+    U16,
 }
 
 use DType::*;
 
 impl DType {
-    const ALL: [Self; 13] = [Bool, U8, I8, I16, I32, I64, F16, BF16, F32, F64, Complex32, Complex64, Complex128];
+    const ALL: [Self; 14] = [Bool, U8, I8, I16, I32, I64, F16, BF16, F32, F64, Complex32, Complex64, Complex128, U16];
 
     /// The bytes in one element.
     #[cfg_attr(not(target_os = "none"), inline)]
     pub const fn size(self) -> usize {
-        [1u8, 1, 1, 2, 4, 8, 2, 2, 4, 8, 4, 8, 16][self as usize] as usize
+        [1u8, 1, 1, 2, 4, 8, 2, 2, 4, 8, 4, 8, 16, 2][self as usize] as usize
     }
 
     /// The alignment that a tensor's data must have: the size of one real number.
@@ -66,6 +68,7 @@ impl DType {
             Complex32 => "complex32",
             Complex64 => "complex64",
             Complex128 => "complex128",
+            U16 => "uint16",
         }
     }
 
@@ -90,6 +93,7 @@ impl DType {
             10 => Complex128,
             11 => Bool,
             15 => BF16,
+            27 => U16,
             _ => return None,
         })
     }
@@ -102,7 +106,7 @@ impl DType {
 
     /// Whether this is a signed or unsigned integer. Bool is not.
     pub const fn is_integer(self) -> bool {
-        DTypeSet::INTEGER.contains(self)
+        DTypeSet::INTEGER.union(DTypeSet::of(&[U16])).contains(self)
     }
 
     /// Whether this is a real floating-point type.
@@ -150,14 +154,14 @@ pub struct DTypeSet(u32);
 impl DTypeSet {
     /// Every dtype.
     pub const ALL: Self = Self::of(&DType::ALL);
-    /// The signed and unsigned integers.
+    /// The integers that have arithmetic: all but uint16.
     pub const INTEGER: Self = Self::of(&[U8, I8, I16, I32, I64]);
     /// The real floating-point types.
     pub const FLOAT: Self = Self::of(&[F16, BF16, F32, F64]);
     /// The complex types.
     pub const COMPLEX: Self = Self::of(&[Complex32, Complex64, Complex128]);
-    /// Every dtype but the complex ones.
-    pub const REAL: Self = Self(Self::ALL.0 & !Self::COMPLEX.0);
+    /// Bool, [`INTEGER`](Self::INTEGER) and [`FLOAT`](Self::FLOAT).
+    pub const REAL: Self = Self::of(&[Bool]).union(Self::INTEGER).union(Self::FLOAT);
 
     /// The set of `dtypes`.
     pub const fn of(mut dtypes: &[DType]) -> Self {

@@ -26,7 +26,7 @@ macro_rules! elements {
 
 elements!(
     Bool => Bool, u8 => U8, i8 => I8, i16 => I16, i32 => I32, i64 => I64, f16 => F16, bf16 => BF16, f32 => F32,
-    f64 => F64, Complex<f16> => Complex32, Complex<f32> => Complex64, Complex<f64> => Complex128
+    f64 => F64, Complex<f16> => Complex32, Complex<f32> => Complex64, Complex<f64> => Complex128, u16 => U16
 );
 
 /// An element of a bool tensor. Unlike Rust's `bool` it may hold any byte, and all but zero are true.

@@ -51,6 +51,7 @@ fn dtypes_have_pytorchs_numbers() {
         RUSHLIGHT_DTYPE_COMPLEX32,
         RUSHLIGHT_DTYPE_COMPLEX64,
         RUSHLIGHT_DTYPE_COMPLEX128,
+        RUSHLIGHT_DTYPE_UINT16,
     ];
     assert!(codes.iter().map(|&code| DType::from_scalar_type(code.into()).unwrap()).eq(DTypeSet::ALL.iter()));
     assert_eq!([RUSHLIGHT_DTYPE_BFLOAT16, RUSHLIGHT_DTYPE_INFER].map(|code| rushlight_dtype_size(code)), [2, 0]);

@@ -73,6 +73,7 @@ fn read_safetensors(path: &str, name: Option<&str>) -> Result<OwnedTensor> {
         Dtype::U8 => DType::U8,
         Dtype::I8 => DType::I8,
         Dtype::I16 => DType::I16,
+        Dtype::U16 => DType::U16,
         Dtype::I32 => DType::I32,
         Dtype::I64 => DType::I64,
         Dtype::F16 => DType::F16,

@@ -9,11 +9,12 @@ use rushlight::{DType, Meta, OwnedTensor, Tensor};
 use crate::host;
 
 /// NumPy's type codes, less the byte order.
-const CODES: [(DType, &str); 11] = [
+const CODES: [(DType, &str); 12] = [
     (DType::Bool, "b1"),
     (DType::U8, "u1"),
     (DType::I8, "i1"),
     (DType::I16, "i2"),
+    (DType::U16, "u2"),
     (DType::I32, "i4"),
     (DType::I64, "i8"),
     (DType::F16, "f2"),

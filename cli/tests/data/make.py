@@ -19,7 +19,7 @@ def main() -> None:
         "bool": plain != 0,
         "zero_dim": np.array(7, dtype=np.int16),
         "empty": np.zeros((2, 0), dtype=np.float64),
-        "uint16": np.zeros(2, dtype=np.uint16),
+        "uint32": np.zeros(2, dtype=np.uint32),
     }
     for name, array in arrays.items():
         np.save(HERE / f"{name}.npy", array)

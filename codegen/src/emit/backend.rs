@@ -113,7 +113,14 @@ Ok(())
 
 fn typed_fn(operator: &Operator) -> String {
     let schema = operator.schema();
-    let params = schema.params.iter().map(|param| format!("{}: {}", rust_param_name(param), rust_type(param)));
+    // A generator can only be `None`, so callers are not asked for it.
+    let is_given = |param: &&Param| param.kind != Kind::Generator;
+    let value = |param: &Param| match is_given(&param) {
+        true => format!("{}.into()", rust_param_name(param)),
+        false => "rt::Value::None".into(),
+    };
+    let params =
+        schema.params.iter().filter(is_given).map(|param| format!("{}: {}", rust_param_name(param), rust_type(param)));
     let params = join(params, ", ");
     format!(
         "#[doc = {doc:?}]\n{hidden}#[inline]\npub fn {name}{lifetime}(context: &mut rt::Context<'_>, {params}) -> rt::Result<()> {{
@@ -123,6 +130,6 @@ fn typed_fn(operator: &Operator) -> String {
         name = schema.rust_name(),
         lifetime = if params.contains("'m") { "<'m>" } else { "" },
         entry = full_entry(operator),
-        values = join(schema.params.iter().map(|param| format!("{}.into()", rust_param_name(param))), ", "),
+        values = join(schema.params.iter().map(value), ", "),
     )
 }

@@ -76,5 +76,6 @@ fn forms(param: &Param) -> (&'static str, &'static str) {
         (Kind::Ints, _) => ("ints", "&[i64]"),
         (Kind::Floats, _) => ("floats", "&[f64]"),
         (Kind::Bools, _) => ("bools", "&[bool]"),
+        (Kind::Generator, _) => ("generator", "core::convert::Infallible"),
     }
 }

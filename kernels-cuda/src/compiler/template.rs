@@ -35,6 +35,7 @@ impl Arg {
             DType::U8 => "u8",
             DType::I8 => "i8",
             DType::I16 => "i16",
+            DType::U16 => "u16",
             DType::I32 => "i32",
             DType::I64 => "i64",
             DType::F16 => "Half",

@@ -3,7 +3,7 @@
 #include "types/number.cuh"
 
 enum DType : u32 {
-    BOOL, U8, I8, I16, I32, I64, F16, BF16, F32, F64, COMPLEX32, COMPLEX64, COMPLEX128,
+    BOOL, U8, I8, I16, I32, I64, F16, BF16, F32, F64, COMPLEX32, COMPLEX64, COMPLEX128, U16,
     INTEGER_CONSTANT, FLOAT_CONSTANT, POSITION, ABSENT,
 };
 
@@ -21,6 +21,7 @@ template <class Visit> auto with_element(DType dtype, Visit visit) {
         case U8: return visit(u8{});
         case I8: return visit(i8{});
         case I16: return visit(i16{});
+        case U16: return visit(u16{});
         case I32: return visit(i32{});
         case F16: return visit(Half{});
         case BF16: return visit(BFloat{});
@@ -43,7 +44,7 @@ struct Data {
         if constexpr (IS_SAME<Element, Constant>) {
             return rounded(code == FLOAT_CONSTANT ? cast<T>(__longlong_as_double(bits)) : cast<T>(i64(bits)));
         } else if constexpr (IS_SAME<Element, Any>) {
-            if (code > COMPLEX128) return get<T, Constant>();
+            if (code >= INTEGER_CONSTANT) return get<T, Constant>();
             return rounded(with_element(code, [&](auto element) { return get<T, decltype(element)>(offset); }));
         } else {
             return cast<T>(elements<Element>()[offset]);
@@ -66,6 +67,7 @@ struct Data {
         if constexpr (IS_SAME<T, float>) {
             return through == F16 ? widen(cast<Half>(value)) : through == BF16 ? widen(cast<BFloat>(value)) : value;
         } else if constexpr (IS_SAME<T, i32>) {
+            if (through == U16) return u16(value);
             return through == U8 ? u8(value) : through == I8 ? i8(value) : through == I16 ? i16(value) : value;
         } else {
             return value;

@@ -7,10 +7,10 @@ use crate::compiler::{Mirror, fields};
 use crate::launch::{Call, address, out_address};
 
 /// The codes that follow the dtypes'.
-const INTEGER_CONSTANT: u32 = 13;
-const FLOAT_CONSTANT: u32 = 14;
-const POSITION: u32 = 15;
-const ABSENT: u32 = 16;
+const INTEGER_CONSTANT: u32 = 14;
+const FLOAT_CONSTANT: u32 = 15;
+const POSITION: u32 = 16;
+const ABSENT: u32 = 17;
 
 /// Below this many elements a kernel asks for dtypes as it runs. That costs such a call little, and spares compiling
 /// a kernel for each mix of dtypes.
@@ -116,7 +116,7 @@ impl Data {
 /// The dtype that values of `dtype` are computed in.
 pub fn compute(dtype: DType) -> DType {
     match dtype {
-        DType::U8 | DType::I8 | DType::I16 => DType::I32,
+        DType::U8 | DType::I8 | DType::I16 | DType::U16 => DType::I32,
         DType::F16 | DType::BF16 => DType::F32,
         DType::Complex32 => DType::Complex64,
         _ => dtype,

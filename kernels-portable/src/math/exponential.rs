@@ -47,6 +47,17 @@ pub(crate) fn exp(isa: impl Isa, x: f32) -> f32 {
     if x < -104.0 { 0.0 } else { result }
 }
 
+/// Within 1.5 ulp, and exact for whole numbers.
+#[inline(always)]
+pub(crate) fn exp2(isa: impl Isa, x: f32) -> f32 {
+    let x = at_least(at_most(x, 129.0), -152.0);
+    let shifted = x + ROUNDER;
+    let n = shifted.to_bits().wrapping_sub(ROUNDER.to_bits()) as i32;
+    let r = (x - (shifted - ROUNDER)) * core::f32::consts::LN_2;
+    let first = two_to_the(n >> 1);
+    isa.mul_add(isa.mul_add(r * r, polynomial(isa, r, EXP_TAIL), r), first, first) * two_to_the(n.wrapping_sub(n >> 1))
+}
+
 /// [`exp`] for float64, by the Taylor series. Within 1.5 ulp.
 #[inline(always)]
 pub(crate) fn exp_f64(isa: impl Isa, x: f64) -> f64 {

@@ -1,10 +1,10 @@
-//! `pow` and `fmod`, which need float64 inside.
+//! `pow` and `fmod`, which need float64 inside, and `hypot`.
 
 use core::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 use super::polynomial;
 use crate::number::Float;
-use crate::simd::Isa;
+use crate::simd::{Isa, sqrt};
 
 /// Within 1 ulp. Partial: it leaves bases of zero, anything that is not finite, and fractional powers of negatives.
 #[inline(always)]
@@ -46,4 +46,12 @@ pub(crate) fn fmod(dividend: f32, divisor: f32) -> f32 {
     let left = size - (quotient + f64::WHOLE - f64::WHOLE) * step;
     let left = if left < 0.0 { left + step } else { left };
     if quotient < f64::from(1 << 28) { (left as f32).copysign(dividend) } else { f32::NAN }
+}
+
+/// Within 1.5 ulp. Partial: it leaves sizes whose squares float32 does not hold.
+#[inline(always)]
+pub(crate) fn hypot(isa: impl Isa, a: f32, b: f32) -> f32 {
+    let square = isa.mul_add(a, a, b * b);
+    let is_held = (square > 1e-30) & (square < f32::INFINITY) | (a == 0.0) & (b == 0.0);
+    if is_held { sqrt(square) } else { f32::NAN }
 }

@@ -48,6 +48,10 @@ fn moderate(x: f32) -> bool {
 
 bounds! {
     exp: 1.5 ulp of libm::exp, for all;
+    exp2: 1.5 ulp of libm::exp2, for all;
+    erfc: 8.0 ulp of libm::erfc, for all;
+    erfinv: 4.0 ulp of erfinv_f64, for all;
+    lgamma: 12.0 ulp of libm::lgamma, for |x| x > -2.0 && x.abs() > 1e-18 && x != -1.0 || !super::lgamma(Baseline, x).is_nan() && !with_isa!(isa => super::lgamma(isa, x)).is_nan();
     expm1: 2.5 ulp of libm::expm1, for all;
     sinh: 3.0 ulp of libm::sinh, for all;
     cosh: 2.5 ulp of libm::cosh, for all;
@@ -96,6 +100,14 @@ fn exp_f64_agrees_with_libm() {
 }
 
 #[test]
+fn erfinv_f64_inverts_erf_and_erfc() {
+    for gap in (1..53).map(|bits| libm::exp2(-f64::from(bits))) {
+        assert!((libm::erf(erfinv_f64(-gap)) / -gap - 1.0).abs() < 1e-15, "{gap:e}");
+        assert!((libm::erfc(erfinv_f64(1.0 - gap)) / gap - 1.0).abs() < 2e-14, "1 - {gap:e}");
+    }
+}
+
+#[test]
 fn gelu_keeps_its_bound() {
     for x in arguments().filter(|x| x.is_normal()) {
         let want = exact_gelu(x.into());
@@ -124,6 +136,7 @@ fn functions_of_two_numbers_keep_their_bounds_or_give_nan() {
             ("pow", pow(Baseline, a, b), libm::pow(x, y), 1.0),
             ("atan2", atan2(Baseline, a, b), libm::atan2(x, y), 3.0),
             ("atan2", with_isa!(isa => atan2(isa, a, b)), libm::atan2(x, y), 3.0),
+            ("hypot", hypot(Baseline, a, b), libm::hypot(x, y), 1.5),
             ("fmod", fmod(a, b), libm::fmod(x, y), 0.0),
         ] {
             assert!(

@@ -135,5 +135,6 @@ fn wrong_type(param: &Param) -> Fault {
         ParamType::Ints => &(InvalidArgument, "must be a list of integers"),
         ParamType::Floats => &(InvalidArgument, "must be a list of numbers"),
         ParamType::Bools => &(InvalidArgument, "must be a list of bools"),
+        ParamType::Generator => &(InvalidArgument, "must be None"),
     })
 }

@@ -22,6 +22,12 @@ pub fn optional<'r, 'v, 'm, T>(
     if matches!(value, Value::None) { Some(None) } else { unbox(value).map(Some) }
 }
 
+/// No value is one.
+#[inline]
+pub fn generator(_: &Value<'_, '_>) -> Option<crate::ops::random::Generator> {
+    None
+}
+
 #[inline]
 pub fn bool(value: &Value<'_, '_>) -> Option<bool> {
     if let Value::Bool(value) = *value { Some(value) } else { None }

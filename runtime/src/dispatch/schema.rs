@@ -99,6 +99,8 @@ pub enum ParamType {
     Floats,
     /// `bool[]`
     Bools,
+    /// `Generator?`, which takes only `None`: the [`Context`](crate::Context) has the random state.
+    Generator,
 }
 
 impl ParamType {

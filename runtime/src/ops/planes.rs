@@ -26,6 +26,16 @@ pub struct Row {
 }
 
 impl Row {
+    /// Which plane of its image the row is in: for a volume, its depth.
+    pub fn z(&self) -> usize {
+        self.plane
+    }
+
+    /// Where the row's image, or volume, starts in a tensor of these strides.
+    pub fn image_in(&self, strides: [usize; 4]) -> usize {
+        self.image * strides[0]
+    }
+
     /// Where the row's plane starts in a tensor of these strides.
     pub fn plane_in(&self, strides: [usize; 4]) -> usize {
         self.image * strides[0] + self.plane * strides[1]
@@ -53,6 +63,19 @@ pub fn image_size(name: &'static str, tensor: &Meta) -> Result<[usize; 2]> {
         }
         [_, _, _] | [_, _, _, _] => Err(Error::invalid(name, "may be empty only in its batch dim")),
         _ => Err(Error::invalid(name, "has {} dims, but must have 3 or 4").with(tensor.rank())),
+    }
+}
+
+/// The depth, height and width of the argument `name`, which may be empty only in its batch.
+pub(super) fn volume_size(name: &'static str, tensor: &Meta) -> Result<[usize; 3]> {
+    match *tensor.shape() {
+        [_, channels, depth, height, width] | [channels, depth, height, width] => {
+            match channels.min(depth).min(height).min(width) {
+                0 => Err(Error::invalid(name, "may be empty only in its batch dim")),
+                _ => Ok([depth, height, width]),
+            }
+        }
+        _ => Err(Error::invalid(name, "has {} dims, but must have 4 or 5").with(tensor.rank())),
     }
 }
 
@@ -98,5 +121,44 @@ impl<'a> Planes<'a> {
     /// The distance between neighbouring elements of a row, in a tensor of these strides.
     pub fn step_in(&self, strides: [usize; 4]) -> usize {
         if self.lanes == 1 { strides[3] } else { 1 }
+    }
+}
+
+/// Contiguous volumes, each seen as an image whose planes are its slices along the depth.
+#[derive(Clone, Copy)]
+pub struct Volumes<'a> {
+    pub planes: Planes<'a>,
+    pub input_depth: usize,
+    pub out_depth: usize,
+    pub out_strides: [usize; 4],
+}
+
+impl<'a> Volumes<'a> {
+    /// Gives `out` the input's dtype, batch and channels, at `out_size`.
+    pub(super) fn prepare(
+        input: &'a Tensor<'a>,
+        input_size: [usize; 3],
+        out_size: [usize; 3],
+        out: &mut TensorMut<'_>,
+    ) -> Result<Self> {
+        let [depth, height, width] = out_size;
+        let shape = with_image_size(input, [height, width]).replaced(input.rank().wrapping_sub(3), depth);
+        out.prepare(input.dtype(), &shape)?;
+        Ok(Self::new(input, input_size, out_size))
+    }
+
+    /// An image is a volume of depth 1.
+    pub(super) fn new(input: &'a Tensor<'a>, input_size: [usize; 3], out_size: [usize; 3]) -> Self {
+        let strides = |[depth, height, width]: [usize; 3]| [depth * height * width, height * width, width, 1];
+        let planes = Planes {
+            input,
+            input_size: [input_size[1], input_size[2]],
+            out_size: [out_size[1], out_size[2]],
+            lanes: 1,
+            rows_are_dense: true,
+            input_strides: strides(input_size),
+            planes: out_size[0],
+        };
+        Self { planes, input_depth: input_size[0], out_depth: out_size[0], out_strides: strides(out_size) }
     }
 }

@@ -9,7 +9,7 @@ fn category(dtype: DType) -> u8 {
 }
 
 /// The complex dtype whose parts hold `real`, a float.
-fn complex_of(real: DType) -> DType {
+pub fn complex_of(real: DType) -> DType {
     match real {
         F16 => Complex32,
         F64 => Complex128,
@@ -17,11 +17,13 @@ fn complex_of(real: DType) -> DType {
     }
 }
 
-/// `torch.promote_types`
+/// `torch.promote_types`, which refuses uint16 with another integer. Here that gives one that holds both.
 pub fn promote_types(a: DType, b: DType) -> DType {
     let real = match (a.real(), b.real()) {
         (U8, I8) | (I8, U8) => I16,
         (F16, BF16) | (BF16, F16) => F32,
+        (U16, I8 | I16) | (I8 | I16, U16) => I32,
+        (U16, wider) | (wider, U16) if wider as u8 > I16 as u8 => wider,
         (a, b) if a as u8 >= b as u8 => a,
         (_, b) => b,
     };
@@ -102,6 +104,7 @@ pub fn integer_range(dtype: DType) -> (i64, i64) {
         U8 => (0, 255),
         I8 => (i8::MIN.into(), i8::MAX.into()),
         I16 => (i16::MIN.into(), i16::MAX.into()),
+        U16 => (0, u16::MAX.into()),
         I32 => (i32::MIN.into(), i32::MAX.into()),
         _ => (i64::MIN, i64::MAX),
     }
@@ -113,7 +116,7 @@ pub fn integer_range(dtype: DType) -> (i64, i64) {
 pub fn require_fits(name: &'static str, value: Scalar, dtype: DType) -> Result<()> {
     let (least, most) = match dtype.real() {
         U8 if matches!(value, Scalar::Int(_)) => (-255.0, 255.0),
-        U8 | I8 | I16 | I32 | I64 => (integer_range(dtype).0 as f64, integer_range(dtype).1 as f64),
+        U8 | I8 | I16 | U16 | I32 | I64 => (integer_range(dtype).0 as f64, integer_range(dtype).1 as f64),
         F16 => (-65504.0, 65504.0),
         BF16 => (half::bf16::MIN.to_f64_const(), half::bf16::MAX.to_f64_const()),
         F32 => (f32::MIN as f64, f32::MAX as f64),

@@ -5,6 +5,9 @@ use crate::{DType, DTypeSet, Error, ErrorKind, Meta, Result};
 /// The dtypes of indices and counts.
 pub const INDEX_DTYPES: DTypeSet = DTypeSet::of(&[DType::I32, DType::I64]);
 
+/// The dtypes that have arithmetic.
+pub const NUMERIC_DTYPES: DTypeSet = DTypeSet::REAL.union(DTypeSet::COMPLEX);
+
 pub(crate) const NEEDS_DTYPE: &str = "is {dtype}, but must be {dtypes}";
 pub(crate) const NEEDS_DEFAULT_ORDER: (ErrorKind, &str) = (ErrorKind::DimOrder, "must be in the default dim order");
 

@@ -9,6 +9,10 @@ FUNCTION(Mul, times(a, b));
 FUNCTION(Maximum, greater(a, b));
 FUNCTION(Minimum, lesser(a, b));
 FUNCTION(Atan2, atan2(a, b));
+FUNCTION(Fmax, b > a || a != a ? b : a);
+FUNCTION(Fmin, b < a || a != a ? b : a);
+FUNCTION(Copysign, copysign(a, b));
+FUNCTION(Hypot, hypot(a, b));
 FUNCTION(And, a & b);
 FUNCTION(Or, a | b);
 FUNCTION(Xor, a ^ b);
@@ -19,6 +23,14 @@ FUNCTION(ShiftRight, a >> smaller<Unsigned<T>>(b, 8 * sizeof(T) - 1));
 
 struct ScaledSum {
     template <class T> T operator()(T a, T b, T alpha) const { return plus(a, times(b, alpha)); }
+};
+
+struct Pair {
+    template <class P> Complex<P> operator()(P re, P im) const { return {re, im}; }
+};
+
+struct Polar {
+    template <class P> Complex<P> operator()(P size, P angle) const { return {size * cos(angle), size * sin(angle)}; }
 };
 
 struct Div {
@@ -83,6 +95,15 @@ struct Pow {
             }
             return power;
         }
+    }
+
+    // The exponent is real.
+    template <class P> Complex<P> operator()(Complex<P> base, Complex<P> exponent) const {
+        const Complex<P> one{1, 0};
+        if (exponent.re == 0) return one;
+        if (exponent.re == 1) return base;
+        if (exponent.re == -1 || exponent.re == -2) return Div{}(one, exponent.re == -1 ? base : base * base);
+        return Polar{}(P(pow(hypot(base.re, base.im), exponent.re)), P(exponent.re * atan2(base.im, base.re)));
     }
 };
 

@@ -12,7 +12,7 @@ pub static MAP: Kernel<Map> = Kernel::new("map", || {
     let groups = [
         instances(OF_ANY, 2, DTypeSet::ALL),
         instances(OF_FLOATS, 2, DTypeSet::FLOAT),
-        instances(&["Div"], 2, DTypeSet::COMPLEX),
+        instances(&["Div", "Pow"], 2, DTypeSet::COMPLEX),
         instances(OF_REALS, 2, DTypeSet::INTEGER.union(DTypeSet::FLOAT)),
         instances(BITWISE, 2, DTypeSet::INTEGER),
         instances(OF_THREE, 3, DTypeSet::REAL),
@@ -22,8 +22,8 @@ pub static MAP: Kernel<Map> = Kernel::new("map", || {
 .in_file("ops/binary/functions.cuh");
 
 functions!(MAP, OF_ANY: Mul, Sum);
-functions!(MAP, OF_FLOATS: Atan2, Div);
-functions!(MAP, OF_REALS: FloorDivide, Fmod, Maximum, Minimum, Pow, Remainder, TruncDivide);
+functions!(MAP, OF_FLOATS: Atan2, Copysign, Div, Hypot, Pair, Polar);
+functions!(MAP, OF_REALS: FloorDivide, Fmax, Fmin, Fmod, Maximum, Minimum, Pow, Remainder, TruncDivide);
 functions!(MAP, BITWISE: And, Or, ShiftLeft, ShiftRight, Xor);
 functions!(MAP, OF_THREE: Clamp, ScaledSum, Select);
 
@@ -73,6 +73,7 @@ pub fn pow_by_scalar<const D: u32>(
 ) -> Result<()> {
     let exponent = match plan.operands[1] {
         Operand::Scalar(exponent) if plan.dtype.is_float() => Some(exponent.to_f64()),
+        Operand::Scalar(exponent) if plan.dtype.is_complex() => Some(exponent.to_f64()).filter(|&power| power > 1.0),
         _ => None,
     };
     let function = match exponent {

@@ -7,7 +7,7 @@ use rushlight_runtime::{Context, Result, TensorMut};
 use crate::compiler::{Arg, Kernel};
 use crate::copy::transfer::planned;
 use crate::elementwise::map::{Function, Map, untyped};
-use crate::launch::{Call, address};
+use crate::launch::{Call, address, out_address};
 use crate::layout::loops::Loops;
 use crate::types::data::Data;
 
@@ -30,6 +30,15 @@ pub fn view_as_real<const D: u32>(
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
     planned(&mut Call::new(context)?, Data::of_out(out), Data::at(address(plan.input), out.dtype()), &plan.transfer)
+}
+
+pub fn view_as_complex<const D: u32>(
+    context: &mut Context<'_>,
+    plan: &CopyView<'_>,
+    out: &mut TensorMut<'_>,
+) -> Result<()> {
+    let parts = Data::at(out_address(out), plan.input.dtype());
+    planned(&mut Call::new(context)?, parts, Data::of(plan.input), &plan.transfer)
 }
 
 /// `cat` and `stack`

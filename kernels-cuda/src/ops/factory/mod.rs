@@ -1,6 +1,6 @@
 //! Tensors made from numbers.
 
-use rushlight_runtime::internal::ops::factory::{Arange, Empty, Fill};
+use rushlight_runtime::internal::ops::factory::{Arange, CosineWindow, Empty, Fill};
 use rushlight_runtime::{Context, DType, Result, TensorMut};
 
 use crate::compiler::{Arg, Kernel};
@@ -11,7 +11,9 @@ use crate::layout::loops::Loops;
 use crate::types::data::Data;
 
 pub static MAP: Kernel<Map> = Kernel::new("map", || {
-    ["i64", "double"].map(|compute| untyped("Arange", Arg::Name(compute), [Arg::POSITION, Arg::ANY, Arg::ANY])).into()
+    let arange = |compute| untyped("Arange", Arg::Name(compute), [Arg::POSITION, Arg::ANY, Arg::ANY]);
+    let window = untyped("CosineWindow", Arg::Name("double"), [Arg::POSITION, Arg::ANY, Arg::ANY, Arg::ANY]);
+    vec![arange("i64"), arange("double"), window]
 })
 .in_file("ops/factory/functions.cuh");
 
@@ -27,4 +29,15 @@ pub fn arange<const D: u32>(context: &mut Context<'_>, plan: &Arange, out: &mut 
     let dtype = if out.dtype().is_integer() { DType::I64 } else { DType::F64 };
     let operands = [Data::of_out(out), Data::positions(0), Data::constant(plan.start), Data::constant(plan.step)];
     Function(&MAP, "Arange").map(&mut Call::new(context)?, dtype, &Loops::of([(out.numel(), [1, 1])]), &operands)
+}
+
+pub fn hamming_window<const D: u32>(
+    context: &mut Context<'_>,
+    plan: &CosineWindow,
+    out: &mut TensorMut<'_>,
+) -> Result<()> {
+    let [offset, amplitude, step] = [plan.offset, plan.amplitude, plan.step].map(Data::constant);
+    let (operands, loops) =
+        ([Data::of_out(out), Data::positions(0), offset, amplitude, step], Loops::of([(out.numel(), [1, 1])]));
+    Function(&MAP, "CosineWindow").map(&mut Call::new(context)?, DType::F64, &loops, &operands)
 }

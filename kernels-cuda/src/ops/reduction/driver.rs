@@ -41,10 +41,11 @@ impl Params for Reduce {
 }
 
 pub static REDUCE: Kernel<Reduce> = Kernel::new("reduce", || {
-    let groups: [(&[_], _); 3] = [
+    let groups: [(&[_], _); 4] = [
         (&["Sum"], DTypeSet::ALL),
         (&["Product", "Max", "Min", "ArgMax", "ArgMin"], DTypeSet::REAL),
-        (&["Mean", "Moments", "Exponentials"], DTypeSet::FLOAT),
+        (&["Mean"], DTypeSet::FLOAT.union(DTypeSet::COMPLEX)),
+        (&["Moments", "Exponentials"], DTypeSet::FLOAT),
     ];
     let each = |(names, dtypes): (&'static [_], _)| {
         let untyped = move |&name| {

@@ -1,15 +1,15 @@
-//! Sums, extremes and variances of slices, and running sums.
+//! Sums, extremes and variances of slices, and running totals.
 
-mod cumsum;
 pub mod driver;
+mod scan;
 
-#[cfg(test)]
-pub use cumsum::CUMSUM;
-pub use cumsum::{cumsum, cumsum_scratch};
 use driver::Job;
 use rushlight_runtime::internal::ops::broadcast_walk;
 use rushlight_runtime::internal::ops::reduction::{Reduction, Variance};
 use rushlight_runtime::{Context, DType, Result, ScratchSize, TensorMut};
+#[cfg(test)]
+pub use scan::SCAN;
+pub use scan::{running_total, running_total_scratch};
 
 use crate::launch::Call;
 use crate::layout::loops::Loops;

@@ -15,6 +15,9 @@ template <class T> struct Sum {
 template <class T> struct Mean : Sum<T> {
     using Sum<T>::Sum;
     void finish(const Reduce& p, double sum, Offsets<2> at) const { p.outs[0].set(at[0], sum / p.divisor); }
+    void finish(const Reduce& p, Complex<double> sum, Offsets<2> at) const {
+        p.outs[0].set(at[0], Complex<double>{sum.re / p.divisor, sum.im / p.divisor});
+    }
 };
 
 template <class T> struct Product : Sum<T> {

@@ -13,8 +13,11 @@ FUNCTION(Atanh, atanh(x));
 FUNCTION(Cos, cos(x));
 FUNCTION(Cosh, cosh(x));
 FUNCTION(Erf, erf(x));
-FUNCTION(Exp, exp(x));
+FUNCTION(Erfc, erfc(x));
+FUNCTION(Erfinv, erfinv(x));
+FUNCTION(Exp2, exp2(x));
 FUNCTION(Expm1, expm1(x));
+FUNCTION(Lgamma, lgamma(x));
 FUNCTION(Log, log(x));
 FUNCTION(Log10, log10(x));
 FUNCTION(Log1p, log1p(x));
@@ -55,6 +58,42 @@ struct Abs {
         else if constexpr (IS_FLOAT<T>) return fabs(x);
         else return x < 0 ? negated(x) : x;
     }
+};
+
+struct Exp {
+    template <class T> T operator()(T x) const { return exp(x); }
+
+    template <class P> Complex<P> operator()(Complex<P> z) const {
+        const P size = exp(z.re);
+        if (z.im == 0) return {size, z.im};
+        if (size == 0 && isinf(z.re) && !isfinite(z.im)) return {0, 0};
+        if (isinf(z.re) && !isfinite(z.im)) return {size, not_a_number<P>()};
+        // The parts may be finite where the size is not.
+        if (isinf(size)) return {exp(z.re / 2) * cos(z.im) * exp(z.re / 2), exp(z.re / 2) * sin(z.im) * exp(z.re / 2)};
+        return {size * cos(z.im), size * sin(z.im)};
+    }
+};
+
+struct Angle {
+    template <class T> auto operator()(T x) const {
+        if constexpr (IS_COMPLEX<T>) return atan2(x.im, x.re);
+        else return x < 0 ? T(3.14159265358979324) : x != x ? x : T(0);
+    }
+};
+
+struct Signbit {
+    template <class T> bool operator()(T x) const {
+        if constexpr (IS_FLOAT<T>) return copysign(T(1), x) < 0;
+        else return i64(x) < 0;
+    }
+};
+
+struct RoundDecimals {
+    template <class T> T operator()(T x, T power) const { return rint(x * power) / power; }
+};
+
+struct RoundTens {
+    template <class T> T operator()(T x, T power) const { return rint(x / power) * power; }
 };
 
 struct Not {

@@ -1,6 +1,6 @@
 //! Functions of one element.
 
-use rushlight_runtime::internal::ops::unary::{Elu, Gelu, Glu, LeakyRelu, Logit, Unary};
+use rushlight_runtime::internal::ops::unary::{Elu, Gelu, Glu, LeakyRelu, Logit, RoundDecimals, Unary};
 use rushlight_runtime::{Context, DTypeSet, Result, TensorMut};
 
 use crate::compiler::Kernel;
@@ -15,20 +15,20 @@ pub static MAP: Kernel<Map> = Kernel::new("map", || {
         instances(OF_FLOATS, 1, DTypeSet::FLOAT),
         instances(ROUNDINGS, 1, DTypeSet::FLOAT),
         instances(OF_REALS, 1, signed),
-        instances(&["Abs", "Conjugate"], 1, DTypeSet::COMPLEX),
+        instances(&["Abs", "Angle", "Conjugate", "Cube", "Exp", "Square"], 1, DTypeSet::COMPLEX),
         instances(BITWISE, 1, DTypeSet::INTEGER),
         instances(&["Gelu", "TanhGelu"], 1, DTypeSet::FLOAT),
-        instances(&["Glu", "LeakyRelu", "Logit"], 2, DTypeSet::FLOAT),
+        instances(&["Glu", "LeakyRelu", "Logit", "RoundDecimals", "RoundTens"], 2, DTypeSet::FLOAT),
         instances(&["Elu"], 4, DTypeSet::FLOAT),
     ];
     groups.into_iter().flatten().collect()
 })
 .in_file("ops/unary/functions.cuh");
 
-functions!(MAP, OF_FLOATS: Acos, Acosh, Asin, Asinh, Atan, Atanh, Cos, Cosh, Cube, Erf, Exp, Expm1, InverseSquare, Log,
-    Log10, Log1p, Log2, Reciprocal, Rsqrt, Sigmoid, Sin, Sinh, Sqrt, Square, Tan, Tanh);
+functions!(MAP, OF_FLOATS: Acos, Acosh, Angle, Asin, Asinh, Atan, Atanh, Cos, Cosh, Cube, Erf, Erfc, Erfinv, Exp, Exp2,
+    Expm1, InverseSquare, Lgamma, Log, Log10, Log1p, Log2, Reciprocal, Rsqrt, Sigmoid, Sin, Sinh, Sqrt, Square, Tan, Tanh);
 functions!(MAP, ROUNDINGS: Ceil, Floor, Nearest, Trunc);
-functions!(MAP, OF_REALS: Abs, IsInf, IsNan, Neg, Relu, Sign);
+functions!(MAP, OF_REALS: Abs, IsInf, IsNan, Neg, Relu, Sign, Signbit);
 functions!(MAP, BITWISE: Not);
 
 pub fn function<const D: u32, F: Named>(
@@ -45,6 +45,15 @@ pub fn round<const D: u32, F: Named>(
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
     if plan.dtype.is_float() { F::FUNCTION } else { SAME }.broadcast(context, plan, &[], out)
+}
+
+pub fn round_decimals<const D: u32>(
+    context: &mut Context<'_>,
+    plan: &RoundDecimals<'_>,
+    out: &mut TensorMut<'_>,
+) -> Result<()> {
+    let function = Function(&MAP, if plan.divides { "RoundTens" } else { "RoundDecimals" });
+    function.broadcast(context, &plan.map, &[plan.power.into()], out)
 }
 
 pub fn conj<const D: u32>(context: &mut Context<'_>, plan: &Unary<'_>, out: &mut TensorMut<'_>) -> Result<()> {

@@ -38,7 +38,7 @@ pub fn div<const D: u32>(context: &mut Context<'_>, plan: &Binary<'_>, out: &mut
 }
 
 /// Smith's method, which squares nothing and so overflows only if the quotient does.
-fn complex_quotient<P: Float>(a: Complex<P>, b: Complex<P>) -> Complex<P> {
+pub(crate) fn complex_quotient<P: Float>(a: Complex<P>, b: Complex<P>) -> Complex<P> {
     if b.re == P::ZERO && b.im == P::ZERO {
         return Complex::new(a.re / P::ZERO, a.im / P::ZERO);
     }

@@ -1,11 +1,12 @@
 //! Functions of two floats whose fast float32 form leaves some arguments to `libm`.
 
 use rushlight_runtime::internal::ops::binary::Binary;
-use rushlight_runtime::{Context, DType, Result, TensorMut};
+use rushlight_runtime::internal::ops::unary::Unary;
+use rushlight_runtime::{Complex, Context, DType, Result, TensorMut};
 
 use crate::number::integers_giving;
 use crate::simd::{Isa, with_isa};
-use crate::stream::{map_blocks, map2};
+use crate::stream::{map_blocks, map1, map2};
 
 pub trait Partial {
     /// The result, or NaN to ask for [`single`](Self::single).
@@ -27,6 +28,34 @@ pub(super) fn apply<const D: u32, F: Partial>(
             if with_isa!(isa => fast_pass::<F>(isa, a, b, out)) {
                 let left = out.iter_mut().zip(a.iter().zip(b)).filter(|(result, _)| result.is_nan());
                 left.for_each(|(result, (&a, &b))| *result = F::single(a, b));
+            }
+            Ok(())
+        })
+    })
+}
+
+/// [`apply`] to the real and the imaginary part of each complex number.
+pub(crate) fn of_parts<const D: u32, F: Partial>(
+    context: &Context<'_>,
+    plan: &Unary<'_>,
+    out: &mut TensorMut<'_>,
+) -> Result<()> {
+    if const { D & 1 << DType::Complex128 as u32 != 0 } && plan.dtype == DType::Complex128 {
+        return map1::<D, Complex<f64>, f64>(context, plan, out, |z| F::double(z.re, z.im));
+    }
+    match_dtype!(D, plan.dtype, T = {Complex32 | Complex64 => Complex<f32>}, {
+        map_blocks::<D, T, f32, 1>(context, plan, out, |[input], out| {
+            let has_gaps = with_isa!(isa => {
+                let mut gaps = 0;
+                for (result, z) in out.iter_mut().zip(input) {
+                    *result = F::fast(isa, z.re, z.im);
+                    gaps |= u32::from(result.is_nan());
+                }
+                gaps != 0
+            });
+            if has_gaps {
+                let left = out.iter_mut().zip(input).filter(|(result, _)| result.is_nan());
+                left.for_each(|(result, z)| *result = F::single(z.re, z.im));
             }
             Ok(())
         })

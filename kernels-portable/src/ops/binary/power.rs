@@ -8,7 +8,7 @@ use rushlight_runtime::{Context, DTypeSet, Result, TensorMut};
 use super::partial::{Partial, apply};
 use crate::cast::Cast;
 use crate::math;
-use crate::ops::unary::{Reciprocal, Rsqrt, Sqrt, function};
+use crate::ops::unary::{Reciprocal, Rsqrt, Sqrt, complex_power, function};
 use crate::select::has_any;
 use crate::simd::Isa;
 use crate::stream::{map1, map2};
@@ -43,6 +43,11 @@ pub fn pow_by_scalar<const D: u32>(
     plan: &Binary<'_>,
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
+    if const { has_any(D, DTypeSet::COMPLEX) }
+        && let ([base, Operand::Scalar(exponent)], true) = (plan.operands, plan.dtype.is_complex())
+    {
+        return complex_power::<D>(context, &Unary { operands: [base], dtype: plan.dtype }, exponent.to_f64(), out);
+    }
     let ([base, Operand::Scalar(exponent)], true) = (plan.operands, plan.dtype.is_float()) else {
         return pow::<D>(context, plan, out);
     };

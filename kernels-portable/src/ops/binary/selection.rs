@@ -7,7 +7,7 @@ use rushlight_runtime::{Complex, Context, DType, Result, TensorMut};
 
 use crate::cast::{Cast, elements, elements_mut};
 use crate::math;
-use crate::number::Real;
+use crate::number::{Real, integers_giving};
 
 use crate::stream::{broadcast_raw, map_blocks, map1, map2, tuned_for};
 
@@ -17,6 +17,18 @@ pub fn maximum<const D: u32>(context: &mut Context<'_>, plan: &Binary<'_>, out: 
 
 pub fn minimum<const D: u32>(context: &mut Context<'_>, plan: &Binary<'_>, out: &mut TensorMut<'_>) -> Result<()> {
     match_real!(D, plan.dtype, T, map2::<D, T, T>(context, plan, out, T::lesser))
+}
+
+pub fn fmax<const D: u32>(context: &mut Context<'_>, plan: &Binary<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+    match_real!(D, plan.dtype, T, map2::<D, T, T>(context, plan, out, |a, b| if (b > a) | a.is_nan() { b } else { a }))
+}
+
+pub fn fmin<const D: u32>(context: &mut Context<'_>, plan: &Binary<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+    match_real!(D, plan.dtype, T, map2::<D, T, T>(context, plan, out, |a, b| if (b < a) | a.is_nan() { b } else { a }))
+}
+
+pub fn copysign<const D: u32>(context: &mut Context<'_>, plan: &Binary<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+    match_float!(integers_giving(D, DType::F32), plan.dtype, T, map2::<D, T, T>(context, plan, out, T::copysign))
 }
 
 /// Also `hardtanh`. Where the bounds cross, the upper one wins.
@@ -51,7 +63,7 @@ pub fn clamp<const D: u32>(context: &mut Context<'_>, plan: &Clamp<'_>, out: &mu
 /// `where` and `masked_fill`
 pub fn select<const D: u32>(context: &mut Context<'_>, plan: &Select<'_>, out: &mut TensorMut<'_>) -> Result<()> {
     let choose = match_dtype!(D, plan.dtype, T = {
-        Bool | U8 | I8 => u8, I16 | F16 | BF16 => i16, I32 | F32 => f32, I64 | F64 => i64,
+        Bool | U8 | I8 => u8, I16 | U16 | F16 | BF16 => i16, I32 | F32 => f32, I64 | F64 => i64,
         Complex32 => Complex<half::f16>, Complex64 => Complex<f32>, Complex128 => Complex<f64>,
     }, Ok(choose::<T> as fn(&[&[u8]; 3], &mut [u8]) -> Result<()>))?;
     broadcast_raw::<D, 3>(context, plan, [DType::Bool, plan.dtype, plan.dtype], out, &choose)

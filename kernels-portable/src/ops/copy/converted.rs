@@ -14,7 +14,7 @@ pub(super) fn view<const D: u32>(
         return super::view::<D>(context, plan, out);
     }
     match_dtype!(D, out.dtype(), T = {
-        U8 | I8 | I16 | I32 | I64 => i64, F16 | BF16 | F32 => f32, Bool | F64 => f64,
+        U8 | I8 | I16 | U16 | I32 | I64 => i64, F16 | BF16 | F32 => f32, Bool | F64 => f64,
         Complex32 | Complex64 | Complex128 => Complex<f64>,
     }, through::<D, T>(plan, out))
 }

@@ -16,7 +16,7 @@ pub(super) const BLOCK: usize = if IS_SMALL_TARGET { 32 } else { 256 };
 /// Offsets in the target and the source.
 pub(super) type Pair = [usize; 2];
 
-type Apply = fn(source: &[u8], target: &mut [u8], pairs: &[Pair], run: Loop<2>, alpha: Scalar);
+pub(super) type Apply = fn(source: &[u8], target: &mut [u8], pairs: &[Pair], run: Loop<2>, alpha: Scalar);
 
 pub(super) struct Mover<'a> {
     source: &'a [u8],
@@ -28,6 +28,11 @@ pub(super) struct Mover<'a> {
 impl<'a> Mover<'a> {
     pub(super) fn assigning<const D: u32>(dtype: DType, source: &'a [u8], target: &'a mut [u8]) -> Result<Self> {
         Ok(Self { source, target, apply: match_width!(D, dtype, W, Ok(assign::<W> as Apply))?, alpha: Scalar::Int(1) })
+    }
+
+    /// One that does `apply`, with an `alpha` of 1.
+    pub(super) fn applying(apply: Apply, source: &'a [u8], target: &'a mut [u8]) -> Self {
+        Self { source, target, apply, alpha: Scalar::Int(1) }
     }
 
     /// Moves a `run` of elements from each of `pairs` on, in order.
@@ -93,7 +98,13 @@ fn or(source: &[u8], target: &mut [u8], pairs: &[Pair], run: Loop<2>, alpha: Sca
 }
 
 #[inline(always)]
-fn combine<S: Copy, T>(source: &[S], target: &mut [T], pairs: &[Pair], run: Loop<2>, each: impl Fn(&mut T, S)) {
+pub(super) fn combine<S: Copy, T>(
+    source: &[S],
+    target: &mut [T],
+    pairs: &[Pair],
+    run: Loop<2>,
+    each: impl Fn(&mut T, S),
+) {
     let one = |target: &mut [T], [to, from]: Pair| {
         if let (Some(to), Some(&from)) = (target.get_mut(to), source.get(from)) {
             each(to, from);

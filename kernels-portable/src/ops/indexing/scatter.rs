@@ -96,7 +96,7 @@ pub fn scatter<const D: u32>(context: &mut Context<'_>, plan: &Scatter<'_>, out:
 }
 
 /// Moves each element of `nest` to the place that its index names if `scatters`, and otherwise from it.
-fn pair_up(picks: &Picks<'_>, nest: &Nest<3>, scatters: bool, mover: &mut Mover<'_>) -> Result<()> {
+pub(super) fn pair_up(picks: &Picks<'_>, nest: &Nest<3>, scatters: bool, mover: &mut Mover<'_>) -> Result<()> {
     let orient = |plain: usize, indexed: usize| if scatters { [indexed, plain] } else { [plain, indexed] };
     // Where the index stays the same along the innermost loop, whole runs move together.
     let (nest, run) = match nest.split_inner() {

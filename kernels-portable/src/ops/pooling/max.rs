@@ -1,19 +1,19 @@
-//! `max_pool2d_with_indices`
+//! `max_pool2d_with_indices` and `max_pool3d_with_indices`
 //!
 //! A block of outputs, neighbours in a row or the channels of a pixel, meets each tap of the window in turn. That
 //! makes the inner loop a comparison and two selects over arrays, in the order that decides ties as PyTorch does.
 
 use core::hint::select_unpredictable as select;
 
-use rushlight_runtime::internal::ops::image_strides;
-use rushlight_runtime::internal::ops::pooling::{MaxPool, Sliding};
+use rushlight_runtime::internal::ops::pooling::{MaxPool, MaxPool3d, Sliding};
+use rushlight_runtime::internal::ops::{Planes, Row, image_strides};
 use rushlight_runtime::{Context, DType, IS_SMALL_TARGET, Result, TensorMut};
 
 use crate::cast::{Reader, Writer};
 use crate::number::Real;
 use crate::simd::vectorize;
 
-const BLOCK: usize = if IS_SMALL_TARGET { 16 } else { 128 };
+pub(super) const BLOCK: usize = if IS_SMALL_TARGET { 16 } else { 128 };
 
 pub fn max<const D: u32>(
     context: &mut Context<'_>,
@@ -21,10 +21,34 @@ pub fn max<const D: u32>(
     out: &mut TensorMut<'_>,
     indices: &mut TensorMut<'_>,
 ) -> Result<()> {
+    let strides = [image_strides(out), image_strides(indices)];
+    pool::<D, false>(context, &plan.planes, None, &plan.windows, strides, out, indices)
+}
+
+pub fn max_3d<const D: u32>(
+    context: &mut Context<'_>,
+    plan: &MaxPool3d<'_>,
+    out: &mut TensorMut<'_>,
+    indices: &mut TensorMut<'_>,
+) -> Result<()> {
+    let [deep, windows @ ..] = &plan.windows;
+    pool::<D, true>(context, &plan.volumes.planes, Some(deep), windows, [plan.volumes.out_strides; 2], out, indices)
+}
+
+#[inline(always)]
+fn pool<const D: u32, const IS_3D: bool>(
+    context: &Context<'_>,
+    planes: &Planes<'_>,
+    deep: Option<&Sliding>,
+    windows: &[Sliding; 2],
+    strides: [[usize; 4]; 2],
+    out: &mut TensorMut<'_>,
+    indices: &mut TensorMut<'_>,
+) -> Result<()> {
     match_dtype!(D, out.dtype(), T = { U8 | I8 | I16 | I32 | I64 => i64, F16 | BF16 | F32 => f32, F64 => f64 }, {
-        let (input, writer) = (Reader::<T>::new::<D>(plan.planes.input)?, Writer::new::<D>(out.dtype())?);
+        let (input, writer) = (Reader::<T>::new::<D>(planes.input)?, Writer::new::<D>(out.dtype())?);
         let least = least_of(out.dtype());
-        Pool { plan, input, writer, least, strides: [image_strides(out), image_strides(indices)] }.run(context, out, indices);
+        Pool::<T, IS_3D> { planes, deep, windows, input, writer, least, strides }.run(context, out, indices);
         Ok(())
     })
 }
@@ -38,8 +62,11 @@ fn least_of<T: Real>(dtype: DType) -> T {
     }
 }
 
-struct Pool<'a, T> {
-    plan: &'a MaxPool<'a>,
+/// `IS_3D` keeps the loop over the depth out of firmware that has no use for it.
+struct Pool<'a, T, const IS_3D: bool> {
+    planes: &'a Planes<'a>,
+    deep: Option<&'a Sliding>,
+    windows: &'a [Sliding; 2],
     input: Reader<'a, T>,
     writer: Writer<T>,
     least: T,
@@ -53,9 +80,9 @@ struct Block<T> {
     buffer: [T; BLOCK],
 }
 
-impl<T: Real> Pool<'_, T> {
+impl<T: Real, const IS_3D: bool> Pool<'_, T, IS_3D> {
     fn run(&self, context: &Context<'_>, out: &mut TensorMut<'_>, indices: &mut TensorMut<'_>) {
-        let (planes, row_len) = (&self.plan.planes, self.plan.planes.row_len().max(1));
+        let (planes, row_len) = (self.planes, self.planes.row_len().max(1));
         let threads = context.threads().for_cost(if planes.rows_are_dense {
             8 * planes.input.numel().min(usize::MAX / 8)
         } else {
@@ -70,7 +97,7 @@ impl<T: Real> Pool<'_, T> {
     }
 
     fn fill(&self, first: usize, values: &mut [u8], indices: &mut [i64]) {
-        let (planes, [_, across]) = (&self.plan.planes, self.plan.windows);
+        let (planes, [_, across]) = (self.planes, self.windows);
         let (row_len, lanes) = (planes.row_len().max(1), planes.lanes);
         let mut block = Block { best: [T::ZERO; BLOCK], indices: [0; BLOCK], buffer: [T::ZERO; BLOCK] };
         for row in (first..first + indices.len() / row_len).map(|number| planes.row(number)) {
@@ -79,7 +106,7 @@ impl<T: Real> Pool<'_, T> {
                 // Windows that leap past the input share no taps, so there is no point in taking them together.
                 let neighbours = if across.stride > across.size { 1 } else { row_len - done };
                 let len = BLOCK.min(if lanes == 1 { neighbours } else { lanes - done % lanes });
-                self.search(row.plane_in(planes.input_strides) + done % lanes, [row.y, done / lanes], len, &mut block);
+                self.search(&row, done % lanes, done / lanes, len, &mut block);
                 let [(value_at, value_step), (index_at, index_step)] = self.strides.map(|strides| {
                     (row.start_in(strides) - first * row_len + done * planes.step_in(strides), planes.step_in(strides))
                 });
@@ -93,29 +120,43 @@ impl<T: Real> Pool<'_, T> {
         }
     }
 
-    /// Fills the first `len` places of `block`, from the output pixel at `y` and `x` on.
-    fn search(&self, plane: usize, [y, x]: [usize; 2], len: usize, block: &mut Block<T>) {
-        let (planes, [down, across]) = (&self.plan.planes, self.plan.windows);
+    /// Fills the first `len` places of `block`, from a lane of the output pixel at `x` on.
+    fn search(&self, row: &Row, lane: usize, x: usize, len: usize, block: &mut Block<T>) {
+        let ([down, across], strides) = (self.windows, self.planes.input_strides);
+        let (deep, area) = (self.deep.filter(|_| IS_3D), down.size * across.size);
+        let front = deep.map_or(0, |deep| first_inside(deep, deep.origin(row.z())) * area);
+        let top = front + first_inside(down, down.origin(row.y)) * across.size;
+        let index_step = if self.planes.lanes == 1 { across.stride } else { 0 };
+        block.best[..len].fill(self.least);
+        for (each, index) in (0..).zip(&mut block.indices[..len]) {
+            *index = top + first_inside(across, across.origin(x) + each * index_step);
+        }
+        let Some(deep) = deep else {
+            return self.search_plane(row.plane_in(strides) + lane, 0, [row.y, x], len, block);
+        };
+        for z in deep.taps(row.z()).map(|tap| deep.origin(row.z()) + tap * deep.dilation) {
+            self.search_plane(row.image_in(strides) + z as usize * strides[1], z * area, [row.y, x], len, block);
+        }
+    }
+
+    /// Has `block` meet the taps in one plane of the input, whose indices start at `first_index`.
+    #[inline(always)]
+    fn search_plane(&self, plane: usize, first_index: i64, [y, x]: [usize; 2], len: usize, block: &mut Block<T>) {
+        let (planes, [down, across]) = (self.planes, self.windows);
         let ([_, _, row_stride, pixel_stride], along_row) = (planes.input_strides, planes.lanes == 1);
         let (last_x, index_step) = if along_row { (x + len - 1, across.stride) } else { (x, 0) };
         let step = if along_row { (across.stride as usize).wrapping_mul(pixel_stride) } else { 1 };
         let (rows, columns) = (down.taps(y), across.taps(last_x).start..across.taps(x).end);
-
-        block.best[..len].fill(self.least);
-        let top = (down.origin(y) + rows.start * down.dilation) * across.size;
-        for (each, index) in (0..).zip(&mut block.indices[..len]) {
-            *index = top + first_inside(&across, across.origin(x) + each * index_step);
-        }
         for input_y in rows.map(|tap| down.origin(y) + tap * down.dilation) {
             for input_x in columns.clone().map(|tap| across.origin(x) + tap * across.dilation) {
-                let inside = if along_row { steps_inside(&across, input_x, len) } else { 0..len };
+                let inside = if along_row { steps_inside(across, input_x, len) } else { 0..len };
                 let input_x = input_x + inside.start as i64 * index_step;
                 if inside.is_empty() {
                     continue;
                 }
                 let start = plane + input_y as usize * row_stride + input_x as usize * pixel_stride;
                 let (best, indices) = (&mut block.best[inside.clone()], &mut block.indices[inside.clone()]);
-                let index = input_y * across.size + input_x;
+                let index = first_index + input_y * across.size + input_x;
                 // The usual stride is read in place, where the compiler can turn it into shuffles.
                 match self.input.native().and_then(|native| native.get(start..start + 2 * inside.len())) {
                     Some(pairs) if step == 2 && !IS_SMALL_TARGET => {
@@ -150,7 +191,7 @@ fn steps_inside(window: &Sliding, first: i64, len: usize) -> core::ops::Range<us
 
 /// Every `STEP`-th of `taps` meets the best so far.
 #[inline(never)]
-fn challenge<T: Real, const STEP: usize>(
+pub(super) fn challenge<T: Real, const STEP: usize>(
     taps: &[T],
     mut index: i64,
     index_step: i64,

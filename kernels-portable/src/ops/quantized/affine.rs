@@ -2,7 +2,7 @@
 
 use rushlight_runtime::internal::ops::Nest;
 use rushlight_runtime::internal::ops::quantized::{Affine, Bounds, Direction, Parameter, QuantizedAdd};
-use rushlight_runtime::{Context, Result, TensorMut};
+use rushlight_runtime::{Context, DType, Result, TensorMut};
 
 use super::{BLOCK, FLOAT, QUANTIZED, REAL};
 use crate::cast::{Reader, Writer};
@@ -20,8 +20,10 @@ fn affine_in<const D: u32, T: Float>(context: &Context<'_>, plan: &Affine<'_>, o
     if super::int8::quantize(context.threads(), plan, out).is_some() {
         return Ok(());
     }
-    let writer =
-        if out.dtype().is_float() { Writer::new::<FLOAT>(out.dtype()) } else { Writer::new::<QUANTIZED>(out.dtype()) }?;
+    let writer = match out.dtype() {
+        dtype if dtype.is_float() => Writer::new::<FLOAT>(dtype),
+        dtype => Writer::new::<QUANTIZED>(if dtype == DType::U16 { DType::I16 } else { dtype }),
+    }?;
     let (scales, zero_points) = (Values::new(plan.scale)?, Values::new(plan.zero_point)?);
     in_blocks(context, &plan.nest, writer, out, &|[_, from, parameter], [_, step, parameter_step], values| {
         let (mut factors, mut shifts) = ([T::ZERO; BLOCK], [T::ZERO; BLOCK]);

@@ -43,6 +43,18 @@ impl Philox {
     }
 }
 
+/// The batch's `i`-th pair of words.
+#[inline(always)]
+pub(super) fn wide_word(words: &[u32; BATCH], i: usize) -> u64 {
+    u64::from(words[i]) << 32 | u64::from(words[i + BATCH / 2])
+}
+
+/// A number under `count`, from 64 random bits. The chance of each is off by less than 2^-64.
+#[inline(always)]
+pub(super) fn below(count: u64, bits: u64) -> u64 {
+    ((u128::from(bits) * u128::from(count)) >> 64) as u64
+}
+
 #[inline(always)]
 fn encrypt(key: u64, counter: u64) -> [u32; 4] {
     const LOW: u64 = u32::MAX as u64;

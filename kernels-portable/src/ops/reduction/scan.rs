@@ -1,16 +1,19 @@
-//! `cumsum` and `cummin`
+//! Scans: running sums, products, extremes and log-sum-exps.
 
 use core::hint::cold_path;
 
 use bytemuck::Pod;
 use rushlight_runtime::internal::ops::Slabs;
 use rushlight_runtime::internal::ops::reduction::Scan;
-use rushlight_runtime::{Context, DType, Result, TensorMut};
+use rushlight_runtime::{Context, DType, IS_SMALL_TARGET, Result, TensorMut};
 
-use super::extreme::{Best, Ranked, best};
+use super::extreme::{Best, Order, Ranked, best};
+use super::fold::Operation;
 use crate::cast::Cast;
-use crate::number::{Number, Real, integers_giving};
+use crate::math;
+use crate::number::{Float, Real, integers_giving};
 use crate::parts::fill_rows;
+use crate::simd::with_isa;
 use crate::stream::{Pipe, Route, Sink, Source, carve, with_stack};
 
 /// Takes states through their next inputs, from this index of the dim on: one state through a run of inputs, or many
@@ -71,67 +74,121 @@ fn advance<T: Copy, S: Copy, U>(
     }
 }
 
-pub fn cumsum<const D: u32>(context: &mut Context<'_>, plan: &Scan<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+/// `cumsum` and `cumprod`
+pub fn running_total<const D: u32, O: Operation<i64> + Operation<f64>>(
+    context: &mut Context<'_>,
+    plan: &Scan<'_>,
+    out: &mut TensorMut<'_>,
+) -> Result<()> {
     match_dtype!(
         integers_giving(D, DType::I64),
         out.dtype(),
         T = {U8 | I8 | I16 | I32 | I64 => i64, F16 | BF16 | F32 => f32, F64 => f64},
-        scan::<D, T, _, T>(context, plan, out, Number::ZERO, &running_sums::<T>)
+        scan::<D, T, _, T>(context, plan, out, O::IDENTITY, &running_totals::<T, O>)
     )
 }
 
-/// Floats are summed in float64, as in PyTorch.
-fn running_sums<T: Ranked>(sums: &mut [T::Wide], index: usize, mut inputs: &[T], mut results: &mut [T]) {
-    if let [sum] = sums {
-        // Each addition would wait for the last, so four inputs are summed apart before they meet the total.
+/// Floats are totalled in float64, as in PyTorch.
+fn running_totals<T: Ranked, O: Operation<T::Wide>>(
+    totals: &mut [T::Wide],
+    index: usize,
+    mut inputs: &[T],
+    mut results: &mut [T],
+) {
+    // Each step would wait for the last, so four inputs are combined apart before they meet the total. Four float64
+    // inputs might overflow where the total does not.
+    if let [running] = totals
+        && T::DTYPE != DType::F64
+    {
         let (fours, outs);
         ((fours, inputs), (outs, results)) = (inputs.as_chunks::<4>(), results.as_chunks_mut::<4>());
-        let mut total = *sum;
+        let mut total = *running;
         for (out, four) in outs.iter_mut().zip(fours) {
             let mut partial = four.map(T::Wide::of);
-            (1..4).for_each(|i| partial[i] = partial[i - 1].plus(partial[i]));
-            *out = partial.map(|partial| T::of(total.plus(partial)));
-            total = total.plus(partial[3]);
+            (1..4).for_each(|i| partial[i] = O::combine(partial[i - 1], partial[i]));
+            *out = partial.map(|partial| T::of(O::combine(total, partial)));
+            total = O::combine(total, partial[3]);
         }
-        *sum = total;
+        *running = total;
     }
-    advance(sums, index, inputs, results, |sum, _, x| {
-        *sum = sum.plus(Cast::of(x));
-        T::of(*sum)
+    advance(totals, index, inputs, results, |total, _, x| {
+        *total = O::combine(*total, Cast::of(x));
+        T::of(*total)
     });
 }
 
-/// The values and the indices take a pass each, so they may lie differently.
-pub fn cummin<const D: u32>(
+/// `cummax` and `cummin`. The values and the indices take a pass each, so they may lie differently.
+pub fn running_extreme<const D: u32, O: Order>(
     context: &mut Context<'_>,
     plan: &Scan<'_>,
     values: &mut TensorMut<'_>,
     indices: &mut TensorMut<'_>,
 ) -> Result<()> {
     match_dtype!(D, values.dtype(), T = {Bool | U8 | I8 | I16 | I32 | I64 => i64, F16 | BF16 | F32 => f32, F64 => f64}, {
-            scan::<D, T, T, T>(context, plan, values, T::MOST, &|states, index, inputs, results| {
-                advance(states, index, inputs, results, |least, _, x| {
-                    if displaces(x, *least) {
-    cold_path();
-    *least = x;
-    }
-                    *least
-                });
-            })?;
-            scan::<D, T, Best<T>, i64>(context, plan, indices, best(T::MOST, 0), &|states, index, inputs, results| {
-                advance(states, index, inputs, results, |least, index, x| {
-                    if displaces(Cast::of(x), least[0]) {
-    cold_path();
-    *least = best(x, index);
-    }
-                    least[1].to_i64()
-                });
-            })
+        let worst = <O as Operation<T>>::IDENTITY;
+        scan::<D, T, T, T>(context, plan, values, worst, &|states, index, inputs, results| {
+            advance(states, index, inputs, results, |extreme, _, x| {
+                if displaces::<T, O>(x, *extreme) {
+                    cold_path();
+                    *extreme = x;
+                }
+                *extreme
+            });
+        })?;
+        scan::<D, T, Best<T>, i64>(context, plan, indices, best(worst, 0), &|states, index, inputs, results| {
+            advance(states, index, inputs, results, |extreme, index, x| {
+                if displaces::<_, O>(Cast::of(x), extreme[0]) {
+                    cold_path();
+                    *extreme = best(x, index);
+                }
+                extreme[1].to_i64()
+            });
         })
+    })
 }
 
 /// The later of equal values counts, and so does the later of two NaNs.
 #[inline(always)]
-fn displaces<T: Real>(x: T, least: T) -> bool {
-    (x <= least) | x.is_nan()
+fn displaces<T: Real, O: Order>(x: T, extreme: T) -> bool {
+    O::precedes(x, extreme) | (x == extreme) | x.is_nan()
+}
+
+/// The greatest input so far, and the sum of `exp(x - greatest)` over the others.
+type LogSum = [f64; 2];
+
+const LOG_SUM_BLOCK: usize = if IS_SMALL_TARGET { 8 } else { 128 };
+
+pub fn logcumsumexp<const D: u32>(context: &mut Context<'_>, plan: &Scan<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+    match_float!(D, out.dtype(), T, {
+        scan::<D, T, LogSum, T>(context, plan, out, [f64::NEG_INFINITY, 0.0], &|states, _, inputs, results| {
+            let blocks = inputs.chunks(LOG_SUM_BLOCK).zip(results.chunks_mut(LOG_SUM_BLOCK));
+            for (first, (inputs, results)) in (0..).step_by(LOG_SUM_BLOCK).zip(blocks) {
+                let own = if states.len() == 1 { 0..1 } else { first..first + inputs.len() };
+                log_sums(&mut states[own], inputs, results);
+            }
+        })
+    })
+}
+
+/// The exponentials and the logarithms take passes of their own, in which no element waits for another.
+fn log_sums<T: Float>(states: &mut [LogSum], inputs: &[T], results: &mut [T]) {
+    let [earlier, terms] = &mut [[0.0; LOG_SUM_BLOCK]; 2];
+    let (earlier, terms) = (&mut earlier[..inputs.len()], &mut terms[..inputs.len()]);
+    advance(states, 0, inputs, earlier, |[greatest, _], _, x| {
+        let before = *greatest;
+        *greatest = if x.to_f64() > before { x.to_f64() } else { before };
+        before
+    });
+    // A term is positive where its input is the new greatest. Equal infinities have no gap.
+    with_isa!(isa => for ((term, &greatest), x) in terms.iter_mut().zip(&*earlier).zip(inputs) {
+        let gap = if x.to_f64() == greatest { 0.0 } else { x.to_f64() - greatest };
+        *term = math::exp_f64(isa, -gap.abs()).copysign(gap);
+    });
+    advance(states, 0, terms, results, |[_, others], _, term| {
+        *others = if term.is_sign_negative() { *others - term } else { (*others + 1.0) * term };
+        T::of(*others)
+    });
+    with_isa_for!(T, isa => for ((result, &greatest), &x) in results.iter_mut().zip(&*earlier).zip(inputs) {
+        *result = T::of(greatest).greater(x) + result.logarithm_1p(isa);
+    });
 }

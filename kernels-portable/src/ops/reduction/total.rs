@@ -78,5 +78,10 @@ pub fn prod<const D: u32>(context: &mut Context<'_>, plan: &Reduction<'_>, out: 
 
 pub fn mean<const D: u32>(context: &mut Context<'_>, plan: &Reduction<'_>, out: &mut TensorMut<'_>) -> Result<()> {
     let count = plan.count() as f64;
+    if const { has_any(D, DTypeSet::COMPLEX) } && plan.dtype.is_complex() {
+        return match_complex!(D, plan.dtype, P, {
+            total::<D, Complex<P>, Complex<f64>, Sum>(context, plan, out, move |&total| Cast::of(total / count))
+        });
+    }
     match_float!(D, plan.dtype, T, total::<D, T, f64, Sum>(context, plan, out, move |&total| T::of(total / count)))
 }

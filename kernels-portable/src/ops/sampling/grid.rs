@@ -1,6 +1,5 @@
-//! `grid_sampler_2d`. The taps of a block of pixels are worked out once, and serve every channel.
+//! `grid_sampler_2d` and `3d`. The taps of a block of pixels are worked out once, and serve every channel.
 
-use rushlight_runtime::internal::ops::image_strides;
 use rushlight_runtime::internal::ops::sampling::{GridSample, Interpolation, Outside, cubic_weight};
 use rushlight_runtime::{Context, IS_SMALL_TARGET, Result, TensorMut};
 
@@ -18,23 +17,31 @@ struct Taps<T> {
 }
 
 pub fn grid<const D: u32>(context: &mut Context<'_>, plan: &GridSample<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+    sample::<D, 2>(context, plan, out)
+}
+
+pub fn grid_3d<const D: u32>(context: &mut Context<'_>, plan: &GridSample<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+    sample::<D, 3>(context, plan, out)
+}
+
+/// Samples in `N` dims.
+fn sample<const D: u32, const N: usize>(
+    context: &Context<'_>,
+    plan: &GridSample<'_>,
+    out: &mut TensorMut<'_>,
+) -> Result<()> {
     match_float!(D, out.dtype(), T, {
         let (input, grid) = (Reader::<T>::new::<D>(plan.input)?, Reader::new::<D>(plan.grid)?);
-        let (writer, pixels) = (Writer::new::<D>(out.dtype())?, out.size(2) * out.size(3));
-        fill_rows(
-            context.threads(),
-            out.numel().saturating_mul(16),
-            out.bytes_mut(),
-            pixels * writer.width(),
-            &|first, part| {
-                sample_planes(plan, [input, grid], writer, pixels, first, part);
-            },
-        );
+        let (writer, pixels) = (Writer::new::<D>(out.dtype())?, (2..2 + N).map(|dim| out.size(dim)).product());
+        let cost = out.numel().saturating_mul(4 << N);
+        fill_rows(context.threads(), cost, out.bytes_mut(), pixels * writer.width(), &|first, part| {
+            sample_planes::<T, N>(plan, [input, grid], writer, pixels, first, part);
+        });
         Ok(())
     })
 }
 
-fn sample_planes<T: Float>(
+fn sample_planes<T: Float, const N: usize>(
     plan: &GridSample<'_>,
     [input, grid]: [Reader<'_, T>; 2],
     writer: Writer<T>,
@@ -42,17 +49,20 @@ fn sample_planes<T: Float>(
     first: usize,
     target: &mut [u8],
 ) {
-    let (channels, strides) = (plan.input.size(1).max(1), image_strides(plan.input));
+    let (channels, strides) = (plan.input.size(1).max(1), plan.input.strides());
     let end = first + target.len() / writer.width() / pixels.max(1);
-    let (mut points, mut values) = ([T::ZERO; 2 * BLOCK], [T::ZERO; BLOCK]);
-    let mut taps = [[Taps { len: 0, taps: [(0, T::ZERO); 4] }; 2]; BLOCK];
+    let (mut points, mut values) = ([[T::ZERO; N]; BLOCK], [T::ZERO; BLOCK]);
+    let mut taps = [[Taps { len: 0, taps: [(0, T::ZERO); 4] }; N]; BLOCK];
     for (image, done) in (first / channels..end.div_ceil(channels))
         .flat_map(|image| (0..pixels).step_by(BLOCK).map(move |done| (image, done)))
     {
         let len = BLOCK.min(pixels - done);
-        let points = grid.view(2 * (image * pixels + done), 1, &mut points[..2 * len]);
-        for (taps, &[x, y]) in taps.iter_mut().zip(points.as_chunks().0) {
-            *taps = [(y, 2), (x, 3)].map(|(point, dim)| taps_at(plan, point, plan.input.size(dim), strides[dim]));
+        let points = grid.view(N * (image * pixels + done), 1, points[..len].as_flattened_mut());
+        for (taps, point) in taps.iter_mut().zip(points.as_chunks::<N>().0) {
+            // A point's coordinates start with the last dim's.
+            for (dim, taps) in taps.iter_mut().enumerate() {
+                *taps = taps_at(plan, point[N - 1 - dim], plan.input.size(2 + dim), strides[2 + dim]);
+            }
         }
         for plane in (image * channels).max(first)..((image + 1) * channels).min(end) {
             let start = image * strides[0] + plane % channels * strides[1];
@@ -65,13 +75,33 @@ fn sample_planes<T: Float>(
     }
 }
 
+impl<T: Float> Taps<T> {
+    /// The weighted sum of `read` at each tap's offset from `start`.
+    #[inline(always)]
+    fn weigh(&self, start: usize, read: impl Fn(usize) -> T) -> T {
+        self.taps.iter().take(self.len).fold(T::ZERO, |sum, &(offset, weight)| sum + read(start + offset) * weight)
+    }
+
+    /// [`weigh`](Self::weigh) for a `len` of 2.
+    #[inline(always)]
+    fn weigh_two(&self, start: usize, read: impl Fn(usize) -> T) -> T {
+        let [(near, near_weight), (far, far_weight), ..] = self.taps;
+        read(start + near) * near_weight + read(start + far) * far_weight
+    }
+}
+
 #[inline(always)]
-fn blend<T: Float>(taps: &[[Taps<T>; 2]], values: &mut [T], read: impl Fn(usize) -> T) {
-    for ([down, across], value) in taps.iter().zip(values) {
-        let row = |start: usize| {
-            across.taps.iter().take(across.len).fold(T::ZERO, |sum, &(x, weight)| sum + read(start + x) * weight)
+fn blend<T: Float, const N: usize>(taps: &[[Taps<T>; N]], values: &mut [T], read: impl Fn(usize) -> T + Copy) {
+    for (taps, value) in taps.iter().zip(values) {
+        let (down, across) = (&taps[N - 2], &taps[N - 1]);
+        // Linear interpolation away from the edges needs no loops.
+        *value = if !IS_SMALL_TARGET && taps.iter().all(|taps| taps.len == 2) {
+            let plane = |start| down.weigh_two(start, |row| across.weigh_two(row, read));
+            if N == 2 { plane(0) } else { taps[0].weigh_two(0, plane) }
+        } else {
+            let plane = |start| down.weigh(start, |row| across.weigh(row, read));
+            if N == 2 { plane(0) } else { taps[0].weigh(0, plane) }
         };
-        *value = down.taps.iter().take(down.len).fold(T::ZERO, |sum, &(y, weight)| sum + row(y) * weight);
     }
 }
 

@@ -5,7 +5,7 @@
 
 use rushlight_runtime::internal::Scratch;
 use rushlight_runtime::internal::ops::image_strides;
-use rushlight_runtime::internal::ops::sampling::Resample;
+use rushlight_runtime::internal::ops::sampling::{Resample, Resample3d};
 use rushlight_runtime::{Context, DType, Result, ScratchSize, TensorMut};
 
 use super::fixed_point;
@@ -75,13 +75,31 @@ pub fn separable<const D: u32>(context: &mut Context<'_>, plan: &Resample<'_>, o
         return fixed_point::resample(context, workers(context, plan), plan, out);
     }
     match_dtype!(D, out.dtype(), T = { I64 => i64, F16 | BF16 | F32 => f32, F64 => f64 }, {
-        resample(context, plan, Reader::<T>::new::<D>(plan.planes.input)?, Writer::new::<D>(out.dtype())?, out)
+        let (input, writer) = (Reader::<T>::new::<D>(plan.planes.input)?, Writer::new::<D>(out.dtype())?);
+        resample::<T, false>(context, plan, None, input, writer, out)
     })
 }
 
-fn resample<T: Sum>(
+pub fn separable_3d_scratch(context: &Context<'_>, plan: &Resample3d<'_>) -> ScratchSize {
+    separable_scratch(context, &plan.resample)
+}
+
+pub fn separable_3d<const D: u32>(
+    context: &mut Context<'_>,
+    plan: &Resample3d<'_>,
+    out: &mut TensorMut<'_>,
+) -> Result<()> {
+    match_dtype!(D, out.dtype(), T = { I64 => i64, F16 | BF16 | F32 => f32, F64 => f64 }, {
+        let (input, writer) = (Reader::<T>::new::<D>(plan.volumes.planes.input)?, Writer::new::<D>(out.dtype())?);
+        resample::<T, true>(context, &plan.resample, Some(plan), input, writer, out)
+    })
+}
+
+/// `IS_3D` keeps the loop over the depth out of firmware that has no use for it.
+fn resample<T: Sum, const IS_3D: bool>(
     context: &mut Context<'_>,
     plan: &Resample<'_>,
+    volume: Option<&Resample3d<'_>>,
     input: Reader<'_, T>,
     writer: Writer<T>,
     out: &mut TensorMut<'_>,
@@ -90,7 +108,8 @@ fn resample<T: Sum>(
     let mut scratch = context.scratch();
     let across = Across::new(plan, &mut scratch)?;
     let threads = threads.at_most(scratch.remaining() / scratch_bytes(plan).1.max(1));
-    let (strides, row_len) = (image_strides(out), planes.row_len().max(1));
+    let strides = volume.filter(|_| IS_3D).map_or_else(|| image_strides(out), |volume| volume.volumes.out_strides);
+    let row_len = planes.row_len().max(1);
     let rows = threads.part_len(out.numel() / row_len);
     let parts = out.bytes_mut().chunks_mut(rows * row_len * writer.width()).enumerate();
     threads.try_for_each_with(scratch.split(threads.count()), parts, |scratch, (part, target)| {
@@ -101,16 +120,22 @@ fn resample<T: Sum>(
             let mut slots = weights.iter_mut();
             let down =
                 plan.span(0, row.y, &mut |weight| slots.next().into_iter().for_each(|slot| *slot = T::of(weight)));
+            let (slices, depth) = match volume.filter(|_| IS_3D).map(|volume| volume.depth_span(row.z())) {
+                Some(deep) => (deep.first..deep.first + deep.len, deep.extent),
+                None => (row.z()..row.z() + 1, 1),
+            };
             sums.fill(T::ZERO);
-            for tap in 0..down.len {
-                let start = row.plane_in(planes.input_strides) + (down.first + tap) * planes.input_strides[2];
-                add_scaled(
-                    input.view(start, planes.step_in(planes.input_strides), buffer),
-                    weights.get(tap).copied().unwrap_or(T::ONE),
-                    sums,
-                );
+            for plane in slices.map(|z| row.image_in(planes.input_strides) + z * planes.input_strides[1]) {
+                for tap in 0..down.len {
+                    let start = plane + (down.first + tap) * planes.input_strides[2];
+                    add_scaled(
+                        input.view(start, planes.step_in(planes.input_strides), buffer),
+                        weights.get(tap).copied().unwrap_or(T::ONE),
+                        sums,
+                    );
+                }
             }
-            across.filter(sums, T::of(plan.divisor.unwrap_or(down.extent as i64)), results);
+            across.filter(sums, T::of(plan.divisor.unwrap_or(down.extent as i64 * depth as i64)), results);
             writer.write(results, target, row.start_in(strides) - part * rows * row_len, planes.step_in(strides));
         }
         Ok(())
@@ -190,7 +215,7 @@ impl<'s, T: Sum> Across<'s, T> {
 }
 
 #[inline(never)]
-fn add_scaled<T: Real>(values: &[T], weight: T, sums: &mut [T]) {
+pub(crate) fn add_scaled<T: Real>(values: &[T], weight: T, sums: &mut [T]) {
     vectorize(
         #[inline(always)]
         move || {

@@ -1,46 +1,85 @@
-//! `bucketize`
+//! `bucketize` and `searchsorted`
 
 use half::{bf16, f16};
 use rushlight_runtime::internal::ops::indexing::Source;
-use rushlight_runtime::internal::ops::sorting::Bucketize;
-use rushlight_runtime::{Context, DType, DTypeSet, Result, TensorMut};
+use rushlight_runtime::internal::ops::sorting::{Bucketize, SearchSorted};
+use rushlight_runtime::internal::ops::{INDEX_DTYPES, index_out_of_range};
+use rushlight_runtime::{Context, DType, Result, TensorMut};
 
 use crate::cast::{Cast, Reader, Writer};
-use crate::parts::fill_rows;
+use crate::parts::{div_rem, fill_rows};
 
 /// Searches run side by side, so that their loads overlap.
 const LANES: usize = 32;
 
+/// The boundaries, as rows that each serve a run of the values.
+#[derive(Clone, Copy)]
+struct Rows<'a> {
+    len: usize,
+    values_each: usize,
+    sorter: Option<&'a [i64]>,
+}
+
 pub fn bucketize<const D: u32>(context: &mut Context<'_>, plan: &Bucketize<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+    search_rows::<D>(context, plan, Rows { len: plan.boundaries.numel(), values_each: usize::MAX, sorter: None }, out)
+}
+
+pub fn searchsorted<const D: u32>(
+    context: &mut Context<'_>,
+    plan: &SearchSorted<'_>,
+    out: &mut TensorMut<'_>,
+) -> Result<()> {
+    let (len, sorter) = (plan.row_len, plan.sorter.map(|sorter| sorter.elements::<i64>()));
+    if let Some(&stray) = sorter.into_iter().flatten().find(|&&index| index as u64 >= len as u64) {
+        return Err(index_out_of_range("sorter", stray, len));
+    }
+    search_rows::<D>(context, &plan.search, Rows { len, values_each: plan.values_per_row, sorter }, out)
+}
+
+fn search_rows<const D: u32>(
+    context: &Context<'_>,
+    plan: &Bucketize<'_>,
+    rows: Rows<'_>,
+    out: &mut TensorMut<'_>,
+) -> Result<()> {
     match plan.common {
-        DType::F64 => search_all::<D, f64>(context, plan, out),
-        common if common.is_float() => search_all::<D, f32>(context, plan, out),
-        _ => search_all::<D, i64>(context, plan, out),
+        DType::F64 => search_all::<D, f64>(context, plan, rows, out),
+        common if common.is_float() => search_all::<D, f32>(context, plan, rows, out),
+        _ => search_all::<D, i64>(context, plan, rows, out),
     }
 }
 
 fn search_all<const D: u32, T: Cast + PartialOrd>(
-    context: &mut Context<'_>,
+    context: &Context<'_>,
     plan: &Bucketize<'_>,
+    rows: Rows<'_>,
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let (boundaries, count) = (Reader::<T>::new::<D>(plan.boundaries)?, plan.boundaries.numel());
+    let boundaries = Reader::<T>::new::<D>(plan.boundaries)?;
+    let native = boundaries.native().filter(|_| T::DTYPE == plan.common);
     let (tensor, scalar) = match plan.values {
         Source::Tensor(tensor) => (Some(Reader::<T>::new::<D>(tensor)?), T::zeroed()),
         Source::Value(scalar) => (None, T::of_scalar(scalar)),
     };
-    let writer = Writer::<i64>::new::<{ DTypeSet::ALL.bits() }>(out.dtype())?;
-    let cost = out.numel().saturating_mul(4 + count.max(1).ilog2() as usize);
+    let writer = Writer::<i64>::new::<{ INDEX_DTYPES.bits() }>(out.dtype())?;
+    let cost = out.numel().saturating_mul(4 + rows.len.max(1).ilog2() as usize);
     fill_rows(context.threads(), cost, out.bytes_mut(), writer.width(), &|first, part| {
-        for (block, target) in part.chunks_mut(LANES * writer.width()).enumerate() {
-            let (mut values, len) = ([scalar; LANES], target.len() / writer.width());
-            tensor.iter().for_each(|tensor| tensor.read(first + block * LANES, 1, &mut values[..len]));
-            values[..len].iter_mut().for_each(|value| *value = narrowed(*value, plan.common));
-            let buckets = match boundaries.native() {
-                Some(native) if T::DTYPE == plan.common => search(&values[..len], count, plan.right, |at| native[at]),
-                _ => search(&values[..len], count, plan.right, |at| narrowed(boundaries.get(at), plan.common)),
+        let (count, mut done) = (part.len() / writer.width(), 0);
+        while done < count {
+            let (row, column) = div_rem(first + done, rows.values_each);
+            let values = &mut [scalar; LANES][..LANES.min(count - done).min(rows.values_each - column)];
+            tensor.iter().for_each(|tensor| tensor.read(first + done, 1, values));
+            values.iter_mut().for_each(|value| *value = narrowed(*value, plan.common));
+            let start = row * rows.len;
+            let place = |at| start + rows.sorter.map_or(at, |sorter| sorter[start + at] as usize);
+            let buckets = match native.map(|native| &native[start..]) {
+                Some(row) if rows.sorter.is_none() => search(values, rows.len, plan.right, |at| row[at]),
+                _ => search(values, rows.len, plan.right, |at| {
+                    native.map_or_else(|| narrowed(boundaries.get(place(at)), plan.common), |native| native[place(at)])
+                }),
             };
-            writer.write(&buckets[..len], target, 0, 1);
+            writer.write(&buckets[..values.len()], part, done, 1);
+            done += values.len();
         }
     });
     Ok(())

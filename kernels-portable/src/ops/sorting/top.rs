@@ -10,7 +10,7 @@ use rushlight_runtime::{Context, Result, ScratchSize, TensorMut};
 
 use super::mode::key::{Encoding, Key};
 
-trait Entry: Pod + Ord {
+pub(super) trait Entry: Pod + Ord {
     const LAST: Self;
     fn new(key: u64, index: usize) -> Self;
     fn index(self) -> usize;
@@ -44,7 +44,7 @@ impl Entry for u128 {
     }
 }
 
-fn needs_wide_entries(plan: &Top<'_>) -> bool {
+pub(super) fn needs_wide_entries(plan: &Top<'_>) -> bool {
     plan.input.dtype().size() > 4 || plan.axis.along.count() >= u32::MAX as usize
 }
 
@@ -57,14 +57,34 @@ fn workers(context: &Context<'_>, plan: &Top<'_>) -> usize {
     context.threads().for_cost(plan.input.numel().saturating_mul(16)).at_most(plan.axis.outer.count()).count()
 }
 
-pub fn top_scratch(context: &Context<'_>, plan: &Top<'_>) -> ScratchSize {
+/// The scratch for each worker to hold `count` entries.
+#[inline]
+pub(super) fn entries_scratch(context: &Context<'_>, plan: &Top<'_>, count: usize) -> ScratchSize {
     // A `u128` has the padding for its strictest alignment, so that the size is the same on every target.
     let wide = |count: usize| Scratch::bytes_for::<[u8; 16]>(count).saturating_add(15);
-    let each = if needs_wide_entries(plan) { wide } else { Scratch::bytes_for::<u64> }(candidates(plan));
+    let each = if needs_wide_entries(plan) { wide } else { Scratch::bytes_for::<u64> }(count);
     ScratchSize::new(each, each.saturating_mul(workers(context, plan)))
 }
 
-type Block = fn(&Top<'_>, usize, Scratch<'_>, &mut [u8], &mut [i64]) -> Result<()>;
+pub fn top_scratch(context: &Context<'_>, plan: &Top<'_>) -> ScratchSize {
+    entries_scratch(context, plan, candidates(plan))
+}
+
+/// Fills whole `[count, inner]` blocks of the values and the indices, from the given one on.
+pub(super) type Blocks<P> = fn(&P, usize, Scratch<'_>, &mut [u8], &mut [i64]) -> Result<()>;
+
+/// The instance of `$function`, a [`Blocks`] of `$Plan`, for the keys and entries of the [`Top`] `$plan`.
+macro_rules! blocks_for {
+    ($D:expr, $plan:expr, $function:ident, $Plan:ty) => {
+        match_dtype!($D, $plan.input.dtype(), K = {
+            Bool | U8 | I8 => u8, I16 | F16 | BF16 => u16, I32 | F32 => u32, I64 | F64 => u64,
+        }, {
+            let is_wide = size_of::<K>() > 4 || $crate::ops::sorting::top::needs_wide_entries($plan);
+            Ok(if is_wide { $function::<K, u128> as Blocks<$Plan> } else { $function::<K, u64> as Blocks<$Plan> })
+        })
+    };
+}
+pub(super) use blocks_for;
 
 pub fn top<const D: u32>(
     context: &mut Context<'_>,
@@ -72,15 +92,25 @@ pub fn top<const D: u32>(
     values: &mut TensorMut<'_>,
     indices: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let (dtype, wide) = (values.dtype(), needs_wide_entries(plan));
-    let blocks = match_dtype!(D, dtype, K = { Bool | U8 | I8 => u8, I16 | F16 | BF16 => u16, I32 | F32 => u32, I64 | F64 => u64 }, {
-        Ok(if wide || size_of::<K>() > 4 { top_of_blocks::<K, u128> as Block } else { top_of_blocks::<K, u64> })
-    })?;
-    let each = top_scratch(context, plan).minimum().max(1);
-    let threads = context.threads().at_most(workers(context, plan).min(context.scratch().remaining() / each));
-    let (per_part, block_len) = (threads.part_len(plan.axis.outer.count()), plan.count * plan.axis.inner.count());
+    let (blocks, each) = (blocks_for!(D, plan, top_of_blocks, Top<'_>)?, top_scratch(context, plan).minimum());
+    share_blocks(context, plan, plan, blocks, each, values.bytes_mut(), indices.elements_mut())
+}
+
+/// Shares the blocks of `top` among threads that have `each` bytes of scratch.
+#[inline]
+pub(super) fn share_blocks<P: Sync>(
+    context: &mut Context<'_>,
+    top: &Top<'_>,
+    plan: &P,
+    blocks: Blocks<P>,
+    each: usize,
+    values: &mut [u8],
+    indices: &mut [i64],
+) -> Result<()> {
+    let threads = context.threads().at_most(workers(context, top).min(context.scratch().remaining() / each.max(1)));
+    let (per_part, block_len) = (threads.part_len(top.axis.outer.count()), top.count * top.axis.inner.count());
     let part_len = (per_part * block_len).max(1);
-    let parts = values.bytes_mut().chunks_mut(part_len * dtype.size()).zip(indices.elements_mut().chunks_mut(part_len));
+    let parts = values.chunks_mut(part_len * top.input.dtype().size()).zip(indices.chunks_mut(part_len));
     threads.try_for_each_with(
         context.scratch().split(threads.count()),
         parts.enumerate(),
@@ -88,7 +118,6 @@ pub fn top<const D: u32>(
     )
 }
 
-/// Fills whole `[count, inner]` blocks of the outputs, from the `first` on.
 fn top_of_blocks<K: Key, E: Entry>(
     plan: &Top<'_>,
     first: usize,

@@ -1,80 +1,129 @@
-//! The transform along one dim. A real line of even length is transformed as a complex one of half the length.
+//! The transform along one dim, as a forward complex one.
+//!
+//! A real line of even length is a complex one of half the length. An inverse is a forward transform of the values in
+//! reverse order.
 
-use rushlight_runtime::Result;
+use bytemuck::Zeroable;
 use rushlight_runtime::internal::Scratch;
+use rushlight_runtime::{Complex, Result};
 
-use super::lanes::{Lanes, Number};
-use super::transform::{Lines, Transform, fill_roots};
-use crate::simd::vectorize;
+use super::lanes::{Lanes, Precision, Stored};
+use super::transform::{Lines, Transform, fill_roots, padded};
+use crate::simd::{Isa, with_isa};
 
-pub(super) struct Line<'s> {
-    pub transform: Transform<'s>,
-    len: usize,
-    /// Half a turn of `exp(-2πik/len)` if the line is halved, and else empty.
-    roots: &'s [Number],
+/// What is done to each line along `dim`.
+#[derive(Clone, Copy)]
+pub(super) struct Stage {
+    pub dim: usize,
+    pub len: usize,
+    /// The complex numbers that are read or written.
+    pub frequencies: usize,
+    /// Whether the input is real, or for an inverse the output.
+    pub is_real: bool,
+    pub is_inverse: bool,
+    pub scale: f64,
 }
 
-/// The complex numbers that are transformed.
-fn points(len: usize, is_real: bool) -> usize {
-    if is_real && len.is_multiple_of(2) { len / 2 } else { len }
+impl Stage {
+    fn is_halved(&self) -> bool {
+        self.is_real && self.len.is_multiple_of(2)
+    }
+
+    /// The complex numbers that are transformed. A bound covers the odd lengths below it, which are not halved.
+    fn points(&self, is_bound: bool) -> usize {
+        if self.is_halved() && !is_bound { self.len / 2 } else { self.len }
+    }
+
+    /// The length of a thread's [`Lines`].
+    pub(super) fn room(&self, is_bound: bool) -> usize {
+        padded(self.points(is_bound), is_bound).max(self.frequencies)
+    }
+
+    /// The bytes of the tables that threads share.
+    pub(super) fn table_bytes<P: Precision>(&self, is_bound: bool) -> usize {
+        let roots = Scratch::bytes_for::<Complex<P>>(if self.is_real { self.len / 4 + 1 } else { 0 });
+        Transform::<P>::scratch_bytes(self.points(is_bound), is_bound).saturating_add(roots)
+    }
 }
 
-impl<'s> Line<'s> {
-    /// The bytes of the tables, and of each thread's [`Lines`] with a buffer of `len` numbers. `len` must not be 0.
-    /// If `len` is only a bound, that covers the odd lengths below it, which are not halved.
-    pub(super) fn scratch_bytes(len: usize, is_real: bool, is_bound: bool) -> (usize, usize) {
-        let (transformed, roots) =
-            if is_bound { (len, len / 2) } else { (points(len, is_real), len - points(len, is_real)) };
-        let (shared, each) = Transform::scratch_bytes(transformed, is_bound);
-        let [roots, buffer] = [roots, len].map(Scratch::bytes_for::<Number>);
-        (shared.saturating_add(roots), each.saturating_add(buffer))
+pub(super) struct Line<'s, P> {
+    stage: Stage,
+    transform: Transform<'s, P>,
+    /// A quarter turn of `exp(-2πik/len)` if the line is halved, and else empty.
+    roots: &'s [Complex<P>],
+}
+
+impl<'s, P: Precision> Line<'s, P> {
+    pub(super) fn new(stage: Stage, scratch: &mut Scratch<'s>) -> Result<Self> {
+        let roots = scratch.take::<Complex<P>>(if stage.is_halved() { stage.len / 4 + 1 } else { 0 })?;
+        fill_roots(roots, stage.len);
+        Ok(Self { stage, transform: Transform::new(stage.points(false), scratch)?, roots })
     }
 
-    pub(super) fn new(len: usize, is_real: bool, scratch: &mut Scratch<'s>) -> Result<Self> {
-        let roots = scratch.take::<Number>(len - points(len, is_real))?;
-        fill_roots(roots, len);
-        Ok(Self { transform: Transform::new(points(len, is_real), scratch)?, len, roots })
-    }
-
-    /// Sets a lane to the `len` numbers of a real line, times `scale`.
-    pub(super) fn load_real(&self, lines: &mut Lines<'_>, lane: usize, values: &[f64], scale: f64) {
-        if self.roots.is_empty() {
-            let pairs = lines.values.iter_mut().zip(values);
-            return pairs.for_each(|([re, im], value)| (re[lane], im[lane]) = (value * scale, 0.0));
+    /// Turns the input's numbers into the output's. Both lie at the start of the values, one to a vector.
+    pub(super) fn run(&self, lines: &mut Lines<'_, P>) {
+        let Stage { len, frequencies, is_real, is_inverse, scale, .. } = self.stage;
+        let (half, zero) = (len / 2, P::Vector::zeroed());
+        match (is_real, is_inverse) {
+            (true, false) if self.stage.is_halved() => {
+                self.transform.run(lines);
+                lines.values[half] = lines.values[0];
+                with_isa!(isa => self.untangle::<false>(isa, &mut lines.values[..=half], P::of(0.5 * scale)));
+                mirror::<P>(&mut lines.values[..frequencies], len);
+            }
+            (true, true) if self.stage.is_halved() => {
+                (lines.values[0][1], lines.values[half][1]) = (zero, zero);
+                with_isa!(isa => self.untangle::<true>(isa, &mut lines.values[..=half], P::of(scale)));
+                self.transform.run(lines);
+            }
+            (true, false) => {
+                let reals = &lines.values.as_flattened()[..len];
+                lines.spare.iter_mut().zip(reals).for_each(|(value, &real)| *value = [real, zero]);
+                lines.swap();
+                self.run_complex(lines);
+            }
+            (true, true) => {
+                lines.values[0][1] = zero;
+                mirror::<P>(&mut lines.values[..len], len);
+                self.run_complex(lines);
+                let reals = &mut lines.spare.as_flattened_mut()[..len];
+                reals.iter_mut().zip(&*lines.values).for_each(|(real, value)| *real = value[0]);
+                lines.swap();
+            }
+            (false, _) => self.run_complex(lines),
         }
-        // The half that the spectrum's formula has.
-        let (pairs, scale) = (lines.values.iter_mut().zip(values.as_chunks().0), 0.5 * scale);
-        pairs.for_each(|([re, im], [even, odd])| (re[lane], im[lane]) = (even * scale, odd * scale));
     }
 
-    pub(super) fn load_complex(lines: &mut Lines<'_>, lane: usize, values: &[Number]) {
-        lines.values.iter_mut().zip(values).for_each(|([re, im], value)| (re[lane], im[lane]) = (value.re, value.im));
-    }
-
-    pub(super) fn run(&self, lines: &mut Lines<'_>) {
+    fn run_complex(&self, lines: &mut Lines<'_, P>) {
+        let (values, scale) = (&mut lines.values[..self.stage.len], P::of(self.stage.scale));
+        if self.stage.is_inverse {
+            values[1..].reverse();
+        }
+        if scale != P::ONE {
+            with_isa!(isa => for value in values {
+                *value = Lanes::<_, P>::new(isa, *value).scaled(scale).stored();
+            });
+        }
         self.transform.run(lines);
-        let half = self.roots.len();
-        let (values, spectrum) = (&lines.values[..half], &mut lines.spare[..half]);
-        vectorize(
-            #[inline(always)]
-            || {
-                for k in 1..half {
-                    let (own, mirrored) = (Lanes(values[k]), Lanes(values[half - k]).conj());
-                    spectrum[k] = (own + mirrored + (mirrored - own).times_i() * self.roots[k]).0;
-                }
-            },
-        );
     }
 
-    /// Fills `spectrum` with the first of a lane's results.
-    pub(super) fn store(&self, lines: &Lines<'_>, lane: usize, spectrum: &mut [Number]) {
-        let half = self.roots.len();
-        let results = if half == 0 { &*lines.values } else { &lines.spare[..half] };
-        spectrum.iter_mut().zip(results).for_each(|(value, result)| *value = Lanes::lane(result, lane));
-        if half > 0 {
-            let Number { re: evens, im: odds } = Lanes::lane(&lines.values[0], lane) * 2.0;
-            (spectrum[0], spectrum[half]) = ((evens + odds).into(), (evens - odds).into());
-            (half + 1..spectrum.len()).for_each(|k| spectrum[k] = spectrum[self.len - k].conj());
+    /// Goes between a real line's spectrum and that of its pairs, which for an inverse comes out reversed.
+    #[inline(always)]
+    fn untangle<const IS_INVERSE: bool>(&self, isa: impl Isa, values: &mut [Stored<P>], scale: P) {
+        let half = values.len() - 1;
+        for (k, root) in self.roots.iter().enumerate() {
+            let [own, other] = if IS_INVERSE { [half - k, k] } else { [k, half - k] };
+            let (own, mirrored) = (Lanes::<_, P>::new(isa, values[own]), Lanes::new(isa, values[other]).conj());
+            let turned = (mirrored - own) * Complex::new(root.re * scale, root.im * scale);
+            let [low, high] = (own + mirrored).scaled(scale).with_turned(turned);
+            (values[half - k], values[k]) = (high.conj().stored(), low.stored());
         }
     }
+}
+
+/// Completes the spectrum of a real line of `len` from its first half.
+fn mirror<P: Precision>(values: &mut [Stored<P>], len: usize) {
+    with_isa!(isa => for k in len / 2 + 1..values.len() {
+        values[k] = Lanes::<_, P>::new(isa, values[len - k]).conj().stored();
+    });
 }

@@ -1,18 +1,17 @@
 //! The functions that need no approximation: signs, rounding, bits and classes.
 
-use rushlight_runtime::internal::ops::unary::Unary;
+use rushlight_runtime::internal::ops::unary::{RoundDecimals, Unary};
 use rushlight_runtime::{Bool, Complex, Context, DType, DTypeSet, Result, TensorMut};
 
 use crate::cast::Cast;
 use crate::number::{Float, Real};
+use crate::ops::binary::{Hypot, of_parts};
 use crate::select::has_any;
 use crate::stream::{broadcast_raw, map1};
 
 pub fn abs<const D: u32>(context: &mut Context<'_>, plan: &Unary<'_>, out: &mut TensorMut<'_>) -> Result<()> {
     if const { has_any(D, DTypeSet::COMPLEX) } && plan.dtype.is_complex() {
-        return match_complex!(D, plan.dtype, P, {
-            map1::<D, Complex<P>, P>(context, plan, out, |z| P::of(libm::hypot(z.to_f64(), z.imaginary())))
-        });
+        return of_parts::<D, Hypot>(context, plan, out);
     }
     match_real!(D, plan.dtype, T, map1::<D, T, T>(context, plan, out, T::magnitude))
 }
@@ -84,6 +83,20 @@ pub fn round<const D: u32, R: Rounding>(
     match_float!(D, plan.dtype, T, map1::<D, T, T>(context, plan, out, R::round))
 }
 
+pub fn round_decimals<const D: u32>(
+    context: &mut Context<'_>,
+    plan: &RoundDecimals<'_>,
+    out: &mut TensorMut<'_>,
+) -> Result<()> {
+    match_float!(D, plan.map.dtype, T, {
+        let power = T::of(plan.power);
+        match plan.divides {
+            true => map1::<D, T, T>(context, &plan.map, out, move |x| (x / power).nearest() * power),
+            false => map1::<D, T, T>(context, &plan.map, out, move |x| (x * power).nearest() / power),
+        }
+    })
+}
+
 fn unchanged<const D: u32>(context: &mut Context<'_>, plan: &Unary<'_>, out: &mut TensorMut<'_>) -> Result<()> {
     broadcast_raw::<D, 1>(context, plan, [plan.dtype], out, &|[input, ..], out| {
         out.copy_from_slice(input);
@@ -114,6 +127,15 @@ pub fn isinf<const D: u32>(context: &mut Context<'_>, plan: &Unary<'_>, out: &mu
         return never(out);
     }
     match_float!(D, plan.dtype, T, map1::<D, T, Bool>(context, plan, out, |x| (x.abs() == T::MOST).into()))
+}
+
+pub fn signbit<const D: u32>(context: &mut Context<'_>, plan: &Unary<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+    if plan.dtype.is_float() {
+        return match_float!(D, plan.dtype, T, map1::<D, T, Bool>(context, plan, out, |x| x.is_sign_negative().into()));
+    }
+    match_dtype!(D, plan.dtype, T = { Bool | U8 | I8 | I16 | I32 => i32, I64 => i64 }, {
+        map1::<D, T, Bool>(context, plan, out, |x| (x < 0).into())
+    })
 }
 
 fn never(out: &mut TensorMut<'_>) -> Result<()> {

@@ -83,8 +83,12 @@ functions! {
     Cos: math::cos, libm::cos, partial: true;
     Cosh: math::cosh, libm::cosh;
     Erf: math::erf, libm::erf;
+    Erfc: math::erfc, libm::erfc;
+    Erfinv: math::erfinv, math::erfinv_f64;
+    Exp2: math::exp2, libm::exp2;
     Exp: math::exp, |x| math::exp_f64(Baseline, x);
     Expm1: math::expm1, libm::expm1;
+    Lgamma: math::lgamma, libm::lgamma, partial: true;
     Log: math::log, libm::log;
     Log10: math::log10, libm::log10;
     Log1p: math::log1p, libm::log1p;

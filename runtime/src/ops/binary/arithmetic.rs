@@ -1,7 +1,9 @@
 //! Operators on two numbers. A check that takes `impl Into<Operand>` serves the `Tensor` and `Scalar` overloads.
 
 use crate::ops::elementwise::{Named, common_dtype};
-use crate::ops::{Elementwise, Operand, at_least_float, cast_target, require_fits};
+use crate::ops::{
+    Elementwise, NUMERIC_DTYPES, Operand, at_least_float, cast_target, complex_of, require_dtype, require_fits,
+};
 use crate::{DType, DTypeSet, Error, Result, Scalar, Tensor, TensorMut};
 
 pub type Binary<'a> = Elementwise<'a, 2>;
@@ -42,7 +44,7 @@ pub struct Add<'a> {
 }
 
 fn scaled_sum<'a>(operands: [Named<'a>; 2], alpha: Scalar, out: &mut TensorMut<'_>) -> Result<Add<'a>> {
-    let dtype = common_dtype(&operands, DTypeSet::ALL)?;
+    let dtype = common_dtype(&operands, NUMERIC_DTYPES)?;
     match alpha {
         Scalar::Bool(_) if dtype != DType::Bool => {
             return Err(Error::invalid("alpha", "is a bool, but the result is {dtype}").with(dtype));
@@ -102,11 +104,11 @@ pub fn rsub_scalar_out<'a>(
 }
 
 pub fn mul<'a>(input: &'a Tensor<'a>, other: impl Into<Operand<'a>>, out: &mut TensorMut<'_>) -> Result<Binary<'a>> {
-    promoted(named(input, other), DTypeSet::ALL, out)
+    promoted(named(input, other), NUMERIC_DTYPES, out)
 }
 
 pub fn div<'a>(input: &'a Tensor<'a>, other: impl Into<Operand<'a>>, out: &mut TensorMut<'_>) -> Result<Binary<'a>> {
-    floating(named(input, other), DTypeSet::ALL, out)
+    floating(named(input, other), NUMERIC_DTYPES, out)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -164,7 +166,7 @@ pub fn pow_tensor_scalar_out<'a>(
     out: &mut TensorMut<'_>,
 ) -> Result<Binary<'a>> {
     let operands = [("self", base.into()), ("exponent", exponent.into())];
-    let dtype = common_dtype(&operands, DTypeSet::REAL)?;
+    let dtype = common_dtype(&operands, NUMERIC_DTYPES)?;
     if dtype.is_integer() && exponent.to_i64() < 0 {
         return Err(Error::invalid("exponent", "is {}, but integers have no negative powers").with(exponent.to_i64()));
     }
@@ -178,7 +180,37 @@ pub fn atan2_out<'a>(input: &'a Tensor<'a>, other: &'a Tensor<'a>, out: &mut Ten
     floating(named(input, other), DTypeSet::REAL, out)
 }
 
-/// `maximum` and `minimum`
+pub fn copysign<'a>(
+    input: &'a Tensor<'a>,
+    other: impl Into<Operand<'a>>,
+    out: &mut TensorMut<'_>,
+) -> Result<Binary<'a>> {
+    floating(named(input, other), DTypeSet::REAL, out)
+}
+
+pub fn hypot_out<'a>(input: &'a Tensor<'a>, other: &'a Tensor<'a>, out: &mut TensorMut<'_>) -> Result<Binary<'a>> {
+    if !other.dtype().is_float() {
+        require_dtype("self", input, DTypeSet::FLOAT)?;
+    }
+    floating(named(input, other), DTypeSet::REAL, out)
+}
+
+/// Two reals of one dtype, which is the plan's, make each complex result.
+fn from_parts<'a>(names: [&'static str; 2], parts: [&'a Tensor<'a>; 2], out: &mut TensorMut<'_>) -> Result<Binary<'a>> {
+    let dtype = parts[0].dtype();
+    require_dtype(names[1], parts[1], DTypeSet::of(&[dtype]))?;
+    Binary::new([(names[0], parts[0].into()), (names[1], parts[1].into())], dtype, out, complex_of(dtype))
+}
+
+pub fn complex<'a>(real: &'a Tensor<'a>, imag: &'a Tensor<'a>, out: &mut TensorMut<'_>) -> Result<Binary<'a>> {
+    from_parts(["real", "imag"], [real, imag], out)
+}
+
+pub fn polar_out<'a>(abs: &'a Tensor<'a>, angle: &'a Tensor<'a>, out: &mut TensorMut<'_>) -> Result<Binary<'a>> {
+    from_parts(["abs", "angle"], [abs, angle], out)
+}
+
+/// `maximum`, `minimum`, `fmax` and `fmin`
 pub fn extremum<'a>(input: &'a Tensor<'a>, other: &'a Tensor<'a>, out: &mut TensorMut<'_>) -> Result<Binary<'a>> {
     promoted(named(input, other), DTypeSet::REAL, out)
 }

@@ -1,7 +1,7 @@
 //! Copies that keep the elements in row-major order.
 
 use super::CopyView;
-use crate::ops::{Window, dim_set, require_dim_order, require_memory_format, to_size, wrap_dim};
+use crate::ops::{Window, complex_of, dim_set, require_dim_order, require_memory_format, to_size, wrap_dim};
 use crate::tensor::Shape;
 use crate::{Error, MemoryFormat, Meta, Result, Tensor, TensorMut};
 
@@ -72,8 +72,22 @@ pub fn unsqueeze_copy_out<'a>(input: &'a Tensor<'a>, dim: i64, out: &mut TensorM
 
 /// The transfer counts real numbers, not complex ones.
 pub fn view_as_real_copy_out<'a>(input: &'a Tensor<'a>, out: &mut TensorMut<'_>) -> Result<CopyView<'a>> {
-    let pairs = Window { strides: input.strides().iter().map(|stride| stride * 2).collect(), ..Window::of(input) };
-    let parts = pairs.inserted(input.rank(), 2, 1)?;
+    let parts = parts_of(input)?;
     out.prepare(input.dtype().real(), &parts.shape)?;
     Ok(CopyView { input, transfer: Window::of(out).filled_from(&parts) })
+}
+
+/// The transfer counts real numbers, not complex ones.
+pub fn view_as_complex_copy_out<'a>(input: &'a Tensor<'a>, out: &mut TensorMut<'_>) -> Result<CopyView<'a>> {
+    let Some((2, shape)) = input.shape().split_last() else {
+        return Err(Error::invalid("self", "must have a last dim of size 2"));
+    };
+    out.prepare(complex_of(input.dtype()), shape)?;
+    Ok(CopyView { input, transfer: parts_of(out)?.filled_from(&Window::of(input)) })
+}
+
+/// A complex tensor as real numbers, with a last dim for the two parts.
+fn parts_of(complex: &Meta) -> Result<Window> {
+    let pairs = Window { strides: complex.strides().iter().map(|stride| stride * 2).collect(), ..Window::of(complex) };
+    pairs.inserted(complex.rank(), 2, 1)
 }

@@ -96,6 +96,47 @@ pub fn scatter_add_out<'a>(
     Ok(Scatter { update: Update::ADD, ..scatter_src_out(input, dim, index, src, out)? })
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reduce {
+    Sum,
+    Product,
+    Mean,
+    Max,
+    Min,
+}
+
+/// A copy of `self`, in which each element that an index names is reduced with the values sent to it.
+pub struct ScatterReduce<'a> {
+    pub base: CopyView<'a>,
+    pub source: &'a Tensor<'a>,
+    pub picks: Picks<'a>,
+    pub reduce: Reduce,
+    /// Whether such an element's own value takes part.
+    pub includes_self: bool,
+}
+
+pub fn scatter_reduce_two_out<'a>(
+    input: &'a Tensor<'a>,
+    dim: i64,
+    index: &'a Tensor<'a>,
+    src: &'a Tensor<'a>,
+    reduce: &str,
+    includes_self: bool,
+    out: &mut TensorMut<'_>,
+) -> Result<ScatterReduce<'a>> {
+    let reduce = match reduce {
+        "sum" => Reduce::Sum,
+        "prod" => Reduce::Product,
+        "mean" if input.dtype() == DType::Bool => return Err(Error::invalid("self", "is bool, which has no mean")),
+        "mean" => Reduce::Mean,
+        "amax" | "max" => Reduce::Max,
+        "amin" | "min" => Reduce::Min,
+        _ => return Err(Error::invalid("reduce", "must be \"sum\", \"prod\", \"mean\", \"amax\" or \"amin\"")),
+    };
+    let Scatter { base, picks, .. } = scatter_src_out(input, dim, index, src, out)?;
+    Ok(ScatterReduce { base, source: src, picks, reduce, includes_self })
+}
+
 pub fn scatter_value_out<'a>(
     input: &'a Tensor<'a>,
     dim: i64,

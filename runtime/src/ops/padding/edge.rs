@@ -7,7 +7,7 @@ use crate::{Error, Result, Tensor, TensorMut};
 
 pub struct EdgePad<'a> {
     pub input: &'a Tensor<'a>,
-    reflects: bool,
+    pub reflects: bool,
     /// How many of the last dims are padded.
     dims: usize,
     margins: Dims<Margin>,
@@ -22,8 +22,8 @@ impl EdgePad<'_> {
             for (dim, margin) in self.margins.iter().enumerate().rev().take(self.dims) {
                 (to, from) = match choices % 3 {
                     0 => margin.interior(dim, to, from),
-                    1 => self.border(dim, margin, 0..margin.start, to, from),
-                    _ => self.border(dim, margin, margin.end..to.shape.get(dim).copied().unwrap_or(0), to, from),
+                    1 => self.border(dim, 0..margin.start, to, from),
+                    _ => self.border(dim, margin.end..to.shape.get(dim).copied().unwrap_or(0), to, from),
                 };
                 choices /= 3;
             }
@@ -32,20 +32,22 @@ impl EdgePad<'_> {
         blocks.filter(|(to, _)| !to.shape.contains(&0)).map(|(to, from)| to.filled_from(&from))
     }
 
-    fn border(
-        &self,
-        dim: usize,
-        margin: &Margin,
-        range: core::ops::Range<usize>,
-        to: Window,
-        from: Window,
-    ) -> (Window, Window) {
-        // Where the range starts, counted from the input's first element, and the edge that it is beyond.
-        let position = (range.start as i64).wrapping_sub(margin.before);
+    /// The position in the input that the output's `position` along `dim` is a copy of.
+    #[inline]
+    pub fn source(&self, dim: usize, position: usize) -> usize {
+        let position = (position as i64).wrapping_sub(self.margins.get(dim).map_or(0, |margin| margin.before));
         let edge = position.clamp(0, self.input.size(dim) as i64 - 1);
-        let (source, step) =
-            if self.reflects { (edge.wrapping_add(edge.wrapping_sub(position)), BACKWARDS) } else { (edge, 0) };
-        (to.sliced(dim, range.start, range.len(), 1), from.sliced(dim, source as usize, range.len(), step))
+        (if self.reflects { edge.wrapping_add(edge.wrapping_sub(position)) } else { edge }) as usize
+    }
+
+    /// The positions in a row of the output that hold the input's row, or what is left of it.
+    pub fn row_interior(&self) -> core::ops::Range<usize> {
+        self.margins.last().map_or(0..0, |margin| margin.start..margin.end)
+    }
+
+    fn border(&self, dim: usize, range: core::ops::Range<usize>, to: Window, from: Window) -> (Window, Window) {
+        let (source, step) = (self.source(dim, range.start), if self.reflects { BACKWARDS } else { 0 });
+        (to.sliced(dim, range.start, range.len(), 1), from.sliced(dim, source, range.len(), step))
     }
 }
 

@@ -1,8 +1,10 @@
-//! `max_pool2d_with_indices` and its gradient.
+//! Max pooling, and its gradient.
 
-use super::{Sliding, sliding_windows};
+use super::{Sliding, pair, sliding_windows, sliding_windows_3d, volume_out_size};
 use crate::ops::indexing::{Accumulate, Picks};
-use crate::ops::{Planes, Window, image_size, require_dtype, require_same_shape, with_image_size};
+use crate::ops::{
+    Planes, Volumes, Window, image_size, require_dtype, require_same_shape, volume_size, with_image_size,
+};
 use crate::{DType, DTypeSet, Meta, Result, Tensor, TensorMut};
 
 /// The first greatest element of each window, or its last NaN, and that element's row-major index in its plane.
@@ -26,6 +28,53 @@ pub fn max_pool2d_with_indices_out<'a>(
     out.prepare(input.dtype(), &with_image_size(input, out_size))?;
     indices.prepare(DType::I64, out.shape())?;
     Ok(MaxPool { planes: Planes::new(input, out_size, &[out, indices]), windows })
+}
+
+/// A [`MaxPool`] whose indices count through a whole volume.
+pub struct MaxPool3d<'a> {
+    pub volumes: Volumes<'a>,
+    pub windows: [Sliding; 3],
+}
+
+pub fn max_pool3d_with_indices_out<'a>(
+    input: &'a Tensor<'a>,
+    kernel_size: &[i64],
+    stride: &[i64],
+    padding: &[i64],
+    dilation: &[i64],
+    ceil_mode: bool,
+    out: &mut TensorMut<'_>,
+    indices: &mut TensorMut<'_>,
+) -> Result<MaxPool3d<'a>> {
+    let size = volume_size("self", input)?;
+    let (windows, out_size) = sliding_windows_3d(size, kernel_size, stride, padding, dilation, ceil_mode)?;
+    let volumes = Volumes::prepare(input, size, out_size, out)?;
+    indices.prepare(DType::I64, out.shape())?;
+    Ok(MaxPool3d { volumes, windows })
+}
+
+pub fn adaptive_max_pool2d_out<'a>(
+    input: &'a Tensor<'a>,
+    output_size: &[i64],
+    out: &mut TensorMut<'_>,
+    indices: &mut TensorMut<'_>,
+) -> Result<Volumes<'a>> {
+    let [height, width] = image_size("self", input)?;
+    let out_size = pair("output_size", output_size, 0)?.map(|size| size as usize);
+    out.prepare(input.dtype(), &with_image_size(input, out_size))?;
+    indices.prepare(DType::I64, out.shape())?;
+    Ok(Volumes::new(input, [1, height, width], [1, out_size[0], out_size[1]]))
+}
+
+pub fn adaptive_max_pool3d_out<'a>(
+    input: &'a Tensor<'a>,
+    output_size: &[i64],
+    out: &mut TensorMut<'_>,
+    indices: &mut TensorMut<'_>,
+) -> Result<Volumes<'a>> {
+    let volumes = Volumes::prepare(input, volume_size("self", input)?, volume_out_size(output_size)?, out)?;
+    indices.prepare(DType::I64, out.shape())?;
+    Ok(volumes)
 }
 
 pub fn max_pool2d_with_indices_backward_grad_input<'a>(

@@ -87,3 +87,37 @@ pub fn sliding_windows(
     }
     Ok((windows, [windows[0].out_size(ceil_mode)?, windows[1].out_size(ceil_mode)?]))
 }
+
+/// The items for the depth, and those for the height and the width. One item stands for all three.
+fn split_depth<'i>(name: &'static str, items: &'i [i64]) -> Result<[&'i [i64]; 2]> {
+    match items.len() {
+        1 => Ok([items; 2]),
+        3 => Ok([&items[..1], &items[1..]]),
+        len => Err(Error::invalid(name, "has {} items, but needs 1 or 3").with(len)),
+    }
+}
+
+/// The `output_size` of an adaptive pool in three dims.
+pub(super) fn volume_out_size(items: &[i64]) -> Result<[usize; 3]> {
+    let [depth, plane] = split_depth("output_size", items)?;
+    let ([depth, _], [height, width]) = (pair("output_size", depth, 0)?, pair("output_size", plane, 0)?);
+    Ok([depth, height, width].map(|size| size as usize))
+}
+
+/// [`sliding_windows`] along the depth too.
+pub(super) fn sliding_windows_3d(
+    [depth, height, width]: [usize; 3],
+    kernel: &[i64],
+    stride: &[i64],
+    padding: &[i64],
+    dilation: &[i64],
+    ceil_mode: bool,
+) -> Result<([Sliding; 3], [usize; 3])> {
+    let kernel = split_depth("kernel_size", kernel)?;
+    let stride = if stride.is_empty() { kernel } else { split_depth("stride", stride)? };
+    let (padding, dilation) = (split_depth("padding", padding)?, split_depth("dilation", dilation)?);
+    let part = |size, at: usize| sliding_windows(size, kernel[at], stride[at], padding[at], dilation[at], ceil_mode);
+    let ([deep, _], [out_depth, _]) = part([depth; 2], 0)?;
+    let ([down, across], [out_height, out_width]) = part([height, width], 1)?;
+    Ok(([deep, down, across], [out_depth, out_height, out_width]))
+}

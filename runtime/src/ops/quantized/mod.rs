@@ -11,4 +11,4 @@ pub use weights::*;
 use crate::{DType, DTypeSet};
 
 /// The dtypes that quantized values may have.
-pub const QUANTIZED_DTYPES: DTypeSet = DTypeSet::of(&[DType::U8, DType::I8, DType::I16, DType::I32]);
+pub const QUANTIZED_DTYPES: DTypeSet = DTypeSet::of(&[DType::U8, DType::I8, DType::I16, DType::U16, DType::I32]);

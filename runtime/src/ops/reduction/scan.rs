@@ -1,4 +1,4 @@
-//! `cumsum` and `cummin`, which keep every partial result.
+//! Scans, which keep every partial result.
 
 use super::total::total_dtype;
 use crate::ops::wrap_dim;
@@ -10,7 +10,8 @@ pub struct Scan<'a> {
     pub dim: usize,
 }
 
-pub fn cumsum_out<'a>(
+/// `cumsum` and `cumprod`
+pub fn running_total<'a>(
     input: &'a Tensor<'a>,
     dim: i64,
     dtype: Option<DType>,
@@ -21,7 +22,12 @@ pub fn cumsum_out<'a>(
     Ok(Scan { input, dim })
 }
 
-pub fn cummin_out<'a>(
+pub fn logcumsumexp_out<'a>(input: &'a Tensor<'a>, dim: i64, out: &mut TensorMut<'_>) -> Result<Scan<'a>> {
+    running_total(input, dim, Some(input.dtype()), out)
+}
+
+/// `cummax` and `cummin`
+pub fn running_extreme<'a>(
     input: &'a Tensor<'a>,
     dim: i64,
     values: &mut TensorMut<'_>,

@@ -1,7 +1,7 @@
 //! `sum`, `prod`, `mean` and `any`, which have a result even for an empty slice.
 
 use super::Reduction;
-use crate::ops::require_dtype;
+use crate::ops::{NUMERIC_DTYPES, require_dtype};
 use crate::{DType, DTypeSet, Error, Result, Tensor, TensorMut};
 
 /// The dtype of a sum or product: `dtype`, or that of `out`, or the input's with integers widened to int64.
@@ -38,7 +38,7 @@ pub fn sum_intlist_out<'a>(
     dtype: Option<DType>,
     out: &mut TensorMut<'_>,
 ) -> Result<Reduction<'a>> {
-    total(Reduction::new(input, dim, keepdim)?, dtype, out, DTypeSet::ALL)
+    total(Reduction::new(input, dim, keepdim)?, dtype, out, NUMERIC_DTYPES)
 }
 
 pub fn prod_out<'a>(input: &'a Tensor<'a>, dtype: Option<DType>, out: &mut TensorMut<'_>) -> Result<Reduction<'a>> {
@@ -62,10 +62,11 @@ pub fn mean_out<'a>(
     dtype: Option<DType>,
     out: &mut TensorMut<'_>,
 ) -> Result<Reduction<'a>> {
+    let fractional = DTypeSet::FLOAT.union(DTypeSet::COMPLEX);
     if dtype.is_none() {
-        require_dtype("self", input, DTypeSet::FLOAT)?;
+        require_dtype("self", input, fractional)?;
     }
-    total(Reduction::new(input, dim, keepdim)?, dtype, out, DTypeSet::FLOAT)
+    total(Reduction::new(input, dim, keepdim)?, dtype, out, fractional)
 }
 
 pub fn mean_dtype_out<'a>(

@@ -1,8 +1,8 @@
 //! Separable filters: which input positions make up an output position, and with what weights.
 
 use crate::DType;
-use crate::ops::Planes;
 use crate::ops::pooling::Sliding;
+use crate::ops::{Planes, Volumes};
 
 /// Each output pixel is a weighted sum along the height of weighted sums along the width, over a divisor.
 pub struct Resample<'a> {
@@ -31,6 +31,43 @@ pub struct Span {
     pub len: usize,
     /// Its share of the divisor.
     pub extent: usize,
+}
+
+impl Span {
+    #[inline]
+    fn of_window(window: &Sliding, counts_padding: bool, at: usize) -> Self {
+        let (origin, taps) = (window.origin(at), window.taps(at));
+        let (len, padded) = ((taps.end - taps.start).max(0), window.kernel.min(window.size + window.padding - origin));
+        let extent = if counts_padding { padded } else { len };
+        Self { first: (origin + taps.start) as usize, len: len as usize, extent: extent as usize }
+    }
+
+    /// Output position `at`'s even share of `size` input positions.
+    #[inline]
+    pub fn adaptive(size: usize, out_size: usize, at: usize) -> Self {
+        // `at` and `out_size` are under 2^31, so taking the whole part first keeps the products within 64 bits.
+        let (whole, rest) = (size / out_size.max(1), (size % out_size.max(1)) as u64);
+        let first = at * whole + (at as u64 * rest / out_size.max(1) as u64) as usize;
+        let end = (at + 1) * whole + ((at as u64 + 1) * rest).div_ceil(out_size.max(1) as u64) as usize;
+        Self { first, len: end - first, extent: end - first }
+    }
+}
+
+/// An average pool of volumes: `resample` serves the sum of the slices under each of the output's.
+pub struct Resample3d<'a> {
+    pub resample: Resample<'a>,
+    pub volumes: Volumes<'a>,
+    /// A window, or adaptive.
+    pub depth_filter: Filter,
+}
+
+impl Resample3d<'_> {
+    pub fn depth_span(&self, z: usize) -> Span {
+        match self.depth_filter {
+            Filter::Window { window, counts_padding } => Span::of_window(&window, counts_padding, z),
+            _ => Span::adaptive(self.volumes.input_depth, self.volumes.out_depth, z),
+        }
+    }
 }
 
 fn antialiased_weights(scale: f64, cubic: bool) -> usize {
@@ -84,21 +121,8 @@ impl Resample<'_> {
         let is_double = matches!(self.planes.input.dtype(), DType::F64 | DType::U8);
         let round = |value: f64| if is_double { value } else { f64::from(value as f32) };
         match self.filters[dim & 1] {
-            Filter::Window { window, counts_padding } => {
-                let (origin, taps) = (window.origin(at), window.taps(at));
-                let (len, padded) =
-                    ((taps.end - taps.start).max(0), window.kernel.min(window.size + window.padding - origin));
-                Span {
-                    first: (origin + taps.start) as usize,
-                    len: len as usize,
-                    extent: if counts_padding { padded } else { len } as usize,
-                }
-            }
-            Filter::Adaptive => {
-                let (at, size, out_size) = (at as u128, size as u128, out_size.max(1) as u128);
-                let (first, end) = ((at * size / out_size) as usize, ((at + 1) * size).div_ceil(out_size) as usize);
-                Span { first, len: end - first, extent: end - first }
-            }
+            Filter::Window { window, counts_padding } => Span::of_window(&window, counts_padding, at),
+            Filter::Adaptive => Span::adaptive(size, out_size, at),
             _ if size == out_size => {
                 weigh(1.0);
                 Span { first: at, len: 1, extent: 1 }

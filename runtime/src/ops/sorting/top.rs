@@ -12,6 +12,16 @@ pub struct Top<'a> {
     pub descending: bool,
 }
 
+pub fn sort_values<'a>(
+    input: &'a Tensor<'a>,
+    dim: i64,
+    descending: bool,
+    values: &mut TensorMut<'_>,
+    indices: &mut TensorMut<'_>,
+) -> Result<Top<'a>> {
+    sort_values_stable(input, None, dim, descending, values, indices)
+}
+
 pub fn sort_values_stable<'a>(
     input: &'a Tensor<'a>,
     _stable: Option<bool>,

@@ -21,7 +21,7 @@ pub fn same_dtype<'a>(input: &'a Tensor<'a>, out: &mut TensorMut<'_>) -> Result<
     plan(input, input.dtype(), out, input.dtype())
 }
 
-/// `isnan` and `isinf`
+/// `isnan`, `isinf` and `signbit`
 pub fn predicate<'a>(input: &'a Tensor<'a>, out: &mut TensorMut<'_>) -> Result<Unary<'a>> {
     plan(input, input.dtype(), out, DType::Bool)
 }
@@ -29,6 +29,28 @@ pub fn predicate<'a>(input: &'a Tensor<'a>, out: &mut TensorMut<'_>) -> Result<U
 pub fn abs_out<'a>(input: &'a Tensor<'a>, out: &mut TensorMut<'_>) -> Result<Unary<'a>> {
     let dtype = input.dtype();
     plan(input, dtype, out, if dtype.is_complex() { cast_target(out, dtype.real())? } else { dtype })
+}
+
+pub fn angle_out<'a>(input: &'a Tensor<'a>, out: &mut TensorMut<'_>) -> Result<Unary<'a>> {
+    let dtype = at_least_float(input.dtype());
+    plan(input, dtype, out, cast_target(out, dtype.real())?)
+}
+
+pub struct RoundDecimals<'a> {
+    pub map: Unary<'a>,
+    /// The power of ten that the input is scaled by while it is rounded.
+    pub power: f64,
+    /// Whether it is divided by that, as for negative `decimals`, or multiplied.
+    pub divides: bool,
+}
+
+pub fn round_decimals_out<'a>(
+    input: &'a Tensor<'a>,
+    decimals: i64,
+    out: &mut TensorMut<'_>,
+) -> Result<RoundDecimals<'a>> {
+    let power = libm::pow(10.0, decimals.unsigned_abs() as f64);
+    Ok(RoundDecimals { map: same_dtype(input, out)?, power, divides: decimals < 0 })
 }
 
 pub fn logical_not_out<'a>(input: &'a Tensor<'a>, out: &mut TensorMut<'_>) -> Result<Unary<'a>> {

@@ -25,7 +25,7 @@ impl<'a> Masks<'a> {
     pub(super) fn new<const D: u32>(plan: &'a Nonzero<'a>) -> Result<Self> {
         let dtype = plan.input.dtype();
         let fill = match_dtype!(D, dtype, T = {
-            Bool | U8 | I8 => u8, I16 | F16 | BF16 => u16, I32 | F32 | Complex32 => u32, I64 | F64 | Complex64 => u64,
+            Bool | U8 | I8 => u8, I16 | U16 | F16 | BF16 => u16, I32 | F32 | Complex32 => u32, I64 | F64 | Complex64 => u64,
             Complex128 => u128,
         }, Ok(Self::fill_as::<{ size_of::<T>() }, T> as fn(&Self, _, &mut [u64]) -> _))?;
         Ok(Self { bytes: plan.input.bytes(), walk: &plan.walk, len: plan.input.numel(), dtype, fill })

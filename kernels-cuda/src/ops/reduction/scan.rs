@@ -1,8 +1,9 @@
-//! `cumsum`
+//! `cumsum` and `cumprod`
 
-use rushlight_runtime::internal::ops::reduction::Scan;
+use rushlight_runtime::internal::ops::reduction::Scan as Plan;
 use rushlight_runtime::{Context, DTypeSet, Result, ScratchSize, TensorMut};
 
+use super::Reducer;
 use crate::collective::team::Teams;
 use crate::compiler::{Arg, Kernel, Mirror, Params, fields};
 use crate::copy::transfer::densely;
@@ -13,7 +14,7 @@ use crate::types::data::{Data, compute_type};
 const RUN: usize = 4;
 
 #[repr(C)]
-pub struct Cumsum {
+pub struct Scan {
     input: Data,
     out: Data,
     totals: usize,
@@ -26,24 +27,27 @@ pub struct Cumsum {
     teams: Teams,
 }
 
-impl Mirror for Cumsum {
+impl Mirror for Scan {
     fields!(input, out, totals, slices, len, inner, part_len, parts, only_totals, teams);
 }
 
-impl Params for Cumsum {
-    const FILE: &str = "ops/reduction/cumsum.cu";
-    const NAME: &str = "Cumsum";
+impl Params for Scan {
+    const FILE: &str = "ops/reduction/scan.cu";
+    const NAME: &str = "Scan";
     const CONSTANTS: &[(&str, usize)] = &[("RUN", RUN)];
     const STARTS_EARLY: bool = true;
 }
 
-pub static CUMSUM: Kernel<Cumsum> = Kernel::new("cumsum", || {
+pub static SCAN: Kernel<Scan> = Kernel::new("running_total", || {
     let dtypes = DTypeSet::INTEGER.union(DTypeSet::FLOAT);
-    dtypes.iter().map(|dtype| [compute_type(dtype), Arg::element(dtype)].into()).collect()
+    let each = |operation| {
+        dtypes.iter().map(move |dtype| [Arg::Name(operation), compute_type(dtype), Arg::element(dtype)].into())
+    };
+    each("Sum").chain(each("Product")).collect()
 });
 
 /// The output's dim order decides which teams are used, so this allows for both kinds.
-pub fn cumsum_scratch(_: &Context<'_>, plan: &Scan<'_>) -> ScratchSize {
+pub fn running_total_scratch(_: &Context<'_>, plan: &Plan<'_>) -> ScratchSize {
     let len = plan.input.size(plan.dim);
     let slices = plan.input.numel() / len;
     let parts = |is_contiguous| Teams::new(slices, len, is_contiguous, RUN).parts(slices, len).1;
@@ -53,12 +57,16 @@ pub fn cumsum_scratch(_: &Context<'_>, plan: &Scan<'_>) -> ScratchSize {
     }
 }
 
-pub fn cumsum<const D: u32>(context: &mut Context<'_>, plan: &Scan<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+pub fn running_total<const D: u32, R: Reducer>(
+    context: &mut Context<'_>,
+    plan: &Plan<'_>,
+    out: &mut TensorMut<'_>,
+) -> Result<()> {
     let (call, len, inner) = (&mut Call::new(context)?, out.size(plan.dim), out.stride(plan.dim));
     let slices = out.numel() / len;
     let teams = Teams::new(slices, len, inner == 1, RUN);
     let (part_len, parts) = teams.parts(slices, len);
-    let params = Cumsum {
+    let params = Scan {
         input: densely(call, plan.input, out)?,
         out: Data::of_out(out),
         totals: if parts > 1 { call.take_scratch(slices * parts * size_of::<f64>())? } else { 0 },
@@ -70,9 +78,12 @@ pub fn cumsum<const D: u32>(context: &mut Context<'_>, plan: &Scan<'_>, out: &mu
         only_totals: 0,
         teams,
     };
-    let (args, grid) = ([compute_type(out.dtype()), Arg::element(out.dtype())], Grid::of(teams.blocks(slices) * parts));
+    let (args, grid) = (
+        [Arg::Name(R::NAME), compute_type(out.dtype()), Arg::element(out.dtype())],
+        Grid::of(teams.blocks(slices) * parts),
+    );
     if parts > 1 {
-        call.launch(&CUMSUM, args, grid, &Cumsum { only_totals: 1, ..params })?;
+        call.launch(&SCAN, args, grid, &Scan { only_totals: 1, ..params })?;
     }
-    call.launch(&CUMSUM, args, grid, &params)
+    call.launch(&SCAN, args, grid, &params)
 }
