@@ -14,6 +14,7 @@ mod snapshots;
 
 mod accuracy;
 mod binary;
+mod complex;
 
 mod convolution;
 
@@ -43,8 +44,10 @@ mod repeat;
 
 mod scatter;
 
+mod selection;
 mod sorting;
 
 mod spectral;
 
 mod unary;
+mod volumes;

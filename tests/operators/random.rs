@@ -28,6 +28,80 @@ fn draws_have_their_distributions() {
     }
 }
 
+/// Each value that `shares` numbers makes up its share of `values`, to within 4.5 standard deviations.
+#[track_caller]
+fn assert_shares(values: impl IntoIterator<Item = f64>, shares: &[f64]) {
+    let mut counts = vec![0.0; shares.len()];
+    values.into_iter().for_each(|value| counts[value as usize] += 1.0);
+    let total: f64 = counts.iter().sum();
+    for (count, share) in counts.iter().zip(shares) {
+        assert!((count - total * share).abs() <= 4.5 * (total * share * (1.0 - share)).sqrt(), "{counts:?} for {shares:?}");
+    }
+}
+
+#[test]
+fn draws_like_a_tensor_are_those_of_its_size() {
+    let (bench, like) = (Bench::cpu(), tensor(DType::F32, &[3, 70], |_| 0));
+    for (of_size, of_tensor) in [("aten::rand.out", "aten::rand_like.out"), ("aten::randn.out", "aten::randn_like.out")] {
+        let want = bench.run(of_size, [("size", ints(like.shape()))]);
+        assert_same(&bench.run(of_tensor, [("self", arg(&like))])[0], &want[0], of_tensor);
+    }
+}
+
+#[test]
+fn exponential_draws_halve_at_a_steady_rate() {
+    for dtype in [DType::F32, DType::F64] {
+        let args = [("self", arg(&tensor(dtype, &[LEN], |_| 0))), ("lambd", scalar(3.0))];
+        let times = floats(&Bench::cpu().run("aten::exponential.out", args)[0]);
+        assert!(times.iter().all(|&time| time > 0.0));
+        assert_shares(times.iter().map(|time| (3.0 * time / 2f64.ln()).min(4.0)), &[0.5, 0.25, 0.125, 0.0625, 0.0625]);
+    }
+}
+
+#[test]
+fn integers_are_even_over_any_range() {
+    let draw = |low: i64, high: i64, dtype| {
+        let args = [("low", int(low)), ("high", int(high)), ("size", ints(&[LEN])), ("out", out_of(dtype, &[0]))];
+        floats(&Bench::cpu().run("aten::randint.low_out", args)[0])
+    };
+    assert_shares(draw(-2, 3, DType::I8).iter().map(|value| value + 2.0), &[0.2; 5]);
+    assert_shares(draw(i64::MIN, i64::MAX, DType::I64).iter().map(|value| value / 2f64.powi(62) + 2.0), &[0.25; 4]);
+    // Rounding to nearest would reach the bound.
+    assert_shares(draw(0, 4096, DType::BF16).iter().map(|value| value / 1024.0), &[0.25; 4]);
+}
+
+#[test]
+fn every_permutation_is_as_likely() {
+    let mut context = Context::new().with_seed(3);
+    let draw = |_| {
+        let mut order = [0i64; 3];
+        ops::randperm_out(&mut context, 3, &mut TensorMut::bounded(&mut order)).unwrap();
+        (2 * order[0] + i64::from(order[1] > order[2])) as f64
+    };
+    assert_shares((0..3000).map(draw), &[1.0 / 6.0; 6]);
+
+    let mut long = floats(&Bench::cpu().run("aten::randperm.out", [("n", int(LEN))])[0]);
+    assert_shares(long[..5000].iter().map(|value| 4.0 * value / LEN as f64), &[0.25; 4]);
+    long.sort_by(f64::total_cmp);
+    assert!(long.into_iter().eq((0..LEN).map(|value| value as f64)));
+}
+
+#[test]
+fn categories_are_drawn_by_their_weights() {
+    let weights = tensor(DType::F32, &[5000, 5], |at| [0.0, 5.0, 3.0, 2.0, 0.0][at % 5]);
+    let draw = |replacement: bool| {
+        let args = [("self", arg(&weights)), ("num_samples", int(3)), ("replacement", scalar(replacement))];
+        floats(&Bench::cpu().run("aten::multinomial.out", args)[0])
+    };
+    let shares = [0.0, 0.5, 0.3, 0.2, 0.0];
+    assert_shares(draw(true), &shares);
+
+    let distinct = draw(false);
+    assert!(distinct.chunks(3).all(|row| row.iter().product::<f64>() == 6.0));
+    assert_shares(distinct.chunks(3).map(|row| row[0]), &shares);
+    assert_shares(distinct.chunks(3).filter(|row| row[0] == 1.0).map(|row| row[1]), &[0.0, 0.0, 0.6, 0.4, 0.0]);
+}
+
 #[test]
 fn dropout_scales_what_its_mask_keeps() {
     let bench = Bench::cpu();

@@ -9,7 +9,8 @@ on_every_device!(
     totals_take_any_dims,
     extremes_are_the_first_of_their_kind,
     long_sums_stay_accurate,
-    scans_take_any_dim
+    scans_take_any_dim,
+    running_products_take_any_dim
 );
 
 const SHAPES: [[usize; 3]; 6] = [[3, 37, 50], [2, 3, 2500], [700, 5, 3], [9, 601, 2], [17, 4, 1100], [40, 1, 33]];
@@ -110,5 +111,38 @@ fn scans_take_any_dim(bench: &Bench) {
         );
         assert_close(&got[0], &least, 0.0, &what);
         assert_close(&got[1], &indices, 0.0, &what);
+    }
+}
+
+/// `step` folded along each slice over `dim`, with every partial result.
+fn scanned(input: &OwnedTensor, dim: usize, step: impl Fn(f64, f64) -> f64) -> Vec<f64> {
+    let mut values = floats(input);
+    for slice in slices(input.shape(), &[dim]) {
+        slice.windows(2).for_each(|pair| values[pair[1]] = step(values[pair[0]], values[pair[1]]));
+    }
+    values
+}
+
+fn running_products_take_any_dim(bench: &Bench) {
+    let rng = &mut Rng::with_seed(4);
+    for (dtype, shape, dim) in [(DType::F32, [3, 9001], 1), (DType::F64, [70, 301], 0)] {
+        let input = tensor(dtype, &shape, |_| 0.99 + 0.02 * rng.f64());
+        let got = bench.run("aten::cumprod.out", [("self", arg(&input)), ("dim", int(dim))]);
+        assert_close(&got[0], &scanned(&input, dim, |product, x| product * x), tolerance(dtype), &format!("{input:?}"));
+    }
+}
+
+#[test]
+fn running_maxima_and_log_sums_take_any_dim() {
+    let (bench, rng) = (Bench::cpu(), &mut Rng::with_seed(5));
+    // A slow rise rescales the sum at every step, which must not let errors pile up.
+    let rising = tensor(DType::F32, &[1, 30_000], |at| at as f64 * 1e-4);
+    for input in [sample(rng, DType::F32, &[70, 301]), sample(rng, DType::F64, &[300, 5]), rising] {
+        for dim in 0..2 {
+            let run = |operator| bench.run(operator, [("self", arg(&input)), ("dim", int(dim))]).remove(0);
+            assert_close(&run("aten::cummax.out"), &scanned(&input, dim, f64::max), 0.0, "cummax");
+            let want = scanned(&input, dim, |total, x| (total.exp() + x.exp()).ln());
+            assert_close(&run("aten::logcumsumexp.out"), &want, tolerance(input.dtype()), "logcumsumexp");
+        }
     }
 }

@@ -4,6 +4,7 @@ use fastrand::Rng;
 
 use crate::harness::*;
 use crate::repeat::{ONE_OF_EACH_WIDTH, layouts, selected};
+use crate::samples::{floats, sample, scalar, tolerance};
 
 fn shuffled(rng: &mut Rng, tensor: &OwnedTensor) -> Argument {
     arg(&in_order(tensor, &random_dim_order(rng, tensor.rank())))
@@ -82,5 +83,62 @@ fn masked_scatter_undoes_masked_select() {
         elements.filter(|(at, _)| is_picked(at)).for_each(|(_, element)| element.fill(0));
         let args = [("self", shuffled(rng, &holed)), ("mask", arg(&mask)), ("source", arg(&got[0]))];
         assert_same(&bench.run("aten::masked_scatter.out", args)[0], &input, "masked_scatter");
+    }
+}
+
+#[test]
+fn a_scatter_reduces_all_that_is_sent_to_each_place() {
+    type Reference = fn(&[f64]) -> f64;
+    let references: [(&str, Reference); 5] = [
+        ("sum", |values| values.iter().sum()),
+        ("prod", |values| values.iter().product()),
+        ("mean", |values| values.iter().sum::<f64>() / values.len() as f64),
+        ("amax", |values| values.iter().copied().fold(f64::MIN, f64::max)),
+        ("amin", |values| values.iter().copied().fold(f64::MAX, f64::min)),
+    ];
+    let (bench, rng) = (Bench::cpu(), &mut Rng::with_seed(7));
+    for (name, reference) in references {
+        for (dtype, includes_self) in [(DType::F32, false), (DType::BF16, true)] {
+            let (input, source) = (sample(rng, dtype, &[50, 21]), sample(rng, dtype, &[90, 21]));
+            let (own, index) = (floats(&input), tensor(DType::I64, source.shape(), |_| rng.i64(0..50)));
+            let mut sent: Vec<Vec<f64>> = own.iter().map(|&value| vec![value; includes_self.into()]).collect();
+            for (at, (row, value)) in floats(&index).into_iter().zip(floats(&source)).enumerate() {
+                sent[row as usize * 21 + at % 21].push(value);
+            }
+            let want: Vec<f64> = sent.iter().zip(own).map(|(sent, own)| if sent.is_empty() { own } else { reference(sent) }).collect();
+            let tensors = [("self", arg(&input)), ("index", shuffled(rng, &index)), ("src", arg(&source))];
+            let rest = [("dim", int(0)), ("reduce", Argument::Str(name.into())), ("include_self", scalar(includes_self))];
+            let got = bench.run("aten::scatter_reduce.two_out", tensors.into_iter().chain(rest));
+            assert_close(&got[0], &want, tolerance(dtype), &format!("{name} of {dtype}"));
+        }
+    }
+}
+
+#[test]
+fn a_bag_reduces_its_rows_but_for_the_padding() {
+    let (bench, rng, columns, padding) = (Bench::cpu(), &mut Rng::with_seed(8), 150, 3);
+    let (picks, starts): (Vec<usize>, _) = ((0..900).map(|_| rng.usize(..20)).collect(), [0, 1, 1, 200, 263, 900]);
+    for (dtype, mode) in [(DType::F32, 0), (DType::F16, 0), (DType::F64, 1), (DType::F32, 2)] {
+        let (weight, factors) = (in_order(&sample(rng, dtype, &[20, columns]), &[0, 1]), sample(rng, dtype, &[900]));
+        let (table, scales) = (floats(&weight), floats(&factors));
+        let reduce = |at: usize| {
+            let kept = (starts[at / columns]..starts[at / columns + 1]).filter(|&pick| picks[pick] != padding);
+            let values = kept.clone().map(|pick| table[picks[pick] * columns + at % columns]);
+            match mode {
+                0 => values.zip(kept).map(|(value, pick)| value * scales[pick]).sum(),
+                1 => values.sum::<f64>() / kept.count().max(1) as f64,
+                _ => values.reduce(f64::max).unwrap_or(0.0),
+            }
+        };
+        let args = [
+            ("weight", arg(&weight)),
+            ("indices", arg(&tensor(DType::I64, &[900], |at| picks[at] as i64))),
+            ("offsets", arg(&tensor(DType::I32, &[5], |at| starts[at] as i64))),
+            ("mode", int(mode)),
+            ("per_sample_weights", if mode == 0 { arg(&factors) } else { Argument::None }),
+            ("padding_idx", int(padding)),
+        ];
+        let want: Vec<f64> = (0..5 * columns).map(reduce).collect();
+        assert_close(&bench.run("aten::_embedding_bag.out", args)[0], &want, tolerance(dtype), &format!("mode {mode}"));
     }
 }

@@ -91,3 +91,12 @@ fn every_operator_has_a_case_that_succeeds() {
         rushlight::registry().kernels().map(|each| each.name()).filter(|name| !covered.contains(name)).collect();
     assert!(lacking.is_empty(), "add a case to tests/operators/cases for {lacking:?}");
 }
+
+#[test]
+fn every_operator_of_core_aten_has_a_kernel() {
+    let (registry, list) = (rushlight::registry(), include_str!("core_aten.txt"));
+    let rows = list.lines().filter(|line| !line.starts_with('#')).map(|line| line.split_once(' ').unwrap());
+    let called: Vec<_> = rows.filter(|(_, form)| !matches!(*form, "decomposed" | "storage")).collect();
+    let lacking: Vec<_> = called.iter().filter(|(_, form)| registry.schema(&format!("aten::{form}")).is_none()).collect();
+    assert!(called.len() > 150 && lacking.is_empty(), "of {} operators, these have no kernel: {lacking:?}", called.len());
+}

@@ -1,39 +1,71 @@
-//! The Fourier transform, and the distances between rows.
+//! The Fourier transforms, and the distances between rows.
 
 use std::f64::consts::TAU;
 
 use fastrand::Rng;
 use rushlight::Complex;
 
+use crate::complex::{assert_near, complex_sample, complexes};
 use crate::harness::*;
+use crate::samples::*;
+
+/// Powers of two, small factors, and primes past the largest radix, with the dim that has each.
+const LINES: [([usize; 3], usize); 9] = [
+    ([1100, 32, 1], 1),
+    ([2, 1, 512], 2),
+    ([3, 400, 2], 1),
+    ([67, 2, 5], 0),
+    ([1, 2, 2 * 257], 2),
+    ([2, 61 * 3, 1], 1),
+    ([3, 3, 90], 2),
+    ([5, 2, 2], 2),
+    ([9, 1, 1], 2),
+];
+
+/// The transform's definition along `dim`, with `sign` in the exponent.
+fn plain_sums(values: &[Complex<f64>], shape: &[usize], dim: usize, sign: f64) -> Vec<Complex<f64>> {
+    let (_, len, inner) = around(shape, dim);
+    let roots: Vec<_> = (0..len).map(|k| Complex::from_polar(1.0, sign * TAU * k as f64 / len as f64)).collect();
+    let sum = |at: usize| {
+        let (frequency, start) = (at / inner % len, at - at / inner % len * inner);
+        (0..len).map(|time| values[start + time * inner] * roots[frequency * time % len]).sum()
+    };
+    (0..values.len()).map(sum).collect()
+}
 
 #[test]
-fn the_fft_of_any_length_is_the_plain_sum() {
+fn transforms_of_any_length_are_the_plain_sums() {
     let (bench, rng) = (Bench::cpu(), &mut Rng::with_seed(1));
-    // Powers of two, small factors, and primes past the largest radix.
-    for (shape, dim) in [
-        ([300, 32, 1], 1),
-        ([2, 1, 512], 2),
-        ([3, 400, 2], 1),
-        ([67, 2, 5], 0),
-        ([1, 2, 2 * 257], 2),
-        ([2, 61 * 3, 1], 1),
-    ] {
-        let values: Vec<f64> = (0..shape.iter().product()).map(|_| rng.f64() - 0.5).collect();
-        let (input, (_, len, inner)) =
-            (in_order(&tensor(DType::F64, &shape, |at| values[at]), &random_dim_order(rng, 3)), around(&shape, dim));
-        let args = [
-            ("self", arg(&input)),
-            ("dim", int(dim)),
-            ("normalization", int(0)),
-            ("onesided", Argument::Scalar(false.into())),
-        ];
-        for (at, got) in bench.run("aten::_fft_r2c.out", args)[0].data::<Complex<f64>>().unwrap().iter().enumerate() {
-            let (frequency, start) = (at / inner % len, at - at / inner % len * inner);
-            let term = |time: usize| {
-                Complex::from_polar(values[start + time * inner], -TAU * (frequency * time % len) as f64 / len as f64)
-            };
-            assert!((got - (0..len).map(term).sum::<Complex<f64>>()).norm() < 1e-11, "{shape:?} at {at}");
+    for (shape, dim) in LINES {
+        for (dtype, tolerance) in [(DType::Complex64, 2e-6), (DType::Complex128, 1e-13)] {
+            let input = complex_sample(rng, dtype, &shape);
+            let (values, root) = (complexes(&input), (shape[dim] as f64).sqrt());
+            let args = |input, flag| [("self", input), ("dim", int(dim)), ("normalization", int(1)), flag];
+            let want = |values: &[_], sign| -> Vec<_> { plain_sums(values, &shape, dim, sign).iter().map(|z| z / root).collect() };
+            for (forward, sign) in [(true, -1.0), (false, 1.0)] {
+                let got = bench.run("aten::_fft_c2c.out", args(arg(&input), ("forward", scalar(forward))));
+                assert_near(&got[0], &want(&values, sign), 8.0 * tolerance, &format!("{input:?}"));
+            }
+            let reals = tensor(dtype.real(), &shape, |at| values[at].re);
+            let reals = in_order(&reals, &random_dim_order(rng, 3));
+            let values: Vec<_> = values.iter().map(|z| z.re.into()).collect();
+            let got = bench.run("aten::_fft_r2c.out", args(arg(&reals), ("onesided", scalar(false))));
+            assert_near(&got[0], &want(&values, -1.0), 8.0 * tolerance, &format!("{reals:?}"));
+        }
+    }
+}
+
+#[test]
+fn the_inverse_of_a_real_transform_gives_its_input_back() {
+    let (bench, rng) = (Bench::cpu(), &mut Rng::with_seed(2));
+    for (shape, dim) in LINES.into_iter().chain([([1, 9, 4096], 2)]) {
+        for dims in [vec![dim], vec![(dim + 1) % 3, dim]] {
+            let input = sample(rng, DType::F32, &shape);
+            let args = |input, normalization, last| [("self", input), ("dim", ints(&dims)), ("normalization", int(normalization)), last];
+            let spectrum = bench.run("aten::_fft_r2c.out", args(arg(&input), 0, ("onesided", scalar(true))));
+            let spectrum = in_order(&spectrum[0], &random_dim_order(rng, 3));
+            let got = bench.run("aten::_fft_c2r.out", args(arg(&spectrum), 2, ("last_dim_size", int(shape[dim]))));
+            assert_close(&got[0], &floats(&input), 1e-5, &format!("{input:?} along {dims:?}"));
         }
     }
 }
