@@ -697,6 +697,12 @@
       kernel_name: indexing::scatter
       scratch: indexing::scatter_scratch
 
+- op: scatter_reduce.two_out
+  kernels:
+    - arg_meta: null
+      kernel_name: indexing::scatter_reduce
+      scratch: indexing::scatter_reduce_scratch
+
 - op: scatter_add.out
   kernels:
     - arg_meta: null
@@ -827,6 +833,31 @@
       kernel_name: padding::constant
 
 # pooling
+
+- op: _adaptive_avg_pool3d.out
+  kernels:
+    - arg_meta: null
+      kernel_name: pooling::average_3d
+
+- op: adaptive_max_pool2d.out
+  kernels:
+    - arg_meta: null
+      kernel_name: pooling::adaptive_max
+
+- op: adaptive_max_pool3d.out
+  kernels:
+    - arg_meta: null
+      kernel_name: pooling::adaptive_max
+
+- op: avg_pool3d.out
+  kernels:
+    - arg_meta: null
+      kernel_name: pooling::average_3d
+
+- op: max_pool3d_with_indices.out
+  kernels:
+    - arg_meta: null
+      kernel_name: pooling::max_3d
 
 - op: max_pool2d_with_indices.out
   kernels:
@@ -997,6 +1028,12 @@
       kernel_name: reduction::var_mean
       scratch: reduction::var_scratch
 
+- op: logcumsumexp.out
+  kernels:
+    - arg_meta: null
+      kernel_name: reduction::running_total<LogSumExp>
+      scratch: reduction::running_total_scratch
+
 - op: cumprod.out
   kernels:
     - arg_meta: null
@@ -1084,6 +1121,24 @@
     - arg_meta: null
       kernel_name: sorting::top
       scratch: sorting::top_scratch
+
+- op: kthvalue.values
+  kernels:
+    - arg_meta: null
+      kernel_name: sorting::select
+      scratch: sorting::select_scratch
+
+- op: median.dim_values
+  kernels:
+    - arg_meta: null
+      kernel_name: sorting::select
+      scratch: sorting::select_scratch
+
+- op: median.out
+  kernels:
+    - arg_meta: null
+      kernel_name: sorting::select_value
+      scratch: sorting::select_scratch
 
 - op: sort.values
   kernels:

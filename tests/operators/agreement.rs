@@ -73,6 +73,9 @@ fn cuda_slices_on_both_sides_of_what_a_block_holds() {
             let mut along = |more: Vec<_>| [("self", any(dtype, &shape)), ("dim", int(dim))].into_iter().chain(more);
             agree(&gpu, "aten::_log_softmax.out", along(vec![("half_to_float", scalar(false))]));
             agree(&gpu, "aten::cumsum.out", along(vec![]));
+            agree(&gpu, "aten::logcumsumexp.out", along(vec![]));
+            agree(&gpu, "aten::median.dim_values", along(vec![]));
+            agree(&gpu, "aten::kthvalue.values", along(vec![("k", int(len / 20))]));
             agree(&gpu, "aten::max.dim_max", along(vec![]));
             agree(&gpu, "aten::sort.values_stable", along(vec![("stable", scalar(true))]));
             agree(&gpu, "aten::topk.values", along(vec![("k", int(len / 20))]));
@@ -91,5 +94,18 @@ fn cuda_transposes_of_every_tile_shape() {
         for shape in [[2, 130, 200], [3, 3, 3000], [2, 1500, 2], [5, 17, 700]] {
             agree(&gpu, "aten::permute_copy.out", [("self", any(dtype, &shape)), ("dims", ints(&[0, 2, 1]))]);
         }
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn cuda_pools_of_large_volumes() {
+    let (gpu, mut any) = source();
+    for dtype in [DType::F32, DType::F16] {
+        let mut with = |name, sizes: &[usize]| [("self", any(dtype, &[2, 3, 11, 20, 23])), (name, ints(sizes))];
+        agree(&gpu, "aten::avg_pool3d.out", with("kernel_size", &[2, 3, 4]));
+        agree(&gpu, "aten::max_pool3d_with_indices.out", with("kernel_size", &[2, 3, 4]));
+        agree(&gpu, "aten::_adaptive_avg_pool3d.out", with("output_size", &[4, 7, 30]));
+        agree(&gpu, "aten::adaptive_max_pool3d.out", with("output_size", &[4, 7, 30]));
     }
 }

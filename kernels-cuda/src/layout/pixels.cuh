@@ -8,6 +8,12 @@ struct Sliding {
     i64 kernel, stride, padding, dilation, size;
 
     i64 origin(u64 at) const { return i64(at) * stride - padding; }
+
+    // The first tap from `origin` on that is past the leading padding.
+    i64 first_inside(i64 origin) const {
+        if (origin >= 0) return origin;
+        return dilation == 1 ? 0 : (dilation - 1) - u32(-origin - 1) % u32(dilation);
+    }
 };
 
 struct Pixel {

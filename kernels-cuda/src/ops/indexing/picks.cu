@@ -92,3 +92,38 @@ template <class Key, class T, class Element> __global__ void __launch_bounds__(T
         p.indexed.set<Element>(key + along[2], sum);
     });
 }
+
+enum Reduce : u64 { SUM, PRODUCT, MEAN, MAX, MIN };
+
+struct Reductions {
+    Puts puts;
+    Reduce reduce;
+    u64 includes_self;
+
+    template <class T> T combine(T a, T b) const {
+        return reduce == PRODUCT ? times(a, b) : reduce == MAX ? greater(a, b) : reduce == MIN ? lesser(a, b) : plus(a, b);
+    }
+};
+
+// `scatter_reduce`. The first put to a place reduces them all.
+template <class Key, class T, class Element> __global__ void __launch_bounds__(THREADS) reduce_puts(const __grid_constant__ Reductions r) {
+    const Picks& p = r.puts.picks;
+    each_put<Key>(p, r.puts.run_len, [&](const Entry<Key>* entries, u64 first, Key key, Offsets<3> along) {
+        if (first != 0 && entries[first - 1].key == key) return;
+        const auto value = [&](u64 entry) { return p.plain.get<T, Element>(p.picks(entries[entry].index)[0] + along[0]); };
+        const u64 place = key + along[2];
+        T total = r.includes_self ? r.combine(p.indexed.get<T, Element>(place), value(first)) : value(first);
+        u64 end = first + 1;
+        for (; end < p.picks.count && entries[end].key == key; end++) total = r.combine(total, value(end));
+        const i64 count = r.reduce == MEAN ? end - first + r.includes_self : 1;
+        if constexpr (IS_FLOAT<T>) {
+            total = total / double(count);
+        } else if constexpr (IS_INTEGER<T>) {
+            // The sum wraps in the tensor's own dtype, and its mean is rounded down.
+            p.indexed.set<Element>(place, total);
+            const i64 sum = p.indexed.get<T, Element>(place);
+            total = sum / count - (sum % count < 0);
+        }
+        p.indexed.set<Element>(place, total);
+    });
+}

@@ -1,6 +1,6 @@
 //! Moving elements between a plain tensor and the places in another that an index names.
 
-use rushlight_runtime::internal::ops::indexing::Update;
+use rushlight_runtime::internal::ops::indexing::{Reduce, Update};
 use rushlight_runtime::{DType, DTypeSet, Result};
 
 use crate::collective::sort::{Sorter, key_types};
@@ -43,6 +43,17 @@ impl Mirror for Puts {
     fields!(picks, run_len);
 }
 
+#[repr(C)]
+pub struct Reductions {
+    puts: Puts,
+    reduce: usize,
+    includes_self: usize,
+}
+
+impl Mirror for Reductions {
+    fields!(puts, reduce, includes_self);
+}
+
 impl Params for Picks {
     const FILE: &str = "ops/indexing/picks.cu";
     const NAME: &str = "Picks";
@@ -55,11 +66,24 @@ impl Params for Puts {
     const STARTS_EARLY: bool = true;
 }
 
+impl Params for Reductions {
+    const FILE: &str = Picks::FILE;
+    const NAME: &str = "Reductions";
+    const CONSTANTS: &[(&str, usize)] = &[
+        ("PRODUCT", Reduce::Product as usize),
+        ("MEAN", Reduce::Mean as usize),
+        ("MAX", Reduce::Max as usize),
+        ("MIN", Reduce::Min as usize),
+    ];
+    const STARTS_EARLY: bool = true;
+}
+
 pub static TAKE: Kernel<Picks> = Kernel::new("take", || [1, 2, 4, 8].map(|width| [Arg::Number(width)].into()).into());
 pub static ADD_OFFSETS: Kernel<Picks> = Kernel::plain("add_offsets");
 pub static LIST_TARGETS: Kernel<Picks> = Kernel::new("list_targets", key_types);
 pub static PUT: Kernel<Puts> = Kernel::new("put", || put_instances(DTypeSet::ALL));
 pub static ACCUMULATE: Kernel<Puts> = Kernel::new("accumulate", || put_instances(DTypeSet::REAL));
+pub static REDUCE: Kernel<Reductions> = Kernel::new("reduce_puts", || put_instances(DTypeSet::REAL));
 
 fn put_instances(dtypes: DTypeSet) -> Vec<Args> {
     compute_types(dtypes).map(|compute| [Arg::unsigned(4), compute, Arg::ANY].into()).collect()
@@ -123,27 +147,54 @@ impl Index {
         call: &mut Call<'_>,
         update: Update,
         plain: Data,
-        (indexed, numel): (Data, usize),
+        indexed: (Data, usize),
         loops: &Loops<3>,
     ) -> Result<()> {
+        let Some((mut puts, args)) = self.sort_puts(call, plain, indexed, loops)? else { return Ok(()) };
+        let kernel = match update {
+            Update::Assign => &PUT,
+            Update::Add { alpha } => {
+                puts.picks.alpha = Data::constant(alpha);
+                &ACCUMULATE
+            }
+        };
+        call.launch(kernel, args, Grid::for_each(loops.count()), &puts)
+    }
+
+    /// [`put`](Self::put) that reduces the values sent to each place.
+    pub fn reduce(
+        self,
+        call: &mut Call<'_>,
+        reduce: Reduce,
+        includes_self: bool,
+        plain: Data,
+        indexed: (Data, usize),
+        loops: &Loops<3>,
+    ) -> Result<()> {
+        let Some((puts, args)) = self.sort_puts(call, plain, indexed, loops)? else { return Ok(()) };
+        let params = Reductions { puts, reduce: reduce as usize, includes_self: includes_self.into() };
+        call.launch(&REDUCE, args, Grid::for_each(loops.count()), &params)
+    }
+
+    /// Sorts the puts by their targets, if there are any. Also gives the template arguments of a kernel that makes them.
+    fn sort_puts(
+        self,
+        call: &mut Call<'_>,
+        plain: Data,
+        (indexed, numel): (Data, usize),
+        loops: &Loops<3>,
+    ) -> Result<Option<(Puts, [Arg; 3])>> {
         let (picks, run) = split(loops);
         if picks.count() == 0 {
-            return Ok(());
+            return Ok(None);
         }
         let (sorter, params) = (sorter(picks.count(), numel), self.params(call, plain, indexed, &picks));
         let buffers @ [entries, _] = sorter.take_buffers(call)?;
         call.launch(&LIST_TARGETS, [sorter.key()], Grid::for_each(picks.count()), &Picks { entries, ..params })?;
         let entries = sorter.sort(call, buffers)?;
-        let (kernel, alpha) = match update {
-            Update::Assign => (&PUT, Data::ABSENT),
-            Update::Add { alpha } => (&ACCUMULATE, Data::constant(alpha)),
-        };
-        let params = Puts {
-            picks: Picks { entries, alpha, run: run.to_device(), ..params },
-            run_len: Divisor::new(run.count()),
-        };
-        let args = [sorter.key(), compute_type(indexed.dtype().unwrap_or(DType::U8)), Arg::ANY];
-        call.launch(kernel, args, Grid::for_each(loops.count()), &params)
+        let puts =
+            Puts { picks: Picks { entries, run: run.to_device(), ..params }, run_len: Divisor::new(run.count()) };
+        Ok(Some((puts, [sorter.key(), compute_type(indexed.dtype().unwrap_or(DType::U8)), Arg::ANY])))
     }
 }
 

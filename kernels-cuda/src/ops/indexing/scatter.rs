@@ -1,6 +1,6 @@
 //! `gather`, the `scatter`s and `index_add`.
 
-use rushlight_runtime::internal::ops::indexing::{Gather, Picks, Scatter, Source};
+use rushlight_runtime::internal::ops::indexing::{Gather, Picks, Scatter, ScatterReduce, Source};
 use rushlight_runtime::{Context, Result, ScratchSize, TensorMut};
 
 use super::picks::{Index, put_scratch, split};
@@ -36,4 +36,22 @@ pub fn scatter<const D: u32>(context: &mut Context<'_>, plan: &Scatter<'_>, out:
         Source::Value(value) => Data::constant(value),
     };
     index(&plan.picks).put(call, plan.update, source, (Data::of_out(out), out.numel()), &loops(&plan.picks))
+}
+
+pub fn scatter_reduce_scratch(_: &Context<'_>, plan: &ScatterReduce<'_>) -> ScratchSize {
+    ScratchSize::exactly(put_scratch(split(&loops(&plan.picks)).0.count(), plan.base.input.numel()))
+}
+
+pub fn scatter_reduce<const D: u32>(
+    context: &mut Context<'_>,
+    plan: &ScatterReduce<'_>,
+    out: &mut TensorMut<'_>,
+) -> Result<()> {
+    let call = &mut Call::new(context)?;
+    copy(call, &plan.base, out)?;
+    if plan.picks.index.is_empty() {
+        return Ok(());
+    }
+    let (source, target) = (Data::of(plan.source), (Data::of_out(out), out.numel()));
+    index(&plan.picks).reduce(call, plan.reduce, plan.includes_self, source, target, &loops(&plan.picks))
 }

@@ -8,18 +8,12 @@ struct MaxPool {
     Data least;  // the result for a window that dilation leaves wholly in the padding
 };
 
-// The first position from `origin` on that is past the leading padding.
-inline i64 first_inside(const Sliding& window, i64 origin) {
-    if (origin >= 0) return origin;
-    return window.dilation == 1 ? 0 : (window.dilation - 1) - u32(-origin - 1) % u32(window.dilation);
-}
-
 // A square window of `SIDE` taps is unrolled, so that its loads overlap. A `SIDE` of 0 serves any window.
 template <class T, class Element, u32 SIDE> __global__ void __launch_bounds__(THREADS) max_pool(const __grid_constant__ MaxPool p) {
     p.pixels.each([&](const Pixel& pixel) {
         const Sliding &down = p.windows[0], &across = p.windows[1];
         const i64 top = down.origin(pixel.at[0]), left = across.origin(pixel.at[1]);
-        const i64 first_y = first_inside(down, top), first_x = first_inside(across, left);
+        const i64 first_y = down.first_inside(top), first_x = across.first_inside(left);
         const T least = p.least.get<T, Constant>();
         const auto read = [&](i64 y, i64 x) { return p.pixels.input.get<T, Element>(p.pixels.offset(pixel, y, x)); };
         T best = least;

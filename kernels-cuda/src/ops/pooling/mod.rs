@@ -1,8 +1,13 @@
-//! `max_pool2d_with_indices`. The average pools are in `sampling`.
+//! `max_pool2d_with_indices`, and the pools of volumes. The average pools of images are in `sampling`.
+
+mod volume;
 
 use rushlight_runtime::internal::ops::integer_range;
 use rushlight_runtime::internal::ops::pooling::MaxPool as Plan;
-use rushlight_runtime::{Context, DTypeSet, Result, TensorMut};
+use rushlight_runtime::{Context, DType, DTypeSet, Result, TensorMut};
+#[cfg(test)]
+pub use volume::{VOLUME_AVERAGE, VOLUME_MAX};
+pub use volume::{adaptive_max, average_3d, max_3d};
 
 use crate::compiler::{Arg, Kernel, Mirror, Params, fields};
 use crate::launch::{Call, out_address};
@@ -62,12 +67,12 @@ pub fn launch(
         pixels: Pixels::new(&plan.planes, out, indices.unwrap_or(out)),
         windows: plan.windows.map(Sliding::from),
         indices: indices.map_or(0, out_address),
-        least: if dtype.is_float() {
-            Data::constant(f64::NEG_INFINITY)
-        } else {
-            Data::constant(integer_range(dtype).0)
-        },
+        least: least(dtype),
     };
     let args = [compute_type(dtype), Data::of_out(out).element(is_typed), Arg::Number(side)];
     call.launch(&MAX_POOL, args, params.pixels.grid(), &params)
+}
+
+fn least(dtype: DType) -> Data {
+    if dtype.is_float() { Data::constant(f64::NEG_INFINITY) } else { Data::constant(integer_range(dtype).0) }
 }

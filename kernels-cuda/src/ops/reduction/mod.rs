@@ -15,7 +15,7 @@ use crate::launch::Call;
 use crate::layout::loops::Loops;
 use crate::types::data::Data;
 
-/// Names a template of `reducers.cuh` for `functions.yaml`.
+/// Names a template of `reducers.cuh`, or an operation of `scan.cu`, for `functions.yaml`.
 pub trait Reducer {
     const NAME: &str;
 }
@@ -30,7 +30,7 @@ macro_rules! reducers {
     )*};
 }
 
-reducers!(ArgMax, ArgMin, Max, Mean, Min, Product, Sum);
+reducers!(ArgMax, ArgMin, LogSumExp, Max, Mean, Min, Product, Sum);
 
 fn job(reducer: &'static str, plan: &Reduction<'_>, out: &TensorMut<'_>) -> Job {
     Job {

@@ -6,13 +6,22 @@
 constexpr u32 RUN = 4;
 
 struct Sum {
-    static constexpr int IDENTITY = 0;
+    template <class T> static T identity() { return 0; }
     template <class T> static T combine(T a, T b) { return plus(a, b); }
 };
 
 struct Product {
-    static constexpr int IDENTITY = 1;
+    template <class T> static T identity() { return 1; }
     template <class T> static T combine(T a, T b) { return times(a, b); }
+};
+
+struct LogSumExp {
+    template <class T> static T identity() { return -infinity<T>(); }
+
+    static double combine(double a, double b) {
+        const double most = greater(a, b), least = lesser(a, b);
+        return most == least && isinf(most) ? most : most + log1p(exp(least - most));
+    }
 };
 
 struct Scan {
@@ -41,7 +50,8 @@ __global__ void __launch_bounds__(THREADS) running_total(const __grid_constant__
     State* totals = static_cast<State*>(p.totals) + smaller(slice, p.slices - 1) * p.parts.value;
     await_earlier_kernels();
 
-    State carry = Operation::IDENTITY;
+    const T identity = Operation::template identity<T>();
+    State carry = identity;
     if (p.only_totals) {
 #pragma unroll 8
         for (u64 at = begin + member; at < own_end; at += members) carry = combine(carry, p.input.get<T, Element>(start + at * stride));
@@ -56,7 +66,7 @@ __global__ void __launch_bounds__(THREADS) running_total(const __grid_constant__
         const u64 first = tile + RUN * member;
         State run[RUN];
 #pragma unroll
-        for (u32 i = 0; i < RUN; i++) run[i] = first + i < own_end ? p.input.get<T, Element>(start + (first + i) * stride) : T(Operation::IDENTITY);
+        for (u32 i = 0; i < RUN; i++) run[i] = first + i < own_end ? p.input.get<T, Element>(start + (first + i) * stride) : identity;
 #pragma unroll
         for (u32 i = 1; i < RUN; i++) run[i] = combine(run[i - 1], run[i]);
         State before = carry, total = run[RUN - 1];

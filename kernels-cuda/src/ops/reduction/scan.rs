@@ -1,4 +1,4 @@
-//! `cumsum` and `cumprod`
+//! `cumsum`, `cumprod` and `logcumsumexp`
 
 use rushlight_runtime::internal::ops::reduction::Scan as Plan;
 use rushlight_runtime::{Context, DTypeSet, Result, ScratchSize, TensorMut};
@@ -39,11 +39,11 @@ impl Params for Scan {
 }
 
 pub static SCAN: Kernel<Scan> = Kernel::new("running_total", || {
-    let dtypes = DTypeSet::INTEGER.union(DTypeSet::FLOAT);
-    let each = |operation| {
+    let numbers = DTypeSet::INTEGER.union(DTypeSet::FLOAT);
+    let each = |(operation, dtypes): (_, DTypeSet)| {
         dtypes.iter().map(move |dtype| [Arg::Name(operation), compute_type(dtype), Arg::element(dtype)].into())
     };
-    each("Sum").chain(each("Product")).collect()
+    [("Sum", numbers), ("Product", numbers), ("LogSumExp", DTypeSet::FLOAT)].into_iter().flat_map(each).collect()
 });
 
 /// The output's dim order decides which teams are used, so this allows for both kinds.

@@ -1,6 +1,6 @@
 //! Average pooling, and nearest, bilinear and antialiased resizing.
 
-use rushlight_runtime::internal::ops::Planes;
+use rushlight_runtime::internal::ops::{Planes, pooling};
 use rushlight_runtime::internal::ops::sampling::{Filter as Planned, Nearest, Resample as Plan};
 use rushlight_runtime::{Context, DType, DTypeSet, Result, TensorMut};
 
@@ -11,7 +11,7 @@ use crate::types::data::{Data, FEW_ELEMENTS, compute_type, compute_types};
 
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
-struct Filter {
+pub struct Filter {
     window: Sliding,
     scale: f64,
     flag: usize,
@@ -20,6 +20,12 @@ struct Filter {
 
 impl Mirror for Filter {
     fields!(window, scale, flag, bits);
+}
+
+impl Filter {
+    pub fn of_window(window: pooling::Sliding, counts_padding: bool) -> Self {
+        Self { window: window.into(), flag: counts_padding.into(), ..Self::default() }
+    }
 }
 
 #[repr(C)]
@@ -50,7 +56,7 @@ pub fn separable<const D: u32>(context: &mut Context<'_>, plan: &Plan<'_>, out: 
     let scaled = |scale, flag: bool| Filter { scale, flag: flag.into(), ..Filter::default() };
     let [(kind, mut down), (_, mut across)] = plan.filters.map(|filter| match filter {
         Planned::Window { window, counts_padding } => {
-            ("Window", Filter { window: window.into(), ..scaled(0.0, counts_padding) })
+            ("Window", Filter::of_window(window, counts_padding))
         }
         Planned::Adaptive => ("Adaptive", Filter::default()),
         Planned::Linear { scale, aligns_corners } => ("Linear", scaled(scale, aligns_corners)),

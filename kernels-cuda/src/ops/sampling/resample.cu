@@ -1,41 +1,10 @@
 // Average pooling and resizing: each output is a weighted sum of a box of the input.
-#include "layout/pixels.cuh"
-
-struct Filter {
-    Sliding window;
-    double scale;  // the input's positions for each of the output's
-    u64 flag;  // whether padding counts, corners align, or the filter is cubic
-    u64 bits;  // after the point, in the weights for uint8
-};
+#include "ops/sampling/spans.cuh"
 
 struct Resample {
     Pixels pixels;
     Filter filters[2];
     i64 divisor;  // in place of the product of the spans' extents, unless it is 0
-};
-
-// The input positions under one output position. Each kind of filter makes its own, and weighs them in `T`.
-struct Span {
-    u64 first, len, extent = 1;
-
-    int weight(u64) const { return 1; }
-};
-
-template <class T> struct Window : Span {
-    Window(const Filter& filter, u64 at, u64 size, u64) {
-        const Sliding& window = filter.window;
-        const i64 origin = window.origin(at);
-        first = larger<i64>(origin, 0);
-        len = larger<i64>(smaller<i64>(origin + window.kernel, size) - i64(first), 0);
-        extent = filter.flag ? smaller(window.kernel, window.size + window.padding - origin) : len;
-    }
-};
-
-template <class T> struct Adaptive : Span {
-    Adaptive(const Filter&, u64 at, u64 size, u64 out_size) {
-        first = at * size / out_size;
-        extent = len = div_ceil((at + 1) * size, out_size) - first;
-    }
 };
 
 template <class T> struct Nearest : Span {
@@ -122,13 +91,8 @@ __global__ void __launch_bounds__(THREADS) resample(const __grid_constant__ Resa
                 for (u64 x = 0; x < across.len; x++) row = plus(row, times<T>(read(y, x), across.weight(x)));
                 sum = plus(sum, times<T>(row, down.weight(y)));
             }
-            const T divisor = p.divisor != 0 ? p.divisor : i64(down.extent * across.extent);
-            if constexpr (IS_FLOAT<T>) {
-                sum /= divisor;
-            } else {
-                sum = divisor == -1 ? negated(sum) : sum / (divisor == 0 ? 1 : divisor);
-            }
-            image.out.set<Element>(thread_number(), sum);
+            const i64 divisor = p.divisor != 0 ? p.divisor : i64(down.extent * across.extent);
+            image.out.set<Element>(thread_number(), average(sum, divisor));
         }
     });
 }
