@@ -57,6 +57,11 @@ fn every_dtype_converts_to_every_other(bench: &Bench) {
         let cast = |x: f64| match to {
             DType::Bool => f64::from(x != 0.0),
             DType::U8 => x.trunc().rem_euclid(256.0),
+            DType::U16 => x.trunc().rem_euclid(65536.0),
+            DType::I8 => f64::from(x as i64 as i8),
+            DType::I16 => f64::from(x as i64 as i16),
+            DType::BF16 => rushlight::bf16::from_f64(x).into(),
+            DType::F16 | DType::Complex32 => rushlight::f16::from_f64(x).into(),
             _ if to.is_integer() => x.trunc(),
             _ => x,
         };

@@ -30,7 +30,10 @@ pub fn complexes(tensor: &OwnedTensor) -> Vec<Complex<f64>> {
 pub fn assert_near(got: &OwnedTensor, want: &[Complex<f64>], tolerance: f64, what: &str) {
     assert_eq!(got.numel(), want.len(), "{what}");
     for (position, (got, want)) in complexes(got).into_iter().zip(want).enumerate() {
-        assert!((got - want).norm() <= tolerance * (1.0 + want.norm()), "{what}: element {position} is {got}, not {want}");
+        assert!(
+            (got - want).norm() <= tolerance * (1.0 + want.norm()),
+            "{what}: element {position} is {got}, not {want}"
+        );
     }
 }
 
@@ -39,8 +42,10 @@ fn functions_match_those_of_num_complex(bench: &Bench) {
     for dtype in [DType::Complex64, DType::Complex128] {
         let (input, tolerance) = (complex_sample(rng, dtype, &[7, 3001]), tolerance(dtype.real()));
         let values = complexes(&input);
-        let run = |operator, more: Vec<_>| bench.run(operator, [("self", arg(&input))].into_iter().chain(more)).remove(0);
-        let each = |function: &dyn Fn(Complex<f64>) -> Complex<f64>| values.iter().copied().map(function).collect::<Vec<_>>();
+        let run =
+            |operator, more: Vec<_>| bench.run(operator, [("self", arg(&input))].into_iter().chain(more)).remove(0);
+        let each =
+            |function: &dyn Fn(Complex<f64>) -> Complex<f64>| values.iter().copied().map(function).collect::<Vec<_>>();
         assert_near(&run("aten::exp.out", vec![]), &each(&Complex::exp), tolerance, "exp");
         assert_near(&run("aten::_conj_copy.out", vec![]), &each(&|z| z.conj()), 0.0, "conj");
         for exponent in [0.0, 0.3, 2.0, 3.0, 4.5] {
@@ -62,7 +67,12 @@ fn parts_make_complex_numbers(bench: &Bench) {
     let got = bench.run("aten::complex.out", [("real", arg(&first)), ("imag", arg(&second))]);
     assert_near(&got[0], &pairs().map(|(re, im)| Complex::new(re, im)).collect::<Vec<_>>(), 0.0, "complex");
     let got = bench.run("aten::polar.out", [("abs", arg(&first)), ("angle", arg(&second))]);
-    assert_near(&got[0], &pairs().map(|(size, angle)| Complex::from_polar(size, angle)).collect::<Vec<_>>(), 1e-6, "polar");
+    assert_near(
+        &got[0],
+        &pairs().map(|(size, angle)| Complex::from_polar(size, angle)).collect::<Vec<_>>(),
+        1e-6,
+        "polar",
+    );
 }
 
 #[test]

@@ -35,14 +35,18 @@ fn assert_shares(values: impl IntoIterator<Item = f64>, shares: &[f64]) {
     values.into_iter().for_each(|value| counts[value as usize] += 1.0);
     let total: f64 = counts.iter().sum();
     for (count, share) in counts.iter().zip(shares) {
-        assert!((count - total * share).abs() <= 4.5 * (total * share * (1.0 - share)).sqrt(), "{counts:?} for {shares:?}");
+        assert!(
+            (count - total * share).abs() <= 4.5 * (total * share * (1.0 - share)).sqrt(),
+            "{counts:?} for {shares:?}"
+        );
     }
 }
 
 #[test]
 fn draws_like_a_tensor_are_those_of_its_size() {
     let (bench, like) = (Bench::cpu(), tensor(DType::F32, &[3, 70], |_| 0));
-    for (of_size, of_tensor) in [("aten::rand.out", "aten::rand_like.out"), ("aten::randn.out", "aten::randn_like.out")] {
+    for (of_size, of_tensor) in [("aten::rand.out", "aten::rand_like.out"), ("aten::randn.out", "aten::randn_like.out")]
+    {
         let want = bench.run(of_size, [("size", ints(like.shape()))]);
         assert_same(&bench.run(of_tensor, [("self", arg(&like))])[0], &want[0], of_tensor);
     }

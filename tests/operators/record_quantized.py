@@ -58,6 +58,10 @@ def affine_cases() -> Iterator[Case]:
         OPS.quantize_per_tensor,
         {"input": x.half(), "scale": 0.01, "zero_point": 0, **int16},
     )
+    uint16 = {"zero_point": 32768, "quant_min": 0, "quant_max": 65535, "dtype": torch.uint16}
+    yield "quantize_per_tensor.out", OPS.quantize_per_tensor, {"input": x, "scale": 0.002, **uint16}
+    ends = torch.tensor([0, 40000, 65535], dtype=torch.uint16)
+    yield "dequantize_per_tensor.out", OPS.dequantize_per_tensor, {"input": ends, "scale": 0.5, **uint16}
     half = {**channels, "zero_points": None, **int8, "out_dtype": torch.float16}
     yield "dequantize_per_channel.out", OPS.dequantize_per_channel, {"input": q, **half}
 

@@ -105,9 +105,11 @@ fn a_scatter_reduces_all_that_is_sent_to_each_place() {
             for (at, (row, value)) in floats(&index).into_iter().zip(floats(&source)).enumerate() {
                 sent[row as usize * 21 + at % 21].push(value);
             }
-            let want: Vec<f64> = sent.iter().zip(own).map(|(sent, own)| if sent.is_empty() { own } else { reference(sent) }).collect();
+            let want: Vec<f64> =
+                sent.iter().zip(own).map(|(sent, own)| if sent.is_empty() { own } else { reference(sent) }).collect();
             let tensors = [("self", arg(&input)), ("index", shuffled(rng, &index)), ("src", arg(&source))];
-            let rest = [("dim", int(0)), ("reduce", Argument::Str(name.into())), ("include_self", scalar(includes_self))];
+            let rest =
+                [("dim", int(0)), ("reduce", Argument::Str(name.into())), ("include_self", scalar(includes_self))];
             let got = bench.run("aten::scatter_reduce.two_out", tensors.into_iter().chain(rest));
             assert_close(&got[0], &want, tolerance(dtype), &format!("{name} of {dtype}"));
         }

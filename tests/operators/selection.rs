@@ -39,11 +39,17 @@ fn a_search_counts_the_boundaries_of_its_own_row() {
         let [rows, values] = [[300, 37], [300, 101]].map(|shape| in_order(&sample(rng, dtype, &shape), &[0, 1]));
         let (sorted, boundaries) = (bench.run("aten::sort.values", [("self", arg(&rows))]), floats(&rows));
         let count = |(at, &value): (usize, &f64)| {
-            boundaries[at / 101 * 37..][..37].iter().filter(|&&each| each < value || right && each == value).count() as f64
+            boundaries[at / 101 * 37..][..37].iter().filter(|&&each| each < value || right && each == value).count()
+                as f64
         };
         let want: Vec<f64> = floats(&values).iter().enumerate().map(count).collect();
         for (sequence, sorter) in [(&sorted[0], Argument::None), (&rows, arg(&sorted[1]))] {
-            let args = [("sorted_sequence", arg(sequence)), ("self", arg(&values)), ("right", scalar(right)), ("sorter", sorter)];
+            let args = [
+                ("sorted_sequence", arg(sequence)),
+                ("self", arg(&values)),
+                ("right", scalar(right)),
+                ("sorter", sorter),
+            ];
             assert_close(&bench.run("aten::searchsorted.Tensor_out", args)[0], &want, 0.0, dtype.name());
         }
     }

@@ -97,6 +97,11 @@ fn every_operator_of_core_aten_has_a_kernel() {
     let (registry, list) = (rushlight::registry(), include_str!("core_aten.txt"));
     let rows = list.lines().filter(|line| !line.starts_with('#')).map(|line| line.split_once(' ').unwrap());
     let called: Vec<_> = rows.filter(|(_, form)| !matches!(*form, "decomposed" | "storage")).collect();
-    let lacking: Vec<_> = called.iter().filter(|(_, form)| registry.schema(&format!("aten::{form}")).is_none()).collect();
-    assert!(called.len() > 150 && lacking.is_empty(), "of {} operators, these have no kernel: {lacking:?}", called.len());
+    let lacking: Vec<_> =
+        called.iter().filter(|(_, form)| registry.schema(&format!("aten::{form}")).is_none()).collect();
+    assert!(
+        called.len() > 150 && lacking.is_empty(),
+        "of {} operators, these have no kernel: {lacking:?}",
+        called.len()
+    );
 }

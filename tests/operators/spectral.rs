@@ -41,7 +41,9 @@ fn transforms_of_any_length_are_the_plain_sums() {
             let input = complex_sample(rng, dtype, &shape);
             let (values, root) = (complexes(&input), (shape[dim] as f64).sqrt());
             let args = |input, flag| [("self", input), ("dim", int(dim)), ("normalization", int(1)), flag];
-            let want = |values: &[_], sign| -> Vec<_> { plain_sums(values, &shape, dim, sign).iter().map(|z| z / root).collect() };
+            let want = |values: &[_], sign| -> Vec<_> {
+                plain_sums(values, &shape, dim, sign).iter().map(|z| z / root).collect()
+            };
             for (forward, sign) in [(true, -1.0), (false, 1.0)] {
                 let got = bench.run("aten::_fft_c2c.out", args(arg(&input), ("forward", scalar(forward))));
                 assert_near(&got[0], &want(&values, sign), 8.0 * tolerance, &format!("{input:?}"));
@@ -61,7 +63,9 @@ fn the_inverse_of_a_real_transform_gives_its_input_back() {
     for (shape, dim) in LINES.into_iter().chain([([1, 9, 4096], 2)]) {
         for dims in [vec![dim], vec![(dim + 1) % 3, dim]] {
             let input = sample(rng, DType::F32, &shape);
-            let args = |input, normalization, last| [("self", input), ("dim", ints(&dims)), ("normalization", int(normalization)), last];
+            let args = |input, normalization, last| {
+                [("self", input), ("dim", ints(&dims)), ("normalization", int(normalization)), last]
+            };
             let spectrum = bench.run("aten::_fft_r2c.out", args(arg(&input), 0, ("onesided", scalar(true))));
             let spectrum = in_order(&spectrum[0], &random_dim_order(rng, 3));
             let got = bench.run("aten::_fft_c2r.out", args(arg(&spectrum), 2, ("last_dim_size", int(shape[dim]))));
@@ -84,5 +88,18 @@ fn distances_are_the_plain_norms() {
         assert_close(&got[0], &pairs.clone().map(distance).collect::<Vec<_>>(), 1e-5, "cdist");
         let got = bench.run("aten::_pdist_forward.out", [("self", arg(&rows)), ("p", p())]);
         assert_close(&got[0], &pairs.filter(|(a, b)| a < b).map(distance).collect::<Vec<_>>(), 1e-5, "pdist");
+    }
+}
+
+#[test]
+fn the_real_bins_of_a_real_line_have_a_positive_zero() {
+    let (bench, rng) = (Bench::cpu(), &mut Rng::with_seed(9));
+    for len in [2, 4, 15, 67, 134, 400] {
+        let input = ("self", arg(&sample(rng, DType::F32, &[len])));
+        let rest = [("dim", ints(&[0])), ("normalization", int(0)), ("onesided", scalar(true))];
+        let got = bench.run("aten::_fft_r2c.out", [input].into_iter().chain(rest));
+        let bins = got[0].data::<rushlight::Complex<f32>>().unwrap();
+        let last = if len % 2 == 0 { len / 2 } else { 0 };
+        assert_eq!([bins[0].im.to_bits(), bins[last].im.to_bits()], [0, 0], "length {len}");
     }
 }

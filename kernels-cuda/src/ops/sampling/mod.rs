@@ -1,7 +1,7 @@
 //! Average pooling, and nearest, bilinear and antialiased resizing.
 
-use rushlight_runtime::internal::ops::{Planes, pooling};
 use rushlight_runtime::internal::ops::sampling::{Filter as Planned, Nearest, Resample as Plan};
+use rushlight_runtime::internal::ops::{Planes, pooling};
 use rushlight_runtime::{Context, DType, DTypeSet, Result, TensorMut};
 
 use crate::compiler::{Arg, Kernel, Mirror, Params, fields};
@@ -55,9 +55,7 @@ pub static RESAMPLE: Kernel<Resample> = Kernel::new("resample", || {
 pub fn separable<const D: u32>(context: &mut Context<'_>, plan: &Plan<'_>, out: &mut TensorMut<'_>) -> Result<()> {
     let scaled = |scale, flag: bool| Filter { scale, flag: flag.into(), ..Filter::default() };
     let [(kind, mut down), (_, mut across)] = plan.filters.map(|filter| match filter {
-        Planned::Window { window, counts_padding } => {
-            ("Window", Filter::of_window(window, counts_padding))
-        }
+        Planned::Window { window, counts_padding } => ("Window", Filter::of_window(window, counts_padding)),
         Planned::Adaptive => ("Adaptive", Filter::default()),
         Planned::Linear { scale, aligns_corners } => ("Linear", scaled(scale, aligns_corners)),
         Planned::Antialiased { scale, cubic } => ("Antialiased", scaled(scale, cubic)),

@@ -89,7 +89,10 @@ fn sort(call: &mut Call<'_>, plan: &Plan<'_>, sorter: Sorter, values: &TensorMut
 /// NaNs are sorted last, so finding one takes the whole slice.
 fn selector(plan: &Select<'_>) -> Sorter {
     let whole = sorter(&plan.top);
-    Sorter { kept: if plan.prefers_nan && plan.top.input.dtype().is_float() { whole.len } else { plan.rank + 1 }, ..whole }
+    Sorter {
+        kept: if plan.prefers_nan && plan.top.input.dtype().is_float() { whole.len } else { plan.rank + 1 },
+        ..whole
+    }
 }
 
 pub fn select_scratch(_: &Context<'_>, plan: &Select<'_>) -> ScratchSize {

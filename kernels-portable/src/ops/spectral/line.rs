@@ -69,6 +69,8 @@ impl<'s, P: Precision> Line<'s, P> {
                 self.transform.run(lines);
                 lines.values[half] = lines.values[0];
                 with_isa!(isa => self.untangle::<false>(isa, &mut lines.values[..=half], P::of(0.5 * scale)));
+                // A negative zero here would turn a phase of π into -π.
+                (lines.values[0][1], lines.values[half][1]) = (zero, zero);
                 mirror::<P>(&mut lines.values[..frequencies], len);
             }
             (true, true) if self.stage.is_halved() => {
@@ -81,6 +83,7 @@ impl<'s, P: Precision> Line<'s, P> {
                 lines.spare.iter_mut().zip(reals).for_each(|(value, &real)| *value = [real, zero]);
                 lines.swap();
                 self.run_complex(lines);
+                lines.values[0][1] = zero;
             }
             (true, true) => {
                 lines.values[0][1] = zero;
