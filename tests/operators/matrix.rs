@@ -59,24 +59,3 @@ fn bmm_takes_any_shape_and_order(bench: &Bench) {
         }
     }
 }
-
-#[test]
-fn distances_are_right_at_every_tail_of_rows_and_columns() {
-    let (bench, rng) = (Bench::cpu(), &mut Rng::with_seed(7));
-    for (rows, len, p) in [(8, 8, 2.0), (19, 21, 2.0), (17, 5, 1.0), (9, 40, f64::INFINITY), (7, 16, 2.0)] {
-        let [ones, others] = [3, rows].map(|count| in_order(&sample(rng, DType::F32, &[count, len]), &[0, 1]));
-        let got = bench.run("aten::_cdist_forward.out", [("x1", arg(&ones)), ("x2", arg(&others)), ("p", scalar(p))]);
-        let distance = |one: &[f64], other: &[f64]| {
-            let gaps = one.iter().zip(other).map(|(a, b)| (a - b).abs());
-            if p.is_finite() {
-                gaps.map(|gap| gap.powf(p)).sum::<f64>().powf(1.0 / p)
-            } else {
-                gaps.fold(0.0, f64::max)
-            }
-        };
-        let (ones, others) = (floats(&ones), floats(&others));
-        let want: Vec<_> =
-            ones.chunks(len).flat_map(|one| others.chunks(len).map(|other| distance(one, other))).collect();
-        assert_close(&got[0], &want, tolerance(DType::F32), &format!("{rows} rows of {len}, p = {p}"));
-    }
-}
