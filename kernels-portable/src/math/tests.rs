@@ -46,12 +46,18 @@ fn moderate(x: f32) -> bool {
     x.abs() <= 8192.0
 }
 
+/// It may leave only negative arguments, and of those over -2 only the tiny ones and the pole.
+fn taken_by_lgamma(x: f32) -> bool {
+    let is_left = super::lgamma(Baseline, x).is_nan() || with_isa!(isa => super::lgamma(isa, x)).is_nan();
+    !is_left || x > -2.0 && x.abs() > 1e-18 && x != -1.0
+}
+
 bounds! {
     exp: 1.5 ulp of libm::exp, for all;
     exp2: 1.5 ulp of libm::exp2, for all;
     erfc: 8.0 ulp of libm::erfc, for all;
     erfinv: 4.0 ulp of erfinv_f64, for all;
-    lgamma: 12.0 ulp of libm::lgamma, for |x| x > -2.0 && x.abs() > 1e-18 && x != -1.0 || !super::lgamma(Baseline, x).is_nan() && !with_isa!(isa => super::lgamma(isa, x)).is_nan();
+    lgamma: 12.0 ulp of libm::lgamma, for taken_by_lgamma;
     expm1: 2.5 ulp of libm::expm1, for all;
     sinh: 3.0 ulp of libm::sinh, for all;
     cosh: 2.5 ulp of libm::cosh, for all;
