@@ -46,9 +46,6 @@ pub fn grid_sampler_3d_out<'a>(
     aligns_corners: bool,
     out: &mut TensorMut<'_>,
 ) -> Result<GridSample<'a>> {
-    if interpolation_mode == 2 {
-        return Err(Error::invalid("interpolation_mode", "is bicubic, which is for two dims only"));
-    }
     grid_sampler::<5>(input, grid, interpolation_mode, padding_mode, aligns_corners, out)
 }
 
