@@ -136,7 +136,8 @@ fn a_kernel_takes_a_built_in_ones_place_in_a_program() {
 fn a_bad_kernel_or_a_full_registry_is_refused() {
     let (params, memory) = (unary(), &mut vec![0; rushlight_registry_bytes(2, 4)]);
     let (registry, good) = (registry(memory), kernel(c"my::relu.out", &params));
-    let (bad_kind, written_int) = ([param(c"x", 13, 0)], [param(c"x", RUSHLIGHT_PARAM_INT, RUSHLIGHT_ROLE_OUTPUT)]);
+    let (bad_kind, written_int) =
+        ([param(c"x", RUSHLIGHT_PARAM_GENERATOR + 1, 0)], [param(c"x", RUSHLIGHT_PARAM_INT, RUSHLIGHT_ROLE_OUTPUT)]);
     let bad = [
         rushlight_kernel { name: null(), ..good },
         rushlight_kernel { run: None, ..good },
