@@ -37,7 +37,11 @@ def cases() -> list[tuple[str, str, w.Args]]:
     index = rng.integers(0, SIDE, (SIDE, SIDE))
     norm = {"input": matrix, "normalized_shape": [SIDE], "weight": row, "bias": row, "eps": 1e-5}
     resize = {"input": floats(1, 64, 62, 62), "output_size": [125, 125], "align_corners": False, "scale_factors": None}
-    bags = {"weight": floats(20_000, 64), "indices": rng.integers(0, 20_000, 16_000), "offsets": np.arange(0, 16_000, 20)}
+    bags = {
+        "weight": floats(20_000, 64),
+        "indices": rng.integers(0, 20_000, 16_000),
+        "offsets": np.arange(0, 16_000, 20),
+    }
     window = {"kernel_size": [3, 3], "stride": [2, 2]}
     gradient = {"grad_output": floats(1, 64, 62, 62), "self": image}
     average = {"padding": [0, 0], "ceil_mode": False, "count_include_pad": True, "divisor_override": None}
