@@ -159,7 +159,7 @@ fn quantized_pools_match_the_plain_ones() {
         let mean =
             |source| window().into_iter().chain([("self", arg(source)), ("count_include_pad", scalar(counts_padding))]);
         // No mean times this scale is a tie.
-        let scale = 0.7071;
+        let scale = 0.7123;
         let centred = dequantized(&input, zero_points.input, |_| scale);
         let want = zero_points.quantize(&plain("aten::avg_pool2d.out", mean(&centred)));
         let args = mean(&input).chain([("scale", scalar(scale))]).chain(zero_points.args());
