@@ -1,5 +1,5 @@
-//! Tells users' build scripts where the kernel crates keep their `functions.yaml`: Cargo passes `links` metadata to
-//! direct dependents only.
+//! Tells users' build scripts where the kernel crates keep their `functions.yaml`, and which M-profile extensions the
+//! target has: Cargo passes `links` metadata to direct dependents only.
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
@@ -7,5 +7,8 @@ fn main() {
         if let Ok(path) = std::env::var(format!("DEP_RUSHLIGHT_KERNELS_{backend}_FUNCTIONS")) {
             println!("cargo::metadata={backend}_FUNCTIONS={path}");
         }
+    }
+    if let Ok(isa) = std::env::var("DEP_RUSHLIGHT_KERNELS_MICRO_ISA") {
+        println!("cargo::metadata=ISA={isa}");
     }
 }

@@ -30,6 +30,7 @@ extern crate std;
 
 #[cfg(feature = "alloc")]
 mod call;
+mod compiled;
 #[cfg(feature = "cuda")]
 pub mod cuda;
 #[cfg(feature = "alloc")]
@@ -82,10 +83,16 @@ mod manual {
 pub mod internal {
     #[cfg(feature = "cuda")]
     pub use rushlight_kernels_cuda::internal::entries as cuda;
+    pub use rushlight_kernels_micro as micro;
     pub use rushlight_kernels_portable::internal::{DECLARATIONS, entries as portable};
     pub use rushlight_runtime::internal::*;
     #[cfg(feature = "alloc")]
     pub use {crate::model::target, rushlight_graph as graph};
+
+    /// What the source of a compiled model needs, to call a general kernel.
+    pub mod compiled {
+        pub use crate::compiled::{misfit, tensor, tensor_mut};
+    }
 
     /// Calls by name on any device, in memory of the caller's choice.
     #[cfg(feature = "alloc")]

@@ -217,3 +217,14 @@ fn reusing_a_folder_leaves_no_stale_result() {
         .map(|name| folder.path().join(name).exists());
     assert_eq!(exists, [true, false, false, false, true]);
 }
+
+#[test]
+fn a_program_compiles_to_a_crate_with_a_c_header() {
+    let out = tempfile::tempdir().unwrap();
+    let line = "compile ../../../tests/programs/data/kws_cortex_m/model.pte --target thumbv8m.main-none-eabihf \
+        --cpu cortex-m55 --name kws --int8-io --out";
+    let args: Vec<_> = line.split(' ').chain(out.path().to_str()).collect();
+    insta::assert_snapshot!(rushlight_with(&args, b"").unwrap());
+    let header = std::fs::read_to_string(out.path().join("c/include/kws.h")).unwrap();
+    assert!(header.contains("int8_t *kws_input0(kws_arena *arena);"), "{header}");
+}

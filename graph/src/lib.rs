@@ -14,7 +14,7 @@ mod buffer;
 mod emit;
 mod import;
 pub mod ir;
-mod memory;
+pub mod memory;
 pub mod passes;
 mod target;
 
@@ -56,6 +56,17 @@ pub fn compile<'p>(
     passes: &[passes::Pass],
     options: &Options<'_>,
 ) -> Result<Compiled<'p>> {
+    emit::program(optimize(methods, registry, target, passes, options)?)
+}
+
+/// The graphs of methods of one program after `passes`, ready for a memory plan.
+pub fn optimize<'p>(
+    methods: &[Method<'p>],
+    registry: &Registry<'p>,
+    target: &dyn Target,
+    passes: &[passes::Pass],
+    options: &Options<'_>,
+) -> Result<Vec<Graph<'p>>> {
     let context = &mut passes::Context { target, constants: Constants::new(options) };
     let mut graphs = Vec::new();
     for method in methods {
@@ -69,5 +80,5 @@ pub fn compile<'p>(
         (options.observe)(LAST_STEP, &graph);
         graphs.push(graph);
     }
-    emit::program(graphs)
+    Ok(graphs)
 }

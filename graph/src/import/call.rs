@@ -6,8 +6,8 @@ use rushlight_runtime::{Meta, Param, TensorMut};
 
 use crate::ir::{Arg, Graph, NodeId, Op, TensorType, Type, ValueId};
 
-/// It reads its input's memory as it lies.
-const AS_STRIDED: &str = "aten::as_strided_copy.out";
+/// Their results depend on the dim order of their input.
+const READ_THE_DIM_ORDER: [&str; 2] = ["aten::as_strided_copy.out", "cortex_m::pad.out"];
 
 /// Appends a call of the operator `name`. One that its check refuses is kept from the passes, and fails in a run.
 pub fn append_call<'p>(
@@ -23,7 +23,7 @@ pub fn append_call<'p>(
         op if name.starts_with("fused::") && op != Op::DequantizeInt4 => Op::Other,
         op => op,
     };
-    if op == Op::Custom || name == AS_STRIDED {
+    if op == Op::Custom || READ_THE_DIM_ORDER.contains(&name) {
         args.iter_mut().for_each(|arg| arg.map_values(&mut |value| pin_dim_order(graph, value)));
     }
     let node = graph.insert_call(Graph::RETURN, op, name, args, results.clone());

@@ -353,6 +353,13 @@ impl<'p> Graph<'p> {
         Ok(())
     }
 
+    /// Says that a tensor's sizes are always its bounds.
+    pub fn make_static(&mut self, value: ValueId) {
+        if let Type::Tensor(tensor) = &mut self.values[value.index()].ty {
+            *tensor = TensorType::fixed(tensor.meta);
+        }
+    }
+
     /// Keeps every pass away from a node, and forgets what was inferred from it.
     pub fn make_opaque(&mut self, node: NodeId, results: Vec<Type>) {
         self.node_mut(node).op = Op::Other;

@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use core::cmp::Reverse;
 use core::ops::RangeInclusive;
 
-/// Every buffer starts at a multiple of this, which suits a GPU's widest loads too.
+/// On a host, every buffer starts at a multiple of this, which suits a GPU's widest loads too.
 pub const ALIGNMENT: usize = 128;
 
 /// Placing by size packs best but takes quadratic time, so only this many of the largest buffers are placed that way.
@@ -15,17 +15,19 @@ const PLACED_BY_SIZE: usize = 1024;
 pub struct Request {
     pub len: usize,
     pub life: RangeInclusive<usize>,
+    /// The same for all requests.
+    pub alignment: usize,
 }
 
 impl Request {
     fn padded_len(&self) -> usize {
-        self.len.next_multiple_of(ALIGNMENT)
+        self.len.next_multiple_of(self.alignment)
     }
 }
 
 /// Each request's offset, and the size of the arena, unless that overflows.
 pub fn place(requests: &[Request]) -> Option<(Vec<usize>, usize)> {
-    requests.iter().try_fold(0usize, |sum, request| sum.checked_add(request.len.checked_add(ALIGNMENT)?))?;
+    requests.iter().try_fold(0usize, |sum, request| sum.checked_add(request.len.checked_add(request.alignment)?))?;
     let mut order: Vec<usize> = (0..requests.len()).filter(|&index| requests[index].len > 0).collect();
     order.sort_by_key(|&index| Reverse(requests[index].len));
     let split = order.len().min(PLACED_BY_SIZE);
@@ -135,8 +137,11 @@ mod tests {
     #[test]
     fn buffers_that_are_alive_together_lie_apart() {
         // More than are placed by size, with lengths and lives that repeat at different periods.
-        let request =
-            |index: usize| Request { len: index * 7919 % 3001, life: index / 2..=index / 2 + index * 31 % 17 };
+        let request = |index: usize| Request {
+            len: index * 7919 % 3001,
+            life: index / 2..=index / 2 + index * 31 % 17,
+            alignment: ALIGNMENT,
+        };
         let requests: Vec<_> = (0..2 * PLACED_BY_SIZE).map(request).collect();
         let (offsets, len) = place(&requests).unwrap();
         let placed: Vec<_> = requests.iter().zip(offsets).filter(|(request, _)| request.len > 0).collect();
@@ -152,7 +157,8 @@ mod tests {
     #[test]
     fn a_chain_needs_only_its_largest_neighbours() {
         let lens = [1024, 4096, 512, 4096, 256];
-        let requests: Vec<_> = (0..).zip(lens).map(|(at, len)| Request { len, life: at..=at + 1 }).collect();
+        let requests: Vec<_> =
+            (0..).zip(lens).map(|(at, len)| Request { len, life: at..=at + 1, alignment: ALIGNMENT }).collect();
         assert_eq!(place(&requests).unwrap().1, 4096 + 1024);
     }
 }

@@ -24,7 +24,9 @@ pub enum Home {
 
 /// Where all of a method's tensors live.
 pub struct MemoryPlan {
+    /// The size of the arena of temporaries.
     pub arena_bytes: usize,
+    scratch: BTreeMap<NodeId, usize>,
     members: Vec<Option<Member>>,
     homes: Vec<Home>,
     buffers: Vec<Buffer>,
@@ -49,10 +51,16 @@ struct Buffer {
 }
 
 impl MemoryPlan {
+    /// The plan for a host or a GPU, whose scratch lies apart from the arena.
     pub fn new(graph: &Graph<'_>) -> Result<Self> {
+        Self::with_scratch(graph, arena::ALIGNMENT, &BTreeMap::new())
+    }
+
+    /// A plan whose buffers start at multiples of `alignment`, with so many bytes of `scratch` for each node's own use.
+    pub fn with_scratch(graph: &Graph<'_>, alignment: usize, scratch: &BTreeMap<NodeId, usize>) -> Result<Self> {
         let nodes = graph.nodes();
-        let mut plan =
-            Self { arena_bytes: 0, members: vec![None; graph.value_count()], homes: vec![], buffers: vec![] };
+        let members = vec![None; graph.value_count()];
+        let mut plan = Self { arena_bytes: 0, scratch: BTreeMap::new(), members, homes: vec![], buffers: vec![] };
         for input in graph.inputs.iter().filter_map(|input| input.value()) {
             plan.add_buffer(graph, input, 0);
         }
@@ -77,19 +85,29 @@ impl MemoryPlan {
                     requests.push(Request {
                         len: buffer.len,
                         life: if is_local && !is_input { life } else { widened(life, &loops) },
+                        alignment,
                     });
                     Home::Arena(0)
                 }
             };
             plan.homes.push(home);
         }
+        let tensors = requests.len();
+        let with_scratch = || nodes.iter().enumerate().filter(|(_, node)| scratch.contains_key(node));
+        requests.extend(with_scratch().map(|(at, node)| Request { len: scratch[node], life: at..=at, alignment }));
 
         let too_large =
             || Error::new(ErrorKind::Limit, "", "the method's tensors need more memory than can be addressed");
         let (offsets, arena_bytes) = arena::place(&requests).ok_or_else(too_large)?;
+        plan.scratch = with_scratch().map(|(_, &node)| node).zip(offsets[tensors..].iter().copied()).collect();
         let temporaries = plan.homes.iter_mut().filter(|home| matches!(home, Home::Arena(_)));
         temporaries.zip(offsets).for_each(|(home, offset)| *home = Home::Arena(offset));
         Ok(Self { arena_bytes, ..plan })
+    }
+
+    /// The offset of a node's scratch among the temporaries.
+    pub fn scratch(&self, node: NodeId) -> Option<usize> {
+        self.scratch.get(&node).copied()
     }
 
     /// Where a tensor lives.

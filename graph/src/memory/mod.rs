@@ -4,6 +4,6 @@ mod arena;
 mod buffers;
 mod liveness;
 
-pub use arena::ALIGNMENT;
+pub(crate) use arena::ALIGNMENT;
 pub use buffers::{Home, MemoryPlan};
 pub use liveness::{copy_shared_targets, updated_in_place};

@@ -218,7 +218,8 @@ impl Kernel {
     }
 
     /// Whether its check may ask for scratch.
-    pub(crate) fn may_need_scratch(&self) -> bool {
+    #[doc(hidden)]
+    pub fn may_need_scratch(&self) -> bool {
         self.has_check() && self.built_in.is_none_or(|needs| needs == Needs::Scratch)
     }
 
