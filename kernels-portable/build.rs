@@ -8,8 +8,7 @@ fn main() -> Result<(), Error> {
     let arch = target("CARGO_CFG_TARGET_ARCH");
     let has_feature = |name: &str| target("CARGO_CFG_TARGET_FEATURE").split(',').any(|feature| feature == name);
     let aliases = [
-        // Stable Rust does not report the `dsp` target feature, which every Armv7E-M core has.
-        ("arm_dsp", target("TARGET").starts_with("thumbv7em-")),
+        ("arm_dsp", matches!(target("DEP_RUSHLIGHT_KERNELS_MICRO_ISA").as_str(), "dsp" | "helium")),
         ("neon", arch == "aarch64" && has_feature("neon")),
         // Kernels and firmware for x86-64 are built without vector registers.
         ("x86_simd", arch == "x86_64" && has_feature("sse2")),

@@ -24,7 +24,7 @@ pub(crate) struct Patches(pub [[i16; DEPTH]; PATCHES]);
 /// Calls `each` with the `slots` in turn, and every `step`-th of `source`.
 #[inline(always)]
 pub(crate) fn each_strided<T>(slots: &mut [T], source: &[i8], step: usize, each: impl Fn(&mut T, i8)) {
-    if !IS_SMALL_TARGET && step == 1 {
+    if step == 1 {
         return slots.iter_mut().zip(source).for_each(|(slot, &value)| each(slot, value));
     }
     let mut at = 0;

@@ -1,6 +1,6 @@
 //! Binary search of a table that is sorted by name.
 
-use crate::{IS_SMALL_TARGET, Kernel};
+use crate::Kernel;
 
 /// A name's first 16 bytes, as numbers that sort as the name does. They compare without a branch.
 #[derive(Clone, Copy, PartialEq)]
@@ -35,12 +35,6 @@ pub(super) fn namesakes<'a>(table: &'a [Kernel], name: &[u8]) -> &'a [Kernel] {
     /// Past this many names with one prefix, as in a long namespace, searching beats looking at each.
     const FEW: usize = 4;
     let from = |table: &'a [Kernel], first: usize| table.get(first..).unwrap_or_default();
-    if IS_SMALL_TARGET {
-        let rest = from(table, table.partition_point(|kernel| kernel.name().as_bytes() < name));
-        return rest
-            .get(..rest.iter().take_while(|kernel| kernel.name().as_bytes() == name).count())
-            .unwrap_or_default();
-    }
     let prefix = Prefix::of(name);
     let mut rest = from(table, table.partition_point(|kernel| kernel.prefix.number() < prefix.number()));
     if rest.get(FEW).is_some_and(|kernel| kernel.prefix == prefix) {

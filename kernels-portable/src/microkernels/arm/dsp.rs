@@ -1,9 +1,10 @@
-//! The int8 loops with Armv7E-M's DSP instructions, in assembly because their intrinsics are unstable.
+//! The int8 loops with the DSP extension, on weights as the file has them. They are assembly because its intrinsics are
+//! unstable.
 //!
 //! Each leaves a remainder to the portable loop, and most return how far they got. Words are loaded from any address.
-//! The two sums of products are naked functions, since they need all 14 registers and `asm!` offers 12.
+//! The two sums of products need all 14 registers where `asm!` offers 12, so they save r4 to r11 themselves.
 
-use core::arch::{asm, naked_asm};
+use core::arch::asm;
 use core::mem::MaybeUninit;
 
 use rushlight_runtime::internal::ops::cortex_m::Output;
@@ -127,63 +128,69 @@ pub(in crate::microkernels) fn add_dot_products(
 /// # Safety
 /// `len` is a positive multiple of four, which `woven` holds of each patch. `sums..end` is not empty, starts the first
 /// of the patches' rows of sums, and has an item for each filter: `len` weights and then a `gap` to the next.
-#[unsafe(naked)]
-unsafe extern "C" fn dot_products(
-    weights: *const i8,
-    woven: *const u32,
-    sums: *mut i32,
-    end: *mut i32,
-    len: usize,
-    gap: usize,
-) {
-    // r3 is the filter's end, r4 to r7 are inputs, r8 to r11 sums, and r12 and lr the even and the odd weights.
-    naked_asm!(
-        "push {{r1, r3-r11, lr}}",
-        "2:",
-        "ldr r8, [r2]",
-        "ldr r9, [r2, #{row}]",
-        "ldr r10, [r2, #2 * {row}]",
-        "ldr r11, [r2, #3 * {row}]",
-        "ldr r1, [sp, #{woven}]",
-        "ldr r3, [sp, #{len}]",
-        // The loop is unrolled once, so an odd number of words enters it halfway.
-        "tst r3, #4",
-        "add r3, r0",
-        "bne 4f",
-        ".irp half, 3, 4",
-        "\\half:",
-        "ldr lr, [r0], #4",
-        "sxtb16 r12, lr",
-        "sxtb16 lr, lr, ror #8",
-        "ldm r1!, {{r4-r7}}",
-        "smlad r8, r4, r12, r8",
-        "smlad r8, r5, lr, r8",
-        "smlad r9, r6, r12, r9",
-        "smlad r9, r7, lr, r9",
-        "ldm r1!, {{r4-r7}}",
-        "smlad r10, r4, r12, r10",
-        "smlad r10, r5, lr, r10",
-        "smlad r11, r6, r12, r11",
-        "smlad r11, r7, lr, r11",
-        ".endr",
-        "cmp r0, r3",
-        "bne 3b",
-        "str r11, [r2, #3 * {row}]",
-        "str r10, [r2, #2 * {row}]",
-        "str r9, [r2, #{row}]",
-        "str r8, [r2], #4",
-        "ldr r3, [sp, #{gap}]",
-        "add r0, r3",
-        "ldr r3, [sp, #{end}]",
-        "cmp r2, r3",
-        "bne 2b",
-        "pop {{r1, r3-r11, pc}}",
-        row = const size_of::<[i32; CHANNELS]>(),
-        woven = const 0,
-        end = const 4,
-        len = const 44,
-        gap = const 48,
-    )
+#[inline(never)]
+unsafe fn dot_products(weights: *const i8, woven: *const u32, sums: *mut i32, end: *mut i32, len: usize, gap: usize) {
+    let frame = [len, gap];
+    // SAFETY: it reads and writes only what the caller vouches for.
+    unsafe {
+        // r3 is the filter's end, r4 to r7 are inputs, r8 to r11 sums, and r12 and lr the even and the odd weights.
+        asm!(
+            "push {{r4-r11}}",
+            "ldm r12, {{r4, r5}}",
+            "push {{r1, r3-r5}}",
+            "2:",
+            "ldr r8, [r2]",
+            "ldr r9, [r2, #{row}]",
+            "ldr r10, [r2, #2 * {row}]",
+            "ldr r11, [r2, #3 * {row}]",
+            "ldr r1, [sp, #{woven}]",
+            "ldr r3, [sp, #{len}]",
+            // The loop is unrolled once, so an odd number of words enters it halfway.
+            "tst r3, #4",
+            "add r3, r0",
+            "bne 4f",
+            ".irp half, 3, 4",
+            "\\half:",
+            "ldr lr, [r0], #4",
+            "sxtb16 r12, lr",
+            "sxtb16 lr, lr, ror #8",
+            "ldm r1!, {{r4-r7}}",
+            "smlad r8, r4, r12, r8",
+            "smlad r8, r5, lr, r8",
+            "smlad r9, r6, r12, r9",
+            "smlad r9, r7, lr, r9",
+            "ldm r1!, {{r4-r7}}",
+            "smlad r10, r4, r12, r10",
+            "smlad r10, r5, lr, r10",
+            "smlad r11, r6, r12, r11",
+            "smlad r11, r7, lr, r11",
+            ".endr",
+            "cmp r0, r3",
+            "bne 3b",
+            "str r11, [r2, #3 * {row}]",
+            "str r10, [r2, #2 * {row}]",
+            "str r9, [r2, #{row}]",
+            "str r8, [r2], #4",
+            "ldr r3, [sp, #{gap}]",
+            "add r0, r3",
+            "ldr r3, [sp, #{end}]",
+            "cmp r2, r3",
+            "bne 2b",
+            "add sp, #16",
+            "pop {{r4-r11}}",
+            row = const size_of::<[i32; CHANNELS]>(),
+            woven = const 0,
+            end = const 4,
+            len = const 8,
+            gap = const 12,
+            inout("r0") weights => _,
+            inout("r1") woven => _,
+            inout("r2") sums => _,
+            inout("r3") end => _,
+            inout("r12") frame.as_ptr() => _,
+            out("lr") _,
+        );
+    }
 }
 
 /// See [`crate::microkernels::cortex_m::add_taps`]. It does all the whole fours of sums.
@@ -214,8 +221,8 @@ pub(in crate::microkernels) fn add_taps(
 /// # Safety
 /// Neither range is empty, and the sums come in fours. Each tap starts a weight for every sum, and as many inputs if
 /// `ABREAST` is 1. Otherwise it holds its one input, with the offset added.
-#[unsafe(naked)]
-unsafe extern "C" fn tap_products<const ABREAST: u8>(
+#[inline(never)]
+unsafe fn tap_products<const ABREAST: u8>(
     input: *const i8,
     weights: *const i8,
     offsets: u32,
@@ -224,44 +231,57 @@ unsafe extern "C" fn tap_products<const ABREAST: u8>(
     taps_end: *const Tap,
     sums_end: *mut i32,
 ) {
-    // r4 to r5 are the taps left, r6 and r12 the odd and the even inputs, r7 and lr such weights, and r8 to r11 sums.
-    naked_asm!(
-        "push {{r4-r11, lr}}",
-        "2:",
-        "ldm r3, {{r8-r11}}",
-        "ldrd r4, r5, [sp, #{taps}]",
-        "3:",
-        "ldm r4!, {{r6, r7}}",
-        "ldr r7, [r1, r7]",
-        "sxtb16 lr, r7",
-        "sxtb16 r7, r7, ror #8",
-        ".if {abreast}",
-        "ldr r6, [r0, r6]",
-        "sxtab16 r12, r2, r6",
-        "sxtab16 r6, r2, r6, ror #8",
-        "smlabb r8, r12, lr, r8",
-        "smlabb r9, r6, r7, r9",
-        "smlatt r10, r12, lr, r10",
-        "smlatt r11, r6, r7, r11",
-        ".else",
-        "smlabb r8, r6, lr, r8",
-        "smlabb r9, r6, r7, r9",
-        "smlabt r10, r6, lr, r10",
-        "smlabt r11, r6, r7, r11",
-        ".endif",
-        "cmp r4, r5",
-        "bne 3b",
-        "stm r3!, {{r8-r11}}",
-        "adds r0, #4",
-        "adds r1, #4",
-        "ldr r4, [sp, #{sums_end}]",
-        "cmp r3, r4",
-        "bne 2b",
-        "pop {{r4-r11, pc}}",
-        abreast = const ABREAST,
-        taps = const 36,
-        sums_end = const 44,
-    )
+    let frame = [taps.expose_provenance(), taps_end.addr(), sums_end.addr()];
+    // SAFETY: it reads and writes only what the caller vouches for.
+    unsafe {
+        // r4 to r5 are the taps left, r6 and r12 the odd and the even inputs, r7 and lr such weights, and r8 to r11 sums.
+        asm!(
+            "push {{r4-r11}}",
+            "ldm r12, {{r4-r6}}",
+            "push {{r4-r6}}",
+            "2:",
+            "ldm r3, {{r8-r11}}",
+            "ldrd r4, r5, [sp, #{taps}]",
+            "3:",
+            "ldm r4!, {{r6, r7}}",
+            "ldr r7, [r1, r7]",
+            "sxtb16 lr, r7",
+            "sxtb16 r7, r7, ror #8",
+            ".if {abreast}",
+            "ldr r6, [r0, r6]",
+            "sxtab16 r12, r2, r6",
+            "sxtab16 r6, r2, r6, ror #8",
+            "smlabb r8, r12, lr, r8",
+            "smlabb r9, r6, r7, r9",
+            "smlatt r10, r12, lr, r10",
+            "smlatt r11, r6, r7, r11",
+            ".else",
+            "smlabb r8, r6, lr, r8",
+            "smlabb r9, r6, r7, r9",
+            "smlabt r10, r6, lr, r10",
+            "smlabt r11, r6, r7, r11",
+            ".endif",
+            "cmp r4, r5",
+            "bne 3b",
+            "stm r3!, {{r8-r11}}",
+            "adds r0, #4",
+            "adds r1, #4",
+            "ldr r4, [sp, #{sums_end}]",
+            "cmp r3, r4",
+            "bne 2b",
+            "add sp, #12",
+            "pop {{r4-r11}}",
+            abreast = const ABREAST,
+            taps = const 0,
+            sums_end = const 8,
+            inout("r0") input => _,
+            inout("r1") weights => _,
+            inout("r2") offsets => _,
+            inout("r3") sums => _,
+            inout("r12") frame.as_ptr() => _,
+            out("lr") _,
+        );
+    }
 }
 
 /// See [`crate::microkernels::cortex_m::requantize`]. It goes in pairs from `first` on, and stops early at a sum that can't be doubled,

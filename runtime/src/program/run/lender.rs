@@ -12,7 +12,7 @@ use super::pool::Pool;
 use crate::fault::Fault;
 use crate::program::file::Place;
 use crate::tensor::{Data, DataMut, DeviceMemory, Owner};
-use crate::{Device, ErrorKind, IS_SMALL_TARGET, Kernel, Meta, Result, Value};
+use crate::{Device, ErrorKind, Kernel, Meta, Result, Value};
 
 /// Lends ranges of memory for one instruction: any number to read, or one to write. It borrows the backend
 /// exclusively, so there is one lender at a time, and its loans end before the next begins.
@@ -122,19 +122,16 @@ impl<'f, B: Backend> Lender<'f, B> {
         let addresses = start.addr()..start.addr() + len;
         let overlaps = |range: &Range<usize>| range.start.max(addresses.start) < range.end.min(addresses.end);
         let mut loans = core::iter::successors(self.latest, |loan| loan.earlier);
-        if (IS_SMALL_TARGET || overlaps(if writes { &self.hull } else { &self.written }))
+        if overlaps(if writes { &self.hull } else { &self.written })
             && loans.any(|loan| (writes || loan.writes) && overlaps(&loan.addresses))
         {
             return Err(Fault::new(&(ErrorKind::Program, "the memory plan puts an output over another operand")));
         }
         if let Some(pool) = pool {
-            if !IS_SMALL_TARGET {
-                let widen =
-                    |hull: &mut Range<usize>| *hull = hull.start.min(addresses.start)..hull.end.max(addresses.end);
-                widen(&mut self.hull);
-                if writes {
-                    widen(&mut self.written);
-                }
+            let widen = |hull: &mut Range<usize>| *hull = hull.start.min(addresses.start)..hull.end.max(addresses.end);
+            widen(&mut self.hull);
+            if writes {
+                widen(&mut self.written);
             }
             self.latest = Some(pool.put(Loan { addresses, writes, earlier: self.latest })?);
         }
