@@ -1,10 +1,11 @@
-//! Generates each binary's kernel table, and the programs' buffer sizes.
+//! Compiles the keyword spotter, and generates the kernel tables of the binaries that interpret a program.
 
 use std::error::Error;
 use std::path::PathBuf;
 use std::{env, fs};
 
 use rushlight_codegen::Table;
+use rushlight_compile::Compiler;
 
 const PROGRAMS: &str = "../../tests/programs/data";
 
@@ -21,12 +22,16 @@ const CORE_OPERATORS: [&str; 9] = [
 ];
 
 fn main() -> Result<(), Box<dyn Error>> {
+    let kws = Compiler::new(format!("{PROGRAMS}/kws_cortex_m/model.pte"));
+    kws.write("kws.rs")?;
+    kws.int8_io(true).write("kws_int8_io.rs")?;
+
     let out = PathBuf::from(env::var("OUT_DIR")?);
     for (name, folder) in [("kws", "kws_cortex_m"), ("digits", "digits")] {
         Table::new().write_program(
             format!("{PROGRAMS}/{folder}/model.pte"),
             rushlight::KERNELS,
-            &format!("{name}.rs"),
+            &format!("{name}_program.rs"),
         )?;
         for port in ["input0", "output0"] {
             fs::write(

@@ -14,7 +14,7 @@ use rushlight_cortex_m::finish;
 
 #[allow(dead_code, reason = "`Model` sizes its own buffers")]
 mod digits {
-    include!(concat!(env!("OUT_DIR"), "/digits.rs"));
+    include!(concat!(env!("OUT_DIR"), "/digits_program.rs"));
 }
 
 /// An image of 8 by 8 pixels, and the scores that PyTorch gives it.

@@ -12,8 +12,13 @@ use rushlight::{Context, Kernel, Meta, Observer, Program, Registry, Result, Tens
 static CORE_KERNELS: &[Kernel] = include!(concat!(env!("OUT_DIR"), "/core.rs"));
 static CORTEX_M_KERNELS: &[Kernel] = include!(concat!(env!("OUT_DIR"), "/cortex_m.rs"));
 
+mod kws {
+    include!(concat!(env!("OUT_DIR"), "/kws.rs"));
+}
+
 #[unsafe(no_mangle)]
 extern "C" fn _start() {
+    defmt::info!("{}", run_a_compiled_model());
     black_box((CORE_KERNELS, CORTEX_M_KERNELS));
     for outcome in [make_tensors(), call_by_name(), run_a_program()] {
         defmt::info!("{}", outcome);
@@ -58,6 +63,14 @@ fn run_a_program() -> Result<()> {
     black_box((outputs.tensor(unknown())?, outputs.scalar(unknown()), outputs.str(unknown())));
     black_box(executor.run_observed(context, unknown(), unknown(), unknown::<&mut dyn Observer>())?);
     executor.reset()
+}
+
+fn run_a_compiled_model() -> core::result::Result<(), kws::Error> {
+    black_box(kws::run(unknown(), unknown())?);
+    let arena: &mut kws::Arena = unknown();
+    black_box(arena.run_layer(unknown())?);
+    arena.reset();
+    Ok(())
 }
 
 #[panic_handler]

@@ -1,57 +1,32 @@
-//! Runs every test program from its own generated table, in exactly its generated buffer sizes, against PyTorch.
-
-#![no_std]
-#![no_main]
+//! Each program from its own generated table, in exactly its generated buffer sizes.
 
 use core::array;
 use core::mem::MaybeUninit;
 
 use rushlight::internal::relayout;
-use rushlight::{
-    Bool, Context, DType, Executor, Kernel, Method, Port, Program, Registry, Result, Tensor, TensorMut, Value, f16,
-};
-use rushlight_cortex_m::finish;
+use rushlight::{Context, DType, Executor, Kernel, Method, Port, Program, Registry, Result, Tensor, TensorMut, Value};
 use rushlight_cortex_m_checks::{Aligned, Stored};
 
-static FIXTURES: &[Fixture] = include!(concat!(env!("OUT_DIR"), "/programs.rs"));
+use crate::{Sample, Tolerance, element};
+
+pub static FIXTURES: &[Fixture] = include!(concat!(env!("OUT_DIR"), "/programs.rs"));
 
 const MOST_PORTS: usize = 8;
 const MOST_BYTES: usize = 512 * 1024;
 
-struct Fixture {
-    name: &'static str,
+pub struct Fixture {
+    pub name: &'static str,
     program: &'static [u8],
     kernels: &'static [Kernel],
     data: &'static [&'static [u8]],
     /// The arena, the slots and the scratch.
     sizes: [usize; 3],
-    rtol: f64,
-    atol: f64,
+    tolerance: Tolerance,
     /// They are run in order. A method is loaded again only after another has run.
     samples: &'static [Sample],
 }
 
-struct Sample {
-    method: &'static str,
-    inputs: &'static [Stored],
-    outputs: &'static [Stored],
-}
-
-#[cortex_m_rt::entry]
-fn main() -> ! {
-    let mut wrong = 0;
-    for fixture in FIXTURES {
-        let outcome = check(fixture);
-        if outcome != Ok(true) {
-            defmt::error!("{=str}: {}", fixture.name, outcome);
-            wrong += 1;
-        }
-    }
-    defmt::println!("{=usize} programs, {=usize} wrong", FIXTURES.len(), wrong);
-    finish(Ok(wrong == 0))
-}
-
-fn check(fixture: &Fixture) -> Result<bool> {
+pub fn check(fixture: &Fixture) -> Result<bool> {
     let [arena_bytes, slot_bytes, scratch_bytes] = fixture.sizes;
     let arena = &mut Aligned([0xA5; MOST_BYTES]).0[..arena_bytes];
     let slots = &mut [MaybeUninit::uninit(); MOST_BYTES][..slot_bytes];
@@ -117,30 +92,7 @@ fn run(
             matches &= number.to_f64() == element(&want, 0)?;
             continue;
         }
-        let got = outputs.tensor(position)?;
-        if (got.dtype(), got.shape()) != (want.dtype(), want.shape()) {
-            return Ok(false);
-        }
-        for index in 0..want.numel() {
-            let (got, want) = (element(&got, index)?, element(&want, index)?);
-            matches &= (got - want).abs() <= fixture.atol + fixture.rtol * want.abs();
-        }
+        matches &= fixture.tolerance.allows(&outputs.tensor(position)?, &want)?;
     }
     Ok(matches)
-}
-
-/// The element at `index` in row-major order.
-fn element(tensor: &Tensor<'_>, mut index: usize) -> Result<f64> {
-    let mut at = 0;
-    for (dim, size) in tensor.shape().iter().enumerate().rev() {
-        at += index % size * tensor.stride(dim);
-        index /= size;
-    }
-    Ok(match tensor.dtype() {
-        DType::Bool => tensor.data::<Bool>()?[at].get().into(),
-        DType::I32 => tensor.data::<i32>()?[at].into(),
-        DType::I64 => tensor.data::<i64>()?[at] as f64,
-        DType::F16 => tensor.data::<f16>()?[at].into(),
-        _ => tensor.data::<f32>()?[at].into(),
-    })
 }
