@@ -616,6 +616,11 @@
       kernel_name: fused::convolution
       scratch: fused::convolution_scratch
 
+- op: fused::dynamic_linear.out
+  kernels:
+    - arg_meta: null
+      kernel_name: fused::dynamic_linear
+
 - op: fused::elementwise.out
   kernels:
     - arg_meta: null
@@ -631,6 +636,21 @@
   kernels:
     - arg_meta: null
       kernel_name: fused::max_pool2d
+
+- op: fused::quantize_rows.out
+  kernels:
+    - arg_meta: null
+      kernel_name: quantized::quantize_rows
+
+- op: fused::rms_norm.out
+  kernels:
+    - arg_meta: null
+      kernel_name: fused::rms_norm
+
+- op: fused::rotary.out
+  kernels:
+    - arg_meta: null
+      kernel_name: fused::rotary
 
 # indexing
 
@@ -720,6 +740,39 @@
     - arg_meta: null
       kernel_name: indexing::masked_select
       scratch: indexing::masked_select_scratch
+
+# llama
+
+- op: llama::custom_quantized_sdpa.out
+  kernels:
+    - arg_meta: null
+      kernel_name: llama::sdpa
+
+- op: llama::custom_sdpa.out
+  kernels:
+    - arg_meta: null
+      kernel_name: llama::sdpa
+
+- op: llama::fast_hadamard_transform.out
+  kernels:
+    - arg_meta: null
+      kernel_name: llama::hadamard
+      scratch: llama::hadamard_scratch
+
+- op: llama::sdpa_with_kv_cache.out
+  kernels:
+    - arg_meta: null
+      kernel_name: llama::sdpa_with_cache
+
+- op: llama::update_cache.out
+  kernels:
+    - arg_meta: null
+      kernel_name: llama::update_cache
+
+- op: llama::update_cache_with_indices.out
+  kernels:
+    - arg_meta: null
+      kernel_name: llama::update_cache
 
 # matrix
 
@@ -865,6 +918,41 @@
       kernel_name: pooling::max
 
 # quantized
+
+- op: quantized_decomposed::choose_qparams_per_token_asymmetric.out
+  kernels:
+    - arg_meta: null
+      kernel_name: quantized::choose
+
+- op: quantized_decomposed::embedding_byte.out
+  kernels:
+    - arg_meta: null
+      kernel_name: quantized::embedding
+
+- op: quantized_decomposed::embedding_byte.dtype_out
+  kernels:
+    - arg_meta: null
+      kernel_name: quantized::embedding
+
+- op: quantized_decomposed::embedding_4bit.out
+  kernels:
+    - arg_meta: null
+      kernel_name: quantized::embedding
+
+- op: quantized_decomposed::embedding_4bit.dtype_out
+  kernels:
+    - arg_meta: null
+      kernel_name: quantized::embedding
+
+- op: quantized_decomposed::embedding_2bit.out
+  kernels:
+    - arg_meta: null
+      kernel_name: quantized::embedding
+
+- op: quantized_decomposed::embedding_2bit.dtype_out
+  kernels:
+    - arg_meta: null
+      kernel_name: quantized::embedding
 
 - op: quantized_decomposed::quantize_per_tensor.out
   kernels:

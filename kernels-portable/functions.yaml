@@ -623,6 +623,16 @@
       kernel_name: fused::dynamic_linear
       scratch: fused::dynamic_linear_scratch
 
+- op: fused::rms_norm.out
+  kernels:
+    - arg_meta: null
+      kernel_name: fused::rms_norm
+
+- op: fused::rotary.out
+  kernels:
+    - arg_meta: null
+      kernel_name: fused::rotary
+
 - op: fused::elementwise.out
   kernels:
     - arg_meta: null
@@ -759,6 +769,42 @@
     - arg_meta: null
       kernel_name: indexing::scatter_reduce
       scratch: indexing::scatter_reduce_scratch
+
+# llama
+
+- op: llama::custom_quantized_sdpa.out
+  kernels:
+    - arg_meta: null
+      kernel_name: llama::sdpa
+      scratch: llama::sdpa_scratch
+
+- op: llama::custom_sdpa.out
+  kernels:
+    - arg_meta: null
+      kernel_name: llama::sdpa
+      scratch: llama::sdpa_scratch
+
+- op: llama::fast_hadamard_transform.out
+  kernels:
+    - arg_meta: null
+      kernel_name: llama::hadamard
+      scratch: llama::hadamard_scratch
+
+- op: llama::sdpa_with_kv_cache.out
+  kernels:
+    - arg_meta: null
+      kernel_name: llama::sdpa_with_cache
+      scratch: llama::sdpa_with_cache_scratch
+
+- op: llama::update_cache.out
+  kernels:
+    - arg_meta: null
+      kernel_name: llama::update_cache
+
+- op: llama::update_cache_with_indices.out
+  kernels:
+    - arg_meta: null
+      kernel_name: llama::update_cache
 
 # matrix
 

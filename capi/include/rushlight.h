@@ -44,6 +44,16 @@
 // of 0 where there is none, and a call with too little room says how much it needed.
 #define RUSHLIGHT_REQUIREMENTS_DEPEND_ON_DATA 1
 
+// A text's flag: the prompt is the user's next message in the conversation.
+#define RUSHLIGHT_TEXT_CHAT 1
+
+// A text's flag: it goes on past the model's end tokens.
+#define RUSHLIGHT_TEXT_IGNORE_EOS 2
+
+// A language model with its tokenizer. It serves one call at a time. Its functions are only in a library that was
+// built with the feature `llm`.
+typedef struct rushlight_generator rushlight_generator;
+
 // One stream of work on an NVIDIA GPU.
 typedef struct rushlight_gpu rushlight_gpu;
 
@@ -303,6 +313,39 @@ typedef struct rushlight_kernel {
     void *user;
 } rushlight_kernel;
 
+// How to generate one text. With zeros, the likeliest token is taken until the model ends the text.
+typedef struct rushlight_text_options {
+    // The `sizeof` this struct.
+    size_t struct_size;
+    // The most tokens, or 0 for as many as the context window holds.
+    size_t max_tokens;
+    // `RUSHLIGHT_TEXT_*`
+    uint32_t flags;
+    // What the logits are divided by, or 0 to take the likeliest token.
+    float temperature;
+    // Tokens are drawn from the likeliest whose probabilities add up to this. 0 means 1.
+    float top_p;
+    // The same seed gives the same text.
+    uint64_t seed;
+} rushlight_text_options;
+
+// Why a text ended: 0 if it has not, or one of `RUSHLIGHT_STOP_*`.
+typedef int32_t rushlight_stop;
+
+// What `rushlight_generator_next` gives.
+typedef struct rushlight_piece {
+    // The `sizeof` this struct.
+    size_t struct_size;
+    // Whole characters of UTF-8 and then a zero, which last until the generator's next call. NULL at the text's end.
+    const char *text;
+    // Their size, without the zero.
+    size_t bytes;
+    // Why the text ended, if it has.
+    rushlight_stop stop;
+    // How many tokens the text has so far.
+    size_t token_count;
+} rushlight_piece;
+
 // Success.
 #define RUSHLIGHT_OK 0
 
@@ -472,6 +515,15 @@ typedef struct rushlight_kernel {
 // Gives it a shape and writes nothing: take it as a view of the first argument's data.
 #define RUSHLIGHT_ROLE_VIEW 3
 
+// The model gave one of its end tokens.
+#define RUSHLIGHT_STOP_END_TOKEN 1
+
+// It reached `max_tokens`.
+#define RUSHLIGHT_STOP_MAX_TOKENS 2
+
+// The context window is full.
+#define RUSHLIGHT_STOP_WINDOW_FULL 3
+
 #ifdef __cplusplus
 extern "C" {
 #endif // __cplusplus
@@ -520,7 +572,7 @@ rushlight_status rushlight_operator_call(const struct rushlight_operator *op,
 // Checks the arguments as a call would, but ignores their `data`. Gives each output the result's `rank` and `shape`,
 // and its `dtype` if that was `RUSHLIGHT_DTYPE_INFER`.
 //
-// With more than 10 tensors, this may need scratch itself: a memory error says how much.
+// With more than 11 tensors, this may need scratch itself: a memory error says how much.
 rushlight_status rushlight_operator_requirements(const struct rushlight_operator *op,
                                                  const struct rushlight_context *context,
                                                  struct rushlight_value *args,
@@ -662,6 +714,33 @@ rushlight_status rushlight_gpu_finish(const struct rushlight_gpu *gpu, struct ru
 
 // Closes a GPU, after the methods that were created on it have been destroyed. NULL is allowed.
 void rushlight_gpu_close(struct rushlight_gpu *gpu);
+
+// Loads a language model as `rushlight_method_create` loads a method. `tokenizer` is the path of its `tokenizer.json`.
+rushlight_status rushlight_generator_create(const struct rushlight_program *program,
+                                            const struct rushlight_context *context,
+                                            const char *tokenizer,
+                                            struct rushlight_generator **generator,
+                                            struct rushlight_error *error);
+
+// Starts a text from `prompt`, which is UTF-8. `options` may be NULL, for zeros. A prompt that does not fit in the
+// context window is a `RUSHLIGHT_ERROR_LIMIT`.
+rushlight_status rushlight_generator_start(struct rushlight_generator *generator,
+                                           const char *prompt,
+                                           const struct rushlight_text_options *options,
+                                           struct rushlight_error *error);
+
+// Runs the model until it has more of the text that was started last.
+rushlight_status rushlight_generator_next(struct rushlight_generator *generator,
+                                          struct rushlight_piece *piece,
+                                          struct rushlight_error *error);
+
+// Forgets the conversation. The next starts with `system_prompt`, or with the chat template's own if that is NULL.
+rushlight_status rushlight_generator_new_conversation(struct rushlight_generator *generator,
+                                                      const char *system_prompt,
+                                                      struct rushlight_error *error);
+
+// Frees a generator. NULL is allowed.
+void rushlight_generator_destroy(struct rushlight_generator *generator);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -14,7 +14,7 @@ use crate::pointer::{self, Growable, Versioned};
 use crate::value::rushlight_value;
 
 /// The stack that a call's operands may take. Those of a long list of tensors go in the scratch instead.
-const STACK_BYTES: usize = operand_bytes(20, 10);
+const STACK_BYTES: usize = operand_bytes(20, 11);
 
 /// A flag of requirements: an output's shape depends on the data. The shape given is then an upper bound, or has a size
 /// of 0 where there is none, and a call with too little room says how much it needed.
@@ -74,7 +74,7 @@ pub unsafe extern "C" fn rushlight_operator_call(
 /// Checks the arguments as a call would, but ignores their `data`. Gives each output the result's `rank` and `shape`,
 /// and its `dtype` if that was `RUSHLIGHT_DTYPE_INFER`.
 ///
-/// With more than 10 tensors, this may need scratch itself: a memory error says how much.
+/// With more than 11 tensors, this may need scratch itself: a memory error says how much.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rushlight_operator_requirements(
     op: *const rushlight_operator,

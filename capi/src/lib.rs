@@ -39,11 +39,16 @@ mod thread_pool;
 
 mod gpu;
 
+#[cfg(feature = "llm")]
+mod generator;
+
 use core::ffi::c_char;
 
 pub use call::*;
 pub use context::*;
 pub use error::*;
+#[cfg(feature = "llm")]
+pub use generator::*;
 pub use gpu::*;
 pub use kernel::*;
 pub use method::*;

@@ -17,37 +17,51 @@ use crate::pointer;
 use crate::program::{Source, rushlight_program};
 use crate::value::rushlight_value;
 
-/// A model and what it borrows. Vectors keep their items in place when they move, and the model is dropped first.
+/// What a model borrows. Vectors keep their items in place when they move.
+pub(crate) struct Borrowed {
+    data_files: Vec<&'static [u8]>,
+    threads: Vec<Threads>,
+}
+
+/// # Safety
+/// The model must be dropped before what it borrows.
+pub(crate) unsafe fn load(
+    source: &Source,
+    lent: &Lent<'static>,
+    message: &mut Message<'_>,
+) -> Result<(Borrowed, Model<'static>)> {
+    let data_files = source.data_files().collect::<Result<Vec<_>>>()?;
+    let borrowed = Borrowed { data_files, threads: Vec::from_iter(lent.threads) };
+    let (files, pool) = (NonNull::from(&*borrowed.data_files), NonNull::from(&*borrowed.threads));
+    // SAFETY: the caller's.
+    let (files, pool) = unsafe { (files.as_ref(), pool.as_ref()) };
+    let program = source.program()?.with_data(files)?;
+    let mut builder = Model::builder(&program, &source.registry).method(source.method).seed(lent.seed());
+    if let Some(threads) = pool.first() {
+        builder = builder.parallel(threads);
+    }
+    let builder = match lent.gpu {
+        #[cfg(feature = "cuda")]
+        Some(gpu) => builder.gpu(&gpu.0),
+        _ => builder,
+    };
+    let builder = builder.optimize(source.optimize).memory_limit(source.memory_limit);
+    let mut model = builder.build().map_err(|error| told(&error, message))?;
+    model.set_instruction_limit(source.instruction_limit);
+    Ok((borrowed, model))
+}
+
 pub(crate) struct Owned {
     model: Model<'static>,
-    _data_files: Vec<&'static [u8]>,
-    _threads: Vec<Threads>,
+    _borrowed: Borrowed,
     operands: Vec<MaybeUninit<u8>>,
 }
 
 impl Owned {
     fn new(source: &Source, lent: &Lent<'static>, message: &mut Message<'_>) -> Result<Self> {
-        let data_files = source.data_files().collect::<Result<Vec<_>>>()?;
-        let threads = Vec::from_iter(lent.threads);
-        // SAFETY: both outlive the model, as the type's documentation says.
-        let (files, pool) = unsafe { (NonNull::from(&*data_files).as_ref(), NonNull::from(&*threads).as_ref()) };
-        let program = source.program()?.with_data(files)?;
-        let mut builder = Model::builder(&program, &source.registry).method(source.method).seed(lent.seed());
-        if let Some(threads) = pool.first() {
-            builder = builder.parallel(threads);
-        }
-        let builder = match lent.gpu {
-            #[cfg(feature = "cuda")]
-            Some(gpu) => builder.gpu(&gpu.0),
-            _ => builder,
-        };
-        let mut model = builder
-            .optimize(source.optimize)
-            .memory_limit(source.memory_limit)
-            .build()
-            .map_err(|error| told(&error, message))?;
-        model.set_instruction_limit(source.instruction_limit);
-        Ok(Self { model, _data_files: data_files, _threads: threads, operands: Vec::new() })
+        // SAFETY: fields are dropped in order.
+        let (_borrowed, model) = unsafe { load(source, lent, message) }?;
+        Ok(Self { model, _borrowed, operands: Vec::new() })
     }
 
     /// The selected method and room for its operands, which last until this is next called or the model is dropped.

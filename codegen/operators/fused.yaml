@@ -53,6 +53,12 @@
   any_dim_order: true
   check: fused::fused_max_pool2d_out
 
+- func: fused::rms_norm.out(Tensor input, Tensor? weight, float eps, *, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [float32]
+
+- func: fused::rotary.out(Tensor input, Tensor cos, Tensor sin, bool interleaved, *, Tensor(a!) out) -> Tensor(a!)
+  dtypes: [float32]
+
 - func: fused::select_scatter_(Tensor(a!) self, Tensor src, int dim, int index) -> Tensor(a!)
   dtypes: [all]
   any_dim_order: true

@@ -26,6 +26,7 @@ const FAMILIES: &[(&str, &str)] = families!(
     factory,
     fused,
     indexing,
+    llama,
     matrix,
     normalization,
     padding,

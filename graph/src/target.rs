@@ -16,6 +16,11 @@ pub trait Target {
 
     /// The layout in which `call` would rather have its constant weight.
     fn packing(&self, call: &Call<'_>) -> Option<Box<dyn Packing>>;
+
+    /// Whether reading a number out of a tensor makes the host wait for the device.
+    fn waits_for_numbers(&self) -> bool {
+        false
+    }
 }
 
 /// A call that has a weight, as its kernel would see it at the largest shapes. Its tensors are placeholders.

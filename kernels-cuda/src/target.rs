@@ -8,8 +8,16 @@ use rushlight_runtime::DType;
 pub struct Cuda;
 
 impl Target for Cuda {
-    fn fuses(&self, _: Op, dtype: DType) -> bool {
-        matches!(dtype, DType::F32 | DType::F16 | DType::BF16)
+    fn fuses(&self, op: Op, dtype: DType) -> bool {
+        match op {
+            Op::DynamicLinear => dtype == DType::I8,
+            Op::FusedRmsNorm | Op::FusedRotary => dtype == DType::F32,
+            _ => matches!(dtype, DType::F32 | DType::F16 | DType::BF16),
+        }
+    }
+
+    fn waits_for_numbers(&self) -> bool {
+        true
     }
 
     fn packing(&self, call: &Call<'_>) -> Option<Box<dyn Packing>> {

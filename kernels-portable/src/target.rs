@@ -13,6 +13,9 @@ pub struct Cpu;
 
 impl Target for Cpu {
     fn fuses(&self, op: Op, dtype: DType) -> bool {
+        if matches!(op, Op::FusedRmsNorm | Op::FusedRotary) {
+            return dtype == DType::F32;
+        }
         if op.is_quantized() { dtype == DType::I8 } else { matches!(dtype, DType::F32 | DType::F16 | DType::BF16) }
     }
 

@@ -30,7 +30,7 @@ pub(super) enum Shared {
 impl Shared {
     pub fn on_host(program: &Program<'_>, budget: &mut Budget) -> Result<Self> {
         budget.take(program.shared_state_bytes())?;
-        let mut state = Buffer::zeroed(program.shared_state_bytes())?;
+        let mut state = Buffer::sparse(program.shared_state_bytes())?;
         program.first_shared_state(&mut |offset, bytes| store(&mut state, offset, bytes))?;
         Ok(Self::Host { state, scratch: Buffer::default() })
     }
@@ -47,7 +47,8 @@ impl Shared {
     pub fn reset(&mut self, program: &Program<'_>) -> Result<()> {
         match self {
             Self::Host { state, .. } => {
-                state.bytes_mut().fill(0);
+                // New memory costs nothing until it is used, and a long cache seldom is.
+                *state = Buffer::sparse(state.bytes().len())?;
                 Ok(program.first_shared_state(&mut |offset, bytes| store(state, offset, bytes))?)
             }
             #[cfg(feature = "cuda")]

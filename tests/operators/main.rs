@@ -30,6 +30,8 @@ mod images;
 
 mod indexing;
 
+mod llama;
+
 mod matrix;
 
 mod normalization;

@@ -6,6 +6,7 @@ mod damage;
 mod errors;
 mod fixtures;
 mod gpu;
+mod language;
 mod limits;
 mod memory;
 mod optimizer;

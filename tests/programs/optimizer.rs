@@ -10,7 +10,7 @@ use rushlight::{Device, ErrorKind, Model, OwnedTensor, Program};
 
 use crate::fixtures::Fixture;
 use crate::random::builder::{Builder, Id, LENGTH, signed};
-use crate::random::{reference, sequences};
+use crate::random::{language, reference, sequences};
 use crate::results::{gives_every_sample, run};
 
 /// Calls `work` on a model whose methods went through the compiler, but through no pass.
@@ -103,6 +103,28 @@ fn quantized_convolution() -> OwnedTensor {
     finish(b, y)
 }
 
+fn normalized_and_rotated() -> OwnedTensor {
+    let mut b = Builder::new(0, &[2]);
+    let x = b.input(&[1, LENGTH, 3, 8], signed);
+    let y = language::rms_norm(&mut b, x);
+    let y = language::rotate_halves(&mut b, y);
+    finish(b, y)
+}
+
+fn cached_attention() -> OwnedTensor {
+    let mut b = Builder::new(0, &[2]);
+    let y = language::cached_attention(&mut b);
+    finish(b, y)
+}
+
+fn repeated_slices() -> OwnedTensor {
+    let mut b = Builder::new(0, &[1]);
+    let x = b.input(&[4, 32], signed);
+    let rows = [1i64, 1, 2].map(|row| b.call("aten::select_copy.int_out", &[&x, &0i64, &row]));
+    let y = b.call("aten::cat.out", &[&rows.to_vec(), &0i64]);
+    finish(b, y)
+}
+
 /// Each pass is shown on the first example that it changes.
 #[test]
 fn each_pass_rewrites_its_pattern() {
@@ -115,6 +137,9 @@ fn each_pass_rewrites_its_pattern() {
         batch_first_projections(),
         batched_gates(),
         quantized_convolution(),
+        normalized_and_rotated(),
+        cached_attention(),
+        repeated_slices(),
     ];
     let examples = files.each_ref().map(|file| steps(&Program::parse(file.bytes()).unwrap(), Device::Cpu));
     let mut changes = BTreeMap::new();
@@ -123,8 +148,8 @@ fn each_pass_rewrites_its_pattern() {
             changes.entry(pass.as_str()).or_insert_with(|| format!("BEFORE\n{before}\nAFTER\n{after}"));
         }
     }
-    // `simplify` ends with `dead_code`, and shows it.
-    for pass in passes::PIPELINE.iter().filter(|pass| pass.name != "dead_code") {
+    // `simplify` ends with `dead_code`, and shows it. `positions` is for a GPU, and `language.rs` tests it.
+    for pass in passes::PIPELINE.iter().filter(|pass| !["dead_code", "positions"].contains(&pass.name)) {
         assert!(changes.contains_key(pass.name), "no example shows {}", pass.name);
     }
     changes.into_iter().for_each(|(pass, change)| insta::assert_snapshot!(pass, change));

@@ -116,7 +116,7 @@ fn only_a_list_outgrows_the_stack() {
     for kernel in rushlight::KERNELS {
         let params = kernel.schema().params();
         let tensors = params.iter().filter(|param| param.kind() == rushlight::ParamType::Tensor).count();
-        assert!(params.len() <= 20 && tensors <= 10, "{kernel:?}");
+        assert!(params.len() <= 20 && tensors <= 11, "{kernel:?}");
     }
 }
 

@@ -108,6 +108,25 @@ fn optimized_graphs<'p>(program: &Program<'p>, registry: &Registry<'p>, device: 
     Ok(text.into_inner())
 }
 
+/// Those of the optimised method, which is what runs, unless compiling fails.
+fn left_to_host<'p>(
+    method: &Method<'p>,
+    registry: &Registry<'p>,
+    device: Device,
+) -> Result<Vec<(usize, &'static str)>> {
+    if device == Device::Cpu {
+        return Ok(Vec::new());
+    }
+    let options = graph::Options { memory_limit: DEFAULT_MEMORY_LIMIT, ..Default::default() };
+    let Ok(output) =
+        graph::compile(std::slice::from_ref(method), registry, target(device), graph::passes::PIPELINE, &options)
+    else {
+        return host_instructions(device, method);
+    };
+    let constants = output.constants();
+    host_instructions(device, &Program::parse(output.file())?.with_constants(&constants).method(method.name())?)
+}
+
 impl MethodReport {
     fn new<'p>(
         program: &Program<'p>,
@@ -130,7 +149,7 @@ impl MethodReport {
         let mut outputs: Vec<_> = method.outputs().map(PortReport::new).collect();
         let values = constant_values(program, method, registry).unwrap_or_default();
         outputs.iter_mut().zip(values).for_each(|(output, value)| output.value = value);
-        let on_host = runs_as_stored.then(|| host_instructions(device, method)).transpose()?;
+        let on_host = missing.is_empty().then(|| left_to_host(method, registry, device)).transpose()?;
         let on_host = on_host.map(|all| all.into_iter().map(|(index, operator)| HostInstruction { index, operator }));
         let operator = |(name, overload): (&str, &str)| [name, overload].join(".").trim_end_matches('.').to_owned();
         Ok(Self {

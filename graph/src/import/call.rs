@@ -75,7 +75,7 @@ fn is_sound_unchecked(graph: &Graph<'_>, node: NodeId) -> bool {
     let keeps_dtype = dtype(node.input(0)).is_some() && dtype(node.input(0)) == dtype(node.output());
     match node.op {
         Op::Reshape | Op::Expand => keeps_dtype && matches!(node.arg(1), Arg::Ints(_)),
-        Op::Slice | Op::Select | Op::SliceScatter | Op::SelectScatter => keeps_dtype,
+        Op::Slice | Op::Select | Op::SliceScatter | Op::SelectScatter | Op::Sdpa => keeps_dtype,
         Op::SymSize | Op::SymAdd | Op::SymMul => true,
         _ => false,
     }

@@ -112,6 +112,9 @@ operators! {
     Any = ["aten::any.out"];
     Mean = ["aten::mean.out"];
     Embedding = ["aten::embedding.out"];
+    EmbeddingInt8 = ["quantized_decomposed::embedding_byte.out", "quantized_decomposed::embedding_byte.dtype_out"];
+    EmbeddingInt4 = ["quantized_decomposed::embedding_4bit.out", "quantized_decomposed::embedding_4bit.dtype_out"];
+    Sdpa = ["llama::custom_sdpa.out"];
     FullLike = ["aten::full_like.out"];
 
     Cat = ["aten::cat.out"];
@@ -156,6 +159,8 @@ operators! {
     QuantizedConvolution = ["fused::quantized_convolution.out"];
     QuantizedLinear = ["fused::quantized_linear.out"];
     QuantizedMaxPool = ["fused::quantized_max_pool2d.out"];
+    FusedRmsNorm = ["fused::rms_norm.out"];
+    FusedRotary = ["fused::rotary.out"];
     /// A permutation that shares its input's memory.
     PermuteView = ["fused::permute.view"];
 }
@@ -186,7 +191,8 @@ impl Op {
     /// Whether a call that has passed its check can still fail, or does more than compute its results.
     pub fn may_fail_or_has_effects(self) -> bool {
         use Op::*;
-        let checks_indices = matches!(self, Embedding | IndexPut | IndexPutInPlace);
+        let checks_indices =
+            matches!(self, Embedding | EmbeddingInt8 | EmbeddingInt4 | IndexPut | IndexPutInPlace | Sdpa);
         checks_indices || matches!(self, Other | Custom | Store(_) | Label(_) | JumpFalse(_) | Return)
     }
 }

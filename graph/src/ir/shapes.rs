@@ -103,11 +103,10 @@ impl Rules<'_, '_> {
                 dims.iter_mut().rev().take(2).for_each(|dim| *dim = self.graph.symbols.fresh());
                 Some(dims)
             }
-            Embedding => {
-                let mut dims = self.input(1)?;
-                dims.push(*self.input(0)?.last()?).ok()?;
-                Some(dims)
-            }
+            Embedding => self.embedding(1, 1),
+            EmbeddingInt8 => self.embedding(5, 1),
+            EmbeddingInt4 => self.embedding(5, 2),
+            Sdpa => self.unproved().input(0),
             _ => None,
         }
     }
@@ -286,6 +285,13 @@ impl Rules<'_, '_> {
         let is_reduced = |dim| reduced.iter().any(|&named| wrap_dim(named, input.len()) == Some(dim));
         let size = |(dim, &size)| if is_reduced(dim) { keeps_dims.then_some(Dim::ONE) } else { Some(size) };
         Some(input.iter().enumerate().filter_map(size).collect())
+    }
+
+    /// Each element of the weight holds `packed` numbers.
+    fn embedding(&self, indices_at: usize, packed: usize) -> Option<Dims<Dim>> {
+        let mut dims = self.input(indices_at)?;
+        dims.push(self.input(0)?.last()?.times(Dim::fixed(packed))?).ok()?;
+        Some(dims)
     }
 
     fn matmul(&mut self, first: usize) -> Option<Dims<Dim>> {

@@ -80,6 +80,14 @@ impl Layout<'_, '_, '_> {
                 self.convert_inputs(node, |_, _, meta| (!has_rows(meta)).then(|| default(meta.rank())))?;
                 self.attention_order(node, &result)
             }
+            (Op::FusedRmsNorm | Op::FusedRotary, _, Some(result)) => {
+                self.convert_inputs(node, |_, _, meta| Some(default(meta.rank())))?;
+                default(result.rank())
+            }
+            (Op::Sdpa, _, Some(result)) => {
+                self.convert_inputs(node, |_, _, meta| (!has_rows(meta)).then(|| default(meta.rank())))?;
+                default(result.rank())
+            }
             (Op::Mm | Op::Addmm | Op::Bmm, _, Some(result)) => {
                 self.convert_inputs(node, |_, _, meta| (!has_matrices(meta)).then(|| default(meta.rank())))?;
                 default(result.rank())

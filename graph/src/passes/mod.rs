@@ -2,9 +2,11 @@
 
 mod attention;
 mod batch_norm;
+mod cached_attention;
 mod chunk;
 mod convolution;
 mod dead_code;
+mod duplicates;
 mod elementwise;
 mod epilogue;
 mod expression;
@@ -15,7 +17,10 @@ mod linear;
 mod max_pool;
 mod pack;
 mod permute_rows;
+mod positions;
 mod quantize;
+mod rms_norm;
+mod rotary;
 mod simplify;
 mod sink_permute;
 mod split_linear;
@@ -47,7 +52,12 @@ pub const PIPELINE: &[Pass] = &[
     SIMPLIFY,
     Pass { name: "split_linear", run: split_linear::run },
     Pass { name: "attention", run: attention::run },
+    Pass { name: "cached_attention", run: cached_attention::run },
     SIMPLIFY,
+    Pass { name: "rms_norm", run: rms_norm::run },
+    Pass { name: "rotary", run: rotary::run },
+    Pass { name: "duplicates", run: duplicates::run },
+    Pass { name: "positions", run: positions::run },
     Pass { name: "permute_rows", run: permute_rows::run },
     Pass { name: "convolution", run: convolution::run },
     Pass { name: "batch_norm", run: batch_norm::run },

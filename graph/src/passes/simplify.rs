@@ -11,6 +11,15 @@ use super::{Context, dead_code, views};
 use crate::ir::{Arg, Dim, Graph, NodeId, Op, ValueId, transposed_dims, wrap_dim};
 
 pub fn run(graph: &mut Graph<'_>, context: &mut Context<'_>) -> Result<()> {
+    replace_with_equals(graph, simpler);
+    dead_code::run(graph, context)
+}
+
+/// Erases each node for which `equals` gives other values that are equal to its results.
+pub fn replace_with_equals(
+    graph: &mut Graph<'_>,
+    mut equals: impl FnMut(&mut Graph<'_>, NodeId) -> Option<Vec<ValueId>>,
+) {
     // Each node is brought up to date when its turn comes, so one with thousands of arguments is rewritten once.
     let mut replacements = BTreeMap::new();
     let mut replaced = Vec::new();
@@ -25,14 +34,13 @@ pub fn run(graph: &mut Graph<'_>, context: &mut Context<'_>) -> Result<()> {
             }
             graph.set_args(node, args);
         }
-        if let Some(equals) = simpler(graph, node) {
+        if let Some(equals) = equals(graph, node) {
             replacements.extend(graph[node].outputs.iter().copied().zip(equals.iter().copied()));
             graph.keep_alive(node, equals);
             replaced.push(node);
         }
     }
     replaced.into_iter().for_each(|node| graph.erase(node));
-    dead_code::run(graph, context)
 }
 
 /// Other values that are equal to a node's results. It may instead rewrite the node.

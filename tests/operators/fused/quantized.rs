@@ -167,9 +167,10 @@ fn quantized_pools_match_the_plain_ones() {
     }
 }
 
-#[test]
-fn quantize_rows_chooses_as_the_plain_operators_do() {
-    let (rng, bench) = (&mut Rng::with_seed(4), Bench::cpu());
+on_every_device!(quantize_rows_chooses_as_the_plain_operators_do, unpacked_dynamic_linear_matches_the_plain_operators);
+
+fn quantize_rows_chooses_as_the_plain_operators_do(bench: &Bench) {
+    let rng = &mut Rng::with_seed(4);
     for (rows, columns) in [(1, 1), (3, 45), (700, 100)] {
         let input = tensor(DType::F32, &[rows, columns], |_| rng.f64() * 5.0 - 1.0);
         for per_token in [false, true] {
@@ -181,9 +182,8 @@ fn quantize_rows_chooses_as_the_plain_operators_do() {
                     "quantized_decomposed::choose_qparams_per_token_asymmetric.out",
                     [("input", arg(&input)), dtype()],
                 ),
-                false => {
-                    bench.run("quantized_decomposed::choose_qparams.Tensor_out", range().into_iter().chain([dtype()]))
-                }
+                false => Bench::cpu()
+                    .run("quantized_decomposed::choose_qparams.Tensor_out", range().into_iter().chain([dtype()])),
             };
             let got =
                 bench.run("fused::quantize_rows.out", range().into_iter().chain([("per_token", scalar(per_token))]));
@@ -198,7 +198,15 @@ fn quantize_rows_chooses_as_the_plain_operators_do() {
 }
 
 #[test]
-fn dynamic_linear_matches_the_plain_operators() {
+fn packed_dynamic_linear_matches_the_plain_operators() {
+    check_dynamic_linear(&packing_bench(), true);
+}
+
+fn unpacked_dynamic_linear_matches_the_plain_operators(bench: &Bench) {
+    check_dynamic_linear(bench, false);
+}
+
+fn check_dynamic_linear(bench: &Bench, packs: bool) {
     let rng = &mut Rng::with_seed(5);
     for [m, n, k] in SHAPES {
         for (is_int4, scale_dtype) in [(false, DType::F32), (true, DType::BF16), (true, DType::F32)] {
@@ -225,15 +233,16 @@ fn dynamic_linear_matches_the_plain_operators() {
                 [("input", arg(&rounded)), ("weight", arg(&expanded)), ("bias", optional(bias.as_ref()))],
             );
 
-            let mut packed =
-                packed(IntegerPacking::for_dynamic(&weight, [n, k], &scales).unwrap(), &weight, Some(&scales));
-            packed.push(("scales", Argument::None));
-            for form in [packed, vec![("weight", arg(&weight)), ("packing", int(0)), ("scales", arg(&scales))]] {
-                let shared = [("input", arg(&input)), ("weight_size", ints(&[n, k])), ("parameters", arg(&parameters))];
-                let args = form.into_iter().chain(shared).chain(epilogue.args());
-                let got = &packing_bench().run("fused::dynamic_linear.out", args)[0];
-                epilogue.assert_result(got, &sums, &format!("{input:?} times {weight:?}"));
-            }
+            let form = if packs {
+                let packing = IntegerPacking::for_dynamic(&weight, [n, k], &scales).unwrap();
+                packed(packing, &weight, Some(&scales)).into_iter().chain([("scales", Argument::None)]).collect()
+            } else {
+                vec![("weight", arg(&weight)), ("packing", int(0)), ("scales", arg(&scales))]
+            };
+            let shared = [("input", arg(&input)), ("weight_size", ints(&[n, k])), ("parameters", arg(&parameters))];
+            let args = form.into_iter().chain(shared).chain(epilogue.args());
+            let got = &bench.run("fused::dynamic_linear.out", args)[0];
+            epilogue.assert_result(got, &sums, &format!("{input:?} times {weight:?}"));
         }
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod builder;
 mod images;
+pub mod language;
 mod layers;
 pub mod pte;
 pub mod reference;
@@ -70,6 +71,11 @@ fn transformers_agree() {
 }
 
 #[test]
+fn norms_and_rotary_embeddings_agree() {
+    agree_on_threads(language::network, 0..120);
+}
+
+#[test]
 fn compiling_with_no_passes_changes_no_bit() {
     for network in [images::network, sequences::network] {
         for_each(network, 0..30, |reference, program| {
@@ -84,6 +90,7 @@ fn compiling_with_no_passes_changes_no_bit() {
 fn many_more_networks_agree() {
     agree_on_threads(images::network, 120..10_000);
     agree_on_threads(sequences::network, 120..10_000);
+    agree_on_threads(language::network, 120..10_000);
 }
 
 #[test]

@@ -140,21 +140,25 @@ pub fn attention(b: &mut Builder, input: Id) -> Id {
         scores = b.call("aten::add.out", &[&scores, &mask, &1i64]);
     }
     let dim = if is_guarded { -1 } else { b.pick(&[-1i64, 3, 3, 2]) };
-    let mut weights = b.call("aten::_softmax.out", &[&scores, &dim, &false]);
-    if is_guarded {
-        let is_closed = b.call("aten::eq.Scalar_out", &[&scores, &f64::NEG_INFINITY]);
-        let is_open = b.call("aten::logical_not.out", &[&is_closed]);
-        let has_any = b.call("aten::any.out", &[&is_open, &-1i64, &true]);
-        let has_none = b.call("aten::logical_not.out", &[&has_any]);
-        let zeros = b.call("aten::full_like.out", &[&weights, &0i64, &()]);
-        weights = b.call("aten::where.self_out", &[&has_none, &zeros, &weights]);
-    }
+    let weights =
+        if is_guarded { safe_softmax(b, scores) } else { b.call("aten::_softmax.out", &[&scores, &dim, &false]) };
     let attended = multiply_heads(b, [weights, values], [LENGTH, LENGTH, width]);
     let by_token = b.call("aten::permute_copy.out", &[&attended, &vec![0i64, 2, 1, 3]]);
     b.reshape(by_token, vec![batch, LENGTH, count * width])
 }
 
-fn multiply_heads(b: &mut Builder, [left, right]: [Id; 2], [rows, depth, columns]: [i64; 3]) -> Id {
+/// It gives zeros for a row that is wholly masked.
+pub fn safe_softmax(b: &mut Builder, scores: Id) -> Id {
+    let weights = b.call("aten::_softmax.out", &[&scores, &-1i64, &false]);
+    let is_closed = b.call("aten::eq.Scalar_out", &[&scores, &f64::NEG_INFINITY]);
+    let is_open = b.call("aten::logical_not.out", &[&is_closed]);
+    let has_any = b.call("aten::any.out", &[&is_open, &-1i64, &true]);
+    let has_none = b.call("aten::logical_not.out", &[&has_any]);
+    let zeros = b.call("aten::full_like.out", &[&weights, &0i64, &()]);
+    b.call("aten::where.self_out", &[&has_none, &zeros, &weights])
+}
+
+pub fn multiply_heads(b: &mut Builder, [left, right]: [Id; 2], [rows, depth, columns]: [i64; 3]) -> Id {
     let (batch, count) = (b.size(left, 0), b.size(left, 1));
     let left = b.reshape(left, vec![batch * count, rows, depth]);
     let right = b.reshape(right, vec![batch * count, depth, columns]);

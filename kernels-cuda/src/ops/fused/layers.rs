@@ -16,7 +16,7 @@ use crate::launch::{Call, address, out_address};
 use crate::layout::image::{Geometry, LIMIT};
 use crate::ops::{convolution as plain_convolution, matrix};
 
-fn unknown_packing(weight: &Weight<'_>) -> Error {
+pub(super) fn unknown_packing(weight: &Weight<'_>) -> Error {
     Error::invalid("packing", "is {}, but CUDA's kernels take only weights that are not packed").with(weight.packing)
 }
 

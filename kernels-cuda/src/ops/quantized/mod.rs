@@ -1,5 +1,10 @@
 //! Quantizing and dequantizing: per tensor, per channel and per token.
 
+mod choose;
+mod embedding;
+
+pub use choose::{choose, quantize_rows};
+pub use embedding::embedding;
 use rushlight_runtime::internal::ops::quantized::{Affine, Direction, Parameter};
 use rushlight_runtime::{Context, DType, DTypeSet, Result, TensorMut};
 
@@ -19,6 +24,10 @@ pub static MAP: Kernel<Map> = Kernel::new("map", || {
     instances(QUANTIZE.as_flattened(), 5, doubles).chain(instances(&DEQUANTIZE, 3, doubles)).collect()
 })
 .in_file("ops/quantized/functions.cuh");
+
+#[cfg(test)]
+pub static TEMPLATES: &[&crate::compiler::Template] =
+    &[&MAP.template, &choose::CHOOSE.template, &choose::QUANTIZE_ROWS.template, &embedding::EMBEDDING.template];
 
 pub fn affine<const D: u32>(context: &mut Context<'_>, plan: &Affine<'_>, out: &mut TensorMut<'_>) -> Result<()> {
     let [scale, zero_point] = [plan.scale, plan.zero_point].map(|parameter| match parameter {

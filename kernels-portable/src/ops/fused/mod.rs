@@ -11,7 +11,9 @@ mod linear;
 mod max_pool;
 pub mod packing;
 mod quantized;
-mod staging;
+mod rms_norm;
+mod rotary;
+pub(super) mod staging;
 
 pub use attention::{attention, attention_scratch};
 pub use convolution::{convolution, convolution_scratch};
@@ -20,6 +22,8 @@ pub use linear::{linear, linear_scratch};
 pub use max_pool::{max_pool2d, max_pool2d_scratch};
 pub use packing::Packing;
 pub use quantized::*;
+pub use rms_norm::rms_norm;
+pub use rotary::rotary;
 use rushlight_runtime::{DType, DTypeSet};
 
 /// The dtypes of the fused operators. Only the graph compiler calls them, so no table leaves one out.

@@ -16,22 +16,22 @@ use crate::transfer::transfer;
 const INT8: u32 = DTypeSet::of(&[DType::I8]).bits();
 
 /// The scratch that [`take_floats`] uses up.
-pub(super) fn bytes_for_floats(len: usize) -> usize {
+pub(crate) fn bytes_for_floats(len: usize) -> usize {
     len.saturating_mul(size_of::<f32>()).saturating_add(LINE)
 }
 
 /// They start a cache line.
-pub(super) fn take_floats<'a>(scratch: &mut Scratch<'a>, len: usize) -> Result<&'a mut [f32]> {
+pub(crate) fn take_floats<'a>(scratch: &mut Scratch<'a>, len: usize) -> Result<&'a mut [f32]> {
     scratch.take_aligned(len.saturating_mul(size_of::<f32>()), LINE).map(elements_mut)
 }
 
 /// `size`, and `bytes` more.
-pub(super) fn enlarged(size: ScratchSize, bytes: usize) -> ScratchSize {
+pub(crate) fn enlarged(size: ScratchSize, bytes: usize) -> ScratchSize {
     ScratchSize::new(size.minimum().saturating_add(bytes), size.preferred().saturating_add(bytes))
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Order {
+pub(crate) enum Order {
     Contiguous,
     /// Of 3 or 4 dims, with the channels in dim 1.
     ChannelsLast,
@@ -41,11 +41,11 @@ pub(super) enum Order {
 
 impl Order {
     /// The scratch that [`read`](Self::read) or [`write`](Self::write) needs for a tensor.
-    pub(super) fn staging_bytes(self, tensor: &Meta) -> usize {
+    pub(crate) fn staging_bytes(self, tensor: &Meta) -> usize {
         if self.is_ready(tensor) { 0 } else { bytes_for_floats(tensor.numel()) }
     }
 
-    pub(super) fn read<'a>(
+    pub(crate) fn read<'a>(
         self,
         threads: Threads<'_>,
         tensor: &Tensor<'a>,
@@ -60,7 +60,7 @@ impl Order {
     }
 
     /// Has `fill` write all of `out`, with the scratch that is left.
-    pub(super) fn write(
+    pub(crate) fn write(
         self,
         threads: Threads<'_>,
         out: &mut TensorMut<'_>,
@@ -114,7 +114,7 @@ impl Order {
     }
 
     /// A float32 tensor of the same shape in this order.
-    pub(super) fn staged(self, tensor: &Meta) -> Result<Meta> {
+    pub(crate) fn staged(self, tensor: &Meta) -> Result<Meta> {
         self.ordered(DType::F32, tensor)
     }
 

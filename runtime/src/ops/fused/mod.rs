@@ -9,6 +9,8 @@ mod expression;
 mod linear;
 mod max_pool;
 mod quantized;
+mod rms_norm;
+mod rotary;
 mod weight;
 
 pub use attention::*;
@@ -20,6 +22,8 @@ pub use expression::*;
 pub use linear::*;
 pub use max_pool::*;
 pub use quantized::*;
+pub use rms_norm::*;
+pub use rotary::*;
 pub use weight::{NOT_PACKED, PACKED_ALIGNMENT, Weight};
 
 use crate::ops::require_dtype;

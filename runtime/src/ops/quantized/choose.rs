@@ -8,9 +8,9 @@ pub struct Choose<'a> {
     pub input: &'a Tensor<'a>,
     pub len: usize,
     pub bounds: Bounds,
-    least_scale: f32,
+    pub least_scale: f32,
     /// Whether the zero point is fitted to whichever end of the data gives the smaller error, or to the low end.
-    fits_either_end: bool,
+    pub fits_either_end: bool,
 }
 
 impl<'a> Choose<'a> {

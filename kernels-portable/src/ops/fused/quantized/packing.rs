@@ -93,16 +93,8 @@ impl IntegerPacking {
         let columns = if self.format() == Format::Int8 { self.channels } else { self.channels.div_ceil(2) };
         let taps = sizes[2..].iter().product();
         require_same_shape("weight", &[sizes[0], sizes[1], taps], &[self.groups * self.filters, columns, self.taps])?;
-        let scale = |filter: usize, group: usize| -> Result<f32> {
-            let scales = scales.ok_or_else(|| Error::invalid("scales", "must be given to pack this weight"))?;
-            require_same_shape("scales", &[scales.size(0), scales.rank()], &[self.filters, 2])?;
-            let at = filter * scales.stride(0) + group * scales.stride(1);
-            Ok(if scales.dtype() == DType::BF16 {
-                scales.data::<bf16>()?[at].into()
-            } else {
-                scales.data::<f32>()?[at]
-            })
-        };
+        let scales = scales.map(|scales| Scales::new(scales, self.filters)).transpose()?;
+        let scales = || scales.as_ref().ok_or_else(|| Error::invalid("scales", "must be given to pack this weight"));
 
         for (group, packed) in packed.chunks_exact_mut(self.group_bytes()).enumerate() {
             let (header, body) = packed.split_at_mut(self.header_bytes());
@@ -114,11 +106,10 @@ impl IntegerPacking {
                     Method::Depthwise => cast_mut(header)?[index] = self.pack_depthwise(&filter, cast_mut(body)?),
                     Method::Dynamic8 => {
                         cast_mut(header)?[index] = self.pack_int8(&filter, body);
-                        cast_mut(header)?[self.padded_filters() + index] = scale(index, 0)?;
+                        cast_mut(header)?[self.padded_filters() + index] = scales()?.get(index, 0);
                     }
                     Method::Dynamic4Bf16 | Method::Dynamic4F32 => {
-                        let group_len = self.channels.div_ceil(scales.map_or(1, |scales| scales.size(1).max(1)));
-                        cast_mut(header)?[index] = self.pack_int4(&filter, &|k| scale(index, k / group_len), body)?;
+                        cast_mut(header)?[index] = self.pack_int4(&filter, scales()?, body);
                     }
                 }
             }
@@ -150,10 +141,11 @@ impl IntegerPacking {
     }
 
     /// Returns the sum of the filter's dequantized weights.
-    fn pack_int4(&self, filter: &Filter<'_>, scale: &dyn Fn(usize) -> Result<f32>, panels: &mut [u8]) -> Result<f32> {
+    fn pack_int4(&self, filter: &Filter<'_>, scales: &Scales<'_>, panels: &mut [u8]) -> f32 {
         const ZEROS: u8 = 0x88;
         let (column, format) = (filter.index % PANEL, self.format());
         let panel = &mut panels[filter.index / PANEL * self.panel_bytes()..][..self.panel_bytes()];
+        let group_len = self.channels.div_ceil(scales.groups);
         let mut total = 0.0;
         for (first, block) in (0..).step_by(BLOCK).zip(panel.chunks_exact_mut(format.block_bytes())) {
             let mut pairs = [ZEROS; BLOCK / 2];
@@ -172,15 +164,15 @@ impl IntegerPacking {
                 block[(run * PANEL + column) * 4..][..4].copy_from_slice(&codes);
             }
 
-            let (scale, scales) = (scale(first)?, &mut block[BLOCK_CODES..]);
+            let (scale, stored) = (scales.get(filter.index, first / group_len), &mut block[BLOCK_CODES..]);
             match format {
-                Format::Int4Bf16 => scales.as_chunks_mut().0[column] = bf16::from_f32(scale).to_ne_bytes(),
-                _ => scales.as_chunks_mut().0[column] = scale.to_ne_bytes(),
+                Format::Int4Bf16 => stored.as_chunks_mut().0[column] = bf16::from_f32(scale).to_ne_bytes(),
+                _ => stored.as_chunks_mut().0[column] = scale.to_ne_bytes(),
             }
             let codes: i32 = pairs.iter().map(|&pair| i32::from((pair & 15) + (pair >> 4))).sum();
             total += f64::from(codes - 8 * BLOCK as i32) * f64::from(scale);
         }
-        Ok(total as f32)
+        total as f32
     }
 
     pub(super) fn format(&self) -> Format {
@@ -218,6 +210,30 @@ impl IntegerPacking {
 
 fn cast_mut<T: Pod>(bytes: &mut [u8]) -> Result<&mut [T]> {
     try_cast_slice_mut(bytes).map_err(|_| misaligned())
+}
+
+/// The `[filters, groups]` scales of a weight.
+struct Scales<'a> {
+    /// One of these two is empty.
+    narrow: &'a [bf16],
+    wide: &'a [f32],
+    groups: usize,
+    strides: [usize; 2],
+}
+
+impl<'a> Scales<'a> {
+    fn new(scales: &'a Tensor<'_>, filters: usize) -> Result<Self> {
+        let groups = scales.size(1).max(1);
+        require_same_shape("scales", scales.shape(), &[filters, groups])?;
+        let (narrow, wide) =
+            if scales.dtype() == DType::BF16 { (scales.data()?, &[][..]) } else { (&[][..], scales.data()?) };
+        Ok(Self { narrow, wide, groups, strides: [scales.stride(0), scales.stride(1)] })
+    }
+
+    fn get(&self, filter: usize, group: usize) -> f32 {
+        let at = filter * self.strides[0] + group * self.strides[1];
+        self.narrow.get(at).map_or_else(|| self.wide[at], |scale| scale.to_f32())
+    }
 }
 
 /// One filter of a weight as it is given.
