@@ -103,3 +103,27 @@ fn the_real_bins_of_a_real_line_have_a_positive_zero() {
         assert_eq!([bins[0].im.to_bits(), bins[last].im.to_bits()], [0, 0], "length {len}");
     }
 }
+
+/// Few lines, or long ones, are each folded into the lanes. Those that are not contiguous never are.
+#[test]
+fn folded_lines_agree_with_those_that_lie_side_by_side() {
+    let (bench, rng) = (Bench::cpu(), &mut Rng::with_seed(10));
+    for (count, len) in [(2, 128), (3, 400), (2, 16 * 67), (8, 384)] {
+        let reals = in_order(&sample(rng, DType::F32, &[count, len]), &[0, 1]);
+        let numbers = in_order(&complex_sample(rng, DType::Complex64, &[count, len]), &[0, 1]);
+        let cases: [(_, _, &dyn Fn() -> _); 4] = [
+            ("aten::_fft_r2c.out", &reals, &|| ("onesided", scalar(true))),
+            ("aten::_fft_c2r.out", &numbers, &|| ("last_dim_size", int(len))),
+            ("aten::_fft_c2c.out", &numbers, &|| ("forward", scalar(true))),
+            ("aten::_fft_c2c.out", &numbers, &|| ("forward", scalar(false))),
+        ];
+        for (operator, input, last) in cases {
+            let args = |input| [("self", arg(input)), ("dim", int(1)), ("normalization", int(1)), last()];
+            let transposed = in_order(input, &[1, 0]);
+            let [got, want] = [input, &transposed].map(|input| bench.run(operator, args(input)).remove(0));
+            let parts = |tensor: &OwnedTensor| bytemuck::cast_slice::<_, f32>(tensor.bytes()).to_vec();
+            let is_near = parts(&got).iter().zip(parts(&want)).all(|(got, want)| (got - want).abs() < 1e-4);
+            assert!(got.shape() == want.shape() && is_near, "{operator} of {count} lines of {len}");
+        }
+    }
+}

@@ -202,6 +202,32 @@ impl Isa for Avx2 {
     }
 
     #[inline(always)]
+    fn unzip(self, pairs: [[u32; 8]; 2]) -> [[u32; 8]; 2] {
+        let [a, b]: [__m256; 2] = cast(pairs);
+        // SAFETY: `self` proves AVX2.
+        unsafe {
+            let (low, high) = (_mm256_permute2f128_ps::<0x20>(a, b), _mm256_permute2f128_ps::<0x31>(a, b));
+            cast([_mm256_shuffle_ps::<0x88>(low, high), _mm256_shuffle_ps::<0xdd>(low, high)])
+        }
+    }
+
+    #[inline(always)]
+    fn zip(self, parts: [[u32; 8]; 2]) -> [[u32; 8]; 2] {
+        let [a, b]: [__m256; 2] = cast(parts);
+        // SAFETY: `self` proves AVX2.
+        unsafe {
+            let (low, high) = (_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b));
+            cast([_mm256_permute2f128_ps::<0x20>(low, high), _mm256_permute2f128_ps::<0x31>(low, high)])
+        }
+    }
+
+    #[inline(always)]
+    fn reverse(self, items: [u32; 8]) -> [u32; 8] {
+        // SAFETY: `self` proves AVX2.
+        cast(unsafe { _mm256_permutevar8x32_ps(cast(items), _mm256_setr_epi32(7, 6, 5, 4, 3, 2, 1, 0)) })
+    }
+
+    #[inline(always)]
     fn widen_f16(self, bits: [u16; 8]) -> [f32; 8] {
         // SAFETY: `self` proves F16C.
         cast(unsafe { _mm256_cvtph_ps(cast(bits)) })

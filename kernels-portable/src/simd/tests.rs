@@ -85,3 +85,12 @@ fn truncate_is_the_saturating_cast() {
         assert_eq!([truncate(x), truncate(-x)], [x as i32, -x as i32]);
     }
 }
+
+#[test]
+fn pairs_are_unzipped_zipped_and_reversed() {
+    let pairs = [[0, 1, 2, 3, 4, 5, 6, 7], [8, 9, 10, 11, 12, 13, 14, 15]];
+    let parts = [[0, 2, 4, 6, 8, 10, 12, 14], [1, 3, 5, 7, 9, 11, 13, 15]];
+    let want = (parts, pairs, [7, 6, 5, 4, 3, 2, 1, 0]);
+    assert_eq!((Plain.unzip(pairs), Plain.zip(parts), Plain.reverse(pairs[0])), want);
+    assert_eq!(with_isa!(isa => (isa.unzip(pairs), isa.zip(parts), isa.reverse(pairs[0]))), want);
+}

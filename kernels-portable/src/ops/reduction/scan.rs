@@ -13,7 +13,7 @@ use crate::cast::Cast;
 use crate::math;
 use crate::number::{Float, Real, integers_giving};
 use crate::parts::fill_rows;
-use crate::simd::with_isa;
+use crate::simd::{vectorize, with_isa};
 use crate::stream::{Pipe, Route, Sink, Source, carve, with_stack};
 
 /// Takes states through their next inputs, from this index of the dim on: one state through a run of inputs, or many
@@ -127,24 +127,52 @@ pub fn running_extreme<const D: u32, O: Order>(
     match_dtype!(D, values.dtype(), T = {Bool | U8 | I8 | I16 | I32 | I64 => i64, F16 | BF16 | F32 => f32, F64 => f64}, {
         let worst = <O as Operation<T>>::IDENTITY;
         scan::<D, T, T, T>(context, plan, values, worst, &|states, index, inputs, results| {
-            advance(states, index, inputs, results, |extreme, _, x| {
-                if displaces::<T, O>(x, *extreme) {
-                    cold_path();
-                    *extreme = x;
-                }
-                *extreme
-            });
+            advance_extremes::<T, O, _, _>(states, index, inputs, results, |x, _| x, |extreme| (extreme, extreme));
         })?;
         scan::<D, T, Best<T>, i64>(context, plan, indices, best(worst, 0), &|states, index, inputs, results| {
-            advance(states, index, inputs, results, |extreme, index, x| {
-                if displaces::<_, O>(Cast::of(x), extreme[0]) {
-                    cold_path();
-                    *extreme = best(x, index);
-                }
-                extreme[1].to_i64()
-            });
+            let parts = |[extreme, at]: Best<T>| (T::of(extreme), at.to_i64());
+            advance_extremes::<T, O, _, _>(states, index, inputs, results, best, parts);
         })
     })
+}
+
+/// An [`Advance`] whose state is made from an input and its index, and whose `parts` are the extreme and the result.
+#[inline(always)]
+fn advance_extremes<T: Real, O: Order, S: Copy, U: Copy>(
+    states: &mut [S],
+    index: usize,
+    inputs: &[T],
+    results: &mut [U],
+    state_of: impl Fn(T, usize) -> S,
+    parts: impl Fn(S) -> (T, U),
+) {
+    const RUN: usize = 16;
+    let step = |state: &mut S, index, x| {
+        if displaces::<T, O>(x, parts(*state).0) {
+            cold_path();
+            *state = state_of(x, index);
+        }
+        parts(*state).1
+    };
+    let mut done = 0;
+    // A new extreme is rare, and a run with none is a vector comparison and a fill.
+    if !IS_SMALL_TARGET && states.len() == 1 {
+        vectorize(
+            #[inline(always)]
+            || {
+                for (inputs, results) in inputs.as_chunks::<RUN>().0.iter().zip(results.as_chunks_mut::<RUN>().0) {
+                    let (extreme, result) = parts(states[0]);
+                    if inputs.iter().fold(true, |all, &x| all & O::precedes(extreme, x)) {
+                        *results = [result; RUN];
+                    } else {
+                        advance(&mut states[..1], index + done, inputs, results, step);
+                    }
+                    done += RUN;
+                }
+            },
+        );
+    }
+    advance(states, index + done, &inputs[done..], &mut results[done..], step);
 }
 
 /// The later of equal values counts, and so does the later of two NaNs.

@@ -7,9 +7,9 @@ use bytemuck::Zeroable;
 use rushlight_runtime::internal::Scratch;
 use rushlight_runtime::{Complex, Result};
 
-use super::lanes::{Lanes, Precision, Stored};
+use super::lanes::{Lanes, Precision, Stored, Vectors};
 use super::transform::{Lines, Transform, fill_roots, padded};
-use crate::simd::{Isa, with_isa};
+use crate::simd::with_isa;
 
 /// What is done to each line along `dim`.
 #[derive(Clone, Copy)]
@@ -25,12 +25,12 @@ pub(super) struct Stage {
 }
 
 impl Stage {
-    fn is_halved(&self) -> bool {
+    pub(super) fn is_halved(&self) -> bool {
         self.is_real && self.len.is_multiple_of(2)
     }
 
     /// The complex numbers that are transformed. A bound covers the odd lengths below it, which are not halved.
-    fn points(&self, is_bound: bool) -> usize {
+    pub(super) fn points(&self, is_bound: bool) -> usize {
         if self.is_halved() && !is_bound { self.len / 2 } else { self.len }
     }
 
@@ -112,7 +112,7 @@ impl<'s, P: Precision> Line<'s, P> {
 
     /// Goes between a real line's spectrum and that of its pairs, which for an inverse comes out reversed.
     #[inline(always)]
-    fn untangle<const IS_INVERSE: bool>(&self, isa: impl Isa, values: &mut [Stored<P>], scale: P) {
+    fn untangle<const IS_INVERSE: bool>(&self, isa: impl Vectors, values: &mut [Stored<P>], scale: P) {
         let half = values.len() - 1;
         for (k, root) in self.roots.iter().enumerate() {
             let [own, other] = if IS_INVERSE { [half - k, k] } else { [k, half - k] };

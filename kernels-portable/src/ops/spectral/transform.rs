@@ -1,6 +1,6 @@
 //! A discrete Fourier transform of any length, in O(n log n).
 //!
-//! Lengths with small prime factors take Stockham's mixed-radix passes. Any other becomes a convolution of a
+//! Lengths with small prime factors take mixed-radix [passes](super::passes). Any other becomes a convolution of a
 //! power-of-two length, by Bluestein's chirp.
 
 use core::f64::consts::TAU;
@@ -10,16 +10,13 @@ use rushlight_runtime::internal::Scratch;
 use rushlight_runtime::{Complex, Result};
 
 use super::lanes::{Lanes, Precision, Stored};
+use super::passes::{LARGEST_RADIX, Passes, radices};
 use crate::cast::elements_mut;
-use crate::simd::{Isa, LINE, with_isa};
-
-/// A pass of radix `p` costs `p` for each element, and the chirp costs about this much in all.
-const LARGEST_RADIX: usize = 61;
+use crate::simd::{LINE, with_isa};
 
 pub(super) struct Transform<'s, P> {
     len: usize,
-    /// `exp(-2πik/n)`, for the length `n` that the passes run on.
-    twiddles: &'s [Complex<P>],
+    passes: Passes<'s, P>,
     /// Both empty unless the length needs the chirp.
     chirp: &'s [Complex<P>],
     chirp_spectrum: &'s [Complex<P>],
@@ -55,14 +52,9 @@ impl<'s, P: Precision> Lines<'s, P> {
     }
 }
 
-fn radix(len: usize) -> Option<usize> {
-    [4].into_iter().chain(2..=LARGEST_RADIX.min(len)).find(|radix| len.is_multiple_of(*radix))
-}
-
 /// The length that the passes run on. If `len` is only a bound, a shorter line may need the chirp where it does not.
 pub(super) fn padded(len: usize, is_bound: bool) -> usize {
-    let rest = core::iter::successors(Some(len), |&rest| radix(rest).map(|radix| rest / radix)).last();
-    if len <= LARGEST_RADIX || rest == Some(1) && !is_bound {
+    if len <= LARGEST_RADIX || !is_bound && radices(len).product::<usize>() == len {
         return len;
     }
     len.saturating_mul(2).checked_next_power_of_two().unwrap_or(usize::MAX)
@@ -99,15 +91,14 @@ impl<'s, P: Precision> Transform<'s, P> {
     /// The bytes of the tables. `len` must not be 0.
     pub(super) fn scratch_bytes(len: usize, is_bound: bool) -> usize {
         let size = padded(len, is_bound);
-        Scratch::bytes_for::<Complex<P>>(size).saturating_mul(if size == len { 1 } else { 3 })
+        let chirp = Scratch::bytes_for::<Complex<P>>(size).saturating_mul(if size == len { 0 } else { 2 });
+        Passes::<P>::scratch_bytes(size).saturating_add(chirp)
     }
 
     /// What is left of `scratch` must hold [`Lines`] of the [`padded`] length.
     pub(super) fn new(len: usize, scratch: &mut Scratch<'s>) -> Result<Self> {
         let size = padded(len, false);
-        let twiddles = scratch.take::<Complex<P>>(size)?;
-        fill_roots(twiddles, size);
-        let plain = Self { len, twiddles, chirp: &[], chirp_spectrum: &[] };
+        let plain = Self { len, passes: Passes::new(size, scratch)?, chirp: &[], chirp_spectrum: &[] };
         if size == len {
             return Ok(plain);
         }
@@ -147,106 +138,8 @@ impl<'s, P: Precision> Transform<'s, P> {
         lines.multiply(true, self.chirp);
     }
 
-    /// Each pass splits every run into `radix` interleaved ones, so the result ends in order with no bit reversal.
-    #[inline(never)]
     fn passes(&self, lines: &mut Lines<'_, P>) {
-        let (size, mut runs) = (self.twiddles.len(), 1);
-        while let Some(radix) = radix(size / runs) {
-            let pass = Pass { from: &lines.values[..size], twiddles: self.twiddles, runs };
-            let (to, root) = (&mut lines.spare[..size], |turns: usize| self.twiddles[turns * (size / radix)]);
-            match radix {
-                2 => with_isa!(isa => pass.butterflies(isa, to, #[inline(always)] |[a, b]| [a + b, a - b])),
-                3 => {
-                    let root = root(1);
-                    with_isa!(isa => pass.butterflies(isa, to, #[inline(always)] |values| three_point(values, root)));
-                }
-                4 => with_isa!(isa => pass.butterflies(isa, to, four_point)),
-                5 => {
-                    let roots = [root(1), root(2)];
-                    with_isa!(isa => pass.butterflies(isa, to, #[inline(always)] |values| five_point(values, roots)));
-                }
-                _ => with_isa!(isa => pass.sums(isa, to, radix)),
-            }
-            lines.swap();
-            runs *= radix;
-        }
+        self.passes.run(lines.values, lines.spare);
+        lines.swap();
     }
-}
-
-#[derive(Clone, Copy)]
-struct Pass<'a, P: Precision> {
-    from: &'a [Stored<P>],
-    twiddles: &'a [Complex<P>],
-    runs: usize,
-}
-
-impl<P: Precision> Pass<'_, P> {
-    /// Puts the elements that are an `N`th of the line apart through `transform`, and twiddles the results.
-    #[inline(always)]
-    fn butterflies<I: Isa, const N: usize>(
-        self,
-        isa: I,
-        to: &mut [Stored<P>],
-        transform: impl Fn([Lanes<I, P>; N]) -> [Lanes<I, P>; N],
-    ) {
-        let (Self { from, twiddles, runs }, part) = (self, self.from.len() / N);
-        for (group, mut to) in to.chunks_exact_mut(N * runs).enumerate() {
-            let first = group * runs;
-            let sources: [_; N] = core::array::from_fn(|row| &from[row * part + first..][..runs]);
-            let factors: [_; N] = core::array::from_fn(|row| twiddles[first * row]);
-            let targets: [_; N] = core::array::from_fn(|_| &mut to.split_off_mut(..runs).unwrap_or_default()[..runs]);
-            for run in 0..runs {
-                let results = transform(core::array::from_fn(|row| Lanes::new(isa, sources[row][run])));
-                for row in 0..N {
-                    let result = if row == 0 || first == 0 { results[row] } else { results[row] * factors[row] };
-                    targets[row][run] = result.stored();
-                }
-            }
-        }
-    }
-
-    /// The same for any radix, by the transform's definition.
-    #[inline(always)]
-    fn sums(self, isa: impl Isa, to: &mut [Stored<P>], radix: usize) {
-        let (Self { from, twiddles, runs }, part) = (self, self.from.len() / radix);
-        for (first, to) in (0..).step_by(runs).zip(to.chunks_exact_mut(radix * runs)) {
-            for (row, to) in to.chunks_exact_mut(runs).enumerate() {
-                for (at, to) in (first..).zip(to) {
-                    let (mut sum, mut turns) = (Lanes::<_, P>::new(isa, from[at]), 0);
-                    for input in 1..radix {
-                        turns = if turns + row < radix { turns + row } else { turns + row - radix };
-                        sum = sum + Lanes::new(isa, from[input * part + at]) * twiddles[turns * part];
-                    }
-                    *to = (sum * twiddles[first * row]).stored();
-                }
-            }
-        }
-    }
-}
-
-#[inline(always)]
-fn three_point<I: Isa, P: Precision>([a, b, c]: [Lanes<I, P>; 3], root: Complex<P>) -> [Lanes<I, P>; 3] {
-    let sum = b + c;
-    let [one, two] = a.plus_scaled(sum, root.re).with_turned((b - c).scaled(root.im));
-    [a + sum, one, two]
-}
-
-#[inline(always)]
-fn four_point<I: Isa, P: Precision>([a, b, c, d]: [Lanes<I, P>; 4]) -> [Lanes<I, P>; 4] {
-    let (even, odd, [one, three]) = (a + c, b + d, (a - c).with_turned(d - b));
-    [even + odd, one, even - odd, three]
-}
-
-/// The roots come in conjugate pairs, so sums meet only their real parts and differences their imaginary ones.
-#[inline(always)]
-fn five_point<I: Isa, P: Precision>(
-    [a, b, c, d, e]: [Lanes<I, P>; 5],
-    [first, second]: [Complex<P>; 2],
-) -> [Lanes<I, P>; 5] {
-    let (outer, inner, outer_gap, inner_gap) = (b + e, c + d, b - e, c - d);
-    let near = a.plus_scaled(outer, first.re).plus_scaled(inner, second.re);
-    let far = a.plus_scaled(outer, second.re).plus_scaled(inner, first.re);
-    let [one, four] = near.with_turned(outer_gap.scaled(first.im).plus_scaled(inner_gap, second.im));
-    let [two, three] = far.with_turned(outer_gap.scaled(second.im).plus_scaled(inner_gap, -first.im));
-    [a + outer + inner, one, two, three, four]
 }

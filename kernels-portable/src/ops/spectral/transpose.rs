@@ -5,7 +5,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 use super::lanes::{MAX_LANES, Precision};
 use crate::simd::{Isa, prefetch, with_isa};
 
-const TILE: usize = 8;
+pub(super) const TILE: usize = 8;
 
 /// Where some lines lie in a tensor. Everything counts real numbers. A line may come more than once.
 pub(super) struct Places {
@@ -75,6 +75,6 @@ impl Places {
 
 /// Where each tile starts. The last steps back to overlap the one before.
 #[inline(always)]
-fn tiles(len: usize) -> impl Iterator<Item = usize> {
+pub(super) fn tiles(len: usize) -> impl Iterator<Item = usize> {
     (0..len.div_ceil(TILE)).map(move |tile| (tile * TILE).min(len - TILE))
 }
