@@ -250,3 +250,24 @@ fn a_registry_of_only_the_programs_own_operators_is_enough() {
         gives_every_sample(&fixture, &mut model);
     });
 }
+
+#[test]
+fn a_large_input_is_read_in_place_unless_it_is_viewed_or_returned() {
+    let mut b = Builder::new(0, &[1]);
+    let [read, viewed, returned] = [(); 3].map(|()| b.input(&[LENGTH, 512, 512], signed));
+    let small = b.input(&[512], signed);
+    let flat = b.reshape(viewed, vec![512 * 512]);
+    let results = [b.call("aten::add.out", &[&read, &small, &1i64]), b.call("aten::neg.out", &[&flat]), returned];
+    b.method.outputs.extend(results.map(|result| result.0));
+    let file = reference::file(&b.method);
+    let program = Program::parse(file.bytes()).unwrap();
+    let [mut optimised, mut plain] = [true, false]
+        .map(|optimize| Model::builder(&program, &rushlight::registry()).optimize(optimize).build().unwrap());
+
+    let method = optimised.executed().method("forward").unwrap();
+    assert_eq!(method.inputs().map(|input| input.is_unplanned()).collect::<Vec<_>>(), [true, false, false, false]);
+    let inputs: Vec<_> = b.inputs.iter().map(OwnedTensor::as_tensor).collect();
+    for (got, want) in optimised.run(&inputs).unwrap().iter().zip(plain.run(&inputs).unwrap()) {
+        assert!(got.tensor().unwrap().bytes() == want.tensor().unwrap().bytes());
+    }
+}

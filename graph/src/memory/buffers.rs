@@ -11,6 +11,9 @@ use super::arena::{self, Request};
 use super::updated_in_place;
 use crate::ir::{Graph, NodeId, Op, Type, ValueId, VariableId};
 
+/// A smaller input is copied all the same: that takes microseconds, and leaves it aligned and in the cache.
+const LARGE_INPUT: usize = 1 << 20;
+
 /// Where a tensor's first byte is.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Home {
@@ -28,7 +31,8 @@ pub struct MemoryPlan {
     pub arena_bytes: usize,
     scratch: BTreeMap<NodeId, usize>,
     members: Vec<Option<Member>>,
-    homes: Vec<Home>,
+    /// Of each buffer. An input that is read where the caller has it has none.
+    homes: Vec<Option<Home>>,
     buffers: Vec<Buffer>,
 }
 
@@ -48,16 +52,34 @@ struct Buffer {
     start: usize,
     end: usize,
     last_update: Option<usize>,
+    /// Whether anything but a kernel uses it: a view, a `Store` or the `Return`.
+    is_aliased: bool,
 }
 
 impl MemoryPlan {
     /// The plan for a host or a GPU, whose scratch lies apart from the arena.
+    ///
+    /// A large input that only kernels read has no home: it stays in the caller's memory.
     pub fn new(graph: &Graph<'_>) -> Result<Self> {
-        Self::with_scratch(graph, arena::ALIGNMENT, &BTreeMap::new())
+        Self::leaving_out(graph, arena::ALIGNMENT, &BTreeMap::new(), |buffer| {
+            let is_input = || graph.inputs.iter().any(|input| input.value() == Some(buffer.first));
+            let is_only_read = buffer.last_update.is_none() && !buffer.is_aliased;
+            let is_contiguous = graph.meta(buffer.first).is_some_and(|meta| meta.is_contiguous());
+            buffer.len >= LARGE_INPUT && is_only_read && is_contiguous && is_input()
+        })
     }
 
     /// A plan whose buffers start at multiples of `alignment`, with so many bytes of `scratch` for each node's own use.
     pub fn with_scratch(graph: &Graph<'_>, alignment: usize, scratch: &BTreeMap<NodeId, usize>) -> Result<Self> {
+        Self::leaving_out(graph, alignment, scratch, |_| false)
+    }
+
+    fn leaving_out(
+        graph: &Graph<'_>,
+        alignment: usize,
+        scratch: &BTreeMap<NodeId, usize>,
+        is_left_out: impl Fn(&Buffer) -> bool,
+    ) -> Result<Self> {
         let nodes = graph.nodes();
         let members = vec![None; graph.value_count()];
         let mut plan = Self { arena_bytes: 0, scratch: BTreeMap::new(), members, homes: vec![], buffers: vec![] };
@@ -72,6 +94,10 @@ impl MemoryPlan {
         let loops = loops(graph, &nodes);
         let mut requests = Vec::new();
         for buffer in &plan.buffers {
+            if is_left_out(buffer) {
+                plan.homes.push(None);
+                continue;
+            }
             let is_local = graph[nodes[buffer.start]].block == graph[nodes[buffer.end]].block;
             let home = match graph.producer(buffer.first).map(|node| graph[node].op) {
                 None if graph.data(buffer.first).is_some() => Home::Constant(buffer.first, 0),
@@ -90,7 +116,7 @@ impl MemoryPlan {
                     Home::Arena(0)
                 }
             };
-            plan.homes.push(home);
+            plan.homes.push(Some(home));
         }
         let tensors = requests.len();
         let with_scratch = || nodes.iter().enumerate().filter(|(_, node)| scratch.contains_key(node));
@@ -100,7 +126,7 @@ impl MemoryPlan {
             || Error::new(ErrorKind::Limit, "", "the method's tensors need more memory than can be addressed");
         let (offsets, arena_bytes) = arena::place(&requests).ok_or_else(too_large)?;
         plan.scratch = with_scratch().map(|(_, &node)| node).zip(offsets[tensors..].iter().copied()).collect();
-        let temporaries = plan.homes.iter_mut().filter(|home| matches!(home, Home::Arena(_)));
+        let temporaries = plan.homes.iter_mut().flatten().filter(|home| matches!(home, Home::Arena(_)));
         temporaries.zip(offsets).for_each(|(home, offset)| *home = Home::Arena(offset));
         Ok(Self { arena_bytes, ..plan })
     }
@@ -113,7 +139,7 @@ impl MemoryPlan {
     /// Where a tensor lives.
     pub fn home(&self, value: ValueId) -> Option<Home> {
         let member = self.members[value.index()]?;
-        Some(match self.homes[member.buffer] {
+        Some(match self.homes[member.buffer]? {
             Home::Arena(offset) => Home::Arena(offset + member.offset),
             Home::Variable(variable, _) => Home::Variable(variable, member.offset),
             Home::Constant(constant, _) => Home::Constant(constant, member.offset),
@@ -142,7 +168,14 @@ impl MemoryPlan {
     fn add_buffer(&mut self, graph: &Graph<'_>, first: ValueId, start: usize) {
         if let Some(meta) = graph.meta(first) {
             self.members[first.index()] = Some(Member { buffer: self.buffers.len(), offset: 0, origin: first });
-            self.buffers.push(Buffer { first, len: meta.nbytes(), start, end: start, last_update: None });
+            self.buffers.push(Buffer {
+                first,
+                len: meta.nbytes(),
+                start,
+                end: start,
+                last_update: None,
+                is_aliased: false,
+            });
         }
     }
 
@@ -152,7 +185,9 @@ impl MemoryPlan {
                 self.add_buffer(graph, input, position);
             }
             if let Some(member) = self.members[input.index()] {
-                self.buffers[member.buffer].end = position;
+                let (buffer, op) = (&mut self.buffers[member.buffer], graph[node].op);
+                buffer.end = position;
+                buffer.is_aliased |= op.is_view() || matches!(op, Op::Store(_) | Op::Return);
             }
         }
         for (_, old, new) in updated_in_place(graph, node) {
