@@ -41,6 +41,8 @@ type Work<'a> = &'a (dyn Fn() + Sync);
 pub struct ThreadPool {
     shared: Arc<Shared>,
     helpers: Vec<JoinHandle<()>>,
+    /// The process that has those threads.
+    process: u32,
 }
 
 #[derive(Debug, Default)]
@@ -63,7 +65,7 @@ impl ThreadPool {
     /// A pool that shares a kernel among `threads` threads, or among one for each core if it is 0.
     pub fn new(threads: usize) -> Result<Self> {
         let threads = if threads == 0 { thread::available_parallelism().map_or(1, usize::from) } else { threads };
-        let mut pool = Self { shared: Arc::default(), helpers: Vec::new() };
+        let mut pool = Self { shared: Arc::default(), helpers: Vec::new(), process: std::process::id() };
         for _ in 1..threads {
             let shared = Arc::clone(&pool.shared);
             let helper = thread::Builder::new().name("rushlight".into()).spawn(move || shared.help());
@@ -109,6 +111,10 @@ impl Parallel for ThreadPool {
 
 impl Drop for ThreadPool {
     fn drop(&mut self) {
+        // A forked process has none of the threads, and would wait for them forever.
+        if self.process != std::process::id() {
+            return std::mem::forget(std::mem::take(&mut self.helpers));
+        }
         self.shared.is_closing.store(true, SeqCst);
         self.shared.wake_sleepers();
         for helper in self.helpers.drain(..) {
