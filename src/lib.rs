@@ -97,6 +97,6 @@ pub mod internal {
     /// Calls by name on any device, in memory of the caller's choice.
     #[cfg(feature = "alloc")]
     pub mod call {
-        pub use crate::call::{AllocatingCall, Allocator, Argument, Block, OutSpec, Written};
+        pub use crate::call::{AllocatingCall, Allocator, Argument, Block, OutSpec, Written, default_of};
     }
 }

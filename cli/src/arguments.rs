@@ -107,7 +107,7 @@ pub fn dtype(name: &str) -> Result<DType> {
     })
 }
 
-fn memory_format(name: &str) -> Result<MemoryFormat> {
+pub fn memory_format(name: &str) -> Result<MemoryFormat> {
     Ok(match name.trim_start_matches("torch.").trim_end_matches("_format") {
         "contiguous" => MemoryFormat::Contiguous,
         "preserve" => MemoryFormat::Preserve,

@@ -34,9 +34,9 @@ pub enum Argument<'a> {
 }
 
 /// What the operator wrote to one parameter.
-pub enum Written {
+pub enum Written<T = OwnedTensor> {
     /// One tensor, or a list's.
-    Tensors(Vec<OwnedTensor>),
+    Tensors(Vec<T>),
     /// A number.
     Number(Scalar),
 }
@@ -90,6 +90,19 @@ impl<'a, A: Allocator> AllocatingCall<'a, A> {
     /// Allocates the outputs, runs the operator, and returns a copy of what it wrote.
     pub fn run(&mut self) -> Result<Vec<(&'static Param, Written)>> {
         self.allocate_and_call().and_then(|()| self.results()).map_err(|error| error.in_operator(self.schema))
+    }
+
+    /// The same with no copy: for each parameter that it wrote, the outputs' own memory with what lies at its start.
+    #[allow(clippy::type_complexity)]
+    pub fn into_blocks(mut self) -> Result<Vec<Written<(Meta, A::Block)>>> {
+        self.allocate_and_call().map_err(|error| error.in_operator(self.schema))?;
+        let params = self.schema.params().iter().zip(self.outs.into_iter().zip(self.numbers));
+        let written = params.filter(|(param, _)| param.role() != ParamRole::Input);
+        let blocks = written.map(|(param, (outs, number))| match param.kind() {
+            ParamType::Scalar => Written::Number(number),
+            _ => Written::Tensors(outs.into_iter().filter_map(|out| out.meta.zip(out.block)).collect()),
+        });
+        Ok(blocks.collect())
     }
 
     /// After a [`run`](Self::run), lends the arguments and a context with their scratch to `work`, to call again.

@@ -40,7 +40,7 @@ pub(super) fn bind<'a>(
 }
 
 /// What a parameter takes if it is left out. A default that is a list with items must be given all the same.
-fn default_of(param: &Param) -> Option<Value<'static, 'static>> {
+pub fn default_of(param: &Param) -> Option<Value<'static, 'static>> {
     let Some(text) = param.default() else { return param.is_optional().then_some(Value::None) };
     match text {
         "None" => Some(Value::None),

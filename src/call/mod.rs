@@ -9,6 +9,7 @@ use alloc::vec::Vec;
 pub use allocating::{AllocatingCall, Argument, OutSpec, Written};
 use allocator::Heap;
 pub use allocator::{Allocator, Block};
+pub use arguments::default_of;
 
 use crate::{Context, ModelError, Output, Registry, Value};
 

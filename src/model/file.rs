@@ -22,8 +22,18 @@ impl ModelFile {
     /// Reads the file at `path`.
     pub fn open(path: impl AsRef<Path>) -> io::Result<Self> {
         let (mut file, len) = open_regular(path.as_ref())?;
+        Self::read(&mut file, len)
+    }
+
+    /// An aligned copy of a file's bytes.
+    pub fn copy_of(mut bytes: &[u8]) -> io::Result<Self> {
+        let len = bytes.len();
+        Self::read(&mut bytes, len)
+    }
+
+    fn read(source: &mut dyn Read, len: usize) -> io::Result<Self> {
         let mut buffer = Buffer::zeroed(len).map_err(|error| io::Error::new(io::ErrorKind::OutOfMemory, error))?;
-        file.read_exact(buffer.bytes_mut())?;
+        source.read_exact(buffer.bytes_mut())?;
         Ok(Self(Bytes::Read(buffer)))
     }
 
