@@ -23,10 +23,29 @@ fn main() -> Result<(), Error> {
 }
 
 /// What this machine can run, so that the test of a micro-kernel that it can't shows as ignored. Only tests use these.
-fn host_levels() -> [(&'static str, bool); 2] {
-    let [avx2, avx512] = cfg_select! {
-        target_arch = "x86_64" => [is_x86_feature_detected!("avx2"), is_x86_feature_detected!("avx512bw")],
-        _ => [false; 2],
+fn host_levels() -> [(&'static str, bool); 6] {
+    let [avx2, avx_vnni, avx512, avx512_vnni] = cfg_select! {
+        target_arch = "x86_64" => [
+            is_x86_feature_detected!("avx2"),
+            is_x86_feature_detected!("avxvnni"),
+            is_x86_feature_detected!("avx512bw"),
+            is_x86_feature_detected!("avx512vnni"),
+        ],
+        _ => [false; 4],
     };
-    [("host_avx2", avx2), ("host_avx512", avx512)]
+    let [dotprod, i8mm] = cfg_select! {
+        target_arch = "aarch64" => {
+            [std::arch::is_aarch64_feature_detected!("dotprod"), std::arch::is_aarch64_feature_detected!("i8mm")]
+        }
+        // Any other machine tests Arm code under QEMU, which has both.
+        _ => [true; 2],
+    };
+    [
+        ("host_avx2", avx2),
+        ("host_avx_vnni", avx_vnni),
+        ("host_avx512", avx512),
+        ("host_avx512_vnni", avx512_vnni),
+        ("host_dotprod", dotprod),
+        ("host_i8mm", i8mm),
+    ]
 }

@@ -45,7 +45,7 @@ fn weights(b: &mut Builder, shape: &[i64], axis: i64) -> Id {
     )
 }
 
-/// Perhaps an activation, and the last quantization.
+/// The last quantization, perhaps with an activation before it, and perhaps with another after it.
 fn output(b: &mut Builder, mut y: Id) -> Id {
     match b.rng.u8(..3) {
         0 => y = b.call("aten::relu.out", &[&y]),
@@ -53,7 +53,12 @@ fn output(b: &mut Builder, mut y: Id) -> Id {
         _ => {}
     }
     let zero_point = b.rng.i64(-128..60);
-    round(b, y, OUT_SCALE, zero_point)
+    y = round(b, y, OUT_SCALE, zero_point);
+    if b.chance(40) {
+        let clamped = b.call("aten::hardtanh.out", &[&y, &0.1, &0.6]);
+        y = round(b, clamped, OUT_SCALE, zero_point);
+    }
+    y
 }
 
 pub fn convolution(b: &mut Builder) -> Id {

@@ -54,6 +54,28 @@ pub fn fuse(graph: &mut Graph<'_>, context: &mut Context<'_>, node: NodeId) -> O
     Some(())
 }
 
+/// A `quantize` that undoes a `dequantize` but for its narrower bounds, as the bounds of the layer before them.
+///
+/// That is how an activation arrives if the quantizer has left it apart from its layer, as it does ReLU6.
+pub fn narrow(graph: &mut Graph<'_>, quantize: NodeId) -> Option<()> {
+    let quantization = Quantization::of(graph, quantize).filter(|_| graph[quantize].op == Op::Quantize)?;
+    let (stored, before) = Quantization::behind(graph, graph[quantize].input(0)?)?;
+    let layer = private_source(graph, private_source(graph, quantize)?).filter(|_| before == quantization)?;
+    let position = match graph[layer].op {
+        Op::QuantizedLinear | Op::QuantizedConvolution | Op::QuantizedAvgPool => 8,
+        Op::QuantizedAdd => 12,
+        _ => return None,
+    };
+    let [least, most] = bounds(graph, quantize)?;
+    let mut args = graph[layer].args.clone();
+    for bound in args.get_mut(position..position + 2)? {
+        *bound = Arg::from_int(bound.int()?.max(least).min(most));
+    }
+    graph.set_args(layer, args);
+    graph.replace(quantize, Op::Clone, vec![stored.into(), Arg::None]);
+    Some(())
+}
+
 fn linear<'p>(graph: &mut Graph<'p>, context: &mut Context<'_>, layer: NodeId, out: Output) -> Option<Args<'p>> {
     let product = Product::of(graph, layer)?;
     let input = Quantization::behind(graph, product.input)?;

@@ -21,7 +21,7 @@ pub fn run(graph: &mut Graph<'_>, context: &mut Context<'_>) -> Result<()> {
         (has(Op::QuantizePerToken) || has(Op::QuantizeDynamic)) && context.target.fuses(Op::DynamicLinear, DType::I8);
     if is_static {
         boundaries::tighten(graph);
-        each_node(graph, |graph, node| layers::fuse(graph, context, node));
+        each_node(graph, |graph, node| layers::fuse(graph, context, node).or_else(|| layers::narrow(graph, node)));
     }
     if is_dynamic {
         dynamic::fuse_all(graph, context);

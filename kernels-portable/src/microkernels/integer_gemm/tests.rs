@@ -1,4 +1,4 @@
-//! Every micro-kernel that this processor runs against exact sums, at each size of tile and at the ends of each range.
+//! Every micro-kernel against exact sums, at each size of tile and at the ends of each range.
 
 use std::vec;
 use std::vec::Vec;
@@ -79,34 +79,80 @@ fn cases() -> impl Iterator<Item = (usize, usize, [usize; 2])> {
     shapes.enumerate().map(|(index, (m, n))| (m, n, [index % 4, index / 4 % 4]))
 }
 
-#[test]
-fn sums_of_8_bit_weights_are_exact() {
-    let mut random = Random::new(1);
-    for config in int8_configs() {
-        for (m, n, kinds) in cases() {
-            let k = KR * (1 + random.below(5));
-            check_int8(&config, &mut random, [m, n, k], kinds);
-        }
+fn check_8_bit_sums(config: Option<IntegerConfig>) {
+    let (config, mut random) = (config.expect("the processor runs it"), Random::new(1));
+    for (m, n, kinds) in cases() {
+        let k = KR * (1 + random.below(5));
+        check_int8(&config, &mut random, [m, n, k], kinds);
+    }
+    // The longest sums must not overflow.
+    for kinds in [[0, 0], [1, 0]] {
+        check_int8(&config, &mut random, [1, PANEL, MAX_TERMS], kinds);
+    }
+}
+
+fn check_4_bit_sums(config: Option<IntegerConfig>) {
+    let (config, mut random) = (config.expect("the processor runs it"), Random::new(2));
+    for (m, n, kinds) in cases() {
+        let k = BLOCK * (1 + random.below(3));
+        check_int4(&config, &mut random, [m, n, k], kinds);
     }
 }
 
 #[test]
-fn the_longest_sums_do_not_overflow() {
-    let mut random = Random::new(2);
-    for config in int8_configs() {
-        for kinds in [[0, 0], [1, 0]] {
-            check_int8(&config, &mut random, [1, PANEL, MAX_TERMS], kinds);
-        }
+fn plain_sums_are_exact() {
+    check_8_bit_sums(Some(plain::INT8));
+    check_4_bit_sums(Some(IntegerConfig::int4(plain::gemm_int4)));
+}
+
+#[cfg(x86_simd)]
+mod x86 {
+    use super::{check_4_bit_sums, check_8_bit_sums};
+    use crate::microkernels::x86::{avx2_integer_gemm, vnni_gemm};
+
+    #[test]
+    #[cfg_attr(not(host_avx2), ignore = "needs AVX2")]
+    fn avx2_sums_are_exact() {
+        check_8_bit_sums(avx2_integer_gemm::int8());
+        check_4_bit_sums(avx2_integer_gemm::int4());
+    }
+
+    #[test]
+    #[cfg_attr(not(host_avx_vnni), ignore = "needs AVX-VNNI")]
+    fn avx_vnni_sums_are_exact() {
+        check_8_bit_sums(vnni_gemm::avx_int8());
+        check_4_bit_sums(vnni_gemm::avx_int4());
+    }
+
+    #[test]
+    #[cfg_attr(not(host_avx512_vnni), ignore = "needs AVX-512 VNNI")]
+    fn avx512_vnni_sums_are_exact() {
+        check_8_bit_sums(vnni_gemm::avx512_int8());
+        check_4_bit_sums(vnni_gemm::avx512_int4());
     }
 }
 
-#[test]
-fn sums_of_4_bit_weights_are_exact() {
-    let mut random = Random::new(3);
-    for config in int4_configs() {
-        for (m, n, kinds) in cases() {
-            let k = BLOCK * (1 + random.below(3));
-            check_int4(&config, &mut random, [m, n, k], kinds);
-        }
+#[cfg(neon)]
+mod arm {
+    use super::{check_4_bit_sums, check_8_bit_sums};
+    use crate::microkernels::arm::{dotprod_gemm, i8mm_gemm, neon_integer_gemm};
+
+    #[test]
+    fn neon_sums_are_exact() {
+        check_8_bit_sums(neon_integer_gemm::int8());
+        check_4_bit_sums(neon_integer_gemm::int4());
+    }
+
+    #[test]
+    #[cfg_attr(not(all(host_dotprod, feature = "std")), ignore = "needs dotprod")]
+    fn dotprod_sums_are_exact() {
+        check_8_bit_sums(dotprod_gemm::int8());
+        check_4_bit_sums(dotprod_gemm::int4());
+    }
+
+    #[test]
+    #[cfg_attr(not(all(host_i8mm, feature = "std")), ignore = "needs i8mm")]
+    fn i8mm_sums_are_exact() {
+        check_8_bit_sums(i8mm_gemm::int8());
     }
 }

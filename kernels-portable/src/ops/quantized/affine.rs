@@ -17,7 +17,7 @@ pub fn affine<const D: u32>(context: &mut Context<'_>, plan: &Affine<'_>, out: &
 fn affine_in<const D: u32, T: Float>(context: &Context<'_>, plan: &Affine<'_>, out: &mut TensorMut<'_>) -> Result<()> {
     let input = Reader::<T>::new::<D>(plan.input)?;
     #[cfg(any(x86_simd, neon))]
-    if super::int8::quantize(context.threads(), plan, out).is_some() {
+    if super::int8::affine(context.threads(), plan, out).is_some() {
         return Ok(());
     }
     let writer = match out.dtype() {

@@ -1,4 +1,4 @@
-//! The common case of quantizing and adding, in vectors: int8 tensors that lie alike, with one scale each.
+//! The common case of quantizing, dequantizing and adding, in vectors: int8 tensors that lie alike, with one scale each.
 //!
 //! The results are those of the general loops, bit for bit.
 
@@ -37,16 +37,35 @@ impl Quantizer {
 }
 
 /// Does nothing, and gives `None`, in any other case.
-pub(super) fn quantize(threads: Threads<'_>, plan: &Affine<'_>, out: &mut TensorMut<'_>) -> Option<()> {
+pub(super) fn affine(threads: Threads<'_>, plan: &Affine<'_>, out: &mut TensorMut<'_>) -> Option<()> {
     let (Parameter::Fixed(scale), Parameter::Fixed(zero_point)) = (plan.scale, plan.zero_point) else { return None };
-    let Direction::Quantize { bounds, shifts_first: false } = plan.direction else { return None };
-    let quantizer = Quantizer::new(scale, zero_point, bounds, out).filter(|_| plan.input.same_layout(out))?;
-    let input = plan.input.data::<f32>().ok()?;
-    fill_rows(threads, size_of_val(input), out.elements_mut(), 1, &|start, out| {
-        let input = &input[start..][..out.len()];
-        with_simd!(simd => quantize_with(simd, quantizer, input, out));
-    });
+    (plan.input.same_layout(out) && !plan.in_float64).then_some(())?;
+    let cost = out.numel().saturating_mul(size_of::<f32>());
+    match plan.direction {
+        Direction::Quantize { bounds, shifts_first: false } => {
+            let (quantizer, input) = (Quantizer::new(scale, zero_point, bounds, out)?, plan.input.data::<f32>().ok()?);
+            fill_rows(threads, cost, out.elements_mut(), 1, &|start, out| {
+                let input = &input[start..][..out.len()];
+                with_simd!(simd => quantize_with(simd, quantizer, input, out));
+            });
+        }
+        Direction::Dequantize if out.dtype() == DType::F32 => {
+            let input = plan.input.data::<i8>().ok()?;
+            fill_rows(threads, cost, out.elements_mut(), 1, &|start, out| {
+                let term = Term { values: &input[start..], scale: scale as f32, zero_point: zero_point as f32 };
+                with_simd!(simd => dequantize_with(simd, term, out));
+            });
+        }
+        _ => return None,
+    }
     Some(())
+}
+
+#[inline(always)]
+fn dequantize_with<S: Integers>(simd: S, term: Term<'_>, out: &mut [f32]) {
+    for_each_piece!(S::LANES, out.len(), |first, count| {
+        simd.write(&mut out[first..][..count], term.dequantize(simd, first, count));
+    });
 }
 
 #[inline(always)]
