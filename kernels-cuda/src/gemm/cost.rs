@@ -4,7 +4,7 @@ use super::tile::Math;
 use super::tiling::{Shape, Tiling};
 use crate::driver::Card;
 
-/// In cycles. These are estimates from the H100's rates and latencies, and have not been fitted to `sweep.rs`'s times.
+/// In cycles. 3xTF32's are fitted to `sweep.rs`'s times on an H200. The others come from that card's rates and latencies.
 struct Costs {
     /// Multiplying a tile of K, for each sum.
     multiply: f32,
@@ -48,7 +48,20 @@ impl Costs {
         match math {
             Math::Wgmma => wgmma,
             Math::Mma => Self { multiply: 0.06, step: [120.0, 180.0], ..wgmma },
-            Math::Tf32x3 => Self { multiply: 0.18, load: [2.5, 3.0, 7.0], step: [200.0, 260.0], ..wgmma },
+            Math::Tf32x3 => Self {
+                multiply: 0.19,
+                load: [2.9, 2.2, 5.6],
+                cache: 0.94,
+                step: [110.0, 210.0],
+                latency: 180.0,
+                stage: 0.028,
+                store: 0.21,
+                activation: 0.08,
+                serial: 1.1,
+                block: 760.0,
+                alone: 670.0,
+                split: [520.0, 81.0, 0.073],
+            },
             Math::Fma => Self { multiply: 0.36, load: [2.5, 3.0, 7.0], step: [200.0, 260.0], ..wgmma },
         }
     }
