@@ -93,7 +93,8 @@ impl IntegerGemm<'_> {
         if m == 0 {
             return Ok(());
         }
-        let config = IntegerConfig::best(self.format);
+        let panels = &self.b[..n.div_ceil(PANEL) * self.format.panel_bytes(self.format.padded_k(self.k))];
+        let config = IntegerConfig::for_operands(self.format, m, panels);
         let lengths = Buffers::lengths(&config, self.format, [m, n, self.k]);
         let each: usize = lengths.iter().sum();
         let threads = threads_for(threads, 1, [m, n, self.k]).at_most(scratch.remaining().saturating_sub(LINE) / each);

@@ -86,6 +86,22 @@ impl IntegerConfig {
         first.expect("the plain kernels run everywhere")
     }
 
+    /// The fastest for `m` rows and these panels. It prepares no more bytes than the `best` does.
+    pub(crate) fn for_operands(format: Format, m: usize, panels: &[u8]) -> Self {
+        cfg_select! {
+            x86_simd => {
+                use super::x86::{avx2_byte_gemm, vnni_gemm};
+                let lacks_vnni = vnni_gemm::avx512_int8().or_else(vnni_gemm::avx_int8).is_none();
+                let suits = |_: &Self| format == Format::Int8 && lacks_vnni && avx2_byte_gemm::pays(m, panels);
+                avx2_byte_gemm::int8().filter(suits).unwrap_or_else(|| Self::best(format))
+            }
+            _ => {
+                _ = (m, panels);
+                Self::best(format)
+            }
+        }
+    }
+
     /// The bytes that `prepare` makes of a padded row.
     pub(crate) fn row_bytes(&self, k: usize) -> usize {
         k / KR * self.a_bytes

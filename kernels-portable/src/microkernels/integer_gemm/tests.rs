@@ -33,7 +33,9 @@ fn run(config: &IntegerConfig, format: Format, a: &[i8], b: &[u8], [m, n, k]: [u
 
 fn check_int8(config: &IntegerConfig, random: &mut Random, [m, n, k]: [usize; 3], kinds: [usize; 2]) {
     let a = values(random, m * k, [-128, 127], kinds[0]);
-    let weights = values(random, n * k, [-128, 127], kinds[1]);
+    // Pairs from the narrower ranges only just fit in 16 bits, or only just don't.
+    let range = [[-128, 127], [-64, 64], [-65, 65], [-70, 70]][if k == MAX_TERMS { 0 } else { random.below(4) }];
+    let weights = values(random, n * k, range, kinds[1]);
     let mut b = vec![0; n * k];
     for (index, weight) in weights.iter().enumerate() {
         let (column, step) = (index / k, index % k);
@@ -82,7 +84,7 @@ fn cases() -> impl Iterator<Item = (usize, usize, [usize; 2])> {
 fn check_8_bit_sums(config: Option<IntegerConfig>) {
     let (config, mut random) = (config.expect("the processor runs it"), Random::new(1));
     for (m, n, kinds) in cases() {
-        let k = KR * (1 + random.below(5));
+        let k = KR * (1 + random.below(if m == 5 { 70 } else { 5 }));
         check_int8(&config, &mut random, [m, n, k], kinds);
     }
     // The longest sums must not overflow.
@@ -108,12 +110,13 @@ fn plain_sums_are_exact() {
 #[cfg(x86_simd)]
 mod x86 {
     use super::{check_4_bit_sums, check_8_bit_sums};
-    use crate::microkernels::x86::{avx2_integer_gemm, vnni_gemm};
+    use crate::microkernels::x86::{avx2_byte_gemm, avx2_integer_gemm, vnni_gemm};
 
     #[test]
     #[cfg_attr(not(host_avx2), ignore = "needs AVX2")]
     fn avx2_sums_are_exact() {
         check_8_bit_sums(avx2_integer_gemm::int8());
+        check_8_bit_sums(avx2_byte_gemm::int8());
         check_4_bit_sums(avx2_integer_gemm::int4());
     }
 

@@ -6,7 +6,7 @@ use super::{ActivationBlock, BLOCK, BLOCK_CODES, Format, Operands, PANEL};
 use crate::simd::{Integers, LINE, Simd, prefetch_at, prefetch_l2};
 
 /// The bytes of a panel that hold four steps along K, or eight at 4 bits.
-const QUAD_BYTES: usize = 4 * PANEL;
+pub(in crate::microkernels) const QUAD_BYTES: usize = 4 * PANEL;
 
 /// Adds to each of several columns' sums its products with four activations.
 pub(in crate::microkernels) trait Dot: Copy {
@@ -57,8 +57,8 @@ pub(in crate::microkernels) struct Tile {
     pub k: usize,
     format: Format,
     /// The tile's share of the next panels, and how far to go on in it at each four steps along K.
-    ahead: *const u8,
-    ahead_step: usize,
+    pub ahead: *const u8,
+    pub ahead_step: usize,
 }
 
 impl Tile {
@@ -80,6 +80,10 @@ pub(in crate::microkernels) trait TileKernel: Copy {
     fn a_stride(k: usize) -> usize;
 
     fn takes(format: Format) -> bool;
+
+    /// Sees the panels that the next tiles will read.
+    #[inline(always)]
+    fn scan(self, _panels: &[u8]) {}
 
     /// # Safety
     /// `tile` must lie in operands that have `MR` rows, and `NV * LANES` columns in whole panels.
@@ -110,7 +114,9 @@ pub(in crate::microkernels) fn multiply<T: TileKernel, const NV: usize>(
         #[inline(always)]
         || {
             for column in (first..end).step_by(nr) {
-                let b = b.as_ptr().wrapping_add(column / PANEL * panel_bytes);
+                let panels = &b[column / PANEL * panel_bytes..][..nr / PANEL * panel_bytes];
+                kernel.scan(panels);
+                let b = panels.as_ptr();
                 let (a, c) = (a.as_ptr(), sums.as_mut_ptr().wrapping_add(column));
                 let ahead = b.wrapping_add(nr / PANEL * panel_bytes);
                 let mut tile = Tile { a, a_stride, b, panel_bytes, c, c_stride: n, k, format, ahead, ahead_step };
@@ -269,7 +275,7 @@ impl<D: BlockDot> TileKernel for Int4<D> {
 /// # Safety
 /// The tile's rows must have four activations there, and its panels a run of weights.
 #[inline(always)]
-unsafe fn accumulate<D: Dot, const MR: usize, const NV: usize>(
+pub(in crate::microkernels) unsafe fn accumulate<D: Dot, const MR: usize, const NV: usize>(
     dot: D,
     sums: &mut [[D::Sums; NV]; MR],
     tile: &Tile,

@@ -1,6 +1,6 @@
 //! Integer GEMM with AVX2, which has no exact dot product of bytes.
 //!
-//! `vpmaddubsw` saturates on 8-bit weights, so those are widened and go through `vpmaddwd`. With 4-bit weights a whole
+//! `vpmaddubsw` can saturate on 8-bit weights, so those are widened and go through `vpmaddwd`. With 4-bit weights a whole
 //! block fits in its 16-bit sums: 16 terms of at most 15 x 128.
 
 use core::arch::x86_64::*;
@@ -20,7 +20,7 @@ pub(in crate::microkernels) fn int4() -> Option<IntegerConfig> {
     Avx2::detect().map(|_| IntegerConfig::int4(gemm_i4_4x16))
 }
 
-fn token() -> Avx2 {
+pub(super) fn token() -> Avx2 {
     Avx2::detect().expect("the config is made only where there is AVX2")
 }
 
@@ -67,12 +67,8 @@ impl Dot for Words {
 
     #[inline(always)]
     unsafe fn load_weights(self, from: *const u8, step: usize) -> __m256i {
-        // SAFETY: the token proves AVX2, and the caller vouches for the 32 bytes.
-        unsafe {
-            // Volatile, so that each step loads them again and no register holds them in between.
-            let bytes = from.cast::<Unaligned>().read_volatile().0;
-            _mm256_srai_epi16::<8>(if step == 0 { _mm256_slli_epi16::<8>(bytes) } else { bytes })
-        }
+        // SAFETY: the caller vouches for the 32 bytes.
+        unsafe { load_words(self.0, from, step) }
     }
 
     #[inline(always)]
@@ -82,6 +78,20 @@ impl Dot for Words {
             let pair = _mm256_set1_epi32(quad.add(2 * step).cast::<i32>().read_unaligned());
             self.0.pin(_mm256_add_epi32(sums, _mm256_madd_epi16(pair, b)))
         }
+    }
+}
+
+/// The even or the odd ones of 32 signed bytes, as int16.
+///
+/// # Safety
+/// The bytes must be readable.
+#[inline(always)]
+pub(super) unsafe fn load_words(_: Avx2, from: *const u8, step: usize) -> __m256i {
+    // SAFETY: the token proves AVX2, and the caller vouches for the bytes.
+    unsafe {
+        // Volatile, so that each step loads them again and no register holds them in between.
+        let bytes = from.cast::<Unaligned>().read_volatile().0;
+        _mm256_srai_epi16::<8>(if step == 0 { _mm256_slli_epi16::<8>(bytes) } else { bytes })
     }
 }
 

@@ -1,5 +1,6 @@
 //! Micro-kernels for x86-64 processors.
 
+pub(super) mod avx2_byte_gemm;
 pub(super) mod avx2_gemm;
 pub(super) mod avx2_integer_gemm;
 pub(super) mod avx512_gemm;

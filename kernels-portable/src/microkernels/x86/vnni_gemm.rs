@@ -15,7 +15,7 @@ const UNDETECTED: &str = "a config is made only where its instruction set is";
 
 pub(in crate::microkernels) fn avx_int8() -> Option<IntegerConfig> {
     AvxVnni::detect()?;
-    Some(int8(|operands, sums| {
+    Some(unsigned_config(|operands, sums| {
         multiply::<_, 2>(Int8(Narrow::<8>(AvxVnni::detect().expect(UNDETECTED))), operands, sums, 0);
     }))
 }
@@ -29,7 +29,9 @@ pub(in crate::microkernels) fn avx_int4() -> Option<IntegerConfig> {
 
 pub(in crate::microkernels) fn avx512_int8() -> Option<IntegerConfig> {
     Avx512Vnni::detect()?;
-    Some(int8(|operands, sums| gemm_6x64(Int8(Wide::<8>(Avx512Vnni::detect().expect(UNDETECTED))), operands, sums)))
+    Some(unsigned_config(|operands, sums| {
+        gemm_6x64(Int8(Wide::<8>(Avx512Vnni::detect().expect(UNDETECTED))), operands, sums)
+    }))
 }
 
 pub(in crate::microkernels) fn avx512_int4() -> Option<IntegerConfig> {
@@ -39,7 +41,8 @@ pub(in crate::microkernels) fn avx512_int4() -> Option<IntegerConfig> {
     }))
 }
 
-fn int8(kernel: fn(&Operands<'_>, &mut [i32])) -> IntegerConfig {
+/// For a kernel of 8-bit weights that reads activations as unsigned bytes.
+pub(super) fn unsigned_config(kernel: fn(&Operands<'_>, &mut [i32])) -> IntegerConfig {
     IntegerConfig { a_bytes: KR, a_offset: 128, prepare: make_unsigned, kernel }
 }
 
