@@ -1,25 +1,16 @@
-"""The networks that `models.py` races, at their published sizes and with seeded weights, so nothing is downloaded."""
+"""Thirteen networks of different kinds, at their published sizes and with seeded weights, so nothing is downloaded."""
 
+import functools
 from collections.abc import Callable
-from typing import Any
 
 import torch
 import torch.nn.functional as F
 import torchvision.models as vision
 from torch import Tensor, nn
 
+from .common import Builder, Workload, Wrap, standard
+
 Network = tuple[nn.Module, tuple[Tensor, ...]]
-
-
-class Calling(nn.Module):
-    """`call(inner, *inputs)` as a module."""
-
-    def __init__(self, inner: nn.Module, call: Callable[..., Any]) -> None:
-        super().__init__()
-        self.inner, self.call = inner, call
-
-    def forward(self, *inputs: Tensor) -> Any:
-        return self.call(self.inner, *inputs)
 
 
 def calibrated(network: nn.Module, *shape: int) -> Network:
@@ -30,14 +21,6 @@ def calibrated(network: nn.Module, *shape: int) -> Network:
             layer.train()
     network(torch.randn(4, *shape))
     return network.eval(), (torch.randn(1, *shape),)
-
-
-def resnet18() -> Network:
-    return calibrated(vision.resnet18(), 3, 224, 224)
-
-
-def mobilenet_v2() -> Network:
-    return calibrated(vision.mobilenet_v2(), 3, 224, 224)
 
 
 def mobilenet_v3() -> Network:
@@ -90,7 +73,7 @@ def unet() -> Network:
         "grow": nn.ConvTranspose2d(32, 16, 2, stride=2),
         "head": nn.Conv2d(16, 2, 1),
     }
-    return calibrated(Calling(nn.ModuleDict(parts), segment), 3, 128, 128)
+    return calibrated(Wrap(nn.ModuleDict(parts), segment), 3, 128, 128)
 
 
 def densenet() -> Network:
@@ -122,12 +105,12 @@ def audio_convolutions() -> Network:
 
 def lstm() -> Network:
     layers = nn.LSTM(80, 256, num_layers=2, batch_first=True)
-    return Calling(layers, lambda layers, x: layers(x)[0]).eval(), (torch.randn(1, 32, 80),)
+    return Wrap(layers, lambda layers, x: layers(x)[0]).eval(), (torch.randn(1, 32, 80),)
 
 
 def gru() -> Network:
     layers = nn.GRU(64, 128, bidirectional=True, batch_first=True)
-    return Calling(layers, lambda layers, x: layers(x)[0]).eval(), (torch.randn(4, 24, 64),)
+    return Wrap(layers, lambda layers, x: layers(x)[0]).eval(), (torch.randn(4, 24, 64),)
 
 
 def llama_step() -> Network:
@@ -159,39 +142,18 @@ def llama_step() -> Network:
     parts = {"embed": nn.Embedding(8000, width), "layers": nn.ModuleList(layer() for _ in range(depth))}
     parts |= {"norm": nn.RMSNorm(width, 1e-5), "head": nn.Linear(width, 8000, bias=False)}
     cache = [torch.randn(1, shared_heads, past, size) for _ in range(2 * depth)]
-    return Calling(nn.ModuleDict(parts), step).eval(), (torch.tensor([[7]]), torch.tensor([past]), *cache)
+    return Wrap(nn.ModuleDict(parts), step).eval(), (torch.tensor([[7]]), torch.tensor([past]), *cache)
 
 
-def minilm() -> Network:
-    from transformers import BertConfig, BertModel
-
-    config = BertConfig(hidden_size=384, num_hidden_layers=6, num_attention_heads=12, intermediate_size=1536)
-    encoder = Calling(BertModel(config), lambda bert, ids, mask: bert(ids, mask).last_hidden_state)
-    return encoder.eval(), (torch.randint(30000, (1, 128)), torch.ones(1, 128, dtype=torch.int64))
+def workload(build: Callable[[], Network]) -> Workload:
+    with torch.no_grad():
+        network, inputs = build()
+    return standard(f"{build.__name__}, seeded weights", network, [inputs], peer=True, rtol=1e-3, atol=1e-3)
 
 
-def distilgpt2() -> Network:
-    from transformers import GPT2Config, GPT2LMHeadModel
-
-    decoder = Calling(GPT2LMHeadModel(GPT2Config(n_layer=6)), lambda gpt, ids: gpt(ids, use_cache=False).logits)
-    return decoder.eval(), (torch.randint(50000, (1, 32)),)
-
-
-def whisper_encoder() -> Network:
-    from transformers import WhisperConfig, WhisperModel
-
-    encoder = Calling(WhisperModel(WhisperConfig()).encoder, lambda encoder, mel: encoder(mel).last_hidden_state)
-    return encoder.eval(), (torch.randn(1, 80, 3000),)
-
-
-NETWORKS: dict[str, Callable[[], Network]] = {
-    build.__name__: build
+BUILDERS: dict[str, Builder] = {
+    build.__name__: functools.partial(workload, build)
     for build in (
-        resnet18,
-        mobilenet_v2,
-        minilm,
-        distilgpt2,
-        whisper_encoder,
         mobilenet_v3,
         efficientnet_b0,
         shufflenet_v2,

@@ -1,0 +1,1 @@
+"""The programs that are raced, and the code that exports them."""
