@@ -8,7 +8,7 @@ pub(crate) fn threads_for(threads: Threads<'_>, count: usize, [m, n, k]: [usize;
     threads.for_cost([m.max(8), n.max(8), k].into_iter().fold(count, usize::saturating_mul) / 8)
 }
 
-/// A C to cut into a part for each thread. Each part fetches its rows of A and its columns of B for itself.
+/// A C to cut into parts for threads. Each part fetches its rows of A and its columns of B for itself.
 pub(crate) struct Partition {
     pub m: usize,
     pub n: usize,
@@ -25,15 +25,31 @@ impl Partition {
     pub(crate) const FETCH: usize = 16;
 
     /// The rows and columns of the parts that finish soonest.
+    ///
+    /// Cores seldom run at one speed. So each gets several parts if that adds under a seventh to the work.
     pub(crate) fn part_size(&self, threads: usize) -> [usize; 2] {
+        let (coarse, time) = self.fastest_cut(threads);
+        if threads == 1 {
+            return coarse;
+        }
+        let finer = [4, 2].into_iter().find_map(|each| {
+            let (size, part_time) = self.fastest_cut(each * threads);
+            (part_time.saturating_mul(each) < time.saturating_add(time / 7)).then_some(size)
+        });
+        finer.unwrap_or(coarse)
+    }
+
+    /// The size of the best `parts`, and the time of one.
+    fn fastest_cut(&self, parts: usize) -> ([usize; 2], usize) {
         let size = |row_parts: usize| {
             let rows = self.m.div_ceil(row_parts).next_multiple_of(self.row_unit);
-            let columns = self.n.div_ceil(threads / row_parts).next_multiple_of(self.column_unit);
+            let columns = self.n.div_ceil(parts / row_parts).next_multiple_of(self.column_unit);
             [rows.min(self.m), columns.min(self.n)]
         };
         let time = |&[rows, columns]: &[usize; 2]| {
             rows.saturating_mul(columns + self.a_cost).saturating_add(columns.saturating_mul(self.b_cost))
         };
-        (1..=threads).map(size).min_by_key(time).unwrap_or([self.m, self.n])
+        let best = (1..=parts).map(size).min_by_key(time).unwrap_or([self.m, self.n]);
+        (best, time(&best))
     }
 }
