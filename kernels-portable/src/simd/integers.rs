@@ -22,6 +22,13 @@ pub(crate) trait Integers: Simd {
     /// `LANES` values must be writable.
     unsafe fn store_i8(self, to: *mut i8, x: Self::Vector);
 
+    /// Fills twice as many `values` as there are lanes, as [`store_i8`](Self::store_i8) does.
+    #[inline(always)]
+    fn write_two_i8(self, values: &mut [i8], [x, y]: [Self::Vector; 2]) {
+        self.write_i8(&mut values[..Self::LANES], x);
+        self.write_i8(&mut values[Self::LANES..][..Self::LANES], y);
+    }
+
     #[inline(always)]
     fn splat_i32(self, value: i32) -> Self::Vector {
         self.read_i32(&[value; MAX_LANES])
@@ -90,6 +97,17 @@ mod x86 {
                 let halves = _mm_packs_epi32(_mm256_castsi256_si128(words), _mm256_extracti128_si256::<1>(words));
                 _mm_storel_epi64(to.cast(), _mm_packs_epi16(halves, halves));
             }
+        }
+
+        #[inline(always)]
+        fn write_two_i8(self, values: &mut [i8], [x, y]: [__m256; 2]) {
+            // SAFETY: `self` proves AVX2.
+            let bytes = unsafe {
+                let halves = _mm256_packs_epi32(_mm256_cvtps_epi32(x), _mm256_cvtps_epi32(y));
+                let bytes = _mm_packs_epi16(_mm256_castsi256_si128(halves), _mm256_extracti128_si256::<1>(halves));
+                _mm_shuffle_epi32::<0b11_01_10_00>(bytes)
+            };
+            values[..16].copy_from_slice(&cast::<_, [i8; 16]>(bytes));
         }
     }
 

@@ -105,6 +105,26 @@ fn quantized_linear_is_exact() {
     }
 }
 
+fn check_convolution(
+    rng: &mut Rng,
+    input: &OwnedTensor,
+    weight_shape: &[usize],
+    [stride, padding, dilation, groups]: [usize; 4],
+    out_order: &[u8],
+) {
+    let geometry = |is_fused: bool| {
+        let lists = [("stride", stride), ("padding", padding), ("dilation", dilation)];
+        let mut args: Args = lists.map(|(name, size)| (name, ints(&[size]))).into();
+        args.push(("groups", int(groups)));
+        args.extend(match is_fused {
+            true => [("padding_after", ints(&[])), ("out", out_in(out_order))],
+            false => [("transposed", scalar(false)), ("output_padding", ints(&[0]))],
+        });
+        args
+    };
+    check_layer(rng, ["fused::quantized_convolution.out", "aten::convolution.out"], input, weight_shape, &geometry);
+}
+
 #[test]
 fn quantized_convolution_is_exact() {
     let rng = &mut Rng::with_seed(2);
@@ -119,24 +139,18 @@ fn quantized_convolution_is_exact() {
             let input = shuffled(rng, &input);
             let weight_shape = [&[groups * filters, channels], &[taps; 2][4 - rank..]].concat();
             let out_order = random_dim_order(rng, rank);
-            let geometry = |is_fused: bool| {
-                let lists = [("stride", stride), ("padding", padding), ("dilation", dilation)];
-                let mut args: Args = lists.map(|(name, size)| (name, ints(&[size]))).into();
-                args.push(("groups", int(groups)));
-                args.extend(match is_fused {
-                    true => [("padding_after", ints(&[])), ("out", out_in(&out_order))],
-                    false => [("transposed", scalar(false)), ("output_padding", ints(&[0]))],
-                });
-                args
-            };
-            check_layer(
-                rng,
-                ["fused::quantized_convolution.out", "aten::convolution.out"],
-                &input,
-                &weight_shape,
-                &geometry,
-            );
+            check_convolution(rng, &input, &weight_shape, [stride, padding, dilation, groups], &out_order);
         }
+    }
+}
+
+/// Winograd's method takes these where there is no VNNI. They have odd sizes, and several blocks of tiles in a row.
+#[test]
+fn quantized_3x3_convolution_of_many_channels_is_exact() {
+    let rng = &mut Rng::with_seed(5);
+    for (shape, filters, padding) in [([2, 32, 7, 9], 40, 1), ([1, 96, 10, 8], 16, 0), ([1, 32, 3, 131], 17, 2)] {
+        let input = int8(rng, &shape);
+        check_convolution(rng, &input, &[filters, shape[1], 3, 3], [1, padding, 1, 1], &[0, 2, 3, 1]);
     }
 }
 

@@ -87,19 +87,13 @@ impl IntegerConfig {
     }
 
     /// The fastest for `m` rows and these panels. It prepares no more bytes than the `best` does.
+    #[cfg_attr(not(x86_simd), expect(unused_variables))]
     pub(crate) fn for_operands(format: Format, m: usize, panels: &[u8]) -> Self {
-        cfg_select! {
-            x86_simd => {
-                use super::x86::{avx2_byte_gemm, vnni_gemm};
-                let lacks_vnni = vnni_gemm::avx512_int8().or_else(vnni_gemm::avx_int8).is_none();
-                let suits = |_: &Self| format == Format::Int8 && lacks_vnni && avx2_byte_gemm::pays(m, panels);
-                avx2_byte_gemm::int8().filter(suits).unwrap_or_else(|| Self::best(format))
-            }
-            _ => {
-                _ = (m, panels);
-                Self::best(format)
-            }
+        #[cfg(x86_simd)]
+        if format == Format::Int8 && lacks_byte_dot() && super::x86::avx2_byte_gemm::pays(m, panels) {
+            return super::x86::avx2_byte_gemm::int8().expect("there is AVX2");
         }
+        Self::best(format)
     }
 
     /// The bytes that `prepare` makes of a padded row.
@@ -110,6 +104,13 @@ impl IntegerConfig {
     pub(super) fn int4(kernel: fn(&Operands<'_>, &mut [i32])) -> Self {
         Self { a_bytes: size_of::<ActivationBlock>() * KR / BLOCK, a_offset: 0, prepare: prepare_blocks, kernel }
     }
+}
+
+/// Whether the processor has AVX2, but no VNNI.
+#[cfg(x86_simd)]
+pub(crate) fn lacks_byte_dot() -> bool {
+    use super::x86::{avx2_integer_gemm, vnni_gemm};
+    avx2_integer_gemm::int8().is_some() && vnni_gemm::avx512_int8().or_else(vnni_gemm::avx_int8).is_none()
 }
 
 /// All that this processor can run, the fastest first.

@@ -9,6 +9,8 @@ use super::im2col::Im2col;
 use super::packing::{IntegerPacking, Method, PackedWeight};
 use super::requantize::Requantize;
 use super::unpacked;
+#[cfg(x86_simd)]
+use super::winograd;
 use crate::gemm::{Activations, IntegerGemm};
 use crate::microkernels::Grid;
 use crate::microkernels::depthwise::Window;
@@ -38,6 +40,12 @@ fn run(context: &mut Context<'_>, plan: &QuantizedConvolution<'_>, out: &mut Ten
         let weight = PackedWeight::open(IntegerPacking::for_layer(&plan.weight.shape, plan.groups), &plan.weight)?;
         match weight.packing.method {
             Method::Depthwise => depthwise(threads, scratch, plan, &patches, weight, out),
+            #[cfg(x86_simd)]
+            _ if takes_winograd(plan) => {
+                let epilogue = Requantize::new(&plan.requantization, 0, weight.list(0, 0));
+                let out = Grid::new(out, plan.out_shape[1]);
+                winograd::convolve(threads, scratch, &patches, weight.body(0), &epilogue, out)
+            }
             _ => grouped(threads, scratch, plan, &patches, weight, out),
         }
     })
@@ -46,6 +54,8 @@ fn run(context: &mut Context<'_>, plan: &QuantizedConvolution<'_>, out: &mut Ten
 pub fn quantized_convolution_scratch(context: &Context<'_>, plan: &QuantizedConvolution<'_>) -> ScratchSize {
     let (filters, outputs) = (plan.out_shape[1], plan.out_shape.iter().product::<usize>());
     let own = match IntegerPacking::for_layer(&plan.weight.shape, plan.groups).filter(|_| plan.weight.is_packed()) {
+        #[cfg(x86_simd)]
+        Some(_) if takes_winograd(plan) => winograd::scratch(context.threads(), &patches(plan, &[])),
         Some(packing) if packing.method == Method::Gemm => IntegerGemm::scratch(
             context.threads(),
             Format::Int8,
@@ -58,6 +68,11 @@ pub fn quantized_convolution_scratch(context: &Context<'_>, plan: &QuantizedConv
     };
     let staged_out = if plan.out_is_channels_last { 0 } else { outputs };
     enlarged(own, Order::ChannelsLast.int8_staging_bytes(plan.input).saturating_add(staged_out))
+}
+
+#[cfg(x86_simd)]
+fn takes_winograd(plan: &QuantizedConvolution<'_>) -> bool {
+    plan.groups == 1 && winograd::pays(&patches(plan, &[]), plan.out_shape[1])
 }
 
 /// Of the first group.

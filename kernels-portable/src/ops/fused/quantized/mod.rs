@@ -9,6 +9,8 @@ mod pool;
 mod quantize_rows;
 mod requantize;
 mod unpacked;
+#[cfg(x86_simd)]
+mod winograd;
 
 pub use convolution::{quantized_convolution, quantized_convolution_scratch};
 pub use dynamic_linear::{dynamic_linear, dynamic_linear_scratch};

@@ -26,21 +26,55 @@ impl<'a> Requantize<'a> {
 
     #[inline(always)]
     fn write_with<S: Integers>(&self, simd: S, sums: &Sums<'_>, out: &mut Grid<'_, i8>) {
-        let ZeroPoints { input, out: out_zero_point, bounds } = self.zero_points;
-        let (zero_point, bounds) = (simd.splat_i32(i32::from(input) + sums.a_offset), bounds.map(f32::from));
         let (values, stride) = (sums.values, sums.stride);
-        for_each_piece!(S::LANES, out.columns(), |first, count| {
-            let filter = sums.column + first;
-            let offset = simd.mul_i32(simd.read_i32(&self.weight_sums[filter..][..S::LANES]), zero_point);
-            let scale = simd.read(&self.scales[filter..][..count]);
-            let bias = simd.add(simd.read(&self.bias[filter..][..count]), simd.splat(out_zero_point.into()));
+        let paired = out.columns() - out.columns() % (2 * S::LANES);
+        for first in (0..paired).step_by(2 * S::LANES) {
+            let (low, high) =
+                (self.columns(simd, sums, first, S::LANES), self.columns(simd, sums, first + S::LANES, S::LANES));
+            let mut out = out.part(0..usize::MAX, first..first + 2 * S::LANES);
+            for row in 0..out.rows() {
+                let (left, right) = values[row * stride + first..][..2 * S::LANES].split_at(S::LANES);
+                simd.write_two_i8(out.row(row), [low.scale(simd, left), high.scale(simd, right)]);
+            }
+        }
+        for_each_piece!(S::LANES, out.columns() - paired, |first, count| {
+            let first = paired + first;
+            let columns = self.columns(simd, sums, first, count);
             let mut out = out.part(0..usize::MAX, first..first + count);
             for row in 0..out.rows() {
-                let sum = simd.sub_i32(simd.read_i32(&values[row * stride + first..][..S::LANES]), offset);
-                let scaled = Simd::clamp(simd, simd.fma(simd.i32_to_float(sum), scale, bias), bounds);
+                let scaled = columns.scale(simd, &values[row * stride + first..][..S::LANES]);
                 simd.write_i8(&mut out.row(row)[..count], scaled);
             }
         });
+    }
+
+    #[inline(always)]
+    fn columns<S: Integers>(&self, simd: S, sums: &Sums<'_>, first: usize, count: usize) -> Columns<S> {
+        let (ZeroPoints { input, out, bounds }, filter) = (self.zero_points, sums.column + first);
+        let zero_point = simd.splat_i32(i32::from(input) + sums.a_offset);
+        Columns {
+            offset: simd.mul_i32(simd.read_i32(&self.weight_sums[filter..][..S::LANES]), zero_point),
+            scale: simd.read(&self.scales[filter..][..count]),
+            bias: simd.add(simd.read(&self.bias[filter..][..count]), simd.splat(out.into())),
+            bounds: bounds.map(f32::from),
+        }
+    }
+}
+
+/// What is done to a vector of columns.
+struct Columns<S: Simd> {
+    /// What the input's zero point adds to a sum.
+    offset: S::Vector,
+    scale: S::Vector,
+    bias: S::Vector,
+    bounds: [f32; 2],
+}
+
+impl<S: Integers> Columns<S> {
+    #[inline(always)]
+    fn scale(&self, simd: S, sums: &[i32]) -> S::Vector {
+        let sum = simd.i32_to_float(simd.sub_i32(simd.read_i32(sums), self.offset));
+        Simd::clamp(simd, simd.fma(sum, self.scale, self.bias), self.bounds)
     }
 }
 
