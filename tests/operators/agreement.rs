@@ -100,9 +100,10 @@ fn cuda_transposes_of_every_tile_shape() {
 #[test]
 #[ignore = "needs a GPU"]
 fn cuda_pools_of_large_volumes() {
-    let (gpu, mut any) = source();
+    let (gpu, rng) = (Bench::new(Device::Cuda), &mut Rng::with_seed(1));
     for dtype in [DType::F32, DType::F16] {
-        let mut with = |name, sizes: &[usize]| [("self", any(dtype, &[2, 3, 11, 20, 23])), (name, ints(sizes))];
+        let volume = in_order(&sample(rng, dtype, &[2, 3, 11, 20, 23]), &[0, 1, 2, 3, 4]);
+        let with = |name, sizes: &[usize]| [("self", arg(&volume)), (name, ints(sizes))];
         agree(&gpu, "aten::avg_pool3d.out", with("kernel_size", &[2, 3, 4]));
         agree(&gpu, "aten::max_pool3d_with_indices.out", with("kernel_size", &[2, 3, 4]));
         agree(&gpu, "aten::_adaptive_avg_pool3d.out", with("output_size", &[4, 7, 30]));

@@ -27,6 +27,27 @@ macro_rules! on_every_device {
 }
 pub(crate) use on_every_device;
 
+/// The same for a fused operator. On a GPU its last bits follow the tensors' alignment, so each setting runs alone.
+macro_rules! fused_on_every_device {
+    ($($body:ident),+) => {
+        mod cpu {$(
+            #[test]
+            fn $body() {
+                super::$body(&$crate::harness::Bench::cpu());
+            }
+        )+}
+        mod cuda {$(
+            #[test]
+            #[ignore = "needs a GPU"]
+            fn $body() {
+                let benches = $crate::harness::Bench::new(rushlight::Device::Cuda).into_settings();
+                benches.for_each(|bench| super::$body(&bench));
+            }
+        )+}
+    };
+}
+pub(crate) use fused_on_every_device;
+
 /// One device, set up in each way that must not change a result. Outputs start poisoned, between guards.
 pub struct Bench {
     engines: Vec<Engine>,
@@ -51,6 +72,10 @@ impl Bench {
 
     pub fn cpu() -> Self {
         Self::new(Device::Cpu)
+    }
+
+    pub fn into_settings(self) -> impl Iterator<Item = Self> {
+        self.engines.into_iter().map(|engine| Self { engines: vec![engine] })
     }
 
     /// The tensors that `operator` writes. Arguments go by name, outputs too where they need an [`OutSpec`].

@@ -4,7 +4,10 @@ use super::{DTYPES, optional, plain};
 use crate::harness::*;
 use crate::samples::*;
 
-on_every_device!(attention_matches_the_plain_operators, a_nan_score_spoils_its_own_row_even_if_the_rest_is_masked);
+fused_on_every_device!(
+    attention_matches_the_plain_operators,
+    a_nan_score_spoils_its_own_row_even_if_the_rest_is_masked
+);
 
 const SCALE: f64 = 1.0 / 64.0;
 

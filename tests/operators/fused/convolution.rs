@@ -7,7 +7,7 @@ use super::{Args, DTYPES, Epilogue, cast, optional, packing_bench, plain, weight
 use crate::harness::*;
 use crate::samples::*;
 
-on_every_device!(convolution_matches_the_plain_operators);
+fused_on_every_device!(convolution_matches_the_plain_operators);
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Axis {
@@ -181,6 +181,8 @@ fn layers_of_networks() -> Vec<Layer> {
         square([1, 5, 8, 8], 14, 3, 1),
         square([3, 2, 6, 20], 5, 1, 1),
         square([1, 2, 2, 3], 9, 7, 1),
+        // Padding after the image alone, in groups that are too small for a tile.
+        Layer::new([2, 2, 3, 3], &[Axis { padding: [0, 1], ..Axis::same(6, 3, 2) }; 2]),
         // Depthwise.
         square([2, 8, 1, 1], 9, 3, 1),
         square([1, 37, 1, 1], 17, 3, 2),

@@ -4,7 +4,7 @@ use super::{DTYPES, plain};
 use crate::harness::*;
 use crate::samples::*;
 
-on_every_device!(max_pool_matches_the_plain_operator);
+fused_on_every_device!(max_pool_matches_the_plain_operator);
 
 fn max_pool_matches_the_plain_operator(bench: &Bench) {
     let rng = &mut Rng::with_seed(1);

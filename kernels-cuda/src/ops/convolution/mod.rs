@@ -33,8 +33,10 @@ fn sizes(plan: &Convolution<'_>) -> Sizes {
         spans.into_iter().fold(slide.padding.saturating_mul(2), usize::saturating_add)
     };
     let (filters, sums) = (plan.out_shape[1], plan.out_shape.iter().product::<usize>());
-    let largest =
-        plan.slides.iter().enumerate().map(reach).chain([plan.input.numel(), plan.weight.numel(), sums]).max();
+    let out_spans = plan.out_shape[2..].iter().rev().zip(plan.slides.iter().rev());
+    let out_spans = out_spans.map(|(pixels, slide)| pixels.saturating_mul(slide.stride));
+    let counts = [plan.input.numel(), plan.weight.numel(), sums];
+    let largest = plan.slides.iter().enumerate().map(reach).chain(out_spans).chain(counts).max();
     Sizes {
         dtype: plan.input.dtype(),
         batches: plan.groups,
@@ -92,8 +94,15 @@ pub fn launch_general(call: &mut Call<'_>, plan: &Convolution<'_>, out: &TensorM
         false => [weight_steps[0], weight_steps[1], sizes.rows * weight_steps[0]],
     };
     let spreads = plan.transposed && plan.slides.iter().any(|slide| slide.stride > 1);
-    let is_checked =
-        |dim: usize| plan.slides[dim].padding > 0 || plan.transposed && (pixels[2 + dim] > 1 || taps[2 + dim] > 1);
+    let is_checked = |dim: usize| {
+        let (Slide { stride, padding, dilation }, pixels, taps) = (plan.slides[dim], pixels[2 + dim], taps[2 + dim]);
+        // A fused convolution may have padding after the image alone.
+        let last = pixels
+            .saturating_sub(1)
+            .saturating_mul(stride)
+            .saturating_add(taps.saturating_sub(1).saturating_mul(dilation));
+        padding > 0 || if plan.transposed { pixels > 1 || taps > 1 } else { last >= input[2 + dim] }
+    };
     let first_checked = (0..3).position(is_checked).unwrap_or(3);
 
     let mut columns = [Loop { size: pixels[0], strides: [input_steps[0], out_steps[0], 0, 0, 0] }; 4];
