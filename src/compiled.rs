@@ -14,7 +14,7 @@ pub fn tensor_mut<'a>(dtype: DType, shape: &[usize], dim_order: &[u8], bytes: &'
     TensorMut::from_bytes(Meta::new(dtype, shape)?.with_dim_order(dim_order)?, bytes)
 }
 
-/// The error of an int8 layer, in a model that has other layers too.
+/// The error of a layer, in a model that calls general kernels too.
 #[cold]
 pub fn misfit(_: rushlight_kernels_micro::Error) -> Error {
     Error::invalid("", "there is no such layer, or its buffers do not suit its plan")

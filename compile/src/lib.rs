@@ -16,7 +16,7 @@
 //! let scores = model::run(&mut arena, &features)?;
 //! ```
 //!
-//! This is the graph compiler's second emitter. It takes the optimised graph, lowers what it can to the int8 layers of
+//! This is the graph compiler's second emitter. It takes the optimised graph, lowers what it can to the layers of
 //! `rushlight-kernels-micro`, plans one arena, and writes a function for each node.
 
 mod check;
@@ -31,7 +31,7 @@ use std::{env, fs};
 
 pub use error::Error;
 pub use package::Package;
-use rushlight::internal::graph::{self, Options, passes};
+use rushlight::internal::graph::{self, Options};
 use rushlight::internal::micro::Isa;
 use rushlight::{DEFAULT_MEMORY_LIMIT, ModelFile, Program, Registry};
 use source::Runtime;
@@ -119,7 +119,8 @@ impl Compiler {
             return Err(Error::new(format!("needs what Rushlight lacks: {}", missing.join(", "))));
         }
         let options = Options { memory_limit: DEFAULT_MEMORY_LIMIT, ..Options::default() };
-        let mut graph = graph::optimize(&[method], &registry, &target::Firmware, passes::PIPELINE, &options)?.remove(0);
+        let mut graph =
+            graph::optimize(&[method], &registry, &target::Firmware, &target::passes(), &options)?.remove(0);
         lower::make_stacks_static(&mut graph);
         check::require_static(&graph)?;
         let quantized_ports = if self.int8_io { lower::make_ports_int8(&mut graph)? } else { Default::default() };

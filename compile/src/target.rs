@@ -1,21 +1,30 @@
 //! The core that a model is compiled for.
 
+use rushlight::DType;
 use rushlight::internal::graph::ir::Op;
-use rushlight::internal::graph::{Call, Packing, Target};
+use rushlight::internal::graph::{Call, Packing, Target, passes};
 use rushlight::internal::micro::Isa;
-use rushlight::{DType, Device};
 
 use crate::{Error, Result};
+
+/// The optimiser's passes, but for the one that gives epilogues. The kernel that applies those holds every activation.
+pub fn passes() -> Vec<passes::Pass> {
+    passes::PIPELINE.iter().copied().filter(|pass| pass.name != "epilogue").collect()
+}
 
 /// What firmware offers the passes.
 pub struct Firmware;
 
 impl Target for Firmware {
+    /// Of the float operators, only those that have layers. The others' plain kernels are the smaller.
     fn fuses(&self, op: Op, dtype: DType) -> bool {
-        rushlight::internal::target(Device::Cpu).fuses(op, dtype)
+        match op {
+            Op::FusedConvolution | Op::FusedLinear | Op::FusedMaxPool => dtype == DType::F32,
+            _ => op.is_quantized() && dtype == DType::I8,
+        }
     }
 
-    /// A host's layouts are padded for wide vectors. The int8 layers pack their own weights, later.
+    /// A host's layouts are padded for wide vectors. The layers pack their own weights, later.
     fn packing(&self, _: &Call<'_>) -> Option<Box<dyn Packing>> {
         None
     }

@@ -57,8 +57,17 @@ fn a_method_with_static_inputs_compiles_or_is_refused_by_name() {
 }
 
 #[test]
-fn every_kind_of_int8_file_reaches_the_int8_layers() {
-    let shared = ["data/kws_cortex_m", "data/kws_int8", "data/digits_int8", "xnnpack_data/int8_per_channel"];
+fn float32_and_every_kind_of_int8_file_reach_the_layers() {
+    let shared = [
+        "data/digits",
+        "data/kws",
+        "xnnpack_data/convolutions",
+        "xnnpack_data/pools",
+        "data/kws_cortex_m",
+        "data/kws_int8",
+        "data/digits_int8",
+        "xnnpack_data/int8_per_channel",
+    ];
     let folders = shared.iter().map(|it| Path::new(PROGRAMS).join(it)).chain(entries(Path::new("tests/data")));
     let describe = |folder: PathBuf| {
         let module = compile(&Compiler::new(folder.join("model.pte")), &Package::new(M4)).unwrap();

@@ -1,8 +1,8 @@
-//! The int8 layers of models that are compiled ahead of time. Generated code calls them, and all of this may change in
+//! The layers of models that are compiled ahead of time. Generated code calls them, and all of this may change in
 //! any release.
 //!
-//! A *layer* is a constant plan with a `run` method, which is generic over the [`Microkernels`] of one instruction set.
-//! Its weights were [packed](pack) for that set at build time. Tensors are bytes, and images are channels-last. Results
+//! A *layer* is a constant plan with a `run` method. An int8 layer's is generic over the [`Microkernels`] of one instruction set.
+//! Its weights were [packed](pack) for that set at build time. Tensors are bytes, and images are channels-last. Int8 results
 //! have the same bits as the `cortex_m::` operators', with every instruction set.
 //!
 //! Nothing here allocates or panics, and a plan that does not suit its buffers gives an [`Error`].

@@ -1,9 +1,9 @@
 //! Packing weights at build time.
 //!
-//! Packed weights are a block for each few output channels, in the order that a micro-kernel reads it: the int32
+//! Packed int8 weights are a block for each few output channels, in the order that a micro-kernel reads it: the int32
 //! biases, the int8 weights, and then the two words of each channel's scale, the first words before the second.
 
-use crate::{Convolution, Depthwise, Isa, Scale};
+use crate::{Convolution, Depthwise, FloatConvolution, FloatDepthwise, Isa, Scale};
 
 /// A layer's filters, however they are stored.
 pub struct Filters<'a> {
@@ -77,5 +77,39 @@ pub fn depthwise(layer: &Depthwise, isa: Isa, filters: &Filters<'_>, packed: &mu
         let weights = (0..lanes * layer.window.taps()).map(weight);
         let order = (0..lanes).map(|index| Some(first + lane(index)));
         filters.block(isa, order, |channel| filters.biases[channel], weights, packed);
+    }
+}
+
+/// Appends a block for each few output channels: their biases, and then their weights side by side.
+///
+/// `weight` is as in [`Filters`].
+pub fn float_convolution(
+    layer: &FloatConvolution,
+    weight: &dyn Fn(usize, usize) -> f32,
+    biases: &[f32],
+    packed: &mut impl Extend<u8>,
+) {
+    let filters = layer.channels / layer.groups;
+    for group in 0..layer.groups {
+        for first in (0..filters).step_by(FloatConvolution::LANES) {
+            let lanes = (first..first + FloatConvolution::LANES).map(|n| (n < filters).then_some(group * filters + n));
+            packed.extend(lanes.clone().flat_map(|channel| channel.map_or(0.0, |it| biases[it]).to_le_bytes()));
+            for k in 0..layer.depth() {
+                packed.extend(lanes.clone().flat_map(|channel| channel.map_or(0.0, |it| weight(it, k)).to_le_bytes()));
+            }
+        }
+    }
+}
+
+/// Appends the biases, and then each tap's weights.
+pub fn float_depthwise(
+    layer: &FloatDepthwise,
+    weight: &dyn Fn(usize, usize) -> f32,
+    biases: &[f32],
+    packed: &mut impl Extend<u8>,
+) {
+    packed.extend(biases.iter().flat_map(|bias| bias.to_le_bytes()));
+    for tap in 0..layer.window.taps() {
+        packed.extend((0..layer.window.channels).flat_map(|channel| weight(channel, tap).to_le_bytes()));
     }
 }

@@ -2,6 +2,8 @@
 
 use core::ops::Range;
 
+use crate::{Error, Result};
+
 /// How a window slides along one dim.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[allow(missing_docs)]
@@ -95,11 +97,67 @@ impl Window {
         ((image * self.rows.input_size + rows.start) * self.columns.input_size + columns.start) * self.channels
     }
 
-    /// The input bytes from a tap to the one below it, and to the one beside it.
+    /// The input's elements from a tap to the one below it, and to the one beside it.
     #[inline(always)]
     pub(crate) fn tap_strides(&self) -> [usize; 2] {
         let row = self.columns.input_size * self.channels;
         [row.wrapping_mul(self.rows.dilation), self.channels.wrapping_mul(self.columns.dilation)]
+    }
+
+    /// Calls `each` on every output pixel's patch and its `channels` values.
+    #[inline(always)]
+    pub(crate) fn each_pixel<T>(
+        &self,
+        input: &[T],
+        mut output: &mut [T],
+        channels: usize,
+        mut each: impl FnMut(&Patch<'_, T>, &mut [T]) -> Result,
+    ) -> Result {
+        let mut pixel = Pixel::default();
+        for _ in 0..self.pixels() {
+            let (rows, columns) = (self.rows.inside(pixel.row), self.columns.inside(pixel.column));
+            let patch = Patch {
+                input: input.get(self.offset(pixel.image, &rows, &columns)..).ok_or(Error)?,
+                counts: [rows.taps.len(), columns.taps.len()],
+                strides: self.tap_strides(),
+                first_tap: rows.taps.start * self.columns.taps + columns.taps.start,
+                row_taps: self.columns.taps,
+            };
+            each(&patch, output.split_off_mut(..channels).ok_or(Error)?)?;
+            pixel.advance(self, 1);
+        }
+        Ok(())
+    }
+}
+
+/// The taps of one pixel that are not in the padding.
+pub(crate) struct Patch<'a, T> {
+    /// From the first tap on.
+    input: &'a [T],
+    counts: [usize; 2],
+    strides: [usize; 2],
+    /// Its place in the whole window, whose rows have `row_taps`.
+    first_tap: usize,
+    row_taps: usize,
+}
+
+impl<T> Patch<'_, T> {
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.counts[0] * self.counts[1]
+    }
+
+    /// Calls `each` on each tap's place in the whole window, and `len` of its channels from `first` on.
+    #[inline(always)]
+    pub fn each_tap(&self, first: usize, len: usize, mut each: impl FnMut(usize, &[T])) -> Result {
+        for row in 0..self.counts[0] {
+            let mut at = first + row * self.strides[0];
+            for column in 0..self.counts[1] {
+                each(self.first_tap + row * self.row_taps + column, self.input.get(at..at + len).ok_or(Error)?);
+                at = at.wrapping_add(self.strides[1]);
+            }
+        }
+        Ok(())
     }
 }
 

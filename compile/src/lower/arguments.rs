@@ -108,6 +108,27 @@ impl<'g, 'p> Arguments<'g, 'p> {
         self.constant(name)?.data().ok()
     }
 
+    /// The same, or `len` zeros if the argument is left out.
+    pub fn elements_or_zeros<T: Element + Default>(&self, name: &str, len: usize) -> Option<Vec<T>> {
+        if *self.arg(name) == Arg::None { Some(vec![T::default(); len]) } else { Some(self.elements(name)?.to_vec()) }
+    }
+
+    /// The number of filters in `weight`, and each one's weight by its place in the patch.
+    ///
+    /// It is `[out, in]`, `[out, in, width]` or `[out, in, height, width]`, in any dim order.
+    pub fn filters<T: Element>(&self, window: &Window) -> Option<(usize, impl Fn(usize, usize) -> T + use<'g, T>)> {
+        let weight = self.constant("weight").filter(|_| self.arg("packing").is(0.0))?;
+        let (weights, strides) = (weight.data::<T>().ok()?, weight.strides());
+        let [row_stride, column_stride] = [strides[weight.rank() - 2], strides[weight.rank() - 1]];
+        let (inputs, row_taps) = (weight.size(1), window.columns.taps);
+        let stored = move |channel: usize, k: usize| {
+            let (tap, input) = (k / inputs, k % inputs);
+            let (row, column) = (tap / row_taps, tap % row_taps);
+            weights[channel * strides[0] + input * strides[1] + row * row_stride + column * column_stride]
+        };
+        Some((weight.size(0), stored))
+    }
+
     /// The scale in the arguments `PREFIXmultiplier` and `PREFIXshift`.
     pub fn scale(&self, prefix: &str) -> Option<Scale> {
         Some(Scale {
@@ -139,6 +160,23 @@ impl<'g, 'p> Arguments<'g, 'p> {
         };
         Some(Window { images: input[0], rows: axis(0)?, columns: axis(1)?, channels: input[3] })
             .filter(|_| input[3] > 0)
+    }
+
+    /// The window of a fused convolution. A one-dimensional one is of an image that has a single row.
+    pub fn convolution_window(&self) -> Option<Window> {
+        let weight = self.constant("weight")?;
+        let [_, height, width, _] = Dims::ChannelsFirst.sizes(weight.meta())?;
+        let pair = |name: &str, along_rows: usize| {
+            self.pair(name)
+                .map(|[first, second]| if weight.rank() == 3 { [along_rows, first] } else { [first, second] })
+        };
+        let geometry = Geometry {
+            taps: [height, width],
+            stride: pair("stride", 1)?,
+            dilation: pair("dilation", 1)?,
+            padding: pair("padding", 0)?,
+        };
+        self.window(Dims::ChannelsFirst, &geometry)
     }
 
     /// The window of a pooling operator, whose arguments have PyTorch's names.

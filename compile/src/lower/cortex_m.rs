@@ -44,11 +44,6 @@ fn input_zero_point(arguments: &Arguments<'_, '_>) -> Option<i8> {
     (-arguments.int::<i16>("input_offset")?).try_into().ok()
 }
 
-/// The constant called `name`, or zeros if the argument is left out.
-fn biases(arguments: &Arguments<'_, '_>, name: &str, channels: usize) -> Option<Vec<i32>> {
-    if *arguments.arg(name) == Arg::None { Some(vec![0; channels]) } else { Some(arguments.elements(name)?.to_vec()) }
-}
-
 /// Weights are `[out, height, width, in]`, or `[1, height, width, out]` if depthwise.
 fn convolution(arguments: &Arguments<'_, '_>, dims: Dims, is_depthwise: bool, isa: Isa) -> Option<Layer> {
     let &[first, height, width, last] = arguments.constant("weight")?.meta().shape() else { return None };
@@ -74,7 +69,7 @@ fn convolution(arguments: &Arguments<'_, '_>, dims: Dims, is_depthwise: bool, is
         multipliers.iter().zip(shifts).map(|(&multiplier, &shift)| Scale { multiplier, shift }).collect();
     let filters = Filters {
         weight: &|channel, k| weights[channel * channel_stride + k * depth_stride],
-        biases: &biases(arguments, "bias", plan.channels)?,
+        biases: &arguments.elements_or_zeros("bias", plan.channels)?,
         scales: &scales,
     };
     Some(Layer::convolution(plan, &filters, isa))
@@ -98,7 +93,7 @@ fn linear(arguments: &Arguments<'_, '_>, isa: Isa) -> Option<Layer> {
     let weights = arguments.elements::<i8>("weights")?;
     let filters = Filters {
         weight: &|channel, k| weights[channel * plan.window.channels + k],
-        biases: &biases(arguments, if is_folded { "kernel_sum" } else { "bias" }, plan.channels)?,
+        biases: &arguments.elements_or_zeros(if is_folded { "kernel_sum" } else { "bias" }, plan.channels)?,
         scales: &vec![scale; plan.channels],
     };
     Some(Layer::convolution(plan, &filters, isa))

@@ -73,7 +73,7 @@ impl Layer {
     /// As the node's replacement, on the images of its first argument.
     pub(super) fn on_images(self, arguments: &Arguments<'_, '_>, dims: Dims) -> Option<Lowered> {
         let (input, meta) = arguments.input()?;
-        Some(Lowered { layer: self, inputs: vec![input], dim_order: dims.dim_order(meta) })
+        Some(Lowered { layer: self, inputs: vec![input], dim_order: dims.dim_order(meta), absorbed: None })
     }
 
     /// As the node's replacement, on its first argument in the default dim order.
@@ -81,7 +81,7 @@ impl Layer {
         self.on_images(arguments, Dims::ChannelsLast)
     }
 
-    /// As the node's replacement, on its first argument and the `other`, in the dim order that the first was made in.
+    /// As the node's replacement, on its first argument and the `other`, in the dim order that the larger was made in.
     pub(super) fn elementwise(self, arguments: &Arguments<'_, '_>, other: Option<&str>) -> Option<Lowered> {
         let graph = arguments.graph;
         let mut inputs = vec![arguments.input()?.0];
@@ -89,10 +89,17 @@ impl Layer {
             inputs.push(arguments.arg(other).value()?);
         }
         let shape = arguments.output()?.shape();
-        let is_broadcast = inputs.iter().any(|&input| graph.meta(input).is_none_or(|meta| meta.shape() != shape));
-        let dim_order = graph.meta(original(graph, inputs[0]))?.dim_order().to_vec();
-        (!is_broadcast).then_some(Lowered { layer: self, inputs, dim_order })
+        let full = inputs.iter().find(|&&input| graph.meta(input).is_some_and(|meta| meta.shape() == shape))?;
+        let dim_order = graph.meta(original(graph, *full))?.dim_order().to_vec();
+        let fits = inputs.iter().all(|&it| graph.meta(it).is_some_and(|meta| repeats(meta.shape(), shape, &dim_order)));
+        fits.then_some(Lowered { layer: self, inputs, dim_order, absorbed: None })
     }
+}
+
+/// Whether broadcasting `part` to `whole` only repeats its memory, if both are in `dim_order`.
+fn repeats(part: &[usize], whole: &[usize], dim_order: &[u8]) -> bool {
+    let dims = dim_order.iter().map(|&dim| usize::from(dim));
+    part.len() == whole.len() && dims.skip_while(|&dim| part[dim] == 1).all(|dim| part[dim] == whole[dim])
 }
 
 /// Whether a scale is so far from the ends of float32's range that neither subnormal numbers nor overflow can matter.

@@ -1,7 +1,8 @@
-//! Choosing what runs each node: an int8 layer with a constant plan where there is one, and else its general kernel.
+//! Choosing what runs each node: a layer with a constant plan where there is one, and else its general kernel.
 
 mod arguments;
 mod cortex_m;
+mod float;
 mod layers;
 mod loops;
 mod movement;
@@ -22,15 +23,17 @@ use rushlight::{Meta, ParamRole};
 use crate::check::{self, Call, Operand};
 use crate::{Error, Result};
 
-/// The nodes that are int8 layers. Their arguments are just the tensors that they read from memory.
+/// The nodes that are layers. Their arguments are just the tensors that they read from memory.
 pub type Layers = BTreeMap<NodeId, Layer>;
 
 /// A layer that can take a node's place.
 struct Lowered {
     layer: Layer,
     inputs: Vec<ValueId>,
-    /// Of the inputs and the output alike.
+    /// Of the inputs, and of the output if that has as many dims.
     dim_order: Vec<u8>,
+    /// The activation after the node, which the layer applies too.
+    absorbed: Option<NodeId>,
 }
 
 /// Checks every call, and gives its tensors the dim orders that its layer or kernel takes.
@@ -40,6 +43,7 @@ pub fn run(graph: &mut Graph<'_>, isa: Isa) -> Result<Layers> {
         if !graph.contains(node) || !is_call(graph, node) {
             continue;
         }
+        float::unfuse(graph, node);
         let node = give_default_dim_orders(graph, node)?;
         check::scratch_bytes(graph, node)?;
         let arguments = Arguments::new(graph, node);
@@ -47,7 +51,13 @@ pub fn run(graph: &mut Graph<'_>, isa: Isa) -> Result<Layers> {
             let input = graph[node].inputs().take(1).collect();
             graph.keep_alive(node, input);
             layers.insert(node, layer);
-        } else if let Some(lowered) = cortex_m::lower(&arguments, isa).or_else(|| quantized::lower(&arguments, isa)) {
+        } else if let Some(lowered) = cortex_m::lower(&arguments, isa)
+            .or_else(|| quantized::lower(&arguments, isa))
+            .or_else(|| float::lower(&arguments))
+        {
+            if let Some(activation) = lowered.absorbed {
+                make_copy(graph, activation);
+            }
             layers.insert(replace(graph, node, &lowered.inputs, &lowered.dim_order)?, lowered.layer);
         }
     }
@@ -72,6 +82,13 @@ pub fn is_static_view(graph: &Graph<'_>, node: NodeId) -> bool {
     graph[node].op.is_view() && !graph[node].may_fail
 }
 
+/// Makes a node a copy of its first argument. It is a new node, since the old one may count as one that can fail.
+fn make_copy(graph: &mut Graph<'_>, node: NodeId) {
+    let (input, output) = (graph[node].arg(0).clone(), graph[node].outputs[0]);
+    graph.redefine(output, node, Op::Copy, vec![input]);
+    graph.erase(node);
+}
+
 /// What `value` is a copy of, or else itself.
 fn original(graph: &Graph<'_>, mut value: ValueId) -> ValueId {
     while let Some(source) = graph.made_by(value, Op::Copy).and_then(|copy| graph[copy].input(0)) {
@@ -93,7 +110,11 @@ fn in_dim_order(graph: &mut Graph<'_>, before: NodeId, value: ValueId, dim_order
 fn replace(graph: &mut Graph<'_>, node: NodeId, inputs: &[ValueId], dim_order: &[u8]) -> Result<NodeId> {
     let args = inputs.iter().map(|&input| in_dim_order(graph, node, input, dim_order).map(Arg::Value));
     let args = args.collect::<Result<_>>()?;
-    let result = graph.meta(graph[node].outputs[0]).map(|meta| meta.with_dim_order(dim_order)).transpose()?;
+    let lay_out = |meta: &Meta| match meta.rank() == dim_order.len() {
+        true => meta.with_dim_order(dim_order),
+        false => Meta::new(meta.dtype(), meta.shape()),
+    };
+    let result = graph.meta(graph[node].outputs[0]).map(lay_out).transpose()?;
     Ok(reinsert(graph, node, args, result.into_iter().collect()))
 }
 

@@ -6,6 +6,7 @@ use rushlight::DType::{self, F32, I8};
 use rushlight::internal::graph::ir::{Graph, NodeId, Op, ValueId};
 
 use super::arguments::Arguments;
+use super::make_copy;
 use crate::{Error, Result};
 
 /// An int8 `value` stands for `(value - zero_point) * scale`.
@@ -60,10 +61,7 @@ fn remove(
         graph.set_dtype(value, I8)?;
         graph.set_dim_order(value, &dim_order)?;
     }
-    // A new node, since the old one counts as one that may fail.
-    let (input, output) = (graph[node].arg(0).clone(), graph[node].outputs[0]);
-    graph.redefine(output, node, Op::Copy, vec![input]);
-    graph.erase(node);
+    make_copy(graph, node);
     Ok(Some(quantization))
 }
 

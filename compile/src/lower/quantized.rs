@@ -8,7 +8,7 @@ use rushlight::internal::micro::{
     Add, Convolution, Dequantize, Isa, MaxPool, Output, Quantize, RescaledAveragePool, Scale, Window,
 };
 
-use super::arguments::{Arguments, Dims, Geometry};
+use super::arguments::{Arguments, Dims};
 use super::layers::is_moderate;
 use super::{Layer, Lowered};
 
@@ -22,7 +22,10 @@ pub fn lower(arguments: &Arguments<'_, '_>, isa: Isa) -> Option<Lowered> {
         _ if !arguments.converts(I8, I8) => None,
         "quantized_decomposed::add.out" => add(arguments, isa)?.elementwise(arguments, Some("b")),
         "fused::quantized_linear.out" => with_filters(arguments, arguments.rows()?, 1, isa)?.on_rows(arguments),
-        "fused::quantized_convolution.out" => convolution(arguments, isa)?.on_images(arguments, IMAGES),
+        "fused::quantized_convolution.out" => {
+            with_filters(arguments, arguments.convolution_window()?, arguments.int("groups")?, isa)?
+                .on_images(arguments, IMAGES)
+        }
         "fused::quantized_avg_pool2d.out" => average_pool(arguments, isa)?.on_images(arguments, IMAGES),
         "fused::quantized_max_pool2d.out" => {
             let output = Output { zero_point: 0, least: i8::MIN, most: i8::MAX };
@@ -73,30 +76,11 @@ fn average_pool(arguments: &Arguments<'_, '_>, isa: Isa) -> Option<Layer> {
     is_moderate(plan.quantize.factor).then(|| Layer::new(plan).on(isa))
 }
 
-fn convolution(arguments: &Arguments<'_, '_>, isa: Isa) -> Option<Layer> {
-    let weight = arguments.constant("weight")?;
-    let [_, height, width, _] = IMAGES.sizes(weight.meta())?;
-    // A one-dimensional convolution is one of an image that has a single row.
-    let pair = |name: &str, along_rows: usize| {
-        arguments
-            .pair(name)
-            .map(|[first, second]| if weight.rank() == 3 { [along_rows, first] } else { [first, second] })
-    };
-    let geometry = Geometry {
-        taps: [height, width],
-        stride: pair("stride", 1)?,
-        dilation: pair("dilation", 1)?,
-        padding: pair("padding", 0)?,
-    };
-    with_filters(arguments, arguments.window(IMAGES, &geometry)?, arguments.int("groups")?, isa)
-}
-
-/// The weight is `[out, in]`, `[out, in, width]` or `[out, in, height, width]`, in any dim order.
 fn with_filters(arguments: &Arguments<'_, '_>, window: Window, groups: usize, isa: Isa) -> Option<Layer> {
-    let weight = arguments.constant("weight").filter(|_| arguments.arg("packing").is(0.0))?;
+    let (channels, stored) = arguments.filters::<i8>(&window)?;
     let plan = Convolution {
         window,
-        channels: weight.size(0),
+        channels,
         groups,
         input_zero_point: arguments.int("input_zero_point")?,
         output: arguments.activation(OUTPUT)?,
@@ -104,14 +88,6 @@ fn with_filters(arguments: &Arguments<'_, '_>, window: Window, groups: usize, is
     let reals = arguments.elements::<f32>("scales")?.iter().zip(arguments.elements::<f32>("bias")?);
     let channels: Vec<_> =
         reals.map(|(&scale, &bias)| Channel::new(scale.into(), bias.into())).collect::<Option<_>>()?;
-    let weights = weight.data::<i8>().ok()?;
-    let strides = weight.strides();
-    let [row_stride, column_stride] = [strides[weight.rank() - 2], strides[weight.rank() - 1]];
-    let stored = |channel: usize, k: usize| {
-        let (tap, input) = (k / weight.size(1), k % weight.size(1));
-        let (row, column) = (tap / window.columns.taps, tap % window.columns.taps);
-        weights[channel * strides[0] + input * strides[1] + row * row_stride + column * column_stride]
-    };
     let filters = Filters {
         weight: &|channel, k| (f64::from(stored(channel, k)) * channels[channel].weight_factor).round() as i8,
         biases: &channels.iter().map(|channel| channel.bias).collect::<Vec<_>>(),

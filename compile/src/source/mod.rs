@@ -91,12 +91,12 @@ impl Module {
         &self.weights
     }
 
-    /// The name of each layer: an int8 layer with its instruction set, or an operator.
+    /// The name of each layer: its kind with any instruction set, or an operator.
     pub fn layers(&self) -> impl ExactSizeIterator<Item = &str> {
         self.steps.steps.iter().map(|step| step.name.as_str())
     }
 
-    /// The operators that have no int8 layer, and so call their general kernels.
+    /// The operators that have no layer, and so call their general kernels.
     pub fn general_kernels(&self) -> impl Iterator<Item = &'static str> {
         self.steps.kernels.names()
     }

@@ -21,7 +21,7 @@ pub struct Step {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum StepKind {
-    /// It gives the int8 layers' result.
+    /// It gives a layer's result.
     Layer,
     /// It gives a general kernel's result.
     Call,

@@ -1,7 +1,26 @@
-//! Elementwise layers, whose operands all lie as their result does.
+//! Elementwise layers. An operand lies as the result does, or as the first of the result's equal parts, and repeats.
 
 use crate::scale::{saturate, signed};
 use crate::{Error, Microkernels, Output, Result, Scale, require};
+
+/// Calls `each` on every part of `output` that is as long as the shorter operand, and on the operands' parts for it.
+#[inline(always)]
+pub(super) fn broadcast<'a, T>(
+    mut a: &'a [T],
+    mut b: &'a [T],
+    mut output: &mut [T],
+    mut each: impl FnMut(&[T], &[T], &mut [T]),
+) -> Result {
+    let period = a.len().min(b.len());
+    while !output.is_empty() {
+        require(period > 0)?;
+        each(a, b, output.split_off_mut(..period).ok_or(Error)?);
+        for operand in [&mut a, &mut b] {
+            *operand = operand.get(period..).filter(|rest| !rest.is_empty()).unwrap_or(operand);
+        }
+    }
+    Ok(())
+}
 
 /// From float32 to `round(value * factor) + zero_point`. Ties go to even, and a NaN to the least value.
 #[derive(Clone, Copy, Debug)]
@@ -88,7 +107,7 @@ impl Add {
     /// Runs it.
     #[inline(always)]
     pub fn run<K: Microkernels>(&self, a: &[u8], b: &[u8], output: &mut [u8]) -> Result {
-        K::add(self, a, b, output);
+        broadcast(a, b, output, |a, b, output| K::add(self, a, b, output))?;
         self.output.activate::<K>(output);
         Ok(())
     }
@@ -108,10 +127,11 @@ impl Multiply {
     #[inline(never)]
     pub fn run(&self, a: &[u8], b: &[u8], output: &mut [u8]) -> Result {
         let [a_zero, b_zero] = self.zero_points;
-        for ((slot, &a), &b) in output.iter_mut().zip(a).zip(b) {
-            *slot = saturate(self.scale.apply((signed(a) - a_zero) * (signed(b) - b_zero)), self.zero_point);
-        }
-        Ok(())
+        broadcast(a, b, output, |a, b, output| {
+            for ((slot, &a), &b) in output.iter_mut().zip(a).zip(b) {
+                *slot = saturate(self.scale.apply((signed(a) - a_zero) * (signed(b) - b_zero)), self.zero_point);
+            }
+        })
     }
 }
 

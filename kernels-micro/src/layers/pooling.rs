@@ -1,62 +1,17 @@
 //! Average and maximum pooling.
 
 use crate::scale::{saturate, signed};
-use crate::window::Pixel;
-use crate::{Error, Microkernels, Output, Quantize, Result, Window};
+use crate::window::Patch;
+use crate::{Microkernels, Output, Quantize, Result, Window};
 
-/// The taps of one pixel that are not in the padding.
-struct Patch<'a> {
-    /// From the first tap on.
-    input: &'a [u8],
-    counts: [usize; 2],
-    strides: [usize; 2],
-}
-
-impl<'a> Patch<'a> {
-    #[inline(always)]
-    fn new(window: &Window, pixel: &Pixel, input: &'a [u8]) -> Result<Self> {
-        let (rows, columns) = (window.rows.inside(pixel.row), window.columns.inside(pixel.column));
-        let input = input.get(window.offset(pixel.image, &rows, &columns)..).ok_or(Error)?;
-        Ok(Self { input, counts: [rows.taps.len(), columns.taps.len()], strides: window.tap_strides() })
-    }
-
-    /// Calls `each` on `len` channels of each tap, from `first` on.
-    #[inline(always)]
-    fn each_tap(&self, first: usize, len: usize, mut each: impl FnMut(&[u8])) -> Result {
-        for row in 0..self.counts[0] {
-            let mut at = first + row * self.strides[0];
-            for _ in 0..self.counts[1] {
-                each(self.input.get(at..at + len).ok_or(Error)?);
-                at = at.wrapping_add(self.strides[1]);
-            }
-        }
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn sums<const N: usize>(&self, first: usize) -> Result<[i32; N]> {
-        let mut sums = [0i32; N];
-        self.each_tap(first, N, |values| {
-            sums.iter_mut().zip(values).for_each(|(sum, &value)| *sum = sum.wrapping_add(signed(value)));
-        })?;
-        Ok(sums)
-    }
-}
-
-/// Calls `each` on every output pixel's patch and channels.
+/// The sums of `N` channels from `first` on, over the taps.
 #[inline(always)]
-fn each_pixel(
-    window: &Window,
-    input: &[u8],
-    mut output: &mut [u8],
-    mut each: impl FnMut(&Patch<'_>, &mut [u8]) -> Result,
-) -> Result {
-    let mut pixel = Pixel::default();
-    for _ in 0..window.pixels() {
-        each(&Patch::new(window, &pixel, input)?, output.split_off_mut(..window.channels).ok_or(Error)?)?;
-        pixel.advance(window, 1);
-    }
-    Ok(())
+fn sums<const N: usize>(patch: &Patch<'_, u8>, first: usize) -> Result<[i32; N]> {
+    let mut sums = [0i32; N];
+    patch.each_tap(first, N, |_, values| {
+        sums.iter_mut().zip(values).for_each(|(sum, &value)| *sum = sum.wrapping_add(signed(value)));
+    })?;
+    Ok(sums)
 }
 
 /// Sets each output to what `finish` makes of its patch, its channel and the sum of its taps.
@@ -65,19 +20,19 @@ fn each_sum(
     window: &Window,
     input: &[u8],
     output: &mut [u8],
-    finish: impl Fn(&Patch<'_>, usize, i32) -> Result<u8>,
+    finish: impl Fn(&Patch<'_, u8>, usize, i32) -> Result<u8>,
 ) -> Result {
-    each_pixel(window, input, output, |patch, values| {
+    window.each_pixel(input, output, window.channels, |patch, values| {
         let (fours, rest) = values.as_chunks_mut::<4>();
         let mut channel = 0;
         for four in fours {
-            for (slot, sum) in four.iter_mut().zip(patch.sums::<4>(channel)?) {
+            for (slot, sum) in four.iter_mut().zip(sums::<4>(patch, channel)?) {
                 *slot = finish(patch, channel, sum)?;
                 channel += 1;
             }
         }
         for slot in rest {
-            *slot = finish(patch, channel, patch.sums::<1>(channel)?[0])?;
+            *slot = finish(patch, channel, sums::<1>(patch, channel)?[0])?;
             channel += 1;
         }
         Ok(())
@@ -104,10 +59,10 @@ impl AveragePool {
     }
 
     #[inline(never)]
-    fn mean(&self, patch: &Patch<'_>, channel: usize, sum: i32) -> Result<u8> {
+    fn mean(&self, patch: &Patch<'_, u8>, channel: usize, sum: i32) -> Result<u8> {
         /// With more taps, the errors could reach a whole step.
         const MOST_TAPS: usize = 1 << 14;
-        let count = patch.counts[0] * patch.counts[1];
+        let count = patch.len();
         if (1..=MOST_TAPS).contains(&count) {
             let count = count as u32;
             let unsigned = (sum as u32).wrapping_add(128 * count);
@@ -119,7 +74,7 @@ impl AveragePool {
             }
         }
         let mut real = 0.0;
-        patch.each_tap(channel, 1, |values| {
+        patch.each_tap(channel, 1, |_, values| {
             values.iter().for_each(|&value| real += (signed(value) - self.zero_point) as f32 * self.scale);
         })?;
         let rounded = real / count as f32 / self.scale + Quantize::ROUNDER - Quantize::ROUNDER;
@@ -142,7 +97,7 @@ impl RescaledAveragePool {
     #[inline(never)]
     pub fn run<K: Microkernels>(&self, input: &[u8], output: &mut [u8]) -> Result {
         each_sum(&self.window, input, output, |patch, _, sum| {
-            let inside = patch.counts[0] * patch.counts[1];
+            let inside = patch.len();
             let count = if self.counts_padding { self.window.taps() } else { inside };
             Ok(self.quantize.apply((sum - inside as i32 * self.input_zero_point) as f32 / count as f32))
         })?;
@@ -164,8 +119,8 @@ impl MaxPool {
     #[inline(never)]
     pub fn run<K: Microkernels>(&self, input: &[u8], output: &mut [u8]) -> Result {
         K::fill(output, i8::MIN as u8);
-        each_pixel(&self.window, input, output, |patch, most| {
-            patch.each_tap(0, most.len(), |tap| K::maximum(tap, most))
+        self.window.each_pixel(input, output, self.window.channels, |patch, most| {
+            patch.each_tap(0, most.len(), |_, tap| K::maximum(tap, most))
         })?;
         self.output.activate::<K>(output);
         Ok(())

@@ -12,7 +12,7 @@ const GUARD: u8 = 0xA5;
 
 pub type Case = fn(&mut Random) -> bool;
 
-pub fn all<K: Microkernels>() -> [(&'static str, Case); 8] {
+pub fn all<K: Microkernels>() -> [(&'static str, Case); 11] {
     [
         ("convolution", convolution::<K>),
         ("linear", linear::<K>),
@@ -22,6 +22,9 @@ pub fn all<K: Microkernels>() -> [(&'static str, Case); 8] {
         ("dequantize", dequantize::<K>),
         ("max_pool", max_pool::<K>),
         ("average_pool", average_pool),
+        ("float_convolution", float_convolution),
+        ("float_pools", float_pools),
+        ("float_softmax", float_softmax),
     ]
 }
 
@@ -54,6 +57,13 @@ impl Random {
     fn bytes(&mut self, len: usize) -> Buffer {
         let mut buffer = Buffer::new(self.within(0, 3), len);
         buffer.get_mut().fill_with(|| self.int8() as u8);
+        buffer
+    }
+
+    /// Random float32 that are small whole numbers, whose sums are exact in any order.
+    fn floats(&mut self, len: usize) -> Buffer {
+        let mut buffer = Buffer::new(0, 0);
+        buffer.extend((0..len).flat_map(|_| f32::from(self.int8() / 8).to_le_bytes()));
         buffer
     }
 
@@ -111,6 +121,10 @@ impl Buffer {
 
     fn int8(&self, index: usize) -> i32 {
         (self.get()[index] as i8).into()
+    }
+
+    fn float(&self, index: usize) -> f32 {
+        bytemuck::cast_slice(self.get())[index]
     }
 
     fn has_its_guards(&self) -> bool {
@@ -253,12 +267,14 @@ fn add<K: Microkernels>(random: &mut Random) -> bool {
         scale: random.scale(K::ISA, -19),
         output: random.output(),
     };
-    let len = random.within(0, 300);
-    let terms = [random.bytes(len), random.bytes(len)];
+    let period = random.within(0, 100);
+    let len = period * random.within(1, 3);
+    let terms = random.pick(&[[len, len], [period, len], [len, period]]).map(|len| random.bytes(len));
     let ours = |output: &mut [u8]| plan.run::<K>(terms[0].get(), terms[1].get(), output);
     let portable = |output: &mut [u8]| plan.run::<Portable>(terms[0].get(), terms[1].get(), output);
     agree(len, random.within(0, 3), [&ours, &portable], |at| {
-        let term = |which: usize| scaled((terms[which].int8(at) - plan.zero_points[which]) << 20, plan.scales[which]);
+        let value = |which: usize| terms[which].int8(at % terms[which].get().len());
+        let term = |which: usize| scaled((value(which) - plan.zero_points[which]) << 20, plan.scales[which]);
         activated(scaled(term(0) + term(1), plan.scale), plan.output)
     })
 }
@@ -315,5 +331,73 @@ fn average_pool(random: &mut Random) -> bool {
         let mean = sum / taps(&plan.window, at / channels).count() as f32 / scale;
         let rounded = (f64::from(mean) + (3u64 << 51) as f64 - (3u64 << 51) as f64) as i32;
         activated(rounded, Output { zero_point: plan.zero_point, least: -128, most: 127 })
+    })
+}
+
+/// Whether `run` writes `len` float32 that are within `tolerance` of what `want` gives, or NaN with it, and no others.
+fn floats_agree(len: usize, run: Run<'_>, tolerance: f32, want: impl Fn(usize) -> f32) -> bool {
+    let mut output = Buffer::new(0, 4 * len);
+    let ran = run(output.get_mut()).is_ok();
+    let is_right = |(got, want): (f32, f32)| (got - want).abs() <= tolerance || got.is_nan() && want.is_nan();
+    ran && output.has_its_guards() && (0..len).map(|at| (output.float(at), want(at))).all(is_right)
+}
+
+fn float_convolution(random: &mut Random) -> bool {
+    let is_depthwise = random.pick(&[false, false, true]);
+    let groups = if is_depthwise { random.within(1, 10) } else { random.pick(&[1, 1, 2]) };
+    let (inputs, filters) = if is_depthwise { (1, 1) } else { (random.within(1, 5), random.within(1, 10)) };
+    let window = random.window(groups * inputs, false);
+    let activation = Activation { least: random.pick(&[None, Some(0.0)]), most: random.pick(&[None, Some(60.0)]) };
+    let plan = FloatConvolution { window, channels: groups * filters, groups, activation };
+    let (input, biases) = (random.floats(input_len(&window)), random.floats(plan.channels));
+    let weights = random.floats(plan.channels * plan.depth());
+    let weight = |channel: usize, k: usize| weights.float(channel * plan.depth() + k);
+    let run = |output: &mut [u8]| {
+        let (mut packed, biases) = (Buffer::new(0, 0), bytemuck::cast_slice(biases.get()));
+        if is_depthwise {
+            let plan = FloatDepthwise { window, activation };
+            pack::float_depthwise(&plan, &weight, biases, &mut packed);
+            plan.run(packed.get(), input.get(), output)
+        } else {
+            pack::float_convolution(&plan, &weight, biases, &mut packed);
+            plan.run(packed.get(), input.get(), output)
+        }
+    };
+    floats_agree(window.pixels() * plan.channels, &run, 0.0, |at| {
+        let channel = at % plan.channels;
+        let mut sum = biases.float(channel);
+        for (tap, start) in taps(&window, at / plan.channels) {
+            for each in 0..inputs {
+                sum += input.float(start + channel / filters * inputs + each) * weight(channel, tap * inputs + each);
+            }
+        }
+        sum.clamp(activation.least.unwrap_or(f32::MIN), activation.most.unwrap_or(f32::MAX))
+    })
+}
+
+/// One input is a NaN.
+fn float_pools(random: &mut Random) -> bool {
+    let channels = random.within(1, 9);
+    let (window, counts_padding) = (random.window(channels, true), random.pick(&[false, true]));
+    let mut input = random.floats(input_len(&window));
+    bytemuck::cast_slice_mut(input.get_mut())[random.within(0, input_len(&window) - 1)] = f32::NAN;
+    let input = &input;
+    let values = |at: usize| taps(&window, at / channels).map(move |(_, start)| input.float(start + at % channels));
+    let mean = |at| values(at).sum::<f32>() / if counts_padding { window.taps() } else { values(at).count() } as f32;
+    let most = |at| values(at).find(|value| value.is_nan()).unwrap_or(values(at).fold(f32::MIN, f32::max));
+    let len = window.pixels() * channels;
+    floats_agree(len, &|output| FloatAveragePool { window, counts_padding }.run(input.get(), output), 0.0, mean)
+        && floats_agree(len, &|output| FloatMaxPool { window }.run(input.get(), output), 0.0, most)
+}
+
+fn float_softmax(random: &mut Random) -> bool {
+    let plan = FloatSoftmax { len: random.within(1, 7), inner: random.within(1, 3) };
+    let slab = plan.len * plan.inner;
+    let input = random.floats(2 * slab);
+    // The inputs are whole numbers from -16 up, so their exponentials are in proportion to powers of e.
+    let weight = |at: usize| (-16..input.float(at) as i32).fold(1.0, |power, _| power * core::f32::consts::E);
+    floats_agree(2 * slab, &|output| plan.run(input.get(), output), 1e-5, |at| {
+        let first = at / slab * slab + at % plan.inner;
+        weight(at) / (0..plan.len).map(|index| weight(first + index * plan.inner)).sum::<f32>()
     })
 }
