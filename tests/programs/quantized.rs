@@ -179,3 +179,24 @@ fn static_layers_run_on_integers() {
 fn dynamic_layers_run_on_integers() {
     check(dynamic_linear, "fused::dynamic_linear");
 }
+
+/// A delegated file has a permutation between a convolution and its ReLU6.
+#[test]
+fn a_clamp_between_equal_quantizations_takes_no_instruction() {
+    let [without, with] = [false, true].map(|clamps| {
+        let mut b = Builder::new(0, &[1]);
+        let x = activations(&mut b, &[1, 3, 40]);
+        let y = product(&mut b, x);
+        let y = round(&mut b, y, OUT_SCALE, 5);
+        let mut y = b.call("aten::permute_copy.out", &[&y, &vec![0i64, 2, 1]]);
+        if clamps {
+            y = b.call("aten::hardtanh.out", &[&y, &0.0, &0.6]);
+        }
+        let y = round(&mut b, y, OUT_SCALE, 5);
+        b.method.outputs.push(y.0);
+        let file = reference::file(&b.method);
+        let model = Model::builder(&Program::parse(file.bytes()).unwrap(), &rushlight::registry()).build().unwrap();
+        model.executed().method("forward").unwrap().instruction_count()
+    });
+    assert_eq!(with, without);
+}

@@ -60,7 +60,10 @@ pub fn fuse(graph: &mut Graph<'_>, context: &mut Context<'_>, node: NodeId) -> O
 pub fn narrow(graph: &mut Graph<'_>, quantize: NodeId) -> Option<()> {
     let quantization = Quantization::of(graph, quantize).filter(|_| graph[quantize].op == Op::Quantize)?;
     let (stored, before) = Quantization::behind(graph, graph[quantize].input(0)?)?;
-    let layer = private_source(graph, private_source(graph, quantize)?).filter(|_| before == quantization)?;
+    let mut layer = private_source(graph, private_source(graph, quantize)?).filter(|_| before == quantization)?;
+    while matches!(graph[layer].op, Op::Clone | Op::Permute | Op::Reshape) {
+        layer = private_source(graph, layer)?;
+    }
     let position = match graph[layer].op {
         Op::QuantizedLinear | Op::QuantizedConvolution | Op::QuantizedAvgPool => 8,
         Op::QuantizedAdd => 12,
