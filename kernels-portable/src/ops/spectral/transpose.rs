@@ -24,14 +24,14 @@ impl Places {
 
     /// How far on the next lines are likely to be, in bytes. Lines are too short for the processor to foresee that.
     fn next_bytes<P>(&self) -> usize {
-        (self.starts[1.min(MAX_LANES - 1)].wrapping_sub(self.starts[0])).wrapping_mul(TILE * size_of::<P>())
+        self.starts.get(1).map_or(0, |second| second.wrapping_sub(self.starts[0]).wrapping_mul(TILE * size_of::<P>()))
     }
 
     pub(super) fn load<P: Precision>(&self, data: &[P], vectors: &mut [P::Vector]) {
         let len = vectors.len();
         if self.are_tiled::<P>(len) {
             let (data, vectors) = (cast_slice::<_, u32>(data), cast_slice_mut::<_, [u32; TILE]>(vectors));
-            let lines: [_; TILE] = core::array::from_fn(|lane| &data[self.starts[lane.min(MAX_LANES - 1)]..][..len]);
+            let lines: [_; TILE] = core::array::from_fn(|lane| &data[self.starts[lane]..][..len]);
             let next = self.next_bytes::<P>();
             return with_isa!(isa => for first in tiles(len) {
                 let mut tile = [[0; TILE]; TILE];
