@@ -26,10 +26,10 @@ impl Partition {
 
     /// The rows and columns of the parts that finish soonest.
     ///
-    /// Cores seldom run at one speed. So each gets several parts if that adds under a seventh to the work.
+    /// Of more than two cores, one tends to lag. So each then gets several parts, if that adds under a seventh to the work.
     pub(crate) fn part_size(&self, threads: usize) -> [usize; 2] {
         let (coarse, time) = self.fastest_cut(threads);
-        if threads == 1 {
+        if threads <= 2 {
             return coarse;
         }
         let finer = [4, 2].into_iter().find_map(|each| {
