@@ -14,7 +14,9 @@ def tables() -> dict[str, dict[str, float]]:
         for table in re.findall(r"(?:^\|.*\n)+", section, re.MULTILINE):
             header, _, *rows = ([cell.strip(" `") for cell in line.split("|")[1:-1]] for line in table.splitlines())
             if "Speed-up" in header:
-                found[section.splitlines()[0]] = {row[0]: float(row[header.index("Speed-up")]) for row in rows}
+                found[section.splitlines()[0]] = {
+                    row[0].replace("`", ""): float(row[header.index("Speed-up")]) for row in rows
+                }
     return found
 
 
