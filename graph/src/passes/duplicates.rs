@@ -7,8 +7,8 @@ use alloc::string::String;
 
 use rushlight_runtime::Result;
 
-use super::{Context, simplify};
-use crate::ir::{Graph, NodeId, Op, Type, ValueId};
+use super::{Context, fold, simplify};
+use crate::ir::{Graph, NodeId, Op, Type};
 
 /// The operators that no pass tells apart, but that are functions of their arguments alone.
 const PURE: [&str; 3] = ["aten::_local_scalar_dense", "aten::arange.start_out", "aten::scalar_tensor.out"];
@@ -34,19 +34,7 @@ fn key(graph: &Graph<'_>, id: NodeId) -> Option<String> {
     if !is_cheap && !is_pure {
         return None;
     }
-    let mut key = format!("{} {}", node.block, node.name);
-    for arg in &node.args {
-        // Each layer has a value of its own for a constant that the file stores once.
-        let mut arg = arg.clone();
-        arg.map_values(&mut |value| match graph.data(value) {
-            Some(_) => {
-                key += &graph.recipe(value);
-                ValueId::ANONYMOUS
-            }
-            None => value,
-        });
-        key += &format!(" {arg:?}");
-    }
+    let mut key = format!("{} {}", node.block, fold::recipe(graph, id));
     if let Type::Tensor(result) = &graph[node.output()?] {
         key += &format!(" {} {}", result.meta, result.is_static());
     }

@@ -82,14 +82,17 @@ fn is_worth(graph: &Graph<'_>, context: &Context<'_>, node: NodeId) -> bool {
     })
 }
 
-/// Says what a node computes, and from which constants.
-fn recipe(graph: &Graph<'_>, node: NodeId) -> String {
+/// Says what a node computes, and from what. Values that hold the same constant read alike.
+pub fn recipe(graph: &Graph<'_>, node: NodeId) -> String {
     let mut recipe = String::from(graph[node].name);
     for arg in &graph[node].args {
         let mut anonymous = arg.clone();
-        anonymous.map_values(&mut |value| {
-            recipe += &graph.recipe(value);
-            ValueId::ANONYMOUS
+        anonymous.map_values(&mut |value| match graph.data(value) {
+            Some(_) => {
+                recipe += &graph.recipe(value);
+                ValueId::ANONYMOUS
+            }
+            None => value,
         });
         recipe += &format!(" {anonymous:?};");
     }
