@@ -62,6 +62,16 @@ pub(in crate::microkernels) struct Tile {
 }
 
 impl Tile {
+    /// # Safety
+    /// C must have these rows, each with room for a `Row`.
+    #[inline(always)]
+    pub unsafe fn store<Row: Pod, const MR: usize>(&self, rows: &[Row; MR]) {
+        for (index, row) in rows.iter().enumerate() {
+            // SAFETY: the caller vouches for the row.
+            unsafe { self.c.add(index * self.c_stride).cast::<Row>().write_unaligned(*row) };
+        }
+    }
+
     /// Where the weights of the columns from `column` on start, in the first run of their panel.
     #[inline(always)]
     fn weights(&self, column: usize) -> *const u8 {
@@ -192,10 +202,8 @@ impl<D: Dot> TileKernel for Int8<D> {
                 };
             }
         }
-        for (row, sums) in sums.iter().enumerate() {
-            // SAFETY: the caller vouches for the row, and `takes` saw that `Sums` is as large as its lanes.
-            unsafe { tile.c.add(row * tile.c_stride).cast::<[D::Sums; NV]>().write_unaligned(*sums) };
-        }
+        // SAFETY: the caller vouches for the rows, and `takes` saw that `Sums` is as large as its lanes.
+        unsafe { tile.store(&sums) };
     }
 }
 

@@ -9,13 +9,13 @@ use core::cell::Cell;
 use bytemuck::{Zeroable, cast};
 use rushlight_runtime::internal::ops::fused::MAX_TERMS;
 
-use super::avx2_integer_gemm::{load_words, token};
+use super::avx2_integer_gemm::{add_products, broadcast, load_words, token};
 use super::vnni_gemm::unsigned_config;
 use crate::microkernels::integer_gemm::tiles::{
     Dot, QUAD_BYTES, Tile, TileKernel, accumulate, enable_by_token, multiply,
 };
 use crate::microkernels::integer_gemm::{Format, IntegerConfig, Operands};
-use crate::simd::{Avx2, Isa, prefetch_l2};
+use crate::simd::{Avx2, prefetch_l2};
 
 /// With fewer rows, scanning the weights costs more than it saves.
 const MIN_ROWS: usize = 16;
@@ -114,10 +114,8 @@ impl TileKernel for Scanned<'_> {
                 }
             }
         }
-        for (row, sums) in sums.iter().enumerate() {
-            // SAFETY: the caller vouches for the row and its columns.
-            unsafe { tile.c.add(row * tile.c_stride).cast::<[__m256i; NV]>().write_unaligned(*sums) };
-        }
+        // SAFETY: the caller vouches for these rows and columns, and a vector has `LANES` int32.
+        unsafe { tile.store(&sums) };
     }
 }
 
@@ -146,8 +144,8 @@ impl Dot for Bytes {
     unsafe fn dot(self, sums: __m256i, quad: *const u8, _: usize, b: __m256i) -> __m256i {
         // SAFETY: the token proves AVX2, and the caller vouches for the four activations.
         unsafe {
-            let pairs = _mm256_maddubs_epi16(_mm256_set1_epi32(quad.cast::<i32>().read_unaligned()), b);
-            self.0.pin(_mm256_add_epi32(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1))))
+            let pairs = _mm256_maddubs_epi16(broadcast(self.0, quad), b);
+            add_products(self.0, sums, pairs, _mm256_set1_epi16(1))
         }
     }
 }
@@ -177,13 +175,13 @@ impl Dot for Widened {
     unsafe fn dot(self, sums: __m256i, quad: *const u8, step: usize, b: __m256i) -> __m256i {
         // SAFETY: the token proves AVX2, and the caller vouches for the four activations.
         unsafe {
-            let bytes = _mm256_set1_epi32(quad.cast::<i32>().read_unaligned());
+            let bytes = broadcast(self.0, quad);
             let pair = if step == 0 {
                 _mm256_and_si256(bytes, _mm256_set1_epi16(0xff))
             } else {
                 _mm256_srli_epi16::<8>(bytes)
             };
-            self.0.pin(_mm256_add_epi32(sums, _mm256_madd_epi16(pair, b)))
+            add_products(self.0, sums, pair, b)
         }
     }
 }

@@ -73,11 +73,8 @@ impl Dot for Words {
 
     #[inline(always)]
     unsafe fn dot(self, sums: __m256i, quad: *const i16, step: usize, b: __m256i) -> __m256i {
-        // SAFETY: the token proves AVX2, and the pair is within the caller's four activations.
-        unsafe {
-            let pair = _mm256_set1_epi32(quad.add(2 * step).cast::<i32>().read_unaligned());
-            self.0.pin(_mm256_add_epi32(sums, _mm256_madd_epi16(pair, b)))
-        }
+        // SAFETY: the pair is within the caller's four activations.
+        add_products(self.0, sums, unsafe { broadcast(self.0, quad.add(2 * step).cast()) }, b)
     }
 }
 
@@ -86,13 +83,34 @@ impl Dot for Words {
 /// # Safety
 /// The bytes must be readable.
 #[inline(always)]
-pub(super) unsafe fn load_words(_: Avx2, from: *const u8, step: usize) -> __m256i {
+pub(super) unsafe fn load_words(avx2: Avx2, from: *const u8, step: usize) -> __m256i {
+    // Volatile, so that each step loads them again and no register holds them in between.
+    // SAFETY: the caller vouches for the bytes.
+    words(avx2, unsafe { from.cast::<Unaligned>().read_volatile().0 }, step)
+}
+
+/// The even or the odd bytes, as int16.
+#[inline(always)]
+pub(super) fn words(_: Avx2, bytes: __m256i, parity: usize) -> __m256i {
+    // SAFETY: the token proves AVX2.
+    unsafe { _mm256_srai_epi16::<8>(if parity == 0 { _mm256_slli_epi16::<8>(bytes) } else { bytes }) }
+}
+
+/// Four bytes, in every lane.
+///
+/// # Safety
+/// The bytes must be readable.
+#[inline(always)]
+pub(super) unsafe fn broadcast(_: Avx2, from: *const u8) -> __m256i {
     // SAFETY: the token proves AVX2, and the caller vouches for the bytes.
-    unsafe {
-        // Volatile, so that each step loads them again and no register holds them in between.
-        let bytes = from.cast::<Unaligned>().read_volatile().0;
-        _mm256_srai_epi16::<8>(if step == 0 { _mm256_slli_epi16::<8>(bytes) } else { bytes })
-    }
+    unsafe { _mm256_set1_epi32(from.cast::<i32>().read_unaligned()) }
+}
+
+/// Adds to each int32 the products of two pairs of int16.
+#[inline(always)]
+pub(super) fn add_products(avx2: Avx2, sums: __m256i, a: __m256i, b: __m256i) -> __m256i {
+    // SAFETY: the token proves AVX2.
+    avx2.pin(unsafe { _mm256_add_epi32(sums, _mm256_madd_epi16(a, b)) })
 }
 
 #[derive(Clone, Copy)]
@@ -137,7 +155,7 @@ impl Dot for Nibbles {
     unsafe fn dot(self, sums: __m256i, quad: *const i8, _: usize, b: __m256i) -> __m256i {
         // SAFETY: the token proves AVX2, and the caller vouches for the four activations.
         unsafe {
-            let quad = _mm256_set1_epi32(quad.cast::<i32>().read_unaligned());
+            let quad = broadcast(self.0, quad.cast());
             self.0.pin(_mm256_add_epi16(sums, _mm256_maddubs_epi16(b, quad)))
         }
     }

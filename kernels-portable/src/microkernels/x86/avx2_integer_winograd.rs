@@ -9,11 +9,11 @@ use core::arch::x86_64::*;
 
 use bytemuck::{Zeroable, cast, cast_slice};
 
-use super::avx2_integer_gemm::token;
+use super::avx2_integer_gemm::{add_products, broadcast, token, words};
 use crate::microkernels::integer_gemm::tiles::{Dot, Int8, enable_by_token, multiply};
 use crate::microkernels::integer_gemm::{Format, Operands, PANEL};
 use crate::microkernels::winograd::{POINTS, SIDE};
-use crate::simd::{Avx2, Isa};
+use crate::simd::Avx2;
 
 /// The channels must be a multiple of this.
 pub(crate) const RUN: usize = 32;
@@ -33,7 +33,7 @@ pub(crate) fn transform_input(pixels: &[&[[i8; RUN]]; POINTS], points: &mut [Vec
                 let mut rows = [[Vector::zeroed(); SIDE]; SIDE];
                 for y in 0..SIDE {
                     for x in 0..SIDE {
-                        rows[y][x] = widen(avx2, cast(pixels[y * SIDE + x][vector / 2]), vector % 2);
+                        rows[y][x] = words(avx2, cast(pixels[y * SIDE + x][vector / 2]), vector % 2);
                     }
                     rows[y] = spread_inputs(avx2, rows[y]);
                 }
@@ -66,11 +66,11 @@ pub(crate) fn transform_filters(panel: &[[u8; 32]], point_row: usize, points: &m
                     let tap = |y: usize, x: usize| cast(panel[(3 * y + x) * tap_len + source]);
                     let mut row = [Vector::zeroed(); 3];
                     for x in 0..3 {
-                        let (top, bottom) = (widen(avx2, tap(0, x), parity), widen(avx2, tap(2, x), parity));
+                        let (top, bottom) = (words(avx2, tap(0, x), parity), words(avx2, tap(2, x), parity));
                         row[x] = match point_row {
                             0 => top,
-                            1 => add(avx2, add(avx2, top, bottom), widen(avx2, tap(1, x), parity)),
-                            2 => sub(avx2, add(avx2, top, bottom), widen(avx2, tap(1, x), parity)),
+                            1 => add(avx2, add(avx2, top, bottom), words(avx2, tap(1, x), parity)),
+                            2 => sub(avx2, add(avx2, top, bottom), words(avx2, tap(1, x), parity)),
                             _ => bottom,
                         };
                     }
@@ -131,13 +131,6 @@ fn gather_outputs(_: Avx2, [m0, m1, m2, m3]: [Vector; 4]) -> [Vector; 2] {
     }
 }
 
-/// The even or the odd bytes, as int16.
-#[inline(always)]
-fn widen(_: Avx2, bytes: Vector, parity: usize) -> Vector {
-    // SAFETY: the token proves AVX2.
-    unsafe { _mm256_srai_epi16::<8>(if parity == 0 { _mm256_slli_epi16::<8>(bytes) } else { bytes }) }
-}
-
 #[inline(always)]
 fn add(_: Avx2, a: Vector, b: Vector) -> Vector {
     // SAFETY: the token proves AVX2.
@@ -173,10 +166,7 @@ impl Dot for Pairs {
 
     #[inline(always)]
     unsafe fn dot(self, sums: Vector, pair: *const u8, _: usize, b: Vector) -> Vector {
-        // SAFETY: the token proves AVX2, and the caller vouches for the four bytes.
-        unsafe {
-            let pair = _mm256_set1_epi32(pair.cast::<i32>().read_unaligned());
-            self.0.pin(_mm256_add_epi32(sums, _mm256_madd_epi16(pair, b)))
-        }
+        // SAFETY: the caller vouches for the four bytes.
+        add_products(self.0, sums, unsafe { broadcast(self.0, pair) }, b)
     }
 }

@@ -6,6 +6,7 @@ use rushlight_runtime::internal::Threads;
 use rushlight_runtime::internal::ops::quantized::{Affine, Bounds, Direction, Parameter, QuantizedAdd};
 use rushlight_runtime::{DType, Meta, TensorMut};
 
+use crate::math::ROUNDER;
 use crate::parts::fill_rows;
 use crate::simd::{Integers, Simd, for_each_piece, with_simd};
 
@@ -28,8 +29,6 @@ impl Quantizer {
     /// A NaN gives 0, as a cast does.
     #[inline(always)]
     fn apply<S: Simd>(self, simd: S, x: S::Vector) -> S::Vector {
-        /// Adding this leaves no bits for a fraction.
-        const ROUNDER: f32 = (3 << 22) as f32;
         let scaled = simd.clamp(simd.mul(x, simd.splat(self.factor)), self.bounds);
         let shifted = simd.sub(simd.add(scaled, simd.splat(ROUNDER)), simd.splat(ROUNDER - self.zero_point));
         simd.select_less(scaled, simd.splat(f32::INFINITY), shifted, simd.splat(0.0))
