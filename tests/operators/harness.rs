@@ -8,8 +8,16 @@ use rushlight_cli::engine::{Engine, Settings};
 use rushlight_cli::host;
 
 /// Defines tests that run `$body(&Bench)` on the CPU and, when asked with `--ignored`, on a GPU.
+///
+/// There a fused operator's last bits may follow the tensors' alignment. `each_setting_alone:` allows that.
 macro_rules! on_every_device {
+    (each_setting_alone: $($body:ident),+) => {
+        $crate::harness::on_every_device!(@gpu_benches $crate::harness::Bench::into_settings, $($body),+);
+    };
     ($($body:ident),+ $(,)?) => {
+        $crate::harness::on_every_device!(@gpu_benches std::iter::once, $($body),+);
+    };
+    (@gpu_benches $benches:path, $($body:ident),+) => {
         mod cpu {$(
             #[test]
             fn $body() {
@@ -20,33 +28,12 @@ macro_rules! on_every_device {
             #[test]
             #[ignore = "needs a GPU"]
             fn $body() {
-                super::$body(&$crate::harness::Bench::new(rushlight::Device::Cuda));
+                $benches($crate::harness::Bench::new(rushlight::Device::Cuda)).for_each(|bench| super::$body(&bench));
             }
         )+}
     };
 }
 pub(crate) use on_every_device;
-
-/// The same for a fused operator. On a GPU its last bits follow the tensors' alignment, so each setting runs alone.
-macro_rules! fused_on_every_device {
-    ($($body:ident),+) => {
-        mod cpu {$(
-            #[test]
-            fn $body() {
-                super::$body(&$crate::harness::Bench::cpu());
-            }
-        )+}
-        mod cuda {$(
-            #[test]
-            #[ignore = "needs a GPU"]
-            fn $body() {
-                let benches = $crate::harness::Bench::new(rushlight::Device::Cuda).into_settings();
-                benches.for_each(|bench| super::$body(&bench));
-            }
-        )+}
-    };
-}
-pub(crate) use fused_on_every_device;
 
 /// One device, set up in each way that must not change a result. Outputs start poisoned, between guards.
 pub struct Bench {

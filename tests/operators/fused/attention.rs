@@ -4,8 +4,8 @@ use super::{DTYPES, optional, plain};
 use crate::harness::*;
 use crate::samples::*;
 
-fused_on_every_device!(
-    attention_matches_the_plain_operators,
+on_every_device!(
+    each_setting_alone: attention_matches_the_plain_operators,
     a_nan_score_spoils_its_own_row_even_if_the_rest_is_masked
 );
 

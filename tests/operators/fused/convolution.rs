@@ -7,7 +7,7 @@ use super::{Args, DTYPES, Epilogue, cast, optional, packing_bench, plain, weight
 use crate::harness::*;
 use crate::samples::*;
 
-fused_on_every_device!(convolution_matches_the_plain_operators);
+on_every_device!(each_setting_alone: convolution_matches_the_plain_operators);
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Axis {

@@ -4,7 +4,7 @@ use super::{DTYPES, plain};
 use crate::harness::*;
 use crate::samples::*;
 
-fused_on_every_device!(max_pool_matches_the_plain_operator);
+on_every_device!(each_setting_alone: max_pool_matches_the_plain_operator);
 
 fn max_pool_matches_the_plain_operator(bench: &Bench) {
     let rng = &mut Rng::with_seed(1);
