@@ -1,13 +1,16 @@
 #!/usr/bin/env python3
-"""Time large elementwise operators, reductions and permutes on a GPU, beside PyTorch and a copy of the same bytes."""
+"""Races large elementwise operators, reductions and permutes on a GPU against PyTorch and a copy of the same bytes."""
 
 import argparse
 import re
+import sys
 
-import families
 import numpy as np
-import ops
-import workloads as w
+import torch
+from check import Failure
+from peers import operators as peers
+from support import results, timing
+from support import workloads as w
 
 SIDE = 8192
 
@@ -45,24 +48,54 @@ def cases() -> list[tuple[str, str, w.Args]]:
     ]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bin", required=True, help="the rushlight binary")
-    parser.add_argument("--only", default="", metavar="REGEX")
-    options = parser.parse_args(namespace=argparse.Namespace(device="cuda", threads=1))
+def expected_outputs(op: str, args: w.Args, like: dict[str, torch.Tensor], device: str) -> dict[str, np.ndarray]:
+    """Computed in float64, since PyTorch's own long sums round by more than the tolerance."""
+    is_float = {name: isinstance(arg, np.ndarray) and arg.dtype.kind == "f" for name, arg in args.items()}
+    wide = {name: arg.astype(np.float64) if is_float[name] else arg for name, arg in args.items()}
+    exact = peers.by_name(op, peers.aten(op, wide, device)[-1]())
+    return {name: tensor.to(like[name].dtype).cpu().numpy() for name, tensor in exact.items()}
 
-    print(f"{'microseconds':26}{'pytorch':>10}{'copy':>10}{'rushlight':>10}{'x copy':>10}")
+
+def is_close(got: np.ndarray, want: np.ndarray) -> bool:
+    """Within two steps of the dtype, plus a share of the greatest expected value."""
+    if want.dtype.kind != "f":
+        return np.array_equal(got, want)
+    ours, exact = torch.from_numpy(got).float(), torch.from_numpy(want).float()
+    return torch.allclose(ours, exact, rtol=2 * float(np.finfo(want.dtype).eps), atol=1e-5 * float(exact.abs().max()))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    results.add_race_options(parser)
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cuda")
+    options = parser.parse_args(namespace=argparse.Namespace(threads=1))
+    device = options.device
+    if device == "cpu":
+        torch.set_num_threads(options.threads)
+    recorder = results.Recorder(options.record, results.Machine.of(device), ["torch"], options.bin)
+
+    print(f"{'microseconds':26}{'PyTorch':>10}{'Copy':>10}{'Rushlight':>10}{'x copy':>10}")
+    speedups, failed = [], False
     for name, op, args in cases():
         if not re.search(options.only, name):
             continue
-        calls = families.pytorch(op, args, "cuda")
-        results = calls[1]()
-        tensors = [*args.values(), *(results if isinstance(results, tuple) else [results])]
-        copy = ops.copy_us(sum(getattr(each, "nbytes", 0) for each in tensors), "cuda")
-        theirs = min(ops.median_us(call, "cuda") for call in calls)
-        ours = ops.product_us(options, f"aten::{op}", args, expected={})
+        calls = peers.aten(op, args, device)
+        outputs = peers.by_name(op, calls[-1]())
+        moved_bytes = sum(getattr(each, "nbytes", 0) for each in (*args.values(), *outputs.values()))
+        copy = timing.copy_us(moved_bytes, device)
+        theirs = min(timing.median_us(call, device) for call in calls)
+        expected = expected_outputs(op, args, outputs, device)
+        try:
+            ours = timing.rushlight_us(options, f"aten::{op}", args, expected, is_close)
+        except Failure as failure:
+            failed = True
+            print(f"{name:26}fails: {failure}", flush=True)
+            continue
+        speedups.append(theirs / ours)
         print(f"{name:26}{theirs:10.1f}{copy:10.1f}{ours:10.1f}{ours / copy:10.2f}", flush=True)
+        recorder.add("bandwidth", name, {"PyTorch": theirs, "Copy": copy, results.OURS: ours})
+    return results.verdict(options, speedups, failed)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

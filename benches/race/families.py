@@ -1,17 +1,16 @@
 #!/usr/bin/env python3
-"""Race operators from each family against PyTorch's `.out` form, at about a million elements, and check the results."""
+"""Races operators of each family against PyTorch's `.out` form, on about a million elements."""
 
 import argparse
 import re
-import statistics
 import sys
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
-import ops
 import torch
-import workloads as w
+from check import Failure
+from peers import operators as peers
+from support import results, timing
+from support import workloads as w
 
 SIDE = 1000
 ELEMENTS = SIDE * SIDE
@@ -51,7 +50,7 @@ def cases() -> list[tuple[str, str, w.Args]]:
     unscaled = {"dim": [1], "normalization": 0}
     transforms: list[tuple[str, str, w.Args]] = []
     for length in (400, 512, 1000, 4096):
-        family, lines = f"spectral {length}", ELEMENTS // length
+        family, lines = f"spectral-{length}", ELEMENTS // length
         half = complexes(lines, length // 2 + 1)
         transforms += [
             (family, "_fft_r2c.out", {"self": floats(lines, length), **unscaled, "onesided": True}),
@@ -106,12 +105,6 @@ def cases() -> list[tuple[str, str, w.Args]]:
     ]
 
 
-def out_names(op: str) -> list[str]:
-    name, overload = op.split(".")
-    arguments = getattr(getattr(torch.ops.aten, name), overload)._schema.arguments
-    return [argument.name for argument in arguments if argument.is_out]
-
-
 def is_close(got: np.ndarray, want: np.ndarray) -> bool:
     if not np.issubdtype(want.dtype, np.inexact):
         return np.array_equal(got, want)
@@ -125,41 +118,35 @@ def is_alike(got: np.ndarray, want: np.ndarray) -> bool:
     return bool(np.abs(gaps).max() < 4 * np.sqrt(want.size))
 
 
-def pytorch(op: str, args: w.Args, device: str = "cpu") -> list[Callable[[], Any]]:
-    """The `.out` form on outputs that have their size already, and the allocating one: either may be the faster."""
-    name, overload = op.split(".")
-    packet = getattr(torch.ops.aten, name)
-    given = {key: torch.from_numpy(arg).to(device) if isinstance(arg, np.ndarray) else arg for key, arg in args.items()}
-    results = packet(**given)
-    outs = dict(zip(out_names(op), results if isinstance(results, tuple) else [results], strict=True))
-    return [lambda: getattr(packet, overload)(**given, **outs), lambda: packet(**given)]
-
-
-def main() -> None:
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bin", required=True, help="the rushlight binary")
+    results.add_race_options(parser)
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--only", default="", help="regular expression over families and operators")
-    parser.add_argument("--min-each", type=float, default=0, help="fail if any speed-up is under this")
     options = parser.parse_args(namespace=argparse.Namespace(device="cpu"))
     torch.set_num_threads(options.threads)
+    recorder = results.Recorder(options.record, results.Machine.cpu(), ["torch"], options.bin)
 
-    print(f"{'microseconds':47}{'pytorch':>10}{'rushlight':>10}{'speed-up':>10}")
-    speedups = []
+    print(f"{'microseconds':47}{'PyTorch':>10}{'Rushlight':>10}{'speed-up':>10}")
+    speedups, failed = [], False
     for family, op, args in cases():
-        if not re.search(options.only, f"{family} {op}"):
+        name = f"{family}/{op}"
+        if not re.search(options.only, name):
             continue
-        calls = pytorch(op, args)
-        results = calls[-1]()
-        tensors = results if isinstance(results, tuple) else [results]
-        expected = {name: tensor.numpy() for name, tensor in zip(out_names(op), tensors, strict=True)}
-        theirs = min(ops.median_us(call, "cpu") for call in calls)
-        ours = ops.product_us(options, f"aten::{op}", args, expected, is_alike if family == "random" else is_close)
+        calls = peers.aten(op, args, "cpu")
+        expected = {out: tensor.numpy() for out, tensor in peers.by_name(op, calls[-1]()).items()}
+        theirs = min(timing.median_us(call, "cpu") for call in calls)
+        try:
+            agrees = is_alike if family == "random" else is_close
+            ours = timing.rushlight_us(options, f"aten::{op}", args, expected, agrees)
+        except Failure as failure:
+            failed = True
+            print(f"{name:47}fails: {failure}", flush=True)
+            continue
         speedups.append(theirs / ours)
-        print(f"{family:15}{op:32}{theirs:10.1f}{ours:10.1f}{theirs / ours:10.2f}", flush=True)
-    print(f"speed-up over PyTorch: geometric mean {statistics.geometric_mean(speedups):.2f}, worst {min(speedups):.2f}")
-    sys.exit(min(speedups) < options.min_each)
+        print(f"{name:47}{theirs:10.1f}{ours:10.1f}{theirs / ours:10.2f}", flush=True)
+        recorder.add("families", name, {"PyTorch": theirs, results.OURS: ours}, threads=options.threads)
+    return results.verdict(options, speedups, failed)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

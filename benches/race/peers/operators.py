@@ -5,7 +5,7 @@ from typing import Any, cast
 
 import numpy as np
 import torch
-import workloads as w
+from support import workloads as w
 
 Call = Callable[[], Any]
 
@@ -51,3 +51,23 @@ def array_library(op: str, args: w.Args, device: str) -> Call | None:
         calls[w.RI_INDEX] = lambda: np.repeat(np.arange(len(repeats)), repeats)
         calls[w.RI_TENSOR] = lambda: np.repeat(x, repeats, dim)
     return calls.get(op)
+
+
+def out_names(op: str) -> list[str]:
+    name, overload = op.split(".")
+    arguments = getattr(getattr(torch.ops.aten, name), overload)._schema.arguments
+    return [argument.name for argument in arguments if argument.is_out]
+
+
+def aten(op: str, args: w.Args, device: str) -> list[Call]:
+    """The `.out` form on outputs that have their size already, and the allocating one: either may be the faster."""
+    name, overload = op.split(".")
+    packet = getattr(torch.ops.aten, name)
+    given = _convert(args, lambda array: torch.from_numpy(array).to(device))
+    outs = by_name(op, packet(**given))
+    return [lambda: getattr(packet, overload)(**given, **outs), lambda: packet(**given)]
+
+
+def by_name(op: str, results: Any) -> dict[str, torch.Tensor]:
+    """What the allocating form of `op` returned, under the names of the `.out` form's arguments."""
+    return dict(zip(out_names(op), results if isinstance(results, tuple) else [results], strict=True))

@@ -110,7 +110,7 @@ def load_method(args: argparse.Namespace) -> Method:
 
 
 def bench(method: Method, inputs: list[np.ndarray], repetitions: int, out: Path) -> dict[str, Any]:
-    """Saves the outputs of a first call, then times further calls."""
+    """Warms up, times the calls, and saves the outputs of the last."""
 
     def timed() -> tuple[float, Sequence[Any]]:
         started = time.perf_counter()
@@ -119,20 +119,20 @@ def bench(method: Method, inputs: list[np.ndarray], repetitions: int, out: Path)
 
     everyone, caller = time.process_time(), time.thread_time()
     first, outputs = timed()
-    save(outputs, out)
     seconds = [first]
     if first < SLOW_SECONDS:
         everyone, caller = time.process_time(), time.thread_time()
-        seconds = [timed()[0] for _ in range(repetitions)]
+        seconds = []
+        for _ in range(repetitions):
+            elapsed, outputs = timed()
+            seconds.append(elapsed)
     # Unlike CPU time over wall time, this ratio does not depend on the machine's other load.
     threads_busy = (time.process_time() - everyone) / (time.thread_time() - caller)
-    # Of the two kernel libraries, only the optimized one has aten::linear.
-    optimized = "aten::linear.out" in Runtime.get().operator_registry.operator_names
+    save(outputs, out)
     return {
         "median_us": statistics.median(seconds) * 1e6,
         "threads_busy": threads_busy,
         "threads": portable_lib._threadpool_get_thread_count(),
-        "kernels": "optimized, portable for the rest" if optimized else "portable",
     }
 
 

@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
-"""Times rushlight against ExecuTorch's own kernels, its XNNPACK delegate and ONNX Runtime.
+"""Races whole models on the CPU against ExecuTorch's XNNPACK delegate and ONNX Runtime.
 
 Every contender is a fresh process with the same command line and thread count. They take
 turns in rounds, so that a noisy machine hurts all alike, and a time counts only if the
-outputs are right. Run it with a Python that has both peers. Without --bin: peers only.
+outputs are right. A peer runs where the folder has a file for it.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import re
 import statistics
 import sys
 import tempfile
@@ -20,9 +21,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from check import Failure, Model, describe, launch, model_folders, read
+from support import results
 
-PEER = (sys.executable, Path(__file__).with_name("peer.py"))
-ONNX_PEER = (sys.executable, Path(__file__).with_name("peer_onnx.py"))
+PEER = (sys.executable, Path(__file__).parent / "peers/run_executorch.py")
+ONNX_PEER = (sys.executable, Path(__file__).parent / "peers/run_onnx.py")
 MOST_REPETITIONS = 5000
 
 
@@ -36,7 +38,6 @@ class Contender:
     medians_us: list[float] = field(default_factory=list)
     threads_busy: float = 0.0
     repetitions: int = 0
-    kernels: str | None = None
     failure: str | None = None
 
     @property
@@ -81,7 +82,6 @@ class Race:
         if report.get("threads", self.threads) != self.threads:
             raise Failure(f"asked for {self.threads} threads, got {report['threads']}")
         who.threads_busy = report.get("threads_busy", whole_process)
-        who.kernels = report.get("kernels")
         return median_us
 
     def probe(self, who: Contender, model: Model, sample: str) -> None:
@@ -136,74 +136,74 @@ def print_row(cells: Sequence[str]) -> None:
     print("|", " | ".join(padded), "|", flush=True)
 
 
-def main() -> int:
+def parse_arguments() -> tuple[argparse.Namespace, list[Model]]:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bin", type=Path, metavar="PATH")
-    parser.add_argument("--program", default="model.pte", help="ours; or xnnpack.pte")
-    parser.add_argument("--fast-peers", action="store_true", help="skip ExecuTorch's own kernels")
+    results.add_race_options(parser)
+    parser.add_argument("--program", default="model.pte", help="the file that Rushlight runs; or xnnpack.pte")
+    parser.add_argument("--undelegated", action="store_true", help="also race ExecuTorch's own, far slower, kernels")
     parser.add_argument("--threads", type=int, default=1, metavar="N")
     parser.add_argument("--rounds", type=int, default=3, metavar="N")
     parser.add_argument("--budget", type=float, default=3, help="timed seconds per table cell")
     parser.add_argument("--timeout", type=float, default=120, help="seconds per process")
-    parser.add_argument("--min-geomean", type=float, default=0, help="fail under this mean speed-up")
-    parser.add_argument("--min-each", type=float, default=0, help="fail if any is under this")
-    parser.add_argument("folders", nargs="+", type=Path, metavar="DIR")
+    parser.add_argument("folders", nargs="+", type=Path, metavar="DIR", help="a model's folder, or a folder of them")
     args = parser.parse_args()
     if min(args.threads, args.rounds) < 1:
         parser.error("--threads and --rounds must be at least 1")
     try:
-        models = [Model.load(folder) for folder in model_folders(args.folders)]
+        return args, [Model.load(folder) for folder in model_folders(args.folders)]
     except (OSError, ValueError) as error:
         parser.error(f"not a model folder: {error}")
 
-    entrants: list[tuple[str, Sequence[str | Path], str]] = [
-        ("ExecuTorch", PEER, "model.pte"),
-        ("XNNPACK", PEER, "xnnpack.pte"),
-        ("ONNX Runtime", ONNX_PEER, "model.onnx"),
+
+def entrants(args: argparse.Namespace) -> list[Contender]:
+    """Rushlight is the last."""
+    return [
+        *([Contender("ExecuTorch", PEER, "model.pte")] if args.undelegated else []),
+        Contender("XNNPACK", PEER, "xnnpack.pte"),
+        Contender("ONNX Runtime", ONNX_PEER, "model.onnx"),
+        Contender(results.OURS, (args.bin.absolute(),), args.program),
     ]
-    if args.fast_peers:
-        del entrants[0]
-    if args.bin:
-        entrants.append(("rushlight", (args.bin.absolute(),), args.program))
-    ratios = ["speed-up"] if args.bin else []
-    header = ["program", *(f"{name} ms" for name, _, _ in entrants), *ratios, "threads busy"]
+
+
+def main() -> int:
+    args, models = parse_arguments()
+    recorder = results.Recorder(args.record, results.Machine.cpu(), ["executorch", "onnxruntime"], args.bin)
+    header = ["program", *(f"{who.name} ms" for who in entrants(args)), "speed-up", "threads busy"]
     print_row(header)
     print_row(["-" * 34, *["-" * 16 + ":"] * (len(header) - 1)])
 
     race = Race(args.threads, args.rounds, args.budget, args.timeout)
-    remarks, kernels, product_failed = [], None, False
-    speedups: list[float] = []
+    remarks, speedups, failed = [], [], False
     for model in models:
         for label, sample in heats(model):
-            contenders = [Contender(*entrant) for entrant in entrants]
+            if not re.search(args.only, label):
+                continue
+            contenders = entrants(args)
             race.run(contenders, model, sample)
-            *others, last = contenders
-            busy = " / ".join(f"{c.threads_busy:.1f}" if c.median_us else "-" for c in contenders)
-            times = [who.time_cell() for who in contenders]
-            if args.bin:
-                lead = speedup(last, others)
-                times.append(f"{lead:.2f}" if lead else "-")
-                speedups += [lead] if lead else []
-            print_row([label, *times, busy])
-            kernels = kernels or contenders[0].kernels
-            product_failed |= bool(args.bin and last.failure)
+            *peers, ours = contenders
+            lead = speedup(ours, peers)
+            busy = " / ".join(f"{who.threads_busy:.1f}" if who.median_us else "-" for who in contenders)
+            print_row([label, *(who.time_cell() for who in contenders), f"{lead:.2f}" if lead else "-", busy])
             for who in contenders:
                 if who.failure:
                     remarks.append(f"{label}, {who.name}: {who.failure}")
                 elif who.threads_busy > args.threads + 0.3:
                     remarks.append(f"{label}, {who.name}: used more threads than --threads allows")
+            failed |= ours.failure is not None
+            if lead:
+                speedups.append(lead)
+                times = {who.name: who.median_us for who in contenders if who.median_us}
+                table = "int8" if model.name.endswith("_int8") else "models"
+                recorder.add(table, label, times, program=args.program, threads=args.threads)
 
-    print(f"\nThreads: {args.threads}. ExecuTorch's kernels: {kernels or 'unknown'}.")
-    print("Speed-up is the fastest peer's time over ours; ± is half the range of the rounds.")
-    print("Threads busy is all CPU time over the calling thread's (rushlight: over wall time).")
+    print(
+        f"\nThreads: {args.threads}. Speed-up is the fastest peer's time over ours; ± is half the range of the rounds."
+    )
+    print("Threads busy is all CPU time over the calling thread's (Rushlight: over wall time).")
     print("Peer times include about 10 microseconds of Python per call.")
     for remark in remarks:
         print("-", remark)
-    if not speedups:
-        return 1 if args.bin else 0
-    mean, worst = statistics.geometric_mean(speedups), min(speedups)
-    print(f"speed-up over the fastest peer: geometric mean {mean:.2f}, worst {worst:.2f}")
-    return 1 if product_failed or mean < args.min_geomean or worst < args.min_each else 0
+    return results.verdict(args, speedups, failed or not speedups)
 
 
 if __name__ == "__main__":

@@ -7,13 +7,14 @@ Those that are raced on a CPU also get the peers' files, xnnpack.pte and model.o
 
 import sys
 
-from programs import big, common, compact, language, networks, quantized
+from programs import big, common, compact, language, networks, quantized, tiny
 
 GROUPS = {
     "big": big.BUILDERS,
     "varied": networks.BUILDERS,
     "int8": quantized.BUILDERS,
     "smollm2": language.BIG,
+    "tiny": tiny.BUILDERS,
     "float32": compact.FLOAT32,
     "float16": compact.FLOAT16,
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""ONNX Runtime behind the part of `rushlight run` that race.py uses."""
+"""ONNX Runtime behind the part of `rushlight run` that models.py uses."""
 
 import os
 
@@ -8,7 +8,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"  # numpy's own pool would count as busy
 import argparse
 import json
 import statistics
-import timeit
+import time
 from pathlib import Path
 
 import numpy as np
@@ -30,9 +30,14 @@ def main() -> None:
     options.intra_op_num_threads = args.threads
     model = onnxruntime.InferenceSession(args.program, options, ["CPUExecutionProvider"])
     feed = {slot.name: np.load(path) for slot, path in zip(model.get_inputs(), args.inputs, strict=False)}
-    for i, output in enumerate(model.run(None, feed)):
+    model.run(None, feed)
+    seconds = []
+    for _ in range(args.bench):
+        started = time.perf_counter()
+        outputs = model.run(None, feed)
+        seconds.append(time.perf_counter() - started)
+    for i, output in enumerate(outputs):
         np.save(args.out / f"output{i}.npy", output)
-    seconds = timeit.repeat(lambda: model.run(None, feed), number=1, repeat=args.bench)
     print(json.dumps({"median_us": statistics.median(seconds) * 1e6}))
 
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Greedy generation for race_llm.py: a .pte file by ExecuTorch, a .gguf file by llama.cpp."""
+"""Greedy generation for llm.py: a .pte file by ExecuTorch, a .gguf file by llama.cpp."""
 
 from __future__ import annotations
 

@@ -1,0 +1,1 @@
+"""The other runtimes, each driven in the way that Rushlight is."""
