@@ -29,9 +29,8 @@ def main() -> int:
 
     failed = False
     for folder in model_folders(args.folders):
-        name = folder.resolve().name
-        stem, _, suffix = name.rpartition("_")
-        network = stem if suffix in CORES else name
+        network = folder.resolve().name
+        suffix = network.rpartition("_")[2]
         core = args.core or (suffix if suffix in CORES else "m4")
         command = [results.ROOT / "benches/firmware", folder, core]
         if args.int8_io:
