@@ -9,35 +9,53 @@ use std::time::Instant;
 
 use rushlight::{Context, OwnedTensor, Result, ops};
 
+const SIZES: [usize; 5] = [256, 512, 1000, 1024, 2048];
 const ROUNDS: usize = 31;
 
+/// Any numbers on the command line replace the default sizes.
 fn main() -> Result<()> {
-    println!("GFLOPS   median   peak      %     best   peak      %");
-    let mut scratch = vec![0; 1 << 20];
-    for size in [256, 512, 1000, 1024, 2048] {
-        // Owned tensors start on cache lines and ask for huge pages, as a model's do.
-        let random =
-            || OwnedTensor::new(&(0..size * size).map(|_| fastrand::f32() - 0.5).collect::<Vec<_>>(), &[size, size]);
-        let (a, b, mut out) = (random()?, random()?, random()?);
-        let (a, b, mut out) = (a.as_tensor(), b.as_tensor(), out.as_tensor_mut());
-        let (context, flops) = (&mut Context::new().with_scratch(&mut scratch), 2 * size.pow(3));
-        let mut rounds = Vec::new();
-        for _ in 0..if size > 1024 { ROUNDS / 4 } else { ROUNDS } {
-            let (before, start) = (peak_gflops(), Instant::now());
-            ops::mm_out(context, &a, &b, &mut out)?;
-            let gflops = flops as f64 / start.elapsed().as_secs_f64() / 1e9;
-            rounds.push([gflops, before.max(peak_gflops())]);
-        }
-        let [gflops, peak] = [0, 1].map(|column| {
-            let mut values: Vec<f64> = rounds.iter().map(|round| round[column]).collect();
-            values.sort_by(f64::total_cmp);
-            [values[values.len() / 2], values[values.len() - 1]]
-        });
-        let cells =
-            [0, 1].map(|at| format!("{:8.1} {:6.1} {:6.1}", gflops[at], peak[at], 100.0 * gflops[at] / peak[at]));
-        println!("{size:6} {} {}", cells[0], cells[1]);
+    let mut sizes: Vec<usize> = std::env::args().skip(1).filter_map(|argument| argument.parse().ok()).collect();
+    if sizes.is_empty() {
+        sizes.extend(SIZES);
     }
+    println!("GFLOPS   median   peak      %     best   peak      %");
+    sizes.into_iter().try_for_each(measure)
+}
+
+fn measure(size: usize) -> Result<()> {
+    // Owned tensors start on cache lines and ask for huge pages, as a model's do.
+    let random =
+        || OwnedTensor::new(&(0..size * size).map(|_| fastrand::f32() - 0.5).collect::<Vec<_>>(), &[size, size]);
+    let (a, b, mut c) = (random()?, random()?, random()?);
+    let mut scratch = vec![0; 1 << 20];
+    let mut context = Context::new().with_scratch(&mut scratch);
+    let mut rates = Vec::new();
+    let mut peaks = Vec::new();
+    for _ in 0..if size > 1024 { ROUNDS / 4 } else { ROUNDS } {
+        let peak_before = peak_gflops();
+        let start = Instant::now();
+        ops::mm_out(&mut context, &a.as_tensor(), &b.as_tensor(), &mut c.as_tensor_mut())?;
+        rates.push(2.0 * (size as f64).powi(3) / start.elapsed().as_secs_f64() / 1e9);
+        peaks.push(peak_before.max(peak_gflops()));
+    }
+    check(a.data()?, b.data()?, c.data()?, size);
+
+    rates.sort_by(f64::total_cmp);
+    peaks.sort_by(f64::total_cmp);
+    let cells =
+        |rank: usize| format!("{:8.1} {:6.1} {:6.1}", rates[rank], peaks[rank], 100.0 * rates[rank] / peaks[rank]);
+    println!("{size:6} {} {}", cells(rates.len() / 2), cells(rates.len() - 1));
     Ok(())
+}
+
+/// Compares one element in each row of the last timed result with float64.
+fn check(a: &[f32], b: &[f32], c: &[f32], size: usize) {
+    for row in 0..size {
+        let column = fastrand::usize(..size);
+        let exact: f64 = (0..size).map(|k| f64::from(a[row * size + k]) * f64::from(b[k * size + column])).sum();
+        let got = f64::from(c[row * size + column]);
+        assert!((got - exact).abs() < 1e-6 * size as f64, "C[{row}, {column}] is {got}, not {exact}");
+    }
 }
 
 /// Not a number on a processor for which there is no loop here.
