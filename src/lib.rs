@@ -74,6 +74,10 @@ mod manual {
     struct Rust;
     #[doc = include_str!("../docs/programs.md")]
     struct Programs;
+    #[doc = include_str!("../docs/embedded.md")]
+    struct Embedded;
+    #[doc = include_str!("../docs/adding-a-kernel.md")]
+    struct AddingAKernel;
     #[cfg_attr(feature = "cuda", doc = include_str!("../docs/cuda.md"))]
     struct Cuda;
 }
