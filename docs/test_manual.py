@@ -141,7 +141,7 @@ def is_self_contained(block: Block) -> bool:
     return all(line.startswith("rushlight ") and "--device cuda" not in line for line in block.code.splitlines())
 
 
-@pytest.mark.parametrize("block", list(filter(is_self_contained, examples("sh"))), ids=name)
+@pytest.mark.parametrize("block", [block for block in examples("sh") if is_self_contained(block)], ids=name)
 def test_rushlight_commands_succeed(block: Block, folder: Path) -> None:
     path = f"{BUILT}{os.pathsep}{os.environ['PATH']}"
     subprocess.run(["bash", "-ec", block.code], cwd=folder, env=os.environ | {"PATH": path}, check=True)
