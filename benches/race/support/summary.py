@@ -32,12 +32,17 @@ def speedups(rows: Sequence[Row]) -> list[float]:
     return [tables.speedup(row) for row in rows]
 
 
+def dtype_of(row: Row) -> str:
+    """A model that is raced on a GPU is named NETWORK-DTYPE-BATCH, or just NETWORK in float32."""
+    return row.name.split("-")[1] if "-" in row.name else "float32"
+
+
 def model_headlines(all_rows: Sequence[Row]) -> Iterator[Headline]:
     for table, kind in (("models", "float32 models"), ("int8", "int8 models"), ("gpu-models", "models")):
         plain = [row for row in tables.select(all_rows, table) if row.options.get("program") != "xnnpack.pte"]
         for platform, rows in tables.by_platform(plain).items():
             count = len({row.name.split()[0] for row in rows})
-            settings = {"": rows} if platform == "CUDA" else tables.by_setting(rows)
+            settings = tables.grouped(rows, dtype_of) if platform == "CUDA" else tables.by_setting(rows)
             leads = {label: speedups(group) for label, group in settings.items()}
             yield Headline(f"{count} {kind}", machine(rows), tables.peers_of(rows), leads)
 
