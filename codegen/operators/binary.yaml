@@ -178,7 +178,7 @@
   check: complex
 
 - func: aten::polar.out(Tensor abs, Tensor angle, *, Tensor(a!) out) -> Tensor(a!)
-  dtypes: [float32, float64]
+  dtypes: [float16, float32, float64]
   any_dim_order: true
 
 - func: aten::copysign.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)

@@ -62,17 +62,15 @@ fn functions_match_those_of_num_complex(bench: &Bench) {
 
 fn parts_make_complex_numbers(bench: &Bench) {
     let rng = &mut Rng::with_seed(2);
-    let (first, second) = (sample(rng, DType::F32, &[9, 1001]), sample(rng, DType::F32, &[1001]));
-    let pairs = || floats(&first).into_iter().zip(broadcast(&second, first.shape()));
-    let got = bench.run("aten::complex.out", [("real", arg(&first)), ("imag", arg(&second))]);
-    assert_near(&got[0], &pairs().map(|(re, im)| Complex::new(re, im)).collect::<Vec<_>>(), 0.0, "complex");
-    let got = bench.run("aten::polar.out", [("abs", arg(&first)), ("angle", arg(&second))]);
-    assert_near(
-        &got[0],
-        &pairs().map(|(size, angle)| Complex::from_polar(size, angle)).collect::<Vec<_>>(),
-        1e-6,
-        "polar",
-    );
+    for (dtype, tolerance) in [(DType::F32, 1e-6), (DType::F16, 1e-3)] {
+        let (first, second) = (sample(rng, dtype, &[9, 1001]), sample(rng, dtype, &[1001]));
+        let pairs = || floats(&first).into_iter().zip(broadcast(&second, first.shape()));
+        let got = bench.run("aten::complex.out", [("real", arg(&first)), ("imag", arg(&second))]);
+        assert_near(&got[0], &pairs().map(|(re, im)| Complex::new(re, im)).collect::<Vec<_>>(), 0.0, "complex");
+        let got = bench.run("aten::polar.out", [("abs", arg(&first)), ("angle", arg(&second))]);
+        let want: Vec<_> = pairs().map(|(size, angle)| Complex::from_polar(size, angle)).collect();
+        assert_near(&got[0], &want, tolerance, "polar");
+    }
 }
 
 #[test]

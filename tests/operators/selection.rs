@@ -68,3 +68,16 @@ fn a_histogram_counts_each_bin_with_its_lower_edge() {
         assert_close(&Bench::cpu().run("aten::histc.out", args)[0], &want, 0.0, "the counts");
     }
 }
+
+#[test]
+fn a_histogram_rounds_as_pytorch_does_and_never_overflows() {
+    let counts = |dtype, values: &[f64], bins: i64, [min, max]: [f64; 2]| {
+        let input = tensor(dtype, &[values.len()], |at| values[at]);
+        let args = [("self", arg(&input)), ("bins", int(bins)), ("min", scalar(min)), ("max", scalar(max))];
+        floats(&Bench::cpu().run("aten::histc.out", args)[0])
+    };
+    // Seven times this is just under 4, and is 4 in bfloat16.
+    assert_eq!(counts(DType::BF16, &[0.5703125], 7, [0.0, 1.0]), [0.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0]);
+    assert_eq!(counts(DType::F16, &[-6e4, -1.0, 4e4, 6e4], 4, [0.0, 0.0]), [1.0, 1.0, 0.0, 2.0]);
+    assert_eq!(counts(DType::F32, &[-3e38, -1e37, 1e38, 3e38], 4, [0.0, 0.0]), [1.0; 4]);
+}

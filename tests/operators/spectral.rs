@@ -92,6 +92,16 @@ fn distances_are_the_plain_norms() {
 }
 
 #[test]
+fn only_cdist_passes_over_a_nan_in_the_maximum_norm() {
+    let (bench, p) = (Bench::cpu(), || scalar(f64::INFINITY));
+    let rows = tensor(DType::F32, &[2, 19], |at| if at % 9 == 0 { f64::NAN } else { at as f64 });
+    let got = bench.run("aten::_cdist_forward.out", [("x1", arg(&rows)), ("x2", arg(&rows)), ("p", p())]);
+    assert_eq!(floats(&got[0]), [0.0, 19.0, 19.0, 0.0]);
+    let got = bench.run("aten::_pdist_forward.out", [("self", arg(&rows)), ("p", p())]);
+    assert!(floats(&got[0])[0].is_nan());
+}
+
+#[test]
 fn the_real_bins_of_a_real_line_have_a_positive_zero() {
     let (bench, rng) = (Bench::cpu(), &mut Rng::with_seed(9));
     for len in [2, 4, 15, 67, 134, 400] {
