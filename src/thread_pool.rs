@@ -7,6 +7,7 @@
 
 use std::any::Any;
 use std::boxed::Box;
+use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
@@ -20,6 +21,11 @@ use crate::{Error, ErrorKind, Parallel, Result};
 /// How long a waiting thread spins, and how long it then yields, before it sleeps.
 const SPIN: Duration = Duration::from_micros(100);
 const YIELD: Duration = Duration::from_millis(1);
+
+std::thread_local! {
+    /// A helper's number in its pool, from 1. Callers are 0.
+    static CURRENT_THREAD: Cell<usize> = const { Cell::new(0) };
+}
 
 type Work<'a> = &'a (dyn Fn() + Sync);
 
@@ -66,9 +72,9 @@ impl ThreadPool {
     pub fn new(threads: usize) -> Result<Self> {
         let threads = if threads == 0 { thread::available_parallelism().map_or(1, usize::from) } else { threads };
         let mut pool = Self { shared: Arc::default(), helpers: Vec::new(), process: std::process::id() };
-        for _ in 1..threads {
+        for number in 1..threads {
             let shared = Arc::clone(&pool.shared);
-            let helper = thread::Builder::new().name("rushlight".into()).spawn(move || shared.help());
+            let helper = thread::Builder::new().name("rushlight".into()).spawn(move || shared.help(number));
             let failure = |_| Error::new(ErrorKind::Device, "", "could not start {} threads").with(threads);
             pool.helpers.push(helper.map_err(failure)?);
         }
@@ -84,6 +90,10 @@ impl ThreadPool {
 impl Parallel for ThreadPool {
     fn threads(&self) -> usize {
         self.helpers.len() + 1
+    }
+
+    fn current_thread(&self) -> usize {
+        CURRENT_THREAD.get()
     }
 
     fn run(&self, workers: usize, work: Work<'_>) {
@@ -125,7 +135,8 @@ impl Drop for ThreadPool {
 }
 
 impl Shared {
-    fn help(&self) {
+    fn help(&self, number: usize) {
+        CURRENT_THREAD.set(number);
         let has_news = || self.seats.load(SeqCst) > 0 || self.is_closing.load(SeqCst);
         while !self.is_closing.load(Relaxed) {
             if !wait_awake(has_news) {

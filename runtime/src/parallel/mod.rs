@@ -1,5 +1,10 @@
 //! The parallel-for.
 
+mod lock;
+mod queue;
+
+use self::lock::Lock;
+use self::queue::Queue;
 use crate::{Error, Result};
 
 /// A pool of threads that kernels may share their work with.
@@ -25,6 +30,13 @@ pub trait Parallel: Sync {
     ///
     /// The calls take parts from one queue until it is empty, so a single call is enough for a right result.
     fn run(&self, workers: usize, work: &(dyn Fn() + Sync));
+
+    /// A number under [`threads`](Self::threads) that the calling thread has in every [`run`](Self::run).
+    ///
+    /// It only affects speed. A thread then starts on the same share of each kernel, which its cache already holds.
+    fn current_thread(&self) -> usize {
+        0
+    }
 }
 
 /// The threads that a kernel may use: a pool, or just the caller's.
@@ -77,12 +89,12 @@ impl<'a> Threads<'a> {
     }
 
     /// Calls `work` on every part.
-    pub fn for_each<P>(self, parts: impl Iterator<Item = P> + Send, work: impl Fn(P) + Sync) {
+    pub fn for_each<P: Send>(self, parts: impl Iterator<Item = P> + Send, work: impl Fn(P) + Sync) {
         self.for_each_with(core::iter::repeat(()), parts, |(), part| work(part));
     }
 
     /// Calls `work` on every part, with the state that its thread took from `states`, which must not be empty.
-    pub fn for_each_with<S, P>(
+    pub fn for_each_with<S: Send, P: Send>(
         self,
         states: impl Iterator<Item = S> + Send,
         parts: impl Iterator<Item = P> + Send,
@@ -93,7 +105,7 @@ impl<'a> Threads<'a> {
     }
 
     /// Calls `work` on every part, and returns the error of the earliest part that fails.
-    pub fn try_for_each<P>(
+    pub fn try_for_each<P: Send>(
         self,
         parts: impl Iterator<Item = P> + Send,
         work: impl Fn(P) -> Result<()> + Sync,
@@ -102,13 +114,13 @@ impl<'a> Threads<'a> {
     }
 
     /// [`for_each_with`](Self::for_each_with) that returns the error of the earliest part that fails.
-    pub fn try_for_each_with<S, P>(
+    pub fn try_for_each_with<S: Send, P: Send>(
         self,
         states: impl Iterator<Item = S> + Send,
         parts: impl Iterator<Item = P> + Send,
         work: impl Fn(&mut S, P) -> Result<()> + Sync,
     ) -> Result<()> {
-        let earliest = lock::Lock::new(None::<(usize, Error)>);
+        let earliest = Lock::new(None::<(usize, Error)>);
         self.for_each_with(states, parts.enumerate(), |state, (index, part)| {
             if let Err(error) = work(state, part) {
                 earliest.with(|earliest| {
@@ -122,7 +134,7 @@ impl<'a> Threads<'a> {
     }
 
     #[inline(never)]
-    fn share<S, P>(
+    fn share<S: Send, P: Send>(
         self,
         mut states: impl Iterator<Item = S> + Send,
         parts: impl Iterator<Item = P> + Send,
@@ -130,15 +142,7 @@ impl<'a> Threads<'a> {
     ) {
         let workers = self.count.min(parts.size_hint().1.unwrap_or(usize::MAX));
         match self.pool {
-            Some(pool) if workers > 1 => {
-                let (states, parts) = (lock::Lock::new(states), lock::Lock::new(parts));
-                pool.run(workers, &|| {
-                    let Some(mut state) = states.with(Iterator::next) else { return };
-                    while let Some(part) = parts.with(Iterator::next) {
-                        work(&mut state, part);
-                    }
-                });
-            }
+            Some(pool) if workers > 1 => share_among(pool, workers, states, parts, work),
             _ => {
                 if let Some(mut state) = states.next() {
                     parts.for_each(|part| work(&mut state, part));
@@ -148,37 +152,21 @@ impl<'a> Threads<'a> {
     }
 }
 
-#[cfg(target_has_atomic = "8")]
-mod lock {
-    pub struct Lock<T>(spin::mutex::SpinMutex<T>);
-
-    impl<T> Lock<T> {
-        pub fn new(value: T) -> Self {
-            Self(value.into())
+/// Each worker starts on its own range of the parts, so that a layer reads what the same core wrote in the one before.
+#[inline(never)]
+fn share_among<S: Send, P: Send>(
+    pool: &dyn Parallel,
+    workers: usize,
+    states: impl Iterator<Item = S> + Send,
+    parts: impl Iterator<Item = P> + Send,
+    work: &(dyn Fn(&mut S, P) + Sync),
+) {
+    let (states, parts) = (Queue::new(states.take(workers)), Queue::new(parts));
+    pool.run(workers, &|| {
+        let Some((worker, mut state)) = states.take_from(pool.current_thread()) else { return };
+        let first = worker * parts.dealt() / states.dealt().max(1);
+        while let Some((_, part)) = parts.take_from(first) {
+            work(&mut state, part);
         }
-
-        pub fn with<R>(&self, access: impl FnOnce(&mut T) -> R) -> R {
-            access(&mut self.0.lock())
-        }
-    }
-}
-
-#[cfg(not(target_has_atomic = "8"))]
-#[allow(unsafe_code)]
-mod lock {
-    pub struct Lock<T>(core::cell::UnsafeCell<T>);
-
-    // SAFETY: without atomics `Threads::count` is 1, so no `Lock` reaches a second thread.
-    unsafe impl<T> Sync for Lock<T> {}
-
-    impl<T> Lock<T> {
-        pub fn new(value: T) -> Self {
-            Self(value.into())
-        }
-
-        pub fn with<R>(&self, access: impl FnOnce(&mut T) -> R) -> R {
-            // SAFETY: there is one thread, and no `access` in this file takes its own lock again.
-            access(unsafe { &mut *self.0.get() })
-        }
-    }
+    });
 }
