@@ -19,7 +19,7 @@ impl Stores {
     /// The better way for a call that reads and writes `bytes` in all, `piece` bytes at a time.
     pub(crate) fn for_traffic(bytes: usize, piece: usize) -> Self {
         /// What one call can count on keeping in a last-level cache, which other cores and programs share.
-        const CACHE: usize = 16 << 20;
+        const CACHE: usize = 24 << 20;
         if CAN_STREAM && bytes > CACHE && piece >= 4 * LINE { Self::Streaming } else { Self::Cached }
     }
 
