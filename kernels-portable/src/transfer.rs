@@ -83,10 +83,11 @@ fn copy_plane<const W: usize>(source: &[u8], from: usize, target: &mut [u8], row
     const SHORT: usize = 8;
     let (source, target) = (source.as_chunks::<W>().0, target.as_chunks_mut::<W>().0);
     match (columns.strides, rows.strides) {
-        ([1, plane_len], [pixel_len @ 2..=4, 1]) if !IS_SMALL_TARGET && W == 4 && columns.size == pixel_len => {
-            let interleave = [interleave::<2>, interleave::<3>, interleave::<4>][pixel_len - 2];
-            let target = bytemuck::cast_slice_mut(&mut target[..rows.size * pixel_len]);
-            interleave(bytemuck::cast_slice(source), from, plane_len, target);
+        ([1, plane_len], [pixel_len @ 2..=4, 1])
+            if !IS_SMALL_TARGET && matches!(W, 1 | 4) && columns.size == pixel_len =>
+        {
+            let interleave = [interleave::<W, 2>, interleave::<W, 3>, interleave::<W, 4>][pixel_len - 2];
+            interleave(source, from, plane_len, &mut target[..rows.size * pixel_len]);
         }
         _ if columns.size < SHORT && rows.size > 1 => copy_elements(source, from, target, rows, columns),
         ([1, 1], _) => each_row(source, from, target, rows, columns, |source, row| row.copy_from_slice(source)),
@@ -116,7 +117,12 @@ fn copy_plane<const W: usize>(source: &[u8], from: usize, target: &mut [u8], row
 }
 
 /// Makes pixels of `N` planes, as when an image becomes channels-last.
-fn interleave<const N: usize>(source: &[[u8; 4]], from: usize, plane_stride: usize, target: &mut [[u8; 4]]) {
+fn interleave<const W: usize, const N: usize>(
+    source: &[[u8; W]],
+    from: usize,
+    plane_stride: usize,
+    target: &mut [[u8; W]],
+) {
     let pixels = target.as_chunks_mut::<N>().0;
     let planes: [_; N] =
         core::array::from_fn(|plane| &source[from.wrapping_add(plane.wrapping_mul(plane_stride))..][..pixels.len()]);

@@ -9,6 +9,8 @@ use super::{PANEL, Partition, even_len, threads_for};
 use crate::cast::elements_mut;
 use crate::microkernels::Grid;
 use crate::microkernels::integer_gemm::{Format, IntegerConfig, Operands};
+#[cfg(x86_simd)]
+use crate::microkernels::x86::{avx2_byte_gemm, avx2_excess, avx2_excess::Excess};
 use crate::simd::LINE;
 
 /// A multiple of every tile's rows, and one of its columns.
@@ -17,6 +19,8 @@ const NR: usize = 64;
 
 /// The most rows in a block. Each block reads all of B once.
 const MC: usize = 6 * MR;
+#[cfg(x86_simd)]
+const _: () = assert!(MC <= avx2_excess::MAX_ROWS);
 
 /// The most sums in a block. They stay in the first-level cache.
 const SUMS_LEN: usize = MC * NR;
@@ -49,10 +53,23 @@ pub(crate) type IntegerEpilogue<'a, T> = &'a (dyn Fn(&Sums<'_>, Grid<'_, T>) + S
 
 pub(crate) struct IntegerGemm<'a> {
     pub a: Activations<'a>,
+    /// The panels, and whatever was packed after them.
     pub b: &'a [u8],
     pub format: Format,
     pub k: usize,
 }
+
+/// The micro-kernel that suits a weight.
+struct Method<'a> {
+    config: IntegerConfig,
+    /// What the panels lack, if they were split.
+    #[cfg_attr(not(x86_simd), expect(dead_code))]
+    excess: Option<Excess<'a>>,
+}
+
+/// Only AVX2 splits weights.
+#[cfg(not(x86_simd))]
+type Excess<'a> = &'a core::convert::Infallible;
 
 /// One thread's buffers.
 struct Buffers<'a> {
@@ -62,10 +79,13 @@ struct Buffers<'a> {
 }
 
 impl<'a> Buffers<'a> {
-    fn lengths(config: &IntegerConfig, format: Format, [m, n, k]: [usize; 3]) -> [usize; 3] {
+    fn lengths(format: Format, [m, n, k]: [usize; 3]) -> [usize; 3] {
         let (rows, k) = (m.min(MC), format.padded_k(k));
         let sums = SUMS_LEN.min(rows.saturating_mul(n.next_multiple_of(PANEL)));
-        [rows * k, rows * config.row_bytes(k), sums * size_of::<i32>()].map(|len| len.next_multiple_of(LINE))
+        let prepared = rows * IntegerConfig::best(format).row_bytes(k);
+        #[cfg(x86_simd)]
+        let prepared = if format == Format::Int8 { prepared.max(Excess::block_bytes(rows, k)) } else { prepared };
+        [rows * k, prepared, sums * size_of::<i32>()].map(|len| len.next_multiple_of(LINE))
     }
 
     fn new(bytes: &'a mut [u8], [gathered, prepared, _]: [usize; 3]) -> Self {
@@ -78,7 +98,7 @@ impl<'a> Buffers<'a> {
 impl IntegerGemm<'_> {
     /// For this M, N and K. The minimum keeps one thread busy.
     pub(crate) fn scratch(threads: Threads<'_>, format: Format, shape: [usize; 3]) -> ScratchSize {
-        let each: usize = Buffers::lengths(&IntegerConfig::best(format), format, shape).iter().sum();
+        let each: usize = Buffers::lengths(format, shape).iter().sum();
         ScratchSize::new(each + LINE, each.saturating_mul(threads.count()).saturating_add(LINE))
     }
 
@@ -93,14 +113,13 @@ impl IntegerGemm<'_> {
         if m == 0 {
             return Ok(());
         }
-        let panels = &self.b[..n.div_ceil(PANEL) * self.format.panel_bytes(self.format.padded_k(self.k))];
-        let config = IntegerConfig::for_operands(self.format, m, panels);
-        let lengths = Buffers::lengths(&config, self.format, [m, n, self.k]);
+        let method = self.method(n);
+        let lengths = Buffers::lengths(self.format, [m, n, self.k]);
         let each: usize = lengths.iter().sum();
         let threads = threads_for(threads, 1, [m, n, self.k]).at_most(scratch.remaining().saturating_sub(LINE) / each);
         let memory = scratch.take_aligned(each * threads.count(), LINE)?;
         if threads.count() == 1 {
-            self.compute_serial(&config, &mut Buffers::new(memory, lengths), [0, 0], c, epilogue);
+            self.compute_serial(&method, &mut Buffers::new(memory, lengths), [0, 0], c, epilogue);
             return Ok(());
         }
 
@@ -110,14 +129,25 @@ impl IntegerGemm<'_> {
             Partition { m, n, row_unit: 1, column_unit: PANEL, a_cost, b_cost }.part_size(threads.count());
         let buffers = memory.chunks_exact_mut(each).map(|bytes| Buffers::new(bytes, lengths));
         threads.for_each_with(buffers, c.blocks(rows, columns), |buffers, (start, c)| {
-            self.compute_serial(&config, buffers, start, c, epilogue);
+            self.compute_serial(&method, buffers, start, c, epilogue);
         });
         Ok(())
     }
 
+    #[cfg_attr(not(x86_simd), expect(unused_variables))]
+    fn method(&self, n: usize) -> Method<'_> {
+        #[cfg(x86_simd)]
+        if self.format == Format::Int8
+            && let Some(excess) = Excess::of(self.b, n, self.format.padded_k(self.k))
+        {
+            return Method { config: avx2_byte_gemm::int8(), excess: Some(excess) };
+        }
+        Method { config: IntegerConfig::best(self.format), excess: None }
+    }
+
     fn compute_serial<T>(
         &self,
-        config: &IntegerConfig,
+        method: &Method<'_>,
         buffers: &mut Buffers<'_>,
         [first_row, first_column]: [usize; 2],
         mut c: Grid<'_, T>,
@@ -125,11 +155,20 @@ impl IntegerGemm<'_> {
     ) {
         let (m, n, format) = (c.rows(), c.columns(), self.format);
         let k = format.padded_k(self.k);
+        let config = &method.config;
         let mc = even_len(m.div_ceil(MR), MC / MR) * MR;
         for row in (0..m).step_by(mc) {
             let rows = mc.min(m - row);
             let a = &mut buffers.prepared[..rows * config.row_bytes(k)];
             (config.prepare)(self.rows(first_row + row..first_row + row + rows, buffers.gathered), a);
+            #[cfg(x86_simd)]
+            let (a, excess) = match method.excess {
+                Some(excess) => {
+                    let block = excess.for_block(rows, buffers.prepared);
+                    (block.a, Some(block))
+                }
+                None => (&*a, None),
+            };
 
             let nc = SUMS_LEN / rows / NR * NR;
             for column in (0..n).step_by(nc) {
@@ -137,6 +176,10 @@ impl IntegerGemm<'_> {
                 let b = &self.b[(first_column + column) / PANEL * format.panel_bytes(k)..];
                 let values = &mut buffers.sums[..rows * stride];
                 (config.kernel)(&Operands { a, b, format, m: rows, n: stride, k }, values);
+                #[cfg(x86_simd)]
+                if let Some(excess) = &excess {
+                    excess.add(first_column + column, values, stride);
+                }
                 let a_offset = config.a_offset;
                 let sums = Sums { row: first_row + row, column: first_column + column, values, stride, a_offset };
                 epilogue(&sums, c.part(row..row + rows, column..column + nc));

@@ -12,6 +12,16 @@ fn int8(rng: &mut Rng, shape: &[usize]) -> OwnedTensor {
     tensor(DType::I8, shape, |_| rng.i32(-160..160).clamp(-128, 127))
 }
 
+/// Weights that are spread evenly, or that are mostly small as trained ones are. AVX2 packs the two differently.
+fn int8_weight(rng: &mut Rng, shape: &[usize], is_trained: bool) -> OwnedTensor {
+    let rarity = if is_trained { 5 } else { 1 };
+    tensor(
+        DType::I8,
+        shape,
+        |_| if rng.u8(..rarity) == 0 { rng.i32(-160..160).clamp(-128, 127) } else { rng.i32(-20..20) },
+    )
+}
+
 fn shuffled(rng: &mut Rng, source: &OwnedTensor) -> OwnedTensor {
     in_order(source, &random_dim_order(rng, source.rank()))
 }
@@ -60,7 +70,9 @@ fn check_layer(
     geometry: &dyn Fn(bool) -> Args,
 ) {
     let [operator, reference] = names;
-    let (weight, zero_points) = (int8(rng, weight_shape), ZeroPoints::random(rng));
+    let is_trained = rng.u8(..3) > 0;
+    let weight = int8_weight(rng, weight_shape, is_trained);
+    let zero_points = ZeroPoints::random(rng);
     let (filters, terms) = (weight_shape[0], weight.numel() / weight_shape[0]);
     let scales = tensor(DType::F32, &[filters], |_| 0.5f64.powi(7 + terms.ilog2() as i32 / 2 + rng.i32(0..3)));
     let bias = sample(rng, DType::F32, &[filters]);
@@ -93,8 +105,18 @@ fn check_layer(
 }
 
 /// M, N and K, on both sides of every tile and block size.
-const SHAPES: [[usize; 3]; 8] =
-    [[1, 1, 1], [1, 4700, 32], [3, 130, 33], [50, 1, 70], [7, 9, 5], [9, 80, 832], [75, 70, 96], [160, 33, 128]];
+const SHAPES: [[usize; 3]; 10] = [
+    [1, 1, 1],
+    [1, 4700, 32],
+    [3, 130, 33],
+    [50, 1, 70],
+    [7, 9, 5],
+    [9, 80, 832],
+    [75, 70, 96],
+    [160, 33, 128],
+    [4, 40, 300],
+    [77, 150, 201],
+];
 
 #[test]
 fn quantized_linear_is_exact() {
@@ -226,7 +248,11 @@ fn check_dynamic_linear(bench: &Bench, packs: bool) {
         for (is_int4, scale_dtype) in [(false, DType::F32), (true, DType::BF16), (true, DType::F32)] {
             let groups = if is_int4 && k % 32 == 0 { k / if k % 64 == 0 { 64 } else { 32 } } else { 1 };
             let scales = tensor(scale_dtype, &[n, groups], |_| 0.5f64.powi(rng.i32(5..8)));
-            let values = if is_int4 { tensor(DType::I8, &[n, k], |_| rng.i32(-8..8)) } else { int8(rng, &[n, k]) };
+            let values = if is_int4 {
+                tensor(DType::I8, &[n, k], |_| rng.i32(-8..8))
+            } else {
+                int8_weight(rng, &[n, k], m != 9)
+            };
             let (list, scale_list, pairs) = (floats(&values), floats(&scales), k.div_ceil(2));
             // An odd row ends in a half that is not zero, and must not count.
             let code = |row: usize, column: usize| if column < k { list[row * k + column] + 8.0 } else { 15.0 };

@@ -86,16 +86,6 @@ impl IntegerConfig {
         first.expect("the plain kernels run everywhere")
     }
 
-    /// The fastest for `m` rows and these panels. It prepares no more bytes than the `best` does.
-    #[cfg_attr(not(x86_simd), expect(unused_variables))]
-    pub(crate) fn for_operands(format: Format, m: usize, panels: &[u8]) -> Self {
-        #[cfg(x86_simd)]
-        if format == Format::Int8 && lacks_byte_dot() && super::x86::avx2_byte_gemm::pays(m, panels) {
-            return super::x86::avx2_byte_gemm::int8().expect("there is AVX2");
-        }
-        Self::best(format)
-    }
-
     /// The bytes that `prepare` makes of a padded row.
     pub(crate) fn row_bytes(&self, k: usize) -> usize {
         k / KR * self.a_bytes

@@ -91,10 +91,6 @@ pub(in crate::microkernels) trait TileKernel: Copy {
 
     fn takes(format: Format) -> bool;
 
-    /// Sees the panels that the next tiles will read.
-    #[inline(always)]
-    fn scan(self, _panels: &[u8]) {}
-
     /// # Safety
     /// `tile` must lie in operands that have `MR` rows, and `NV * LANES` columns in whole panels.
     unsafe fn run<const MR: usize, const NV: usize>(self, tile: Tile);
@@ -124,9 +120,7 @@ pub(in crate::microkernels) fn multiply<T: TileKernel, const NV: usize>(
         #[inline(always)]
         || {
             for column in (first..end).step_by(nr) {
-                let panels = &b[column / PANEL * panel_bytes..][..nr / PANEL * panel_bytes];
-                kernel.scan(panels);
-                let b = panels.as_ptr();
+                let b = b[column / PANEL * panel_bytes..].as_ptr();
                 let (a, c) = (a.as_ptr(), sums.as_mut_ptr().wrapping_add(column));
                 let ahead = b.wrapping_add(nr / PANEL * panel_bytes);
                 let mut tile = Tile { a, a_stride, b, panel_bytes, c, c_stride: n, k, format, ahead, ahead_step };
@@ -283,7 +277,7 @@ impl<D: BlockDot> TileKernel for Int4<D> {
 /// # Safety
 /// The tile's rows must have four activations there, and its panels a run of weights.
 #[inline(always)]
-pub(in crate::microkernels) unsafe fn accumulate<D: Dot, const MR: usize, const NV: usize>(
+unsafe fn accumulate<D: Dot, const MR: usize, const NV: usize>(
     dot: D,
     sums: &mut [[D::Sums; NV]; MR],
     tile: &Tile,

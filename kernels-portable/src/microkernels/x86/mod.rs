@@ -1,6 +1,7 @@
 //! Micro-kernels for x86-64 processors.
 
-pub(super) mod avx2_byte_gemm;
+pub(crate) mod avx2_byte_gemm;
+pub(crate) mod avx2_excess;
 pub(super) mod avx2_gemm;
 pub(super) mod avx2_integer_gemm;
 pub(crate) mod avx2_integer_winograd;

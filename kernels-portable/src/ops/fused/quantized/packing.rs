@@ -10,6 +10,8 @@ use super::super::packing::{misaligned, wrong_length};
 use crate::microkernels::depthwise::MIN_CHANNELS;
 use crate::microkernels::integer_gemm::{BLOCK, BLOCK_CODES, Format, PANEL};
 use crate::microkernels::quantized_depthwise::MAX_TAPS;
+#[cfg(x86_simd)]
+use crate::microkernels::x86::avx2_excess;
 use crate::ops::convolution::Volume;
 
 /// How an integer weight is packed. Equal ones give the same bytes for the same weight.
@@ -23,7 +25,8 @@ pub struct IntegerPacking {
     taps: usize,
 }
 
-/// Each starts with lists that have four bytes for each filter, padded to whole panels.
+/// Each starts with lists that have four bytes for each filter, padded to whole panels. With AVX2 and no VNNI, 8-bit
+/// panels are followed by a table of their excess.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Method {
     /// For each group: its filters' sums, then panels, with K by tap and then by channel.
@@ -112,6 +115,11 @@ impl IntegerPacking {
                         cast_mut(header)?[index] = self.pack_int4(&filter, scales()?, body);
                     }
                 }
+            }
+            #[cfg(x86_simd)]
+            {
+                let (panels, table) = body.split_at_mut(body.len() - self.excess_bytes());
+                avx2_excess::split(panels, Format::Int8.padded_k(self.k()), cast_mut(table)?);
             }
         }
         Ok(())
@@ -204,7 +212,15 @@ impl IntegerPacking {
             Method::Depthwise => self.filters.saturating_mul(self.taps * size_of::<f32>()),
             _ => self.filters.div_ceil(PANEL).saturating_mul(self.panel_bytes()),
         };
-        body.saturating_add(self.header_bytes())
+        body.saturating_add(self.header_bytes()).saturating_add(self.excess_bytes())
+    }
+
+    fn excess_bytes(&self) -> usize {
+        match self.method {
+            #[cfg(x86_simd)]
+            Method::Gemm | Method::Dynamic8 => avx2_excess::table_bytes(self.filters, Format::Int8.padded_k(self.k())),
+            _ => 0,
+        }
     }
 }
 

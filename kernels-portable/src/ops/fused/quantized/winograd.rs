@@ -13,6 +13,7 @@ use crate::gemm::{PANEL, Partition, Sums, even_len, threads_for};
 use crate::microkernels::Grid;
 use crate::microkernels::integer_gemm::lacks_byte_dot;
 use crate::microkernels::winograd::{POINTS, SIDE};
+use crate::microkernels::x86::avx2_excess::Excess;
 use crate::microkernels::x86::avx2_integer_winograd::*;
 use crate::simd::LINE;
 
@@ -27,9 +28,9 @@ pub(super) fn pays(patches: &Im2col<'_>, filters: usize) -> bool {
     let Im2col { y, x, out_size: [height, width], channels, .. } = *patches;
     let is_3x3 = [y, x].iter().all(|window| (window.taps, window.stride, window.dilation) == (3, 1, 1));
     let suits = channels.is_multiple_of(RUN) && (RUN..=MAX_CHANNELS).contains(&channels) && filters >= PANEL;
-    // Transforming a filter costs about as much as multiplying it by two tiles, and a tile as much as two pixels.
+    // Transforming a filter costs about as much as multiplying it by six tiles, and a tile as much as 2.5 pixels.
     let tiles = height.div_ceil(2) * width.div_ceil(2);
-    is_3x3 && suits && (tiles + 2).saturating_mul(5) < (height * width).saturating_mul(2) && lacks_byte_dot()
+    is_3x3 && suits && (tiles + 6).saturating_mul(5) < (height * width).saturating_mul(2) && lacks_byte_dot()
 }
 
 /// One thread's buffers. Each point of the first two is a line longer than it need be, to spread them over the cache.
@@ -39,14 +40,23 @@ struct Buffers<'a> {
     filters: &'a mut [Vector],
     sums: &'a mut [Vector],
     padding: &'a mut [Vector],
+    /// For one that was split, with its excess put back.
+    panel: &'a mut [Vector],
 }
 
 impl<'a> Buffers<'a> {
-    fn lengths(patches: &Im2col<'_>) -> [usize; 5] {
+    fn lengths(patches: &Im2col<'_>) -> [usize; 6] {
         let ([height, width], channels) = (patches.out_size, patches.channels);
         let tiles = MAX_TILES.min(height.div_ceil(2) * width.div_ceil(2));
         let points = |vectors: usize| POINTS * (tiles * vectors + PANEL_VECTORS);
-        [points(channels / 16), points(PANEL_VECTORS), SIDE * channels, 4 * tiles * PANEL_VECTORS, channels / 16]
+        [
+            points(channels / 16),
+            points(PANEL_VECTORS),
+            SIDE * channels,
+            4 * tiles * PANEL_VECTORS,
+            channels / 16,
+            PANEL * 9 * channels / size_of::<Vector>(),
+        ]
     }
 
     fn bytes(patches: &Im2col<'_>) -> usize {
@@ -55,10 +65,10 @@ impl<'a> Buffers<'a> {
 
     fn new(bytes: &'a mut [u8], patches: &Im2col<'_>) -> Self {
         let mut rest: &mut [Vector] = cast_slice_mut(bytes);
-        let [inputs, products, filters, sums, padding] =
+        let [inputs, products, filters, sums, padding, panel] =
             Self::lengths(patches).map(|len| rest.split_off_mut(..len).expect("there are `Self::bytes`"));
         cast_slice_mut(padding).fill(patches.zero_point);
-        Self { inputs, products, filters, sums, padding }
+        Self { inputs, products, filters, sums, padding, panel }
     }
 }
 
@@ -82,6 +92,7 @@ pub(super) fn convolve(
     let threads = threads.at_most(scratch.remaining().saturating_sub(LINE) / each);
     let memory = scratch.take_aligned(each * threads.count(), LINE)?;
 
+    let excess = Excess::of(panels, filters, 9 * channels);
     let row_unit = width.div_ceil(2);
     let (a_cost, b_cost) = (Partition::FETCH / 4, Partition::FETCH / 4);
     let partition =
@@ -92,7 +103,7 @@ pub(super) fn convolve(
         let buffers = memory.chunks_exact_mut(each).map(|bytes| Buffers::new(bytes, patches));
         let parts = out.blocks(tiles / row_unit * 2 * width, columns);
         threads.for_each_with(buffers, parts, |buffers, ([pixel, first_filter], mut out)| {
-            let part = Part { image: &image, panels, epilogue, first_row: pixel / width, first_filter };
+            let part = Part { image: &image, panels, excess, epilogue, first_row: pixel / width, first_filter };
             let tiles = (out.rows() / width).div_ceil(2) * row_unit;
             let step = even_len(tiles, MAX_TILES);
             for first in (0..tiles).step_by(step) {
@@ -107,6 +118,7 @@ pub(super) fn convolve(
 struct Part<'a> {
     image: &'a Im2col<'a>,
     panels: &'a [u8],
+    excess: Option<Excess<'a>>,
     epilogue: &'a Requantize<'a>,
     first_row: usize,
     first_filter: usize,
@@ -121,7 +133,13 @@ impl Part<'_> {
             transform_input(&pixels, &mut buffers.inputs[index * channels / 16..], input_stride);
         }
         for column in (0..out.columns()).step_by(PANEL) {
-            let panel = &self.panels[(self.first_filter + column) * 9 * channels..][..PANEL * 9 * channels];
+            let mut panel = &self.panels[(self.first_filter + column) * 9 * channels..][..PANEL * 9 * channels];
+            if let Some(excess) = self.excess {
+                let whole = cast_slice_mut(buffers.panel);
+                whole.copy_from_slice(panel);
+                excess.restore((self.first_filter + column) / PANEL, whole);
+                panel = whole;
+            }
             for point in 0..POINTS {
                 if point % SIDE == 0 {
                     transform_filters(panel.as_chunks().0, point / SIDE, buffers.filters);
