@@ -58,15 +58,41 @@ struct CachedAttention {
 // One more than the last of `count` slots that `mask` shows.
 inline u64 last_shown(const float* mask, u64 count) {
     u64 end = 0;
-#pragma unroll 4
+#pragma unroll 8
     for (u64 slot = threadIdx.x; slot < count; slot += THREADS) {
         if (mask[slot] != -infinity<float>()) end = slot + 1;
     }
     return block_reduce(end, Max{}, THREADS);
 }
 
+// The product of `query` and the key in this thread's `slot`. A whole warp calls it, with consecutive slots. Each team of
+// lanes reads its members' keys together, so that neighbours read neighbours. Slots from `end` on take the last key.
+template <class Element> float key_product(Row<Element> query, const Rows& keys, u64 batch, u64 head, u64 slot, u64 end, u64 head_size) {
+    constexpr u32 TEAM = 8;
+    const u32 member = lane() % TEAM;
+    Row<Element> rows[TEAM];
+    float products[TEAM] = {};
+#pragma unroll
+    for (u32 i = 0; i < TEAM; i++) rows[i] = keys.row<Element>(batch, head, smaller<u64>(slot - member + i, end - 1));
+#pragma unroll 4
+    for (u64 column = member; column < head_size; column += TEAM) {
+        const float factor = query[column];
+#pragma unroll
+        for (u32 i = 0; i < TEAM; i++) products[i] += factor * rows[i][column];
+    }
+    float own = 0;
+#pragma unroll
+    for (u32 i = 0; i < TEAM; i++) {
+#pragma unroll
+        for (u32 step = 1; step < TEAM; step *= 2) products[i] += shuffle_xor(products[i], step);
+        if (i == member) own = products[i];
+    }
+    return own;
+}
+
 template <class Element> __global__ void __launch_bounds__(THREADS) cached_attention(const __grid_constant__ CachedAttention p) {
-    constexpr u32 WARPS = THREADS / WARP, SUMS = COLUMNS / WARP;
+    constexpr u32 WARPS = THREADS / WARP, SUMS = COLUMNS / WARP, LOADS = 8;
+    static_assert(THREADS % (LOADS * WARPS) == 0, "a round of loads must stay within the weights");
     __shared__ float weights[THREADS], partials[WARPS][COLUMNS];
     await_earlier_kernels();
 
@@ -81,15 +107,11 @@ template <class Element> __global__ void __launch_bounds__(THREADS) cached_atten
 
     float peak = LOWEST_PEAK, total = 0, sums[SUMS] = {};
     for (u64 first = 0; first < end; first += THREADS) {
-        // Each thread scores one key.
         const u64 slot = first + threadIdx.x;
         float score = -infinity<float>();
-        if (slot < end) {
-            const Row<Element> key = p.key.row<Element>(batch, kv_head, slot);
-            float product = 0;
-#pragma unroll 16
-            for (u64 column = 0; column < p.head_size; column++) product += query[column] * key[column];
-            score = product * p.scale + (mask == nullptr ? 0 : mask[slot]);
+        if (slot - lane() < end) {
+            const float product = key_product(query, p.key, batch, kv_head, slot, end, p.head_size);
+            if (slot < end) score = product * p.scale + (mask == nullptr ? 0 : mask[slot]);
         }
         // The barriers in here also keep the last round's weights until every warp has read them.
         const float next_peak = block_reduce(fmaxf(peak, score), [](float a, float b) { return fmaxf(a, b); }, THREADS);
@@ -103,13 +125,23 @@ template <class Element> __global__ void __launch_bounds__(THREADS) cached_atten
 #pragma unroll
         for (u32 i = 0; i < SUMS; i++) sums[i] *= decay;
         const u32 count = smaller<u64>(THREADS, end - first);
-#pragma unroll 4
-        for (u32 offset = warp(); offset < count; offset += WARPS) {
-            const Row<Element> value = p.value.row<Element>(batch, kv_head, first + offset);
+        for (u32 start = warp(); start < count; start += LOADS * WARPS) {
+            // All the loads go first, so that their waits overlap.
+            float values[LOADS][SUMS];
 #pragma unroll
-            for (u32 i = 0; i < SUMS; i++) {
-                const u64 column = first_column + i * WARP + lane();
-                if (column < p.head_size) sums[i] += weights[offset] * value[column];
+            for (u32 turn = 0; turn < LOADS; turn++) {
+                const u32 offset = start + turn * WARPS;
+                const Row<Element> value = p.value.row<Element>(batch, kv_head, first + smaller<u32>(offset, count - 1));
+#pragma unroll
+                for (u32 i = 0; i < SUMS; i++) {
+                    const u64 column = first_column + i * WARP + lane();
+                    values[turn][i] = offset < count && column < p.head_size ? value[column] : 0;
+                }
+            }
+#pragma unroll
+            for (u32 turn = 0; turn < LOADS; turn++) {
+#pragma unroll
+                for (u32 i = 0; i < SUMS; i++) sums[i] += weights[start + turn * WARPS] * values[turn][i];
             }
         }
     }
