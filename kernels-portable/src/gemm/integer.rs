@@ -126,7 +126,7 @@ impl IntegerGemm<'_> {
         // Each part prepares its own rows of A, which costs several times what fetching them does.
         let (a_cost, b_cost) = (2 * Partition::FETCH, Partition::FETCH / 2);
         let [rows, columns] =
-            Partition { m, n, row_unit: 1, column_unit: PANEL, a_cost, b_cost }.part_size(threads.count());
+            Partition { m, n, k: self.k, row_unit: 1, column_unit: PANEL, a_cost, b_cost }.part_size(threads.count());
         let buffers = memory.chunks_exact_mut(each).map(|bytes| Buffers::new(bytes, lengths));
         threads.for_each_with(buffers, c.blocks(rows, columns), |buffers, (start, c)| {
             self.compute_serial(&method, buffers, start, c, epilogue);

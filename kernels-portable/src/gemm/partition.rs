@@ -12,6 +12,7 @@ pub(crate) fn threads_for(threads: Threads<'_>, count: usize, [m, n, k]: [usize;
 pub(crate) struct Partition {
     pub m: usize,
     pub n: usize,
+    pub k: usize,
     /// A part has a multiple of these rows and columns.
     pub row_unit: usize,
     pub column_unit: usize,
@@ -47,7 +48,11 @@ impl Partition {
             [rows.min(self.m), columns.min(self.n)]
         };
         let time = |&[rows, columns]: &[usize; 2]| {
-            rows.saturating_mul(columns + self.a_cost).saturating_add(columns.saturating_mul(self.b_cost))
+            let fetching = rows.saturating_mul(self.a_cost).saturating_add(columns.saturating_mul(self.b_cost));
+            // The next layer takes whole rows, so it must fetch those of a C that was cut into columns from other cores.
+            let handover = if columns < self.n { 2 * Self::FETCH } else { 0 };
+            let outputs = rows.saturating_mul(columns);
+            outputs.saturating_add(fetching).saturating_add(outputs.saturating_mul(handover) / self.k.max(1))
         };
         let best = (1..=parts).map(size).min_by_key(time).unwrap_or([self.m, self.n]);
         (best, time(&best))

@@ -101,7 +101,7 @@ impl<W: Widen> Prepacked<'_, W> {
             return self.compute_serial(c);
         }
         let (a_cost, b_cost) = (Partition::FETCH, Partition::FETCH);
-        let partition = Partition { m, n, row_unit: 1, column_unit: PANEL, a_cost, b_cost };
+        let partition = Partition { m, n, k: self.k(), row_unit: 1, column_unit: PANEL, a_cost, b_cost };
         let [rows, columns] = partition.part_size(threads.count());
         threads.for_each(c.blocks(rows, columns), |([row, column], c)| {
             let b = &self.b[column * self.k()..];

@@ -66,6 +66,7 @@ pub(super) fn convolve<W: GemmWeight>(
     let partition = Partition {
         m: geometry.pixels(),
         n: groups * filters,
+        k: geometry.k(),
         row_unit: x.outputs,
         column_unit: if groups > 1 { filters } else { PANEL },
         // Neighbouring windows share most of their input, which a part copies whole.

@@ -155,6 +155,7 @@ pub(super) fn convolve<W: GemmWeight>(
     let partition = Partition {
         m: geometry.images * geometry.y.outputs.div_ceil(2) * tiles_per_row,
         n: geometry.filters,
+        k: geometry.k(),
         row_unit: tiles_per_row,
         column_unit: PANEL,
         a_cost: Partition::FETCH,

@@ -95,8 +95,15 @@ pub(super) fn convolve(
     let excess = Excess::of(panels, filters, 9 * channels);
     let row_unit = width.div_ceil(2);
     let (a_cost, b_cost) = (Partition::FETCH / 4, Partition::FETCH / 4);
-    let partition =
-        Partition { m: height.div_ceil(2) * row_unit, n: filters, row_unit, column_unit: PANEL, a_cost, b_cost };
+    let partition = Partition {
+        m: height.div_ceil(2) * row_unit,
+        n: filters,
+        k: 9 * channels,
+        row_unit,
+        column_unit: PANEL,
+        a_cost,
+        b_cost,
+    };
     let [tiles, columns] = partition.part_size(threads.count());
     for (index, (_, out)) in out.blocks(height * width, filters).enumerate() {
         let image = Im2col { images: &patches.images[index * y.size * x.size * channels..], ..*patches };
