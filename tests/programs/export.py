@@ -230,6 +230,19 @@ def transformer() -> Callable[[Tensor, Tensor], tuple[Tensor, ...]]:
     return layers
 
 
+def padding() -> None:
+    weight = torch.randn(8, 8, 3, 3) / 8
+
+    def function(x: Tensor, y: Tensor) -> tuple[Tensor, ...]:
+        image = F.conv2d(x, weight, padding=1)
+        padded = F.conv2d(F.pad(image, (1, 2, 2, 1), mode="reflect"), weight)
+        constant = torch.arange(3) * 2
+        return padded, image[:, constant], image[:, :, constant - 3], image[:, :, y]
+
+    about = "indexing by constant lists, as padding does, and by negative and given ones"
+    write("reflected_padding", about, function, [(torch.randn(2, 8, 5, 6), torch.tensor([4, -1]))], atol=1e-5)
+
+
 def main() -> None:
     torch.manual_seed(0)
     rows = {"x": {0: Dim("rows", min=1, max=6)}, "y": None}
@@ -270,7 +283,7 @@ def main() -> None:
         {"x": {1: Dim("tokens", min=3, max=64)}, "y": None},
         atol=1e-4,
     )
-    for group in (more_views, odd_views, unplanned_views, states, scratch):
+    for group in (more_views, odd_views, unplanned_views, states, scratch, padding):
         torch.manual_seed(0)
         group()
 

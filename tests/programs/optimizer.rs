@@ -140,6 +140,7 @@ fn each_pass_rewrites_its_pattern() {
         normalized_and_rotated(),
         cached_attention(),
         repeated_slices(),
+        Fixture::named("reflected_padding").pte,
     ];
     let examples = files.each_ref().map(|file| steps(&Program::parse(file.bytes()).unwrap(), Device::Cpu));
     let mut changes = BTreeMap::new();

@@ -125,6 +125,7 @@ operators! {
     /// The second argument, broadcast and cast to the first.
     CopyLike = ["aten::copy.out"];
     Expand = ["aten::expand_copy.out"];
+    IndexSelect = ["aten::index_select.out"];
     Pad = ["aten::constant_pad_nd.out"];
     Permute = ["aten::permute_copy.out"];
     Reshape = ["aten::view_copy.out", "executorch_prim::et_view.default"];
@@ -192,7 +193,7 @@ impl Op {
     pub fn may_fail_or_has_effects(self) -> bool {
         use Op::*;
         let checks_indices =
-            matches!(self, Embedding | EmbeddingInt8 | EmbeddingInt4 | IndexPut | IndexPutInPlace | Sdpa);
+            matches!(self, Embedding | EmbeddingInt8 | EmbeddingInt4 | IndexPut | IndexPutInPlace | IndexSelect | Sdpa);
         checks_indices || matches!(self, Other | Custom | Store(_) | Label(_) | JumpFalse(_) | Return)
     }
 }

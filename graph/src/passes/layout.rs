@@ -93,7 +93,9 @@ impl Layout<'_, '_, '_> {
                 default(result.rank())
             }
             (op, _, Some(result)) if op.is_elementwise() => self.elementwise(node, &result)?,
-            (Op::AvgPool | Op::BatchNorm | Op::Resample, Some(input), _) if is_channels_last(&input) => {
+            (Op::AvgPool | Op::BatchNorm | Op::IndexSelect | Op::Resample, Some(input), _)
+                if is_channels_last(&input) =>
+            {
                 channels_last(input.rank())
             }
             (Op::Mean, Some(input), Some(result)) if is_channels_last(&input) => default(result.rank()),

@@ -12,6 +12,7 @@ mod epilogue;
 mod expression;
 mod fold;
 mod in_place;
+mod index_select;
 mod layout;
 mod linear;
 mod max_pool;
@@ -59,6 +60,7 @@ pub const PIPELINE: &[Pass] = &[
     Pass { name: "duplicates", run: duplicates::run },
     Pass { name: "positions", run: positions::run },
     Pass { name: "permute_rows", run: permute_rows::run },
+    Pass { name: "index_select", run: index_select::run },
     Pass { name: "convolution", run: convolution::run },
     Pass { name: "batch_norm", run: batch_norm::run },
     Pass { name: "max_pool", run: max_pool::run },
