@@ -202,7 +202,8 @@ fn require_within(index: &Meta, name: &'static str, tensor: &Meta, free: Option<
     if index.rank().max(1) != tensor.rank().max(1) {
         return Err(Error::invalid(name, "has {} dims, but `index` has {}").with(tensor.rank()).with(index.rank()));
     }
-    let stray = (0..index.rank()).find(|&dim| Some(dim) != free && index.size(dim) > tensor.size(dim));
+    // An `index` with no dims still takes one element.
+    let stray = (0..index.rank().max(1)).find(|&dim| Some(dim) != free && index.size(dim) > tensor.size(dim));
     stray.map_or(Ok(()), |dim| {
         let error = Error::invalid(name, "has size {} in dim {}, less than the {} of `index`");
         Err(error.with(tensor.size(dim)).with(dim).with(index.size(dim)))
