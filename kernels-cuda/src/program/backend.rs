@@ -209,6 +209,10 @@ unsafe impl Backend for GpuBackend<'_, '_> {
             self.gpu().finish()?;
         }
         if !can_replay {
+            // A program's numbers outlast a run, so it may not take the path that it took when it was last launched.
+            if self.mode == Mode::Capture {
+                return Err(Error::new(ErrorKind::Program, "", "calls a kernel that a graph cannot replay"));
+            }
             self.brought_back = Some(results(operands));
         }
         Ok(())
