@@ -9,7 +9,8 @@ on_every_device!(
     softmax_takes_any_dim,
     layer_norm_takes_any_row,
     batch_norm_takes_any_order,
-    group_norm_takes_any_grouping
+    group_norm_takes_any_grouping,
+    group_norm_of_one_channel_takes_its_dim_first
 );
 
 const EPS: f64 = 0.125;
@@ -140,4 +141,12 @@ fn group_norm_takes_any_grouping(bench: &Bench) {
             Norm::new(rng, &input, 1, &slices).check(bench, "aten::native_group_norm.out", rest.collect());
         }
     }
+}
+
+fn group_norm_of_one_channel_takes_its_dim_first(bench: &Bench) {
+    let rng = &mut Rng::with_seed(5);
+    let input = in_order(&sample(rng, DType::F32, &[2, 1, 3, 4]), &[0, 1, 3, 2]);
+    let sizes = [("N", 2), ("C", 1), ("HxW", 12), ("group", 1)].map(|(name, size)| (name, int(size)));
+    let rest = sizes.into_iter().chain([("out0", out_in(&[1, 0, 2, 3]))]).collect();
+    Norm::new(rng, &input, 1, &slices(&[2, 12], &[1])).check(bench, "aten::native_group_norm.out", rest);
 }

@@ -63,5 +63,8 @@ pub fn native_group_norm_out<'a>(
         return Err(Error::new(ErrorKind::DimOrder, "out0", "must have dim 0 first in its dim order"));
     }
     let plane = Walk::over(input, input.dim_order().iter().copied().map(usize::from).filter(|&dim| dim > 1));
-    Ok(GroupNorm { affine, groups, channels: Slabs::new(input, 1, out), planes: Walk::over(input, [0, 1]), plane })
+    let mut channels = Slabs::new(input, 1, out);
+    // A lone channel's dim may come before dim 0, and then its stride spans every sample.
+    channels.inner = channels.inner.min(area);
+    Ok(GroupNorm { affine, groups, channels, planes: Walk::over(input, [0, 1]), plane })
 }
