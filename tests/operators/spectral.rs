@@ -75,6 +75,21 @@ fn the_inverse_of_a_real_transform_gives_its_input_back() {
 }
 
 #[test]
+fn the_inverse_of_a_real_transform_ignores_spare_frequencies() {
+    let (bench, rng) = (Bench::cpu(), &mut Rng::with_seed(3));
+    for (len, dims) in [(1, &[1][..]), (2, &[0, 1]), (7, &[1]), (8, &[2, 1]), (67, &[0, 2, 1])] {
+        let whole = complex_sample(rng, DType::Complex64, &[3, 90, 2]);
+        let bounds = [("dim", int(1)), ("start", int(0)), ("end", int(len / 2 + 1))];
+        let needed = bench.run("aten::slice_copy.Tensor_out", bounds.into_iter().chain([("self", arg(&whole))]));
+        let inverse = |spectrum| {
+            let rest = [("dim", ints(dims)), ("normalization", int(2)), ("last_dim_size", int(len))];
+            bench.run("aten::_fft_c2r.out", rest.into_iter().chain([("self", arg(spectrum))])).remove(0)
+        };
+        assert_close(&inverse(&whole), &floats(&inverse(&needed[0])), 1e-6, &format!("{len} along {dims:?}"));
+    }
+}
+
+#[test]
 fn distances_are_the_plain_norms() {
     let (bench, rng, (count, len)) = (Bench::cpu(), &mut Rng::with_seed(2), (130, 37));
     let values: Vec<f64> = (0..count * len).map(|_| rng.i64(-4..4) as f64).collect();

@@ -287,6 +287,36 @@ fn check_dynamic_linear(bench: &Bench, packs: bool) {
     }
 }
 
+/// A file can name these operators itself, and give them any bytes as a packed weight.
+#[test]
+fn a_packed_weight_may_hold_anything_but_must_have_its_exact_length() {
+    let (bench, rng) = (packing_bench(), &mut Rng::with_seed(7));
+    for [m, n, k] in SHAPES {
+        let input = int8(rng, &[m, k]);
+        let scales = tensor(DType::F32, &[n], |_| 0.5);
+        let parameters = tensor(DType::F32, &[m, 2], |_| 1e30);
+        let zero_points = ZeroPoints::random(rng);
+        let dynamic = IntegerPacking::for_dynamic(&int8(rng, &[n, k]), [n, k], &scales).unwrap();
+        for (packing, is_dynamic) in [(IntegerPacking::for_layer(&[n, k], 1).unwrap(), false), (dynamic, true)] {
+            for len in [0, packing.bytes() / 2, packing.bytes() - 1, packing.bytes(), packing.bytes() + 64] {
+                let weight = tensor(DType::U8, &[len], |_| rng.u8(..));
+                let mut args: Args = vec![("input", arg(&input)), ("weight", arg(&weight))];
+                args.extend([("weight_size", ints(&[n, k])), ("packing", int(packing.id()))]);
+                let outcome = if is_dynamic {
+                    args.extend([("parameters", arg(&parameters)), ("scales", Argument::None)]);
+                    args.extend(Epilogue::random(rng, DType::F32, &[m, n], n).args());
+                    bench.try_run("fused::dynamic_linear.out", args)
+                } else {
+                    args.extend([("scales", arg(&scales)), ("bias", arg(&scales))]);
+                    args.extend(zero_points.args());
+                    bench.try_run("fused::quantized_linear.out", args)
+                };
+                assert_eq!(outcome.is_ok(), len == packing.bytes(), "{len} bytes for [{n}, {k}]: {outcome:?}");
+            }
+        }
+    }
+}
+
 /// One that lies otherwise than its result takes the general loop.
 #[test]
 fn quantizing_and_adding_give_the_same_bits_in_any_dim_order() {
