@@ -23,6 +23,8 @@
 
 #![no_std]
 
+use rushlight_runtime::internal::prelude::*;
+
 #[cfg(feature = "alloc")]
 extern crate alloc;
 #[cfg(feature = "std")]

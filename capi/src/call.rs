@@ -2,6 +2,7 @@
 
 use core::mem::MaybeUninit;
 
+use rushlight::internal::prelude::*;
 use rushlight::internal::{Pool, Scratch, Staging};
 use rushlight::{Device, Error, ErrorKind, Kernel, Requirements, Result, ScratchSize, Value};
 

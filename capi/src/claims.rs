@@ -3,6 +3,7 @@
 use core::ptr::NonNull;
 
 use rushlight::internal::Pool;
+use rushlight::internal::prelude::*;
 use rushlight::{Error, Param, ParamRole, Result};
 
 use crate::pointer::Versioned;

@@ -4,6 +4,7 @@ use core::ffi::c_void;
 use core::ptr::NonNull;
 use core::sync::atomic::{AtomicBool, Ordering};
 
+use rushlight::internal::prelude::*;
 use rushlight::{Context, Error, Parallel, Result};
 
 use crate::claims::{Claim, require_all_apart};

@@ -5,6 +5,7 @@ use core::mem::{MaybeUninit, offset_of};
 use core::ptr;
 
 use rushlight::internal::Pool;
+use rushlight::internal::prelude::*;
 use rushlight::{Context, Error, Kernel, Param, ParamType, Result, Schema, ScratchSize, Tensor, TensorMut, Value};
 
 use crate::error::{RUSHLIGHT_OK, kind_of, rushlight_status};

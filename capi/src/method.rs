@@ -2,6 +2,7 @@
 
 use core::iter;
 
+use rushlight::internal::prelude::*;
 use rushlight::internal::{Pool, relayout};
 use rushlight::{
     Device, Error, ErrorKind, Executor, Meta, Method, Outputs, Param, ParamRole, ParamType, Port, Result, ScratchSize,

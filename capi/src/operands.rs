@@ -1,5 +1,6 @@
 //! Turning a caller's values into a call's operands, and its results back.
 
+use rushlight::internal::prelude::*;
 use rushlight::internal::{Pool, Staging, relayout};
 use rushlight::{Device, Error, Meta, Param, ParamRole, ParamType, Result, Scalar, Tensor, TensorMut, Value};
 

@@ -4,6 +4,7 @@ use core::ffi::c_void;
 use core::mem::ManuallyDrop;
 
 use rushlight::internal::Pool;
+use rushlight::internal::prelude::*;
 use rushlight::{Error, ErrorKind, Kernel, Param, Registry, Result};
 
 use crate::error::{boundary, rushlight_error, rushlight_status};

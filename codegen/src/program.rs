@@ -3,6 +3,8 @@
 use std::mem::MaybeUninit;
 use std::path::Path;
 
+use rushlight_runtime::internal::prelude::*;
+use rushlight_runtime::internal::{dtype_bits, dtypes_from_bits, glue};
 use rushlight_runtime::{
     Context, DTypeSet, Kernel, Method, Missing, Param, ParamRole, ParamType, Program, Registry, Schema,
 };
@@ -61,7 +63,7 @@ pub static PROGRAM: &[u8] = {{
 }};
 
 pub const ARENA_BYTES: usize = {arena_bytes};
-pub const SLOT_BYTES: usize = ::rushlight::Method::slot_bytes_for(&[{slots}]);
+pub const SLOT_BYTES: usize = ::rushlight::internal::slot_bytes_for(&[{slots}]);
 pub const SCRATCH_BYTES: usize = {scratch_bytes};
 ",
             kernels = table.linked_source()?.trim_end(),
@@ -78,7 +80,7 @@ pub const SCRATCH_BYTES: usize = {scratch_bytes};
         for path in &self.functions {
             for entry in functions::read(path, catalog, &mut keys)? {
                 let namesake = built_in.iter().find(|kernel| kernel.name() == entry.signature.schema.name);
-                let dtypes = DTypeSet::from_bits(!namesake.map_or(0, |kernel| kernel.dtypes().bits()));
+                let dtypes = dtypes_from_bits(!namesake.map_or(0, |kernel| dtype_bits(kernel.dtypes())));
                 let schema = Box::new(schema_of(entry.signature).with_dtypes(dtypes));
                 kernels.push(Kernel::new(Box::leak(schema), |_, _| Ok(())));
             }
@@ -163,5 +165,5 @@ fn schema_of(signature: Signature) -> Schema {
         if any_dim_order { plain.any_dim_order() } else { plain }
     });
     let schema = Schema::new(signature.schema.name.leak(), params.collect::<Vec<_>>().leak());
-    schema.with_primary(signature.primary.or(first_tensor).map_or(u8::MAX, |position| position as u8))
+    glue::with_primary(schema, signature.primary.or(first_tensor).map_or(u8::MAX, |position| position as u8))
 }

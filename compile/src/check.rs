@@ -1,6 +1,7 @@
 //! What is checked at build time: that shapes are static, and that every call passes its operator's check.
 
 use rushlight::internal::graph::ir::{Arg, Graph, Int, NodeId, Type, ValueId};
+use rushlight::internal::prelude::*;
 use rushlight::{Context, Kernel, Meta, Param, ParamRole, ParamType, Tensor, TensorMut, Value};
 
 use crate::{Error, Result};

@@ -33,6 +33,7 @@ pub use error::Error;
 pub use package::Package;
 use rushlight::internal::graph::{self, Options};
 use rushlight::internal::micro::Isa;
+use rushlight::internal::prelude::*;
 use rushlight::{DEFAULT_MEMORY_LIMIT, ModelFile, Program, Registry};
 use source::Runtime;
 pub use source::{Module, Port};

@@ -4,6 +4,7 @@ use alloc::boxed::Box;
 use core::fmt::Debug;
 
 use rushlight_runtime::internal::ops::fused::{FusedConvolution, FusedLinear, fused_convolution_out, fused_linear_out};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::internal::{Shape, glue, relayout};
 use rushlight_runtime::{DType, Error, Meta, Result, Tensor, Value};
 

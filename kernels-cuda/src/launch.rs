@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::MutexGuard;
 
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Error, ErrorKind, Result, Tensor, TensorMut};
 
 use crate::compiler::{Args, Kernel};

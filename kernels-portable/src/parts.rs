@@ -4,6 +4,7 @@ use core::ops::Range;
 
 use rushlight_runtime::internal::Threads;
 use rushlight_runtime::internal::ops::Nest;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Result, TensorMut};
 
 /// Calls `fill` on parts of `out` that are whole rows of `row_len` items, with the number of each part's first row.
@@ -26,7 +27,7 @@ pub(crate) fn fill_rows<T: Send>(
     let rows = threads.part_len(out.len() / row_len.max(1));
     let (mut rest, len) = (out, (rows * row_len).max(1));
     let parts = (0..rest.len().div_ceil(len)).map(move |part| (part, rest.split_off_mut(..len.min(rest.len()))));
-    threads.for_each(parts, |(part, out)| fill(part * rows, out.unwrap_or_default()));
+    threads.for_each(parts, |(part, out)| fill(part * rows, out.debug_unwrap()));
 }
 
 /// `dividend` in whole `divisor`s, and the rest. A divisor of 0 counts as 1, so that no call can panic.
@@ -53,7 +54,7 @@ pub(crate) fn fill_together<const N: usize>(
     let (len, row_bytes) = (threads.part_len(rows), outs.each_ref().map(|out| out.len() / rows));
     let parts = (0..rows).step_by(len).map(move |first| {
         let len = len.min(rows - first);
-        (first..first + len, core::array::from_fn(|i| outs[i].split_off_mut(..len * row_bytes[i]).unwrap_or_default()))
+        (first..first + len, core::array::from_fn(|i| outs[i].split_off_mut(..len * row_bytes[i]).debug_unwrap()))
     });
     threads.for_each(parts, |(rows, outs)| fill(rows, outs));
 }

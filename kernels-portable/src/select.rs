@@ -2,11 +2,12 @@
 //!
 //! Every kernel is generic over `D`, the bits of a `DTypeSet`. An arm for a dtype outside it is never compiled.
 
+use rushlight_runtime::internal::dtype_bits;
 use rushlight_runtime::{DType, DTypeSet, Error, ErrorKind};
 
 /// Whether the table's `bits` have any of `dtypes`.
 pub(crate) const fn has_any(bits: u32, dtypes: DTypeSet) -> bool {
-    bits & dtypes.bits() != 0
+    bits & dtype_bits(dtypes) != 0
 }
 
 /// Whether the table's `bits` have a dtype of `width` bytes.

@@ -1,6 +1,7 @@
 //! Reads inputs whose dim order differs from the output's.
 
 use rushlight_runtime::internal::ops::Axis;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::internal::{Step, Walk};
 use rushlight_runtime::{DType, Result};
 
@@ -86,7 +87,7 @@ fn gather_slices<const W: usize>(
         let starts = &mut starts[..blocks.clamp(1, MOST_BLOCKS)];
         (block..).zip(&mut *starts).for_each(|(block, start)| *start = offset(&axis.outer, block));
         for (row, pick) in (0..rows.min(out.len() / row_len)).zip(&mut *picks) {
-            let slice = input.get(offset(&axis.along, pick)..).unwrap_or_default();
+            let slice = input.get(offset(&axis.along, pick)..).debug_unwrap();
             prefetch(slice, (starts[0] + 2 * MOST_BLOCKS) * W);
             for (i, &start) in starts.iter().enumerate() {
                 let place = (i * length + row) * row_len;

@@ -3,6 +3,7 @@
 use bytemuck::cast;
 use rushlight_runtime::internal::Threads;
 use rushlight_runtime::internal::ops::{BACKWARDS, Loop, Transfer};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{DType, IS_SMALL_TARGET, Result};
 
 use crate::parts::fill_rows;
@@ -44,10 +45,9 @@ fn share(threads: Threads<'_>, copier: Copier<'_>, transfer: &Transfer, target: 
         return;
     }
     let outermost = transfer.loops.first().copied().unwrap_or_default();
-    let (target, row_bytes) =
-        (target.get_mut(to * copier.width..).unwrap_or_default(), outermost.strides[0] * copier.width);
+    let (target, row_bytes) = (target.get_mut(to * copier.width..).debug_unwrap(), outermost.strides[0] * copier.width);
     let reach = target.len().min(row_bytes.saturating_mul(outermost.size));
-    let target = target.get_mut(..reach).unwrap_or_default();
+    let target = target.get_mut(..reach).debug_unwrap();
     fill_rows(threads, (count * copier.width).saturating_mul(2), target, row_bytes, &|first, part| {
         let mut loops = transfer.loops;
         loops.iter_mut().take(1).for_each(|outermost| outermost.size = part.len().div_ceil(row_bytes.max(1)));
@@ -71,7 +71,7 @@ impl Copier<'_> {
             [rows, columns] => (self.plane)(self.source, from, target, rows, columns),
             [outer, ref inner @ ..] => {
                 for [to, from] in (0..outer.size).map(|turn| outer.advanced([0, from], turn)) {
-                    self.copy(from, inner, target.get_mut(to * self.width..).unwrap_or_default());
+                    self.copy(from, inner, target.get_mut(to * self.width..).debug_unwrap());
                 }
             }
         }

@@ -7,6 +7,7 @@ use std::time::Instant;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::PyTuple;
+use rushlight::internal::prelude::*;
 use rushlight::{
     DEFAULT_MEMORY_LIMIT, Instruction, Method, ModelBuilder, ModelFile, Observer, OwnedTensor, ParamRole, Port,
     Program, ThreadPool,

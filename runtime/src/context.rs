@@ -94,64 +94,90 @@ impl Context<'_> {
 }
 
 /// For Rushlight's own kernel crates.
-#[doc(hidden)]
-impl<'a> Context<'a> {
+pub trait ContextExt<'a> {
+    /// Sends calls to a device's queue.
     #[must_use]
-    pub fn with_accelerator(self, accelerator: &'a dyn Accelerator) -> Self {
+    fn with_accelerator(self, accelerator: &'a dyn Accelerator) -> Self;
+
+    /// Lends the device's kernels working memory.
+    #[must_use]
+    fn with_device_scratch(self, device_scratch: DeviceMemory) -> Self;
+
+    /// The host's scratch, to carve up.
+    fn scratch(&mut self) -> Scratch<'_>;
+
+    /// The threads that a kernel may use.
+    fn threads(&self) -> Threads<'a>;
+
+    /// The device's queue, if there is one of this type.
+    fn accelerator<A: Accelerator>(&self) -> Option<&'a A>;
+
+    /// Bare addresses, since a copy of the `DeviceMemory` could outlive its loan.
+    fn device_scratch(&self) -> Range<usize>;
+
+    /// The operator being called, for errors that are reported later.
+    fn operator(&self) -> &'static Schema;
+
+    /// Reserves `count` positions of the counter-based random sequence, and returns the seed and the first of them.
+    fn draw(&mut self, count: u64) -> (u64, u64);
+
+    /// Calls `work` with this context, but with another `scratch`.
+    fn lend_scratch<R>(&mut self, scratch: &mut [u8], work: impl FnOnce(&mut Context<'_>) -> R) -> R;
+
+    /// The step between a check and its kernel.
+    fn require_scratch(&self, device: Device, need: ScratchSize) -> Result<()>;
+}
+
+impl<'a> ContextExt<'a> for Context<'a> {
+    fn with_accelerator(self, accelerator: &'a dyn Accelerator) -> Self {
         Self { accelerator: Some(accelerator), ..self }
     }
 
-    #[must_use]
-    pub fn with_device_scratch(self, device_scratch: DeviceMemory) -> Self {
+    fn with_device_scratch(self, device_scratch: DeviceMemory) -> Self {
         Self { device_scratch, ..self }
     }
 
     #[inline]
-    pub fn scratch(&mut self) -> Scratch<'_> {
+    fn scratch(&mut self) -> Scratch<'_> {
         Scratch::new(self.scratch)
     }
 
     #[inline]
-    pub fn threads(&self) -> Threads<'a> {
+    fn threads(&self) -> Threads<'a> {
         self.threads
     }
 
-    pub fn accelerator<A: Accelerator>(&self) -> Option<&'a A> {
+    fn accelerator<A: Accelerator>(&self) -> Option<&'a A> {
         let accelerator: &dyn Any = self.accelerator?;
         accelerator.downcast_ref()
     }
 
-    /// Bare addresses, since a copy of the `DeviceMemory` could outlive its loan.
     #[inline]
-    pub fn device_scratch(&self) -> Range<usize> {
+    fn device_scratch(&self) -> Range<usize> {
         self.device_scratch.address()..self.device_scratch.address() + self.device_scratch.len()
     }
 
-    /// The operator being called, for errors that are reported later.
     #[inline]
-    pub fn operator(&self) -> &'static Schema {
+    fn operator(&self) -> &'static Schema {
         self.operator
     }
 
-    /// Reserves `count` positions of the counter-based random sequence, and returns the seed and the first of them.
-    pub fn draw(&mut self, count: u64) -> (u64, u64) {
+    fn draw(&mut self, count: u64) -> (u64, u64) {
         let first = self.drawn;
         self.drawn = first.wrapping_add(count);
         (self.seed, first)
     }
 
-    /// Calls `work` with this context, but with another `scratch`.
     #[inline]
-    pub fn lend_scratch<R>(&mut self, scratch: &mut [u8], work: impl FnOnce(&mut Context<'_>) -> R) -> R {
+    fn lend_scratch<R>(&mut self, scratch: &mut [u8], work: impl FnOnce(&mut Context<'_>) -> R) -> R {
         let mut context = Context { scratch, ..*self };
         let result = work(&mut context);
         self.drawn = context.drawn;
         result
     }
 
-    /// The step between a check and its kernel.
     #[inline]
-    pub fn require_scratch(&self, device: Device, need: ScratchSize) -> Result<()> {
+    fn require_scratch(&self, device: Device, need: ScratchSize) -> Result<()> {
         let given = if device == Device::Cpu { self.scratch.len() } else { self.device_scratch.len() };
         if given < need.minimum() { Err(too_little_scratch(need.minimum(), given)) } else { Ok(()) }
     }

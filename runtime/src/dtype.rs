@@ -99,7 +99,6 @@ impl DType {
     }
 
     /// Its `ScalarType` number.
-    #[doc(hidden)]
     pub fn scalar_type(self) -> u8 {
         (0..u8::MAX).find(|&code| Self::from_scalar_type(code.into()) == Some(self)).unwrap_or(u8::MAX)
     }
@@ -192,17 +191,16 @@ impl DTypeSet {
     pub fn iter(self) -> impl Iterator<Item = DType> + Clone {
         DType::ALL.into_iter().filter(move |&dtype| self.contains(dtype))
     }
+}
 
-    /// The set as a number, which unlike a struct can be a const generic argument.
-    #[doc(hidden)]
-    pub const fn bits(self) -> u32 {
-        self.0
-    }
+/// The set as a number, which unlike a struct can be a const generic argument.
+pub const fn dtype_bits(dtypes: DTypeSet) -> u32 {
+    dtypes.0
+}
 
-    #[doc(hidden)]
-    pub const fn from_bits(bits: u32) -> Self {
-        Self(bits & Self::ALL.0)
-    }
+/// The inverse of [`dtype_bits`].
+pub const fn dtypes_from_bits(bits: u32) -> DTypeSet {
+    DTypeSet(bits & DTypeSet::ALL.0)
 }
 
 impl fmt::Debug for DTypeSet {

@@ -9,6 +9,7 @@
 compile_error!("Rushlight runs only on little-endian targets");
 
 mod context;
+mod debug_unwrap;
 mod dispatch;
 mod dtype;
 mod element;
@@ -47,12 +48,23 @@ pub const IS_SMALL_TARGET: bool = cfg!(any(target_os = "none", target_os = "espi
 pub mod internal {
     pub use crate::context::Accelerator;
     pub use crate::dispatch::{Staging, glue};
+    pub use crate::dtype::{dtype_bits, dtypes_from_bits};
     pub use crate::error::Number;
     pub use crate::fault::Fault;
     pub use crate::parallel::Threads;
-    pub use crate::program::Pool;
+    pub use crate::program::{Pool, slot_bytes_for};
     pub use crate::scratch::Scratch;
     pub use crate::tensor::{Data, DataMut, DeviceMemory, Dims, Offsets, Owner, Shape, Step, Walk, relayout};
+
+    /// The methods of public types that are not for users.
+    pub mod prelude {
+        pub use crate::context::ContextExt;
+        pub use crate::debug_unwrap::DebugUnwrap;
+        pub use crate::dispatch::{KernelExt, RegistryExt};
+        pub use crate::error::ErrorExt;
+        pub use crate::program::{MethodExt, OutputsExt, ProgramExt, SharedState};
+        pub use crate::tensor::{MetaExt, TensorExt, TensorMutExt};
+    }
 
     /// The check steps and their plans, by family.
     pub mod ops {

@@ -3,6 +3,7 @@
 use bytemuck::Pod;
 
 use crate::fault::Fault;
+use crate::internal::prelude::*;
 use crate::{Error, ErrorKind, Result};
 
 /// The bytes of scratch that a call needs. Either amount works at any address.
@@ -80,7 +81,7 @@ impl<'a> Scratch<'a> {
             return Ok(&mut []);
         }
         let bytes = self.take_aligned(count.saturating_mul(size_of::<T>()), align_of::<T>())?;
-        Ok(bytemuck::try_cast_slice_mut(bytes).unwrap_or_default())
+        Ok(bytemuck::try_cast_slice_mut(bytes).debug_unwrap())
     }
 
     /// Carves off `len` bytes at a multiple of `alignment`, a power of two.
@@ -110,7 +111,7 @@ impl<'a> Scratch<'a> {
     /// Shares what is left equally among `workers`.
     pub fn split(self, workers: usize) -> impl Iterator<Item = Scratch<'a>> + Send {
         let (share, mut rest) = (self.0.len() / workers.max(1), self.0);
-        (0..workers.max(1)).map(move |_| Scratch(rest.split_off_mut(..share).unwrap_or_default()))
+        (0..workers.max(1)).map(move |_| Scratch(rest.split_off_mut(..share).debug_unwrap()))
     }
 
     fn padding(&self, alignment: usize) -> usize {

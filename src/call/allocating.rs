@@ -3,6 +3,8 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
+use rushlight_runtime::internal::prelude::*;
+
 use super::{Allocator, Block};
 use crate::internal::glue;
 use crate::{

@@ -1,5 +1,7 @@
 //! Where a call's outputs and scratch come from.
 
+use rushlight_runtime::internal::prelude::*;
+
 use crate::{Context, Device, Meta, OwnedTensor, Result, ScratchSize, Tensor, TensorMut};
 use rushlight_graph::Buffer;
 

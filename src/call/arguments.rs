@@ -3,6 +3,8 @@
 use alloc::format;
 use alloc::vec::Vec;
 
+use rushlight_runtime::internal::prelude::*;
+
 use super::{Argument, OutSpec};
 use crate::internal::glue;
 use crate::{Error, ErrorKind, ModelError, Param, ParamRole, ParamType, Registry, Schema, Value};

@@ -6,6 +6,8 @@ use alloc::vec::Vec;
 
 use rushlight_graph::{Options, Target, passes};
 
+use rushlight_runtime::internal::prelude::*;
+
 use super::borrowed::MayDangle;
 use super::budget::Budget;
 use super::missing::{has_delegates, missing};

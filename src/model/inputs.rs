@@ -2,6 +2,8 @@
 
 use alloc::vec::Vec;
 
+use rushlight_runtime::internal::prelude::*;
+
 use crate::internal::glue;
 use crate::{Meta, OwnedTensor, Result, Tensor, Value};
 

@@ -7,6 +7,8 @@ use alloc::vec::Vec;
 #[cfg(feature = "cuda")]
 use rushlight_kernels_cuda::internal::{GpuMethod, GpuProgram};
 
+use rushlight_runtime::internal::prelude::*;
+
 use super::borrowed::MayDangle;
 use super::budget::{Budget, reserve};
 use super::inputs::{reordered_inputs, with_tensors};

@@ -5,6 +5,8 @@ use alloc::vec::Vec;
 
 use rushlight_graph::{XNNPACK, missing_in_xnnpack};
 
+use rushlight_runtime::internal::prelude::*;
+
 use crate::{Method, Missing, Registry, Result};
 
 /// Names each operator, dtype, delegate and weight that a [`Model`](crate::Model) would lack to run `method`.

@@ -36,6 +36,8 @@ pub use output::Output;
 use source::{Opened, Source};
 use threads::Threads;
 
+use rushlight_runtime::internal::prelude::*;
+
 use crate::{Error, ErrorKind, Method, Observer, Outputs, Program, Registry, Tensor, Value};
 
 /// A program, with all the memory that it needs. Its methods share their weights and state.

@@ -3,6 +3,8 @@
 use alloc::string::String;
 use alloc::vec::Vec;
 
+use rushlight_runtime::internal::prelude::*;
+
 use crate::{Device, Error, Outputs, OwnedTensor, Result, Scalar};
 
 /// One result of [`Model::run`](crate::Model::run).

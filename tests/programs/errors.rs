@@ -1,5 +1,6 @@
 //! What loading and running say when they fail.
 
+use rushlight::internal::dtype_bits;
 use rushlight::{DType, DTypeSet, ErrorKind, Model, OwnedTensor, Program, Registry, Tensor};
 
 use crate::fixtures::{Fixture, aligned};
@@ -17,7 +18,7 @@ fn loading_names_all_that_is_missing() {
             .to_string()
     };
     static INT_ONLY: rushlight::Kernel =
-        rushlight::internal::portable::gt_scalar_out::<{ DTypeSet::of(&[DType::I32]).bits() }>();
+        rushlight::internal::portable::gt_scalar_out::<{ dtype_bits(DTypeSet::of(&[DType::I32])) }>();
     let mut sparse = Registry::new();
     sparse.add(&INT_ONLY).unwrap();
 

@@ -6,7 +6,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rushlight::cuda::{Gpu, host_instructions};
-use rushlight::internal::glue::Needs;
+use rushlight::internal::glue::{Needs, built_in};
 use rushlight::{Context, Device, ErrorKind, Kernel, Model, Output, OwnedTensor, Program, Registry, Tensor, Value};
 
 use crate::fixtures::Fixture;
@@ -236,7 +236,7 @@ fn a_spoilt_capture_falls_back_to_launches_and_writes_state_once() {
         outcome
     };
     // SAFETY: it queues only what the built-in kernel does.
-    let spoiler = unsafe { Kernel::built_in(copy().schema(), check, run, Needs::Data, Device::Cuda, u32::MAX) };
+    let spoiler = unsafe { built_in(copy().schema(), check, run, Needs::Data, Device::Cuda, u32::MAX) };
     let swap = |kernel: &Kernel| if kernel.name() == spoiler.name() { spoiler } else { *kernel };
     let kernels: Vec<_> = rushlight::cuda::KERNELS.iter().map(swap).collect();
     let mut registry = Registry::new();

@@ -2,6 +2,7 @@
 
 use rushlight::cuda::{Gpu, host_instructions};
 use rushlight::internal::graph::{self, Options, passes};
+use rushlight::internal::prelude::*;
 use rushlight::internal::target;
 use rushlight::{Device, Model, ModelError, ModelFile, OwnedTensor, Program};
 

@@ -1,5 +1,6 @@
 //! Programs that are just within each limit, and just past it.
 
+use rushlight::internal::prelude::*;
 use rushlight::{ErrorKind, Program, Result};
 
 use crate::random::pte::{Field, File, Table, indices, table, text, variant, vector};

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use rushlight::internal::graph::{self, Options, ir::Graph, passes};
+use rushlight::internal::prelude::*;
 use rushlight::internal::target;
 use rushlight::{Device, ErrorKind, Model, OwnedTensor, Program};
 

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use rushlight::internal::prelude::*;
 use rushlight::{
     Instruction, Model, ModelBuilder, ModelError, ModelFile, Observer, Output, OwnedTensor, ThreadPool, Value,
 };

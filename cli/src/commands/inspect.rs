@@ -6,6 +6,7 @@ use std::mem::MaybeUninit;
 
 use anyhow::{Context, Result, ensure};
 use rushlight::internal::graph::{self, ir::Graph};
+use rushlight::internal::prelude::*;
 use rushlight::internal::target;
 use rushlight::{
     DEFAULT_MEMORY_LIMIT, DType, Device, ErrorKind, Method, Model, Outputs, Port, Program, Registry, ThreadPool,

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use rushlight::internal::prelude::*;
 use rushlight::{DType, Scalar, Tensor};
 
 use crate::host::read_number;

@@ -24,6 +24,7 @@ pub(crate) fn backend(backend: &Backend) -> String {
 #[allow(missing_docs, unsafe_code)]
 pub mod entries {{
     use rushlight_runtime as rt;
+    use rushlight_runtime::internal::prelude::*;
     use rushlight_runtime::internal::{{glue, ops as checks}};
 
 {entries}}}
@@ -104,9 +105,7 @@ Ok(())
         "let check: glue::CheckFn = |context, args| glue::scratch_told(context, args, body::<D>);\n".into(),
         "let run: rt::KernelFn = |context, args| body::<D>(context, args, None);\n".into(),
         "// SAFETY: this crate's kernels use only the memory that a call gives them.\n".into(),
-        format!(
-            "unsafe {{ rt::Kernel::built_in(&SCHEMA, check, run, glue::Needs::{needs}, rt::Device::{device:?}, D) }}\n"
-        ),
+        format!("unsafe {{ glue::built_in(&SCHEMA, check, run, glue::Needs::{needs}, rt::Device::{device:?}, D) }}\n"),
     ];
     format!("pub const fn {}<const D: u32>() -> rt::Kernel {{\n{}}}\n", schema.rust_name(), indent(&items.concat()))
 }

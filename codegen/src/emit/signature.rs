@@ -16,13 +16,16 @@ pub(super) fn schema_static(signature: &Signature) -> String {
         let modifiers: String = modifiers.into_iter().flatten().collect();
         format!("rt::Param::new({:?}, rt::ParamType::{:?}){modifiers},\n", param.name, param.kind)
     });
-    format!(
-        "static SCHEMA: rt::Schema = rt::Schema::new({:?}, &[\n{}])\n.with_dtypes(rt::DTypeSet::from_bits({:#x})){};\n",
+    let mut schema = format!(
+        "rt::Schema::new({:?}, &[\n{}])\n.with_dtypes(rt::internal::dtypes_from_bits({:#x}))",
         signature.schema.name,
         indent(&params.collect::<String>()),
         signature.dtypes.0,
-        signature.primary.map(|position| format!(".with_primary({position})")).unwrap_or_default(),
-    )
+    );
+    if let Some(position) = signature.primary {
+        schema = format!("rt::internal::glue::with_primary({schema}, {position})");
+    }
+    format!("static SCHEMA: rt::Schema = {schema};\n")
 }
 
 /// A boxed function that unboxes the arguments into `a0`, `a1`, ... and goes on with `body`.

@@ -2,6 +2,7 @@
 
 use rushlight::internal::graph::ir::{Arg, Graph, NodeId, ValueId};
 use rushlight::internal::micro::{Axis, Output, Scale, Window};
+use rushlight::internal::prelude::*;
 use rushlight::{DType, Element, Meta, Tensor};
 
 /// Each method gives `None` for an argument that is absent, or is not known before a run.

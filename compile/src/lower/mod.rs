@@ -18,6 +18,7 @@ pub use ports::{Quantization, QuantizedPorts, make_ports_int8};
 use rushlight::internal::graph::ir::{Arg, Graph, NodeId, Op, TensorType, ValueId};
 use rushlight::internal::graph::memory::{copy_shared_targets, updated_in_place};
 use rushlight::internal::micro::Isa;
+use rushlight::internal::prelude::*;
 use rushlight::{Meta, ParamRole};
 
 use crate::check::{self, Call, Operand};

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use rushlight::Meta;
 use rushlight::internal::graph::ir::{Op, wrap_dim};
 use rushlight::internal::micro::StridedCopy;
+use rushlight::internal::prelude::*;
 
 use super::Layer;
 use super::arguments::Arguments;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use rushlight::internal::dtype_bits;
 use rushlight::internal::graph::ir::{Arg, Graph, Int, NodeId, Type, ValueId};
 use rushlight::internal::ops::{promote_types, scalar_dtype};
 use rushlight::{DTypeSet, Param, ParamType, Scalar};
@@ -24,7 +25,7 @@ impl Kernels {
         let item = |(name, dtypes): (&&str, &DTypeSet)| {
             let entry = entry_name(name);
             let name = entry.to_uppercase();
-            format!("static {name}: rt::Kernel = rt::internal::portable::{entry}::<{:#x}>();\n", dtypes.bits())
+            format!("static {name}: rt::Kernel = rt::internal::portable::{entry}::<{:#x}>();\n", dtype_bits(*dtypes))
         };
         self.0.iter().map(item).collect()
     }

@@ -12,6 +12,7 @@ pub use port::Port;
 use rushlight::Program;
 use rushlight::internal::graph::ir::Graph;
 use rushlight::internal::micro::Isa;
+use rushlight::internal::prelude::*;
 use steps::{Step, StepKind, Steps};
 
 use crate::Result;

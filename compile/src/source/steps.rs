@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use rushlight::internal::graph::ir::{Arg, Graph, LabelId, NodeId, Op, Type, VariableId};
 use rushlight::internal::graph::memory::Home;
+use rushlight::internal::prelude::*;
 use rushlight::{DType, Program, Scalar};
 
 use super::call::{self, Kernels, literal};

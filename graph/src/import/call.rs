@@ -2,6 +2,7 @@
 
 use alloc::vec::Vec;
 
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Meta, Param, TensorMut};
 
 use crate::ir::{Arg, Graph, NodeId, Op, TensorType, Type, ValueId};

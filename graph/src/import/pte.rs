@@ -7,6 +7,7 @@ use alloc::vec::Vec;
 use rushlight_runtime::internal::file::{
     Cursor, Indices, Place, Plan, Slot, StoredInstruction, schema_of, to_index, to_usize,
 };
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Error, ErrorKind, Method, ParamRole, ParamType, Registry, Result, Schema};
 
 use super::call::{append_call, pin_dim_order};

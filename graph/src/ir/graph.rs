@@ -6,6 +6,7 @@ use alloc::{format, vec};
 use core::ops::Index;
 
 use rushlight_runtime::internal::Dims;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{DType, Meta, Registry, Result, Schema, Tensor, bf16, f16};
 
 use super::dim::Symbols;

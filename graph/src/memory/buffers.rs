@@ -5,6 +5,7 @@ use alloc::vec;
 use alloc::vec::Vec;
 use core::ops::RangeInclusive;
 
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Error, ErrorKind, Result};
 
 use super::arena::{self, Request};

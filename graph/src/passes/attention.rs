@@ -5,6 +5,7 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::internal::{Dims, Shape};
 use rushlight_runtime::{DType, Result};
 

@@ -3,6 +3,7 @@
 use alloc::vec::Vec;
 use alloc::{format, vec};
 
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{DType, Meta, Result, Tensor, bf16, f16};
 
 use super::Context;

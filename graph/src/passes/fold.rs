@@ -4,6 +4,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use alloc::{format, vec};
 
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::internal::{Dims, relayout};
 use rushlight_runtime::{Error, Kernel, Meta, ParamRole, Result, Tensor, TensorMut, Value};
 

@@ -3,6 +3,7 @@
 //! Exporters write reflection and replication padding in this way.
 
 use rushlight_runtime::Result;
+use rushlight_runtime::internal::prelude::*;
 
 use super::{Context, each_node};
 use crate::ir::{Arg, Graph, Op};
@@ -23,7 +24,11 @@ pub fn run(graph: &mut Graph<'_>, _: &mut Context<'_>) -> Result<()> {
         let mut shape = source.sizes();
         let size = core::mem::replace(shape.get_mut(dim)?, list.numel());
         let is_in_range = list.data::<i64>().ok()?.iter().all(|&at| usize::try_from(at).is_ok_and(|at| at < size));
-        if is_in_range && indices.len() <= source.rank() && result.shape() == &shape[..] && result.dtype() == source.dtype() {
+        if is_in_range
+            && indices.len() <= source.rank()
+            && result.shape() == &shape[..]
+            && result.dtype() == source.dtype()
+        {
             graph.replace(node, Op::IndexSelect, [input.into(), Arg::from_int(dim as i64), index.into()].into());
         }
         Some(())

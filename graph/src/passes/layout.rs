@@ -9,6 +9,7 @@ use alloc::vec;
 use alloc::vec::Vec;
 
 use rushlight_runtime::internal::Dims;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Meta, Result};
 
 use super::{Context, convolution, fold, views};

@@ -3,6 +3,7 @@
 
 use rushlight_runtime::Result;
 use rushlight_runtime::internal::Shape;
+use rushlight_runtime::internal::prelude::*;
 
 use super::linear::INPUT;
 use super::{Context, each_node, views};

@@ -4,6 +4,7 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Meta, Result};
 
 use super::linear::{self, BIAS, INPUT, WEIGHT};

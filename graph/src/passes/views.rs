@@ -4,6 +4,7 @@ use alloc::vec;
 use alloc::vec::Vec;
 
 use rushlight_runtime::Meta;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::internal::{Dims, Shape};
 
 use crate::ir::{Arg, Dim, Graph, Int, NodeId, Op, TensorType, ValueId, inverse_permutation, wrap_dim};

@@ -6,6 +6,7 @@ use std::ffi::{CStr, CString, c_char};
 use std::ptr;
 
 use rushlight_runtime::Result;
+use rushlight_runtime::internal::prelude::*;
 
 use super::library::{Handle, Nvrtc, Output, Status};
 use super::sources::SOURCES;
@@ -123,7 +124,7 @@ impl Drop for Program {
 
 /// The text is this crate's own, and has no NUL.
 fn c_string(text: &str) -> CString {
-    CString::new(text).unwrap_or_default()
+    CString::new(text).debug_unwrap()
 }
 
 fn pointers(strings: &[CString]) -> Vec<*const c_char> {

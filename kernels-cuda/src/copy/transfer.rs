@@ -1,6 +1,7 @@
 //! Strided copies: by element width where the dtypes agree, and through a cast where they don't.
 
 use rushlight_runtime::internal::ops::{Transfer, Window};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{DType, Meta, Result, Tensor, TensorMut};
 
 use crate::compiler::{Arg, Kernel, Mirror, Params, fields};
@@ -101,7 +102,7 @@ fn is_worth_tiles(outer: &Loops<2>, across: usize, rows: Loop<2>) -> bool {
 }
 
 fn transpose(call: &mut Call<'_>, to: Data, from: Data, outer: &Loops<2>, across: usize, rows: Loop<2>) -> Result<()> {
-    let (columns, words) = (outer.iter().nth(across).unwrap_or_default(), TILE_WORDS / to.width().div_ceil(4));
+    let (columns, words) = (outer.iter().nth(across).debug_unwrap(), TILE_WORDS / to.width().div_ceil(4));
     // A square tile, unless one side of the matrix is short.
     let tile_columns = (words / rows.size.next_power_of_two().min(64)).min(columns.size.next_power_of_two());
     let tiled = |line: Loop<2>, side: usize, [row, column]: [usize; 2]| {

@@ -2,6 +2,7 @@
 
 use rushlight_runtime::internal::ops::broadcast_strides;
 use rushlight_runtime::internal::ops::fused::MAX_INPUTS;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{DType, Result, Tensor, TensorMut};
 
 use super::expression::{Constants, Expression};

@@ -3,6 +3,7 @@
 use std::iter;
 
 use rushlight_runtime::internal::ops::{Elementwise, Operand, broadcast_strides};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, DType, DTypeSet, Result, Scalar, TensorMut};
 
 use crate::compiler::{Arg, Args, Kernel, Mirror, Params, fields};

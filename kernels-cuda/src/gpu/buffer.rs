@@ -6,6 +6,7 @@ use std::fmt;
 use std::ops::Range;
 
 use rushlight_runtime::internal::DeviceMemory;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Error, Meta, Result, Tensor, TensorMut};
 
 use crate::driver::Memory;

@@ -8,6 +8,7 @@ use rushlight_runtime::internal::ops::binary::division_by_zero;
 use rushlight_runtime::internal::ops::index_out_of_range;
 use rushlight_runtime::internal::ops::indexing::source_too_short;
 use rushlight_runtime::internal::ops::repeat::{negative_count, total_overflows, wrong_total};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Error, Result, Schema};
 
 use crate::compiler::{Mirror, fields};

@@ -1,6 +1,7 @@
 //! Images and filters of two spatial dims, whose offsets and coordinates fit in 31 bits.
 
 use rushlight_runtime::Meta;
+use rushlight_runtime::internal::prelude::*;
 
 use super::walk::Divisor;
 use crate::compiler::{Mirror, fields};

@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 use rushlight_runtime::internal::file::Place;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::internal::run::{Backend, Span};
 use rushlight_runtime::internal::{Accelerator, Data, DataMut, Owner, relayout};
 use rushlight_runtime::{Context, Device, Error, ErrorKind, Kernel, Meta, Result, Scalar, Value};

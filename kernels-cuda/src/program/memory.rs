@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use rushlight_runtime::internal::file::{Place, Slot, TensorSlot};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::internal::run::{DeviceTensors, Span};
 use rushlight_runtime::internal::{Accelerator, Fault};
 use rushlight_runtime::{Meta, Result, Tensor};

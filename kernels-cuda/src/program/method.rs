@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::internal::run::{Checkpoint, Interpreter, Unobserved};
 use rushlight_runtime::internal::{Accelerator, glue};
 use rushlight_runtime::{Context, Observer, Outputs, Program, Result, Value};

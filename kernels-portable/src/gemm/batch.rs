@@ -1,5 +1,6 @@
 //! Sharing GEMMs among threads, and finding them a workspace.
 
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::internal::{Scratch, Threads};
 use rushlight_runtime::{Context, DType, ScratchSize};
 

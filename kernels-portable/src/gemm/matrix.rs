@@ -3,6 +3,7 @@
 use core::ops::Range;
 
 use rushlight_runtime::internal::Step;
+use rushlight_runtime::internal::prelude::*;
 
 use super::{GemmElement, MatrixA, MatrixB, PANEL, View};
 use crate::cast::Reader;
@@ -57,7 +58,7 @@ impl<T: GemmElement> MatrixA<T> for Matrix<'_, T> {
         let inner = self.k_steps.0[0];
         while !values.is_empty() {
             let len = values.len().min(inner.size - div_rem(first, inner.size).1);
-            let run = values.split_off_mut(..len).unwrap_or_default();
+            let run = values.split_off_mut(..len).debug_unwrap();
             self.data.read(self.start + line * self.line_stride + self.k_steps.offset(first), inner.stride, run);
             first += len;
         }

@@ -2,6 +2,7 @@
 
 use rushlight_runtime::IS_SMALL_TARGET;
 use rushlight_runtime::internal::ops::cortex_m::{Output, Scale};
+use rushlight_runtime::internal::prelude::*;
 
 use crate::simd::vectorize;
 
@@ -124,8 +125,8 @@ pub(crate) fn add_taps(operands: &Operands<'_>, taps: &mut [Tap], sums: &mut [i3
             *sum = sum.wrapping_add(i32::from(i16::from(value) + offset) * i32::from(weight));
         };
         for tap in &*taps {
-            let input = input.get(tap.input + if abreast { first } else { 0 }..).unwrap_or_default();
-            let terms = sums.iter_mut().zip(weights.get(tap.weight + first..).unwrap_or_default());
+            let input = input.get(tap.input + if abreast { first } else { 0 }..).debug_unwrap();
+            let terms = sums.iter_mut().zip(weights.get(tap.weight + first..).debug_unwrap());
             match input {
                 &[value, ..] if !abreast => terms.for_each(|(sum, &weight)| add(sum, value, weight)),
                 _ => terms.zip(input).for_each(|((sum, &weight), &value)| add(sum, value, weight)),

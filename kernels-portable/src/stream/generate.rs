@@ -1,5 +1,6 @@
 //! Outputs that are computed from their positions alone.
 
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Result, TensorMut};
 
 use super::{Sink, with_stack};

@@ -1,5 +1,6 @@
 //! The broadcasting driver: it takes several inputs through an output's elements, a block at a time.
 
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::internal::{Step, Threads, Walk};
 use rushlight_runtime::{Result, TensorMut};
 
@@ -100,7 +101,7 @@ fn run_blocks<const N: usize>(
         for (block, ((input, buffer), held)) in blocks.iter_mut().zip(lanes) {
             *block = input.block(position, len, buffer, held);
         }
-        let target = out.split_off_mut(..len * sink.width()).unwrap_or_default();
+        let target = out.split_off_mut(..len * sink.width()).debug_unwrap();
         match sink.convert {
             None => kernel(&blocks, target)?,
             Some(convert) => {

@@ -2,6 +2,7 @@
 
 use bytemuck::bytes_of;
 use rushlight_runtime::internal::ops::{Elementwise, Operand, broadcast_walk};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::internal::{Step, Walk};
 use rushlight_runtime::{Bool, Context, DType, Result, TensorMut};
 

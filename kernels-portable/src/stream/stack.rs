@@ -2,6 +2,7 @@
 
 use bytemuck::Pod;
 use rushlight_runtime::IS_SMALL_TARGET;
+use rushlight_runtime::internal::prelude::*;
 
 use crate::cast::elements_mut;
 
@@ -26,7 +27,7 @@ pub(crate) fn with_stack(wanted: usize, body: &mut dyn FnMut(&mut [u8])) {
 /// Takes as many `T`s as fit in the first `bytes` of `buffer`. A multiple of 16 bytes keeps the rest aligned.
 #[inline]
 pub(crate) fn carve<'a, T: Pod>(buffer: &mut &'a mut [u8], bytes: usize) -> &'a mut [T] {
-    let taken = buffer.split_off_mut(..bytes).unwrap_or_default();
+    let taken = buffer.split_off_mut(..bytes).debug_unwrap();
     let whole = taken.len() - taken.len() % size_of::<T>();
     elements_mut(&mut taken[..whole])
 }

@@ -2,7 +2,9 @@
 
 use super::glue;
 use crate::ErrorKind::InvalidArgument;
+use crate::dtype::dtype_bits;
 use crate::fault::Fault;
+use crate::internal::prelude::*;
 use crate::ops::{NEEDS_DEFAULT_ORDER, NEEDS_DTYPE};
 use crate::tensor::Owner;
 use crate::{Device, Error, ErrorKind, Kernel, Meta, Param, ParamRole, ParamType, Result, Tensor, TensorMut, Value};
@@ -51,7 +53,7 @@ fn admit_dtype(kernel: &Kernel, args: &[Value<'_, '_>]) -> Result<()> {
         true => (&(ErrorKind::OperatorMissing, "is {dtype}, but this build has only {dtypes}"), kernel.dtypes()),
         false => (&(InvalidArgument, NEEDS_DTYPE), schema.dtypes()),
     };
-    Err(Fault::new(what).with(meta.dtype() as usize).and(allowed.bits() as usize).in_argument(name))
+    Err(Fault::new(what).with(meta.dtype() as usize).and(dtype_bits(allowed) as usize).in_argument(name))
 }
 
 struct Gate {

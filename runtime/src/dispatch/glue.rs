@@ -5,7 +5,8 @@
 
 #![allow(missing_docs)]
 
-pub use super::kernel::{CheckFn, Needs};
+pub use super::kernel::{CheckFn, Needs, built_in};
+pub use super::schema::with_primary;
 use crate::{Context, DType, Error, MemoryFormat, Result, Scalar, ScratchSize, Tensor, TensorMut, Value};
 
 #[cold]

@@ -5,7 +5,9 @@ use core::fmt;
 use super::admission::{admit, admit_to_stream};
 use super::search::Prefix;
 use super::shapes::Shapes;
+use crate::dtype::dtypes_from_bits;
 use crate::fault::Fault;
+use crate::internal::prelude::*;
 use crate::{
     ArgumentKey, Context, DTypeSet, Device, ErrorKind, IS_SMALL_TARGET, Meta, Requirements, Result, Schema,
     ScratchSize, Value,
@@ -75,29 +77,10 @@ impl Kernel {
         }
     }
 
-    /// An entry of a kernel crate's table. Its `run` starts with the same check step as `check`, for the plan.
-    ///
-    /// # Safety
-    /// On a device, `run` may queue work on no memory but its arguments, the scratch and its stream's own: a CUDA graph
-    /// replays that work long after the call.
-    #[doc(hidden)]
-    #[allow(unsafe_code)]
-    pub const unsafe fn built_in(
-        schema: &'static Schema,
-        check: CheckFn,
-        run: KernelFn,
-        needs: Needs,
-        device: Device,
-        dtypes: u32,
-    ) -> Self {
-        let dtypes = schema.dtypes().intersection(DTypeSet::from_bits(dtypes));
-        Self { check: Some(check), built_in: Some(needs), dtypes, device, ..Self::new(schema, run) }
-    }
-
     /// The same for tensors on `device`. Only a CPU kernel of your own changes: the others trust their tensors' device.
     #[must_use]
     pub const fn with_device(self, device: Device) -> Self {
-        if self.is_built_in() || !matches!(self.device, Device::Cpu) { self } else { Self { device, ..self } }
+        if self.built_in.is_some() || !matches!(self.device, Device::Cpu) { self } else { Self { device, ..self } }
     }
 
     /// The same, chosen only for arguments that match all of `key`.
@@ -112,7 +95,7 @@ impl Kernel {
     /// A kernel that has a check already keeps it, since it relies on it.
     #[must_use]
     pub const fn with_check(self, check: fn(&mut Context<'_>, &mut [Value<'_, '_>]) -> Result<ScratchSize>) -> Self {
-        if self.has_check() { self } else { Self { check: Some(check), ..self } }
+        if self.check.is_some() { self } else { Self { check: Some(check), ..self } }
     }
 
     /// The operator's schema.
@@ -211,24 +194,6 @@ impl Kernel {
         Ok(())
     }
 
-    /// Whether it does more than its check, which reads no data.
-    #[doc(hidden)]
-    pub const fn needs_data(&self) -> bool {
-        !matches!(self.built_in, Some(Needs::Nothing))
-    }
-
-    /// Whether its check may ask for scratch.
-    #[doc(hidden)]
-    pub fn may_need_scratch(&self) -> bool {
-        self.has_check() && self.built_in.is_none_or(|needs| needs == Needs::Scratch)
-    }
-
-    /// Whether [`requirements`](Self::requirements) can be asked: it can of every built-in kernel.
-    #[doc(hidden)]
-    pub const fn has_check(&self) -> bool {
-        self.check.is_some()
-    }
-
     /// Whether `args` match the key.
     pub(super) fn matches(&self, args: &[Value<'_, '_>]) -> bool {
         self.key.iter().all(|key| key.matches(args))
@@ -261,9 +226,54 @@ impl Kernel {
             && self.key.len() == other.key.len()
             && self.key.iter().all(|key| other.key.contains(key))
     }
+}
 
-    #[doc(hidden)]
-    pub const fn is_built_in(&self) -> bool {
+/// An entry of a kernel crate's table. Its `run` starts with the same check step as `check`, for the plan.
+///
+/// # Safety
+/// On a device, `run` may queue work on no memory but its arguments, the scratch and its stream's own: a CUDA graph
+/// replays that work long after the call.
+#[allow(unsafe_code)]
+pub const unsafe fn built_in(
+    schema: &'static Schema,
+    check: CheckFn,
+    run: KernelFn,
+    needs: Needs,
+    device: Device,
+    dtypes: u32,
+) -> Kernel {
+    let dtypes = schema.dtypes().intersection(dtypes_from_bits(dtypes));
+    Kernel { check: Some(check), built_in: Some(needs), dtypes, device, ..Kernel::new(schema, run) }
+}
+
+/// What backends and the graph optimiser ask of a kernel.
+pub trait KernelExt {
+    /// Whether it does more than its check, which reads no data.
+    fn needs_data(&self) -> bool;
+
+    /// Whether its check may ask for scratch.
+    fn may_need_scratch(&self) -> bool;
+
+    /// Whether [`Kernel::requirements`] can be asked: it can of every built-in kernel.
+    fn has_check(&self) -> bool;
+
+    fn is_built_in(&self) -> bool;
+}
+
+impl KernelExt for Kernel {
+    fn needs_data(&self) -> bool {
+        !matches!(self.built_in, Some(Needs::Nothing))
+    }
+
+    fn may_need_scratch(&self) -> bool {
+        self.has_check() && self.built_in.is_none_or(|needs| needs == Needs::Scratch)
+    }
+
+    fn has_check(&self) -> bool {
+        self.check.is_some()
+    }
+
+    fn is_built_in(&self) -> bool {
         self.built_in.is_some()
     }
 }

@@ -2,6 +2,7 @@
 
 use super::search::namesakes;
 use crate::fault::Fault;
+use crate::internal::prelude::*;
 use crate::{Context, Device, Error, ErrorKind, Kernel, Result, Schema, Value};
 
 const CAPACITY: usize = 32;
@@ -20,23 +21,6 @@ impl<'a> Registry<'a> {
     /// A registry with no kernels.
     pub const fn new() -> Self {
         Self { tables: heapless::Vec::new() }
-    }
-
-    /// A registry of the kernel crates' own tables, which their build has checked.
-    #[doc(hidden)]
-    pub fn of_built_in(tables: &[&'a [Kernel]]) -> Self {
-        Self { tables: heapless::Vec::from_slice(tables).unwrap_or_default() }
-    }
-
-    /// This registry with those tables of `built_in` that it lacks, which win a tie with its own.
-    #[doc(hidden)]
-    pub fn completed_by(&self, built_in: &Self) -> Result<Self> {
-        let mut tables = self.tables.clone();
-        for &table in built_in.tables.iter().filter(|&&table| !self.tables.iter().any(|&own| core::ptr::eq(own, table)))
-        {
-            tables.push(table).or(Err(FULL.with(CAPACITY)))?;
-        }
-        Ok(Self { tables })
     }
 
     /// Adds a table that is sorted by name, as generated ones are. On an error nothing is added.
@@ -120,5 +104,29 @@ impl<'a> Registry<'a> {
                 .in_operator(schema),
             None => Error::new(ErrorKind::OperatorMissing, "", "no operator of that name is registered"),
         }
+    }
+}
+
+/// For the kernel crates' own tables.
+pub trait RegistryExt<'a>: Sized {
+    /// A registry of the kernel crates' own tables, which their build has checked.
+    fn of_built_in(tables: &[&'a [Kernel]]) -> Self;
+
+    /// This registry with those tables of `built_in` that it lacks, which win a tie with its own.
+    fn completed_by(&self, built_in: &Self) -> Result<Self>;
+}
+
+impl<'a> RegistryExt<'a> for Registry<'a> {
+    fn of_built_in(tables: &[&'a [Kernel]]) -> Self {
+        Self { tables: heapless::Vec::from_slice(tables).debug_unwrap() }
+    }
+
+    fn completed_by(&self, built_in: &Self) -> Result<Self> {
+        let mut tables = self.tables.clone();
+        for &table in built_in.tables.iter().filter(|&&table| !self.tables.iter().any(|&own| core::ptr::eq(own, table)))
+        {
+            tables.push(table).or(Err(FULL.with(CAPACITY)))?;
+        }
+        Ok(Self { tables })
     }
 }

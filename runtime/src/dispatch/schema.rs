@@ -30,13 +30,6 @@ impl Schema {
         Self { dtypes, ..self }
     }
 
-    /// Makes the parameter at `position` the [primary](Self::primary) one.
-    #[doc(hidden)]
-    #[must_use]
-    pub const fn with_primary(self, position: u8) -> Self {
-        Self { primary: position, ..self }
-    }
-
     /// The name, with its namespace and overload: `aten::add.out`.
     pub const fn name(&self) -> &'static str {
         self.name
@@ -56,6 +49,11 @@ impl Schema {
     pub const fn primary(&self) -> usize {
         self.primary as usize
     }
+}
+
+/// Makes the parameter at `position` the [primary](Schema::primary) one.
+pub const fn with_primary(schema: Schema, position: u8) -> Schema {
+    Schema { primary: position, ..schema }
 }
 
 /// One parameter of an operator.

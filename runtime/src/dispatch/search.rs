@@ -1,6 +1,7 @@
 //! Binary search of a table that is sorted by name.
 
 use crate::Kernel;
+use crate::internal::prelude::*;
 
 /// A name's first 16 bytes, as numbers that sort as the name does. They compare without a branch.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,7 +35,7 @@ impl Prefix {
 pub(super) fn namesakes<'a>(table: &'a [Kernel], name: &[u8]) -> &'a [Kernel] {
     /// Past this many names with one prefix, as in a long namespace, searching beats looking at each.
     const FEW: usize = 4;
-    let from = |table: &'a [Kernel], first: usize| table.get(first..).unwrap_or_default();
+    let from = |table: &'a [Kernel], first: usize| table.get(first..).debug_unwrap();
     let prefix = Prefix::of(name);
     let mut rest = from(table, table.partition_point(|kernel| kernel.prefix.number() < prefix.number()));
     if rest.get(FEW).is_some_and(|kernel| kernel.prefix == prefix) {
@@ -45,5 +46,5 @@ pub(super) fn namesakes<'a>(table: &'a [Kernel], name: &[u8]) -> &'a [Kernel] {
     let rest = from(rest, first);
     let more =
         rest.iter().skip(1).take_while(|kernel| kernel.prefix == prefix && kernel.name().as_bytes() == name).count();
-    rest.get(..=more).unwrap_or_default()
+    rest.get(..=more).debug_unwrap()
 }

@@ -1,5 +1,6 @@
 //! Undoing the resizing of a call that failed.
 
+use crate::internal::prelude::*;
 use crate::{MAX_RANK, Value};
 
 /// The rank and sizes of each bounded output, end to end. No built-in operator resizes more than three.

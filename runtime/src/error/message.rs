@@ -3,6 +3,8 @@
 use core::fmt;
 
 use super::Error;
+use crate::dtype::dtype_bits;
+use crate::internal::prelude::*;
 use crate::{DType, DTypeSet, Device};
 
 impl Error {
@@ -19,7 +21,7 @@ impl Error {
             emit(Piece::Text(argument));
             emit(Piece::Text("` "));
         }
-        fill_holes(self.template, self.numbers.get(..self.filled as usize).unwrap_or_default(), emit);
+        fill_holes(self.template, self.numbers.get(..self.filled as usize).debug_unwrap(), emit);
     }
 }
 
@@ -51,7 +53,7 @@ fn fill_holes(mut template: &'static str, numbers: &[i64], emit: &mut impl FnMut
 /// Takes all before `delimiter` from `text`, and drops that. `str`'s own search costs firmware a kilobyte.
 fn take_until(text: &mut &'static str, delimiter: u8) -> &'static str {
     let at = text.bytes().take_while(|&byte| byte != delimiter).count();
-    let taken = text.get(..at).unwrap_or_default();
+    let taken = text.get(..at).debug_unwrap();
     *text = text.get(at + 1..).unwrap_or_default();
     taken
 }
@@ -118,6 +120,6 @@ numbers!(
     usize => |value| i64::try_from(value).unwrap_or(i64::MAX),
     f64 => |value| value.to_bits() as i64,
     DType => |value| value as i64,
-    DTypeSet => |value| value.bits().into(),
+    DTypeSet => |value| dtype_bits(value).into(),
     Device => |value| value as i64,
 );

@@ -133,16 +133,6 @@ impl Error {
         counted.then(|| usize::try_from(self.numbers[0]).unwrap_or(usize::MAX))
     }
 
-    /// Names the operator, unless one is named already: a device reports an earlier call's error late.
-    #[doc(hidden)]
-    #[must_use]
-    #[cold]
-    #[inline(never)]
-    pub fn in_operator(mut self, schema: &'static Schema) -> Self {
-        self.operator.get_or_insert(schema);
-        self
-    }
-
     /// Adds to the bytes that a memory error says are needed, and to those that it says were there.
     #[cold]
     #[must_use]
@@ -152,22 +142,40 @@ impl Error {
         }
         self
     }
+}
+
+/// How Rushlight's crates say where an error arose.
+pub trait ErrorExt {
+    /// Names the operator, unless one is named already: a device reports an earlier call's error late.
+    #[must_use]
+    fn in_operator(self, schema: &'static Schema) -> Self;
 
     /// Likewise names the instruction.
-    #[doc(hidden)]
+    #[must_use]
+    fn at_instruction(self, index: usize) -> Self;
+
+    /// Names the argument, in place of any named before.
+    #[must_use]
+    fn in_argument(self, argument: &'static str) -> Self;
+}
+
+impl ErrorExt for Error {
     #[cold]
     #[inline(never)]
-    #[must_use]
-    pub fn at_instruction(self, index: usize) -> Self {
+    fn in_operator(mut self, schema: &'static Schema) -> Self {
+        self.operator.get_or_insert(schema);
+        self
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn at_instruction(self, index: usize) -> Self {
         Self { instruction: self.instruction.or(NonZeroU32::new((index as u32).wrapping_add(1))), ..self }
     }
 
-    /// Names the argument, in place of any named before.
-    #[doc(hidden)]
-    #[must_use]
     #[cold]
     #[inline(never)]
-    pub fn in_argument(mut self, argument: &'static str) -> Self {
+    fn in_argument(mut self, argument: &'static str) -> Self {
         self.argument = argument;
         self
     }

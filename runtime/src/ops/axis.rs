@@ -1,6 +1,7 @@
 //! Operators that rebuild one dim and carry the others over, in any dim order.
 
 use crate::Meta;
+use crate::internal::prelude::*;
 use crate::tensor::{Step, Walk};
 
 /// An input seen from an output that is `[outer, length, inner]` in its own memory order.

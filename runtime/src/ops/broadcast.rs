@@ -1,5 +1,6 @@
 //! Broadcasting: shapes line up at their last dims, and sizes of 1 stretch.
 
+use crate::internal::prelude::*;
 use crate::tensor::{Shape, Step, Walk};
 use crate::{Error, Meta, Result};
 

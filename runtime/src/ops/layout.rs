@@ -1,5 +1,6 @@
 //! The `memory_format` and `dim_order` arguments, which say how an output must lie.
 
+use crate::internal::prelude::*;
 use crate::tensor::Dims;
 use crate::{Error, ErrorKind, MemoryFormat, Result, TensorMut};
 

@@ -1,5 +1,6 @@
 //! Loops over several tensors at once, and the strided windows that they are made from.
 
+use crate::internal::prelude::*;
 use crate::tensor::{Dims, Shape};
 use crate::{Meta, Result};
 

@@ -1,5 +1,6 @@
 //! Images that an operator maps plane by plane, in any dim order.
 
+use crate::internal::prelude::*;
 use crate::{Error, Meta, Result, Tensor, TensorMut};
 
 /// An `[N, C, H, W]` or `[C, H, W]` input and its output, as rows of pixels.

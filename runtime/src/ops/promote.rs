@@ -1,6 +1,7 @@
 //! PyTorch's type promotion, and which values and dtypes may be cast to which.
 
 use crate::DType::{self, *};
+use crate::internal::prelude::*;
 use crate::{Error, Meta, Result, Scalar, TensorMut};
 
 /// Bool, integer, floating or complex, in that order.

@@ -118,28 +118,6 @@ impl<'a> Tensor<'a> {
         }
     }
 
-    /// Keeps a device tensor that has no owner to one stream.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn owned_by(mut self, stream: Owner) -> Self {
-        if let Data::Device(_, owner @ Owner::NONE) = &mut self.data {
-            *owner = stream;
-        }
-        self
-    }
-
-    #[doc(hidden)]
-    pub fn owner(&self) -> Owner {
-        if let Data::Device(_, owner) = self.data { owner } else { Owner::NONE }
-    }
-
-    /// The data as any type that its size and alignment allow, for kernels that know its dtype; otherwise empty.
-    #[doc(hidden)]
-    #[inline]
-    pub fn elements<T: Pod>(&self) -> &'a [T] {
-        bytemuck::try_cast_slice(self.bytes()).unwrap_or_default()
-    }
-
     /// A placeholder, to be filled in where it lies: moving a tensor costs more than making one.
     pub(crate) const BLANK: Self = Self { meta: Meta::BLANK, data: Data::Absent };
 
@@ -178,6 +156,36 @@ pub(super) fn require_host_elements<T: Element>(meta: &Meta, on_host: bool) -> R
         return Err(Fault::new(&(InvalidArgument, "the tensor has no data on the CPU")).into());
     }
     Ok(())
+}
+
+/// For Rushlight's own kernels and backends.
+pub trait TensorExt<'a> {
+    /// Keeps a device tensor that has no owner to one stream.
+    #[must_use]
+    fn owned_by(self, stream: Owner) -> Self;
+
+    fn owner(&self) -> Owner;
+
+    /// The data as any type that its size and alignment allow, for kernels that know its dtype; otherwise empty.
+    fn elements<T: Pod>(&self) -> &'a [T];
+}
+
+impl<'a> TensorExt<'a> for Tensor<'a> {
+    fn owned_by(mut self, stream: Owner) -> Self {
+        if let Data::Device(_, owner @ Owner::NONE) = &mut self.data {
+            *owner = stream;
+        }
+        self
+    }
+
+    fn owner(&self) -> Owner {
+        if let Data::Device(_, owner) = self.data { owner } else { Owner::NONE }
+    }
+
+    #[inline]
+    fn elements<T: Pod>(&self) -> &'a [T] {
+        bytemuck::try_cast_slice(self.bytes()).unwrap_or_default()
+    }
 }
 
 impl Deref for Tensor<'_> {

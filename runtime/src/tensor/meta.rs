@@ -5,6 +5,7 @@ use core::fmt;
 use super::{Device, MAX_RANK, Shape};
 use crate::ErrorKind::InvalidArgument;
 use crate::fault::Fault;
+use crate::internal::prelude::*;
 use crate::{DType, Error, ErrorKind, Result};
 
 const DEFAULT_ORDER: [u8; MAX_RANK] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
@@ -128,36 +129,6 @@ impl Meta {
         self.shape.get(dim).copied().unwrap_or(1)
     }
 
-    /// The shape as a list to edit.
-    #[doc(hidden)]
-    #[inline]
-    pub fn sizes(&self) -> Shape {
-        self.shape
-    }
-
-    /// Every dim's stride, in elements.
-    #[doc(hidden)]
-    #[inline]
-    pub fn strides(&self) -> Shape {
-        let mut strides = self.shape;
-        let mut stride = 1;
-        for &dim in self.dim_order().iter().rev() {
-            if let Some(slot) = strides.get_mut(usize::from(dim)) {
-                let size = core::mem::replace(slot, stride);
-                stride *= size.max(1);
-            }
-        }
-        strides
-    }
-
-    /// Whether tensors of this shape and of `other`'s hold equal coordinates at equal offsets.
-    #[doc(hidden)]
-    pub fn same_layout(&self, other: &Self) -> bool {
-        self.has_shape(other.shape())
-            && (self.contiguous && other.contiguous
-                || self.moving_dims(self.shape()) == other.moving_dims(self.shape()))
-    }
-
     /// A 0-d tensor.
     pub(crate) const BLANK: Self = Self {
         shape: Shape::EMPTY,
@@ -252,7 +223,7 @@ impl Meta {
 
     /// The default dim order for its rank.
     pub(crate) fn default_order(&self) -> &'static [u8] {
-        DEFAULT_ORDER.get(..self.rank()).unwrap_or_default()
+        DEFAULT_ORDER.get(..self.rank()).debug_unwrap()
     }
 
     /// Makes it the default dim order.
@@ -320,6 +291,44 @@ pub(crate) fn bounded_numel(dtype: DType, sizes: impl Iterator<Item = usize>) ->
 }
 
 /// Like `float32[2, 3]`, then the dim order and device where they are not the defaults.
+/// For check steps and Rushlight's own kernels.
+pub trait MetaExt {
+    /// The shape as a list to edit.
+    fn sizes(&self) -> Shape;
+
+    /// Every dim's stride, in elements.
+    fn strides(&self) -> Shape;
+
+    /// Whether tensors of this shape and of `other`'s hold equal coordinates at equal offsets.
+    fn same_layout(&self, other: &Self) -> bool;
+}
+
+impl MetaExt for Meta {
+    #[inline]
+    fn sizes(&self) -> Shape {
+        self.shape
+    }
+
+    #[inline]
+    fn strides(&self) -> Shape {
+        let mut strides = self.shape;
+        let mut stride = 1;
+        for &dim in self.dim_order().iter().rev() {
+            if let Some(slot) = strides.get_mut(usize::from(dim)) {
+                let size = core::mem::replace(slot, stride);
+                stride *= size.max(1);
+            }
+        }
+        strides
+    }
+
+    fn same_layout(&self, other: &Self) -> bool {
+        self.has_shape(other.shape())
+            && (self.contiguous && other.contiguous
+                || self.moving_dims(self.shape()) == other.moving_dims(self.shape()))
+    }
+}
+
 impl fmt::Display for Meta {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{:?}", self.dtype, self.shape())?;

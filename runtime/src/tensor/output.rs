@@ -10,6 +10,7 @@ use super::meta::checked_numel;
 use super::{Device, DeviceMemory, Meta, Owner, Tensor};
 use crate::ErrorKind::{self, InvalidArgument};
 use crate::fault::Fault;
+use crate::internal::prelude::*;
 use crate::ops::NEEDS_DEFAULT_ORDER;
 use crate::{DType, Element, Error, Param, Result};
 
@@ -184,7 +185,7 @@ impl<'a> TensorMut<'a> {
     #[inline]
     pub fn bytes(&self) -> &[u8] {
         match &self.data {
-            DataMut::Host(bytes) => bytes.get(..self.meta.nbytes()).unwrap_or_default(),
+            DataMut::Host(bytes) => bytes.get(..self.meta.nbytes()).debug_unwrap(),
             _ => &[],
         }
     }
@@ -193,7 +194,7 @@ impl<'a> TensorMut<'a> {
     #[inline]
     pub fn bytes_mut(&mut self) -> &mut [u8] {
         match &mut self.data {
-            DataMut::Host(bytes) => bytes.get_mut(..self.meta.nbytes()).unwrap_or_default(),
+            DataMut::Host(bytes) => bytes.get_mut(..self.meta.nbytes()).debug_unwrap(),
             _ => &mut [],
         }
     }
@@ -292,58 +293,19 @@ impl<'a> TensorMut<'a> {
         matches!(self.data, DataMut::Absent)
     }
 
-    #[doc(hidden)]
-    #[inline]
-    pub fn is_static(&self) -> bool {
-        self.is_static
-    }
-
     #[inline]
     pub(crate) fn has_dtype(&self) -> bool {
         self.has_dtype
     }
-}
-
-/// For check steps and Rushlight's own kernels.
-#[doc(hidden)]
-impl TensorMut<'_> {
-    /// The name of the parameter that the tensor is passed for, during a call.
-    pub fn name(&self) -> &'static str {
-        self.param.map_or("out", Param::name)
-    }
-
-    /// Keeps a device tensor that has no owner to one stream.
-    #[must_use]
-    pub fn owned_by(mut self, stream: Owner) -> Self {
-        if let DataMut::Device(_, owner @ Owner::NONE) = &mut self.data {
-            *owner = stream;
-        }
-        self
-    }
-
-    pub(crate) fn owner(&self) -> Owner {
-        if let DataMut::Device(_, owner) = self.data { owner } else { Owner::NONE }
-    }
 
     /// The dtype that the caller chose, or `inferred` for a placeholder that has none.
     #[inline]
-    pub fn dtype_or(&self, inferred: DType) -> DType {
+    pub(crate) fn dtype_or(&self, inferred: DType) -> DType {
         if self.has_dtype { self.dtype() } else { inferred }
     }
 
-    /// [`prepare`](Self::prepare) for a result whose shape depends on the data, and so is left to the kernel's
-    /// [`resize`](Self::resize). A placeholder takes `bound`: the largest shape, with 0 for a size that has no bound.
-    pub fn prepare_later(&mut self, dtype: DType, bound: &[usize]) -> Result<()> {
-        self.awaits_data = true;
-        if self.is_placeholder() {
-            return self.prepare(dtype, bound);
-        }
-        let misfit = self.dtype_misfit(dtype).or_else(|| self.rank_misfit(bound.len()));
-        misfit.map_or(Ok(()), |(fault, numbers)| self.refuse(fault, numbers))
-    }
-
     /// [`prepare`](Self::prepare) for a list that must hold `count` results, which changes all of it or none.
-    pub fn prepare_list(
+    pub(crate) fn prepare_list(
         list: &mut [Self],
         dtype: DType,
         count: usize,
@@ -357,29 +319,82 @@ impl TensorMut<'_> {
         list.iter_mut().enumerate().try_for_each(|(i, out)| out.prepare(dtype, &shape_of(i)))
     }
 
-    /// The data as any type that its size and alignment allow, for kernels that know its dtype; otherwise empty.
-    #[inline]
-    pub fn elements_mut<T: Pod>(&mut self) -> &mut [T] {
-        bytemuck::try_cast_slice_mut(self.bytes_mut()).unwrap_or_default()
-    }
-
     /// The dim order that a result of `rank` dims will have, for checks that run before the shape is known.
-    pub fn order_for(&self, rank: usize) -> super::Dims<u8> {
+    pub(crate) fn order_for(&self, rank: usize) -> super::Dims<u8> {
         (0..rank).map(|dim| self.dim_order().get(dim).copied().unwrap_or(dim as u8)).collect()
     }
 
+    pub(crate) fn owner(&self) -> Owner {
+        if let DataMut::Device(_, owner) = self.data { owner } else { Owner::NONE }
+    }
+}
+
+/// For Rushlight's own kernels and backends.
+pub trait TensorMutExt {
+    fn is_static(&self) -> bool;
+
+    /// The name of the parameter that the tensor is passed for, during a call.
+    fn name(&self) -> &'static str;
+
+    /// Keeps a device tensor that has no owner to one stream.
+    #[must_use]
+    fn owned_by(self, stream: Owner) -> Self;
+
+    /// [`prepare`](TensorMut::prepare) for a result whose shape depends on the data, and so is left to the kernel's
+    /// [`resize`](TensorMut::resize). A placeholder takes `bound`: the largest shape, with 0 for a size that has no bound.
+    fn prepare_later(&mut self, dtype: DType, bound: &[usize]) -> Result<()>;
+
+    /// The data as any type that its size and alignment allow, for kernels that know its dtype; otherwise empty.
+    fn elements_mut<T: Pod>(&mut self) -> &mut [T];
+
     /// The most elements that a result may have: a static tensor's own, or else the capacity.
+    fn room(&self) -> usize;
+
+    /// The first [`room`](Self::room) elements, for a kernel that learns the result's size as it writes.
+    fn room_mut<T: Pod>(&mut self) -> &mut [T];
+}
+
+impl TensorMutExt for TensorMut<'_> {
     #[inline]
-    pub fn room(&self) -> usize {
+    fn is_static(&self) -> bool {
+        self.is_static
+    }
+
+    fn name(&self) -> &'static str {
+        self.param.map_or("out", Param::name)
+    }
+
+    fn owned_by(mut self, stream: Owner) -> Self {
+        if let DataMut::Device(_, owner @ Owner::NONE) = &mut self.data {
+            *owner = stream;
+        }
+        self
+    }
+
+    fn prepare_later(&mut self, dtype: DType, bound: &[usize]) -> Result<()> {
+        self.awaits_data = true;
+        if self.is_placeholder() {
+            return self.prepare(dtype, bound);
+        }
+        let misfit = self.dtype_misfit(dtype).or_else(|| self.rank_misfit(bound.len()));
+        misfit.map_or(Ok(()), |(fault, numbers)| self.refuse(fault, numbers))
+    }
+
+    #[inline]
+    fn elements_mut<T: Pod>(&mut self) -> &mut [T] {
+        bytemuck::try_cast_slice_mut(self.bytes_mut()).unwrap_or_default()
+    }
+
+    #[inline]
+    fn room(&self) -> usize {
         if self.is_static { self.numel() } else { self.capacity() }
     }
 
-    /// The first [`room`](Self::room) elements, for a kernel that learns the result's size as it writes.
-    pub fn room_mut<T: Pod>(&mut self) -> &mut [T] {
+    fn room_mut<T: Pod>(&mut self) -> &mut [T] {
         let len = self.room().saturating_mul(self.dtype().size());
         match &mut self.data {
             DataMut::Host(bytes) => {
-                bytemuck::try_cast_slice_mut(bytes.get_mut(..len).unwrap_or_default()).unwrap_or_default()
+                bytemuck::try_cast_slice_mut(bytes.get_mut(..len).debug_unwrap()).unwrap_or_default()
             }
             _ => &mut [],
         }

@@ -1,6 +1,7 @@
 //! Visiting elements in an order other than the one they lie in.
 
 use super::{Dims, MAX_RANK, Meta};
+use crate::internal::prelude::*;
 
 /// One dim of a [`Walk`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -6,6 +6,7 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use rushlight_runtime::internal::file::Plan;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Error, ErrorKind, Method, Result};
 
 use super::format::{Constant, Quantization, Subgraph};

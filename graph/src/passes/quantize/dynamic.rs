@@ -6,6 +6,7 @@ use alloc::{format, vec};
 
 use rushlight_runtime::DType;
 use rushlight_runtime::internal::ops::fused::MAX_TERMS;
+use rushlight_runtime::internal::prelude::*;
 
 use super::super::{Context, each_node, views};
 use super::operands::{Product, Weight, floats, numbers};

@@ -5,6 +5,7 @@ use alloc::vec::Vec;
 use alloc::{format, vec};
 
 use rushlight_runtime::internal::ops::fused::MAX_TERMS;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{DType, Meta};
 
 use super::super::{Context, fold, views};

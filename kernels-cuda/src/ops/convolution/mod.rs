@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use rushlight_runtime::internal::ops::convolution::{Convolution, Slide};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, DType, Meta, Result, ScratchSize, TensorMut};
 
 use crate::gemm::convolution::{self as fused, Convolution as Fused};

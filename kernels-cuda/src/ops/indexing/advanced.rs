@@ -4,6 +4,7 @@ use std::ptr;
 
 use rushlight_runtime::internal::ops::Window;
 use rushlight_runtime::internal::ops::indexing::{Index as Given, IndexGet, IndexPut, Indices, Selection};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, DType, MAX_RANK, Result, ScratchSize, Tensor, TensorMut};
 
 use super::picks::{Index, put_scratch};

@@ -1,6 +1,7 @@
 //! `nonzero` and `nonzero_static`
 
 use rushlight_runtime::internal::ops::indexing::{Nonzero, NonzeroStatic};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, DType, MAX_RANK, Result, ScratchSize, TensorMut};
 
 use crate::collective::block::TileStarts;

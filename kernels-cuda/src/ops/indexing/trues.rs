@@ -1,6 +1,7 @@
 //! The trues of a mask: `masked_select`, `masked_scatter`, and masks as indices.
 
 use rushlight_runtime::internal::ops::indexing::{Masked, MaskedScatter, MaskedSelect};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, DType, Result, ScratchSize, Tensor, TensorMut};
 
 use crate::collective::block::TileStarts;

@@ -2,6 +2,7 @@
 
 use rushlight_runtime::internal::ops::matrix::{MatrixProduct, Side};
 use rushlight_runtime::internal::ops::{Window, broadcast_strides};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Result, ScratchSize, TensorMut};
 
 use crate::copy::transfer::planned;

@@ -1,6 +1,7 @@
 //! The three forms of `_native_batch_norm_legit`.
 
 use rushlight_runtime::internal::ops::normalization::{BatchNorm, FrozenBatchNorm};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Meta, Result, ScratchSize, TensorMut};
 
 use super::MAP;

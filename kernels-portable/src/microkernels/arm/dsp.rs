@@ -8,6 +8,7 @@ use core::arch::asm;
 use core::mem::MaybeUninit;
 
 use rushlight_runtime::internal::ops::cortex_m::Output;
+use rushlight_runtime::internal::prelude::*;
 
 use crate::microkernels::cortex_m::{CHANNELS, DEPTH, Operands, PATCHES, Patches, Tap};
 
@@ -346,7 +347,7 @@ pub(in crate::microkernels) fn requantize(
     }
     let done = next.addr() - start.addr();
     if (output.least, output.most) != (i8::MIN.into(), i8::MAX.into()) {
-        for value in values.get_mut(first..done).unwrap_or_default() {
+        for value in values.get_mut(first..done).debug_unwrap() {
             *value = (*value).max(output.least as i8).min(output.most as i8);
         }
     }

@@ -1,5 +1,6 @@
 //! `pow` and `atan2`
 
+use rushlight_runtime::internal::dtype_bits;
 use rushlight_runtime::internal::ops::Operand;
 use rushlight_runtime::internal::ops::binary::Binary;
 use rushlight_runtime::internal::ops::unary::Unary;
@@ -32,7 +33,7 @@ pub fn pow<const D: u32>(context: &mut Context<'_>, plan: &Binary<'_>, out: &mut
     if const { has_any(D, DTypeSet::FLOAT) } && plan.dtype.is_float() {
         return apply::<D, Pow>(context, plan, out);
     }
-    match_real!(D & !DTypeSet::FLOAT.bits(), plan.dtype, T, {
+    match_real!(D & !dtype_bits(DTypeSet::FLOAT), plan.dtype, T, {
         map2::<D, T, T>(context, plan, out, |base, exponent| T::of(integer_power(base.to_i64(), exponent.to_i64())))
     })
 }

@@ -1,6 +1,7 @@
 //! `_to_copy`, `_to_dim_order_copy`, `copy` and `copy_`
 
 use rushlight_runtime::internal::ops::conversion::Convert;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Result, TensorMut};
 
 use crate::parts::fill_rows;

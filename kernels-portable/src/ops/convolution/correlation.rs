@@ -2,6 +2,7 @@
 
 use rushlight_runtime::Meta;
 use rushlight_runtime::internal::ops::convolution::Slide;
+use rushlight_runtime::internal::prelude::*;
 
 /// A tensor's sizes and strides as five dims: two leading ones, then depth, height and width.
 #[derive(Clone, Copy)]

@@ -1,6 +1,7 @@
 //! A plain call's way to [`Depthwise`]: weights, and planar images, are transposed in scratch.
 
 use rushlight_runtime::internal::ops::convolution::Convolution;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::internal::{Scratch, Threads};
 use rushlight_runtime::{Context, DType, Meta, ScratchSize, TensorMut};
 
@@ -80,7 +81,7 @@ fn by_slabs(context: &mut Context<'_>, plan: &Convolution<'_>, planar: &Depthwis
     let outcome = threads.try_for_each_with(scratch.split(threads.count()), slabs, |scratch, (image, first, out)| {
         let mut scratch = scratch.reborrow();
         let mut floats = scratch.take::<f32>(lens.iter().sum())?;
-        let [input, weights, bias, sums] = lens.map(|len| floats.split_off_mut(..len).unwrap_or_default());
+        let [input, weights, bias, sums] = lens.map(|len| floats.split_off_mut(..len).debug_unwrap());
         let count = out.len() / out_len;
         if count < SLAB {
             [&mut *input, &mut *weights].into_iter().for_each(|unused| unused.fill(0.0));

@@ -3,6 +3,7 @@
 use core::ops::Range;
 
 use rushlight_runtime::internal::Step;
+use rushlight_runtime::internal::prelude::*;
 
 use super::correlation::{Axis, Correlation, unravel};
 use crate::cast::Reader;
@@ -48,7 +49,7 @@ impl<T: GemmElement> MatrixA<T> for Im2col<'_, T> {
             let at = [along(0), along(1), along(2)];
             let is_inside = at[0] < axes[0].size && at[1] < axes[1].size && at[2] < x.size;
             let span = if is_inside && taps_adjoin { (x.taps - tap[2]).min(x.size - at[2]) } else { 1 };
-            let run = values.split_off_mut(..values.len().min(span * channels - channel)).unwrap_or_default();
+            let run = values.split_off_mut(..values.len().min(span * channels - channel)).debug_unwrap();
             if is_inside {
                 let offset: usize = at.iter().zip(axes).map(|(at, axis)| at * axis.input_stride).sum();
                 let start = self.start + offset + channel * channel_stride;

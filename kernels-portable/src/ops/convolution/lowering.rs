@@ -1,6 +1,7 @@
 //! A correlation as one GEMM of the weights and the im2col for each image and group.
 
 use rushlight_runtime::internal::Step;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Result, Tensor, TensorMut};
 
 use super::correlation::{Correlation, unravel};
@@ -85,12 +86,7 @@ impl<'a, T: GemmElement> Operands<'a, T> {
                     true => (values.len(), out_strides[2]),
                     false => (values.len().min(x.outputs - at[2]), if x.outputs > 1 { x.out_stride } else { 1 }),
                 };
-                self.writer.write(
-                    values.split_off_mut(..len).unwrap_or_default(),
-                    out.bytes_mut(),
-                    first + offset,
-                    stride,
-                );
+                self.writer.write(values.split_off_mut(..len).debug_unwrap(), out.bytes_mut(), first + offset, stride);
                 pixel += len;
             }
         });

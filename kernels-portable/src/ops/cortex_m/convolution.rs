@@ -1,6 +1,7 @@
 //! Convolutions and matrix products: a few pixels' patches are widened on the stack, and every filter passes over them.
 
 use rushlight_runtime::internal::ops::cortex_m::Convolution;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Result, TensorMut};
 
 use super::pixels::{Finisher, Pixels, fill_pixels};
@@ -35,13 +36,7 @@ fn run(context: &Context<'_>, plan: &Convolution<'_>, out: &mut TensorMut<'_>) {
             }
             for group in 0..groups {
                 for done in (0..outputs).step_by(CHANNELS) {
-                    tile.fill(
-                        places.get(..count).unwrap_or_default(),
-                        group,
-                        group * outputs + done,
-                        outputs - done,
-                        out,
-                    );
+                    tile.fill(places.get(..count).debug_unwrap(), group, group * outputs + done, outputs - done, out);
                 }
             }
             pixels.start += count;
@@ -75,7 +70,7 @@ impl Tile<'_> {
                     sums.iter_mut().for_each(|sum| *sum = sum.wrapping_add(extra));
                 }
             }
-            let weights = plan.weight.elements().get(filters + done..).unwrap_or_default();
+            let weights = plan.weight.elements().get(filters + done..).debug_unwrap();
             add_dot_products(&self.patches, len, weights, self.depth, &mut self.sums, count);
         }
         for (place, sums) in places.iter().zip(&self.sums) {
@@ -101,7 +96,7 @@ fn gather(
         let (tap_row, tap_column) = div_rem(tap, across.count);
         if let (Some(row), Some(column)) = (down.source(row, tap_row), across.source(column, tap_column)) {
             let start = plan.from.offset([image, row, column]) + (first + channel) * step;
-            widen(input.get(start..).unwrap_or_default(), step, offset, run);
+            widen(input.get(start..).debug_unwrap(), step, offset, run);
         } else {
             run.fill(0);
         }

@@ -1,6 +1,7 @@
 //! Depthwise convolution: each pixel lists the taps that fall inside the input, and its channels are summed abreast.
 
 use rushlight_runtime::internal::ops::cortex_m::Convolution;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Result, TensorMut};
 
 use super::pixels::{Finisher, fill_pixels};
@@ -66,5 +67,5 @@ fn sum_window(
         }
         row_start = row_start.wrapping_add(row_step);
     }
-    add_taps(operands, taps.get_mut(..count).unwrap_or_default(), sums);
+    add_taps(operands, taps.get_mut(..count).debug_unwrap(), sums);
 }

@@ -3,6 +3,7 @@
 use bytemuck::Pod;
 use rushlight_runtime::internal::ops::Nest;
 use rushlight_runtime::internal::ops::cortex_m::{Add, Dequantize, Divide, Map, Multiply, Quantize, Zip};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::internal::{Step, Walk};
 use rushlight_runtime::{Context, Result, Tensor, TensorMut};
 
@@ -104,9 +105,9 @@ fn zip<P: Sync, T: Pod + Sync, O: Pod>(
 ) -> Result<()> {
     let [a, b] = [plan.inputs[0].elements::<T>(), plan.inputs[1].elements()];
     let fill = |nest: &Nest<3>, target: &mut [u8]| {
-        let target = bytemuck::try_cast_slice_mut::<u8, O>(target).unwrap_or_default();
+        let target = bytemuck::try_cast_slice_mut::<u8, O>(target).debug_unwrap();
         nest.try_lines(&mut |[to, mut a_at, mut b_at], line| {
-            for slot in target.get_mut(to..to + line.size).unwrap_or_default() {
+            for slot in target.get_mut(to..to + line.size).debug_unwrap() {
                 let (Some(&a), Some(&b)) = (a.get(a_at), b.get(b_at)) else { break };
                 *slot = apply(a, b);
                 (a_at, b_at) = (a_at + line.strides[1], b_at + line.strides[2]);

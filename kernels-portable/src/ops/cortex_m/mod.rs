@@ -7,6 +7,7 @@ mod pixels;
 mod pooling;
 mod softmax;
 
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, IS_SMALL_TARGET};
 
 pub use convolution::*;

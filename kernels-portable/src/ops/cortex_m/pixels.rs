@@ -3,6 +3,7 @@
 use core::ops::Range;
 
 use rushlight_runtime::internal::ops::cortex_m::{Convolution, Image, Scales};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, TensorMut};
 
 use super::fill_rows;
@@ -24,7 +25,7 @@ impl Pixels<'_> {
         let step = self.image.strides[3];
         let start = self.image.offset(*place) + first * step - self.range.start * self.image.channels();
         let values = if step == 1 { self.data.get_mut(start..start + len) } else { self.spare.get_mut(..len) };
-        make(values.unwrap_or_default());
+        make(values.debug_unwrap());
         if step != 1 {
             self.scatter(start, step, len);
         }

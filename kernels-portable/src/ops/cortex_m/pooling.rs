@@ -1,6 +1,7 @@
 //! Average and maximum pooling.
 
 use rushlight_runtime::internal::ops::cortex_m::{AveragePool, Pool};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Result, TensorMut};
 
 use super::pixels::fill_pixels;
@@ -42,9 +43,7 @@ fn pool<T: Copy + Sync>(
                 for row in (0..rows.len()).map(|tap| top + tap * down.dilation) {
                     for column in (0..columns.len()).map(|tap| left + tap * across.dilation) {
                         let source = input.get(plan.from.offset([image, row, column]) + first * step..);
-                        each_strided(totals, source.unwrap_or_default(), step, |total, value| {
-                            *total = fold(*total, value)
-                        });
+                        each_strided(totals, source.debug_unwrap(), step, |total, value| *total = fold(*total, value));
                     }
                 }
                 let count = rows.len() * columns.len();

@@ -1,6 +1,7 @@
 //! Softmax, in float32 as its definition is.
 
 use rushlight_runtime::internal::ops::cortex_m::Softmax;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Result, TensorMut};
 
 use super::elementwise::quantized;
@@ -9,7 +10,7 @@ use super::fill_rows;
 pub fn softmax<const D: u32>(context: &mut Context<'_>, plan: &Softmax<'_>, out: &mut TensorMut<'_>) -> Result<()> {
     let (input, slab) = (plan.input.elements::<i8>(), plan.len * plan.inner);
     fill_rows(context, out.numel().saturating_mul(64), out.elements_mut(), slab, |first, mut out| {
-        let mut input = input.get(first * slab..).unwrap_or_default();
+        let mut input = input.get(first * slab..).debug_unwrap();
         while let (Some(input @ [_, ..]), Some(out)) = (input.split_off(..slab), out.split_off_mut(..slab)) {
             (0..plan.inner).for_each(|lane| one_lane(plan, input, lane, out));
         }

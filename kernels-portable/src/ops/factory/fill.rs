@@ -1,6 +1,7 @@
 //! Tensors that hold one value throughout, or none in particular.
 
 use rushlight_runtime::internal::ops::factory::{Empty, Fill};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Result, TensorMut};
 
 use crate::cast::scalar_bytes;

@@ -1,6 +1,7 @@
 //! `fused::attention.out`, a block of queries at a time, so that the scores never leave the cache.
 
 use rushlight_runtime::internal::ops::fused::{FusedAttention, HeadStrides};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::internal::{Scratch, Step, Threads};
 use rushlight_runtime::{Context, DType, Result, ScratchSize, Tensor, TensorMut};
 

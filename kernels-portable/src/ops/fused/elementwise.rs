@@ -3,6 +3,7 @@
 use rushlight_runtime::internal::Threads;
 use rushlight_runtime::internal::ops::broadcast_walk;
 use rushlight_runtime::internal::ops::fused::{FusedElementwise, MAX_INPUTS};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, DType, Result, Tensor, TensorMut};
 
 use super::FLOATS;

@@ -2,6 +2,7 @@
 
 use rushlight_runtime::internal::ops::fused::FusedLinear;
 use rushlight_runtime::internal::ops::matrix::{MatrixProduct, Side};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Result, Scalar, ScratchSize, TensorMut};
 
 use super::epilogue::{self, apply_in_place, read_epilogue};

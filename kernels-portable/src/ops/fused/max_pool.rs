@@ -1,6 +1,7 @@
 //! `fused::max_pool2d.out`, in vectors of channels.
 
 use rushlight_runtime::internal::ops::pooling::{MaxPool, Sliding};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, DType, Result, ScratchSize, TensorMut};
 
 use super::staging::{Order, bytes_for_floats};

@@ -24,10 +24,11 @@ pub use packing::Packing;
 pub use quantized::*;
 pub use rms_norm::rms_norm;
 pub use rotary::rotary;
+use rushlight_runtime::internal::dtype_bits;
 use rushlight_runtime::{DType, DTypeSet};
 
 /// The dtypes of the fused operators. Only the graph compiler calls them, so no table leaves one out.
-const FLOATS: u32 = DTypeSet::of(&[DType::F16, DType::BF16, DType::F32]).bits();
+const FLOATS: u32 = dtype_bits(DTypeSet::of(&[DType::F16, DType::BF16, DType::F32]));
 
 /// Evaluates `$body`, a `Result`, with `$W` as the type of a weight of `$dtype`.
 macro_rules! match_weight {

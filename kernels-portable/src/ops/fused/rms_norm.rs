@@ -1,6 +1,7 @@
 //! `fused::rms_norm.out`
 
 use rushlight_runtime::internal::ops::fused::FusedRmsNorm;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Result, TensorMut};
 
 use crate::math::Group;

@@ -1,6 +1,7 @@
 //! `fused::rotary.out`
 
 use rushlight_runtime::internal::ops::fused::{FusedRotary, HeadStrides};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Result, TensorMut};
 
 use crate::parts::{div_rem, fill_rows};

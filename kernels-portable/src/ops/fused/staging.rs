@@ -1,8 +1,10 @@
 //! Tensors as float32 or int8 in the dim order that a loop wants, through scratch if they lie otherwise.
 
 use bytemuck::{cast_slice, cast_slice_mut};
+use rushlight_runtime::internal::dtype_bits;
 use rushlight_runtime::internal::ops::fused::is_channels_last;
 use rushlight_runtime::internal::ops::{Loop, Transfer, strided_walk};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::internal::{Scratch, Threads};
 use rushlight_runtime::{DType, DTypeSet, Meta, Result, ScratchSize, Tensor, TensorMut};
 
@@ -13,7 +15,7 @@ use crate::simd::LINE;
 use crate::stream::Source;
 use crate::transfer::transfer;
 
-const INT8: u32 = DTypeSet::of(&[DType::I8]).bits();
+const INT8: u32 = dtype_bits(DTypeSet::of(&[DType::I8]));
 
 /// The scratch that [`take_floats`] uses up.
 pub(crate) fn bytes_for_floats(len: usize) -> usize {

@@ -3,8 +3,10 @@
 use core::hint::select_unpredictable as select;
 use core::ops::Range;
 
+use rushlight_runtime::internal::dtype_bits;
 use rushlight_runtime::internal::ops::indexing::{EmbeddingBag, Reduce};
 use rushlight_runtime::internal::ops::{INDEX_DTYPES, index_out_of_range};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Error, IS_SMALL_TARGET, Result, TensorMut};
 
 use crate::cast::{Reader, Writer};
@@ -17,7 +19,7 @@ const BAND: usize = if IS_SMALL_TARGET { 8 } else { 64 };
 const BLOCK: usize = if IS_SMALL_TARGET { 8 } else { 64 };
 /// How many indices ahead a row is fetched.
 const ROWS_AHEAD: usize = 12;
-const INDEX: u32 = INDEX_DTYPES.bits();
+const INDEX: u32 = dtype_bits(INDEX_DTYPES);
 
 pub fn embedding_bag<const D: u32>(
     context: &mut Context<'_>,

@@ -5,6 +5,7 @@ use core::iter::from_fn;
 use rushlight_runtime::internal::Threads;
 use rushlight_runtime::internal::ops::index_out_of_range;
 use rushlight_runtime::internal::ops::indexing::IndexSelect;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, DType, Element, IS_SMALL_TARGET, Result, TensorMut};
 
 use crate::microkernels::{Appender, Stores};
@@ -61,20 +62,13 @@ fn select<const D: u32, I: Index>(threads: Threads<'_>, plan: &IndexSelect<'_>, 
     fill_rows(threads, traffic, out.bytes_mut(), len, &|first, part| {
         // A part may start and end in the middle of a block.
         let (block, skipped) = div_rem(first, length);
-        let from = |block: usize| input.bytes().get(block * rows * len..).unwrap_or_default();
+        let from = |block: usize| input.bytes().get(block * rows * len..).debug_unwrap();
         let head_rows = if skipped > 0 { length - skipped } else { 0 };
         let (head, part) = part.split_at_mut((head_rows * len).min(part.len()));
-        gather_blocks(from(block), len, rows, index.get(skipped..).unwrap_or_default(), stores, head);
+        gather_blocks(from(block), len, rows, index.get(skipped..).debug_unwrap(), stores, head);
         let block = block + usize::from(skipped > 0);
         let done = shuffle_blocks(from(block), len, rows, index.iter().map(|pick| pick.get()), part);
-        gather_blocks(
-            from(block + done),
-            len,
-            rows,
-            index,
-            stores,
-            part.get_mut(done * length * len..).unwrap_or_default(),
-        );
+        gather_blocks(from(block + done), len, rows, index, stores, part.get_mut(done * length * len..).debug_unwrap());
     });
     Ok(())
 }
@@ -125,10 +119,10 @@ fn gather_elements<const W: usize, I: Index>(mut input: &[[u8; W]], rows: usize,
         let blocks = if !IS_SMALL_TARGET && pick_from_two(input, rows, index, out).is_some() {
             2
         } else {
-            pick(input.get(..rows).unwrap_or_default(), index, out);
+            pick(input.get(..rows).debug_unwrap(), index, out);
             1
         };
-        input = input.get(blocks * rows..).unwrap_or_default();
+        input = input.get(blocks * rows..).debug_unwrap();
         out = out.get_mut((blocks * index.len()).max(1)..).unwrap_or_default();
     }
 }
@@ -190,7 +184,7 @@ fn gather_narrow_rows<const N: usize, I: Index>(
             if out.len() < len {
                 return;
             }
-            let row = input.get(pick.get() * len..).unwrap_or_default();
+            let row = input.get(pick.get() * len..).debug_unwrap();
             match (row.first_chunk::<N>(), out.first_chunk_mut()) {
                 (Some(from), Some(to)) => *to = *from,
                 _ => out.iter_mut().zip(row).take(len).for_each(|(to, &from)| *to = from),
@@ -198,7 +192,7 @@ fn gather_narrow_rows<const N: usize, I: Index>(
             prefetch(out, AHEAD);
             out = &mut out[len..];
         }
-        input = input.get((rows * len).max(1)..).unwrap_or_default();
+        input = input.get((rows * len).max(1)..).debug_unwrap();
     }
 }
 
@@ -211,7 +205,7 @@ fn gather_wide_rows<I: Index>(input: &[u8], len: usize, rows: usize, index: &[I]
                 if let Some(later) = index.get(place + lead) {
                     (0..fetched).step_by(LINE).for_each(|line| prefetch(block, later.get() * len + line));
                 }
-                out.append(block.get(pick.get() * len..).and_then(|row| row.get(..len)).unwrap_or_default());
+                out.append(block.get(pick.get() * len..).and_then(|row| row.get(..len)).debug_unwrap());
                 if out.is_full() {
                     return;
                 }

@@ -6,6 +6,7 @@ use half::{bf16, f16};
 use rushlight_runtime::internal::Scratch;
 use rushlight_runtime::internal::ops::Loop;
 use rushlight_runtime::internal::ops::indexing::Update;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Bool, Context, DType, IS_SMALL_TARGET, Result, Scalar, ScratchSize, TensorMut};
 
 use crate::cast::{Cast, convert, elements, elements_mut};

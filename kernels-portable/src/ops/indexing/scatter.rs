@@ -2,6 +2,7 @@
 
 use rushlight_runtime::internal::ops::indexing::{Accumulate, Gather, Picks, Scatter, Source, Update};
 use rushlight_runtime::internal::ops::{Loop, Nest, index_out_of_range};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, DType, Element, IS_SMALL_TARGET, Result, ScratchSize, Tensor, TensorMut};
 
 use super::moves::{self, BLOCK, Mover, Pair};

@@ -4,6 +4,7 @@ use half::{bf16, f16};
 use rushlight_runtime::internal::Scratch;
 use rushlight_runtime::internal::ops::Loop;
 use rushlight_runtime::internal::ops::indexing::{Reduce, ScatterReduce};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Bool, Context, DType, Result, Scalar, ScratchSize, TensorMut};
 
 use super::moves::{Apply, Mover, Pair, combine};

@@ -2,6 +2,7 @@
 
 use rushlight_runtime::internal::ops::index_out_of_range;
 use rushlight_runtime::internal::ops::llama::{CacheUpdate, Slots};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Result, TensorMut};
 
 pub fn update_cache<const D: u32>(

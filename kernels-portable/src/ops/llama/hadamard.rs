@@ -1,6 +1,7 @@
 //! `llama::fast_hadamard_transform.out`
 
 use rushlight_runtime::internal::ops::llama::{Hadamard, WILLIAMSON, WILLIAMSON_ORDER};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Result, ScratchSize, TensorMut};
 
 use crate::cast::Reader;

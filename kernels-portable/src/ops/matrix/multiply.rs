@@ -3,6 +3,7 @@
 use rushlight_runtime::internal::Step;
 use rushlight_runtime::internal::ops::broadcast_strides;
 use rushlight_runtime::internal::ops::matrix::{MatrixProduct, Side};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Complex, Context, DType, Result, ScratchSize, TensorMut};
 
 use crate::cast::{Reader, Writer};

@@ -5,6 +5,7 @@ use rushlight_runtime::Result;
 use rushlight_runtime::internal::Threads;
 use rushlight_runtime::internal::ops::Slabs;
 use rushlight_runtime::internal::ops::normalization::Affine;
+use rushlight_runtime::internal::prelude::*;
 
 use crate::cast::Reader;
 use crate::number::Float;
@@ -121,7 +122,7 @@ impl<'a, T: Float> Tile<'a, T> {
         let (mut channel, mut done) = (place / inner, place % inner);
         with_isa_for!(T, isa => while !inputs.is_empty() {
             let len = inputs.len().min(if inner == 1 { self.centres.len() - channel } else { inner - done });
-            let (run, results) = (inputs.split_off(..len).unwrap_or_default(), out.split_off_mut(..len).unwrap_or_default());
+            let (run, results) = (inputs.split_off(..len).debug_unwrap(), out.split_off_mut(..len).debug_unwrap());
             if inner == 1 {
                 let (centres, scales) = (&self.centres[channel..][..len], &self.scales[channel..][..len]);
                 let terms = centres.iter().zip(scales).zip(&self.shifts[channel..][..len]);

@@ -1,6 +1,7 @@
 //! `native_group_norm`
 
 use rushlight_runtime::internal::ops::normalization::GroupNorm;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::internal::{Step, Threads, Walk};
 use rushlight_runtime::{Context, Result, TensorMut};
 
@@ -43,7 +44,7 @@ pub fn group_norm<const D: u32>(
                     for sample in samples.clone() {
                         job.run(
                             sample,
-                            core::array::from_fn(|i| outs[i].split_off_mut(..lens[i]).unwrap_or_default()),
+                            core::array::from_fn(|i| outs[i].split_off_mut(..lens[i]).debug_unwrap()),
                             stack,
                         );
                     }

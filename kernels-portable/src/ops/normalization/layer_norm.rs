@@ -1,6 +1,7 @@
 //! `native_layer_norm`
 
 use rushlight_runtime::internal::ops::normalization::LayerNorm;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, DType, IS_SMALL_TARGET, Result, Tensor, TensorMut};
 
 use super::channels::Operands;

@@ -2,6 +2,7 @@
 
 use rushlight_runtime::internal::ops::Slabs;
 use rushlight_runtime::internal::ops::normalization::Softmax;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, DType, IS_SMALL_TARGET, Result, TensorMut};
 
 use super::rows::{SOFTMAX_LENS, softmax_rows};

@@ -7,6 +7,7 @@ use core::hint::select_unpredictable as select;
 
 use rushlight_runtime::internal::ops::Volumes;
 use rushlight_runtime::internal::ops::sampling::Span;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Result, TensorMut};
 
 use super::max::{BLOCK, challenge};

@@ -7,6 +7,7 @@ use core::ops::Range;
 
 use rushlight_runtime::internal::Scratch;
 use rushlight_runtime::internal::ops::pooling::AverageBackward;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Result, ScratchSize, TensorMut};
 
 use crate::cast::{Reader, Writer};

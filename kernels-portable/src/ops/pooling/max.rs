@@ -7,6 +7,7 @@ use core::hint::select_unpredictable as select;
 
 use rushlight_runtime::internal::ops::pooling::{MaxPool, MaxPool3d, Sliding};
 use rushlight_runtime::internal::ops::{Planes, Row, image_strides};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, DType, IS_SMALL_TARGET, Result, TensorMut};
 
 use crate::cast::{Reader, Writer};

@@ -2,6 +2,7 @@
 
 use rushlight_runtime::internal::ops::Nest;
 use rushlight_runtime::internal::ops::quantized::{Affine, Bounds, Direction, Parameter, QuantizedAdd};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, DType, Result, TensorMut};
 
 use super::{BLOCK, FLOAT, QUANTIZED, REAL};

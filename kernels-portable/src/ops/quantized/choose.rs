@@ -1,6 +1,7 @@
 //! `choose_qparams`, per tensor and per token.
 
 use rushlight_runtime::internal::ops::quantized::Choose;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Result, TensorMut};
 
 use super::BLOCK;

@@ -4,6 +4,7 @@
 
 use rushlight_runtime::internal::Threads;
 use rushlight_runtime::internal::ops::quantized::{Affine, Bounds, Direction, Parameter, QuantizedAdd};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{DType, Meta, TensorMut};
 
 use crate::math::ROUNDER;

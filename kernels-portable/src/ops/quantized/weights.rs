@@ -1,7 +1,9 @@
 //! Embeddings and matrix products that dequantize their weights a block at a time.
 
+use rushlight_runtime::internal::dtype_bits;
 use rushlight_runtime::internal::ops::index_out_of_range;
 use rushlight_runtime::internal::ops::quantized::{Int4Matrix, MixedProduct, QuantizedEmbedding, QuantizedMatrix};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, DType, DTypeSet, Result, TensorMut};
 
 use super::{BLOCK, FLOAT, REAL};
@@ -53,7 +55,7 @@ pub fn embedding<const D: u32>(
     plan: &QuantizedEmbedding<'_>,
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
-    const INDEX: u32 = DTypeSet::of(&[DType::I32, DType::I64]).bits();
+    const INDEX: u32 = dtype_bits(DTypeSet::of(&[DType::I32, DType::I64]));
     let (table, indices, columns) =
         (Weights::new(&plan.table)?, Reader::<i64>::new::<INDEX>(plan.indices)?, plan.table.columns);
     let mut all = (0..plan.indices.numel()).map(|position| indices.get(position));

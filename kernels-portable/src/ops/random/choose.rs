@@ -3,6 +3,7 @@
 use rushlight_runtime::internal::Scratch;
 use rushlight_runtime::internal::ops::factory::Arange;
 use rushlight_runtime::internal::ops::random::{Draw, Multinomial};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Error, Result, ScratchSize, TensorMut};
 
 use super::distribution::{Drawn, exponentials};

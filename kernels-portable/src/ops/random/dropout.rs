@@ -3,6 +3,7 @@
 use rushlight_runtime::internal::ops::broadcast_walk;
 use rushlight_runtime::internal::ops::conversion::Convert;
 use rushlight_runtime::internal::ops::random::Dropout;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Bool, Context, Result, TensorMut};
 
 use super::philox::{BATCH, Philox};

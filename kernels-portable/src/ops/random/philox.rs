@@ -3,6 +3,7 @@
 //! Each word is a function of the seed and its position, so any number of threads draw the same ones.
 
 use rushlight_runtime::Context;
+use rushlight_runtime::internal::prelude::*;
 
 use crate::simd::vectorize;
 

@@ -1,6 +1,7 @@
 //! Runs a reducer over a plan, and writes one or two outputs from the states.
 
 use rushlight_runtime::internal::ops::reduction::Reduction;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::internal::{Threads, Walk};
 use rushlight_runtime::{Context, Meta, TensorMut};
 

@@ -5,6 +5,7 @@ use core::hint::cold_path;
 use bytemuck::Pod;
 use rushlight_runtime::internal::ops::Slabs;
 use rushlight_runtime::internal::ops::reduction::Scan;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, DType, IS_SMALL_TARGET, Result, TensorMut};
 
 use super::extreme::{Best, Order, Ranked, best};

@@ -4,6 +4,7 @@
 
 use core::ops::Range;
 
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::internal::{Threads, Walk};
 
 use super::lanes::{LANES, ROWS};
@@ -73,7 +74,7 @@ impl Slices<'_> {
             let count = run.len.min(states.len() / reducer.state_size);
             let data = &data[run.offset * self.source.width()..];
             let pieces = Pieces { data, stride: run.stride, len: self.reduced.count(), position: 0 };
-            (reducer.fold_rows)(states.split_off_mut(..count * reducer.state_size).unwrap_or_default(), &pieces);
+            (reducer.fold_rows)(states.split_off_mut(..count * reducer.state_size).debug_unwrap(), &pieces);
             first += count;
         }
     }
@@ -116,7 +117,7 @@ impl Slices<'_> {
         while !states.is_empty() {
             let (columns, left) = (run_at(self.kept, first), states.len() / size);
             let taken = if native.is_some() { columns.len.min(left) } else { left };
-            let tile = states.split_off_mut(..taken * size).unwrap_or_default();
+            let tile = states.split_off_mut(..taken * size).debug_unwrap();
             let mut position = 0;
             while position < count {
                 let run = run_at(self.reduced, position);

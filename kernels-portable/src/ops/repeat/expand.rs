@@ -8,6 +8,8 @@ use core::mem::take;
 
 use bytemuck::cast;
 
+use rushlight_runtime::internal::prelude::*;
+
 use super::runs::{BATCH, Cursor};
 use crate::microkernels::{Appender, Stores};
 use crate::shuffle::shuffle_blocks;
@@ -53,7 +55,7 @@ pub(super) fn expand_evenly(input: &[u8], rows: Rows, skipped: usize, out: &mut 
     if skipped > 0 {
         let (first, rest) = out.split_at_mut(((count - skipped) * len).min(out.len()));
         expand(input, rows, Cursor::even(count, skipped), first);
-        return expand_whole_runs(input.get(len..).unwrap_or_default(), rows, rest);
+        return expand_whole_runs(input.get(len..).debug_unwrap(), rows, rest);
     }
     expand_whole_runs(input, rows, out);
 }
@@ -239,7 +241,7 @@ fn finish_run(row: &[u8], runs: &mut Cursor<'_>, out: &mut &mut [u8]) -> bool {
 fn append_run(row: &[u8], runs: &mut Cursor<'_>, out: &mut Appender<'_>) -> bool {
     let (mut block, mut bytes) = ([0; 16 * LINE], runs.left * row.len());
     let len = (block.len() - block.len() % row.len().max(1)).min(bytes);
-    let block = block.get_mut(..len).unwrap_or_default();
+    let block = block.get_mut(..len).debug_unwrap();
     fill_with_row(row, block);
     while bytes > 0 && !out.is_full() {
         let piece = &block[..bytes.min(block.len())];

@@ -5,6 +5,7 @@
 use core::iter::repeat_with;
 
 use rushlight_runtime::internal::ops::repeat::{Interleave, InterleaveIndices};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, DType, Result, TensorMut};
 
 use super::expand::{Rows, expand, expand_evenly, expand_numbers};
@@ -57,7 +58,7 @@ pub fn repeat_interleave<const D: u32>(
         let (block, position) = div_rem(first, total);
         let cursor = runs.seek(position);
         let slice = block * axis.along.count() + cursor.slice;
-        let input = input.bytes().get(slice * len..).unwrap_or_default();
+        let input = input.bytes().get(slice * len..).debug_unwrap();
         match runs.same() {
             Some(count) => expand_evenly(input, rows, count - cursor.left, part),
             None => expand(input, rows, cursor, part),

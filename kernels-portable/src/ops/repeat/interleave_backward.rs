@@ -6,6 +6,7 @@ use bytemuck::{Zeroable, try_cast_slice, try_cast_slice_mut};
 use rushlight_runtime::internal::Threads;
 use rushlight_runtime::internal::ops::Axis;
 use rushlight_runtime::internal::ops::repeat::{InterleaveBackward, wrong_total};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Bool, Context, Result, TensorMut, bf16, f16};
 
 use super::runs::{Cursor, Runs};

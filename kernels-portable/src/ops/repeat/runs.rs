@@ -2,6 +2,7 @@
 
 use rushlight_runtime::internal::Threads;
 use rushlight_runtime::internal::ops::repeat::{Counts, negative_count, total_overflows};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{DType, Error, IS_SMALL_TARGET, Result, Tensor};
 
 use crate::parts::div_rem;

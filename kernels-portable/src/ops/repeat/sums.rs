@@ -2,6 +2,8 @@
 
 use bytemuck::{Pod, Zeroable};
 
+use rushlight_runtime::internal::prelude::*;
+
 use super::runs::{BATCH, Cursor};
 use super::summand::{LANES, Summand};
 use crate::simd::{AHEAD, Isa, LINE, prefetch};
@@ -29,7 +31,7 @@ pub(super) fn sum_elements<T: Summand>(isa: impl Isa, mut input: &[T], mut runs:
             let [a, b, c, d, e, f, g, h] = sums;
             let [a, b, c, d] = isa.pin([T::plus(a, e), T::plus(b, f), T::plus(c, g), T::plus(d, h)]);
             [*out, ..] = T::narrow(isa, [T::plus(T::plus(a, c), T::plus(b, d)); LANES]);
-            input = input.get(left..).unwrap_or_default();
+            input = input.get(left..).debug_unwrap();
         }
     }
 }
@@ -58,12 +60,12 @@ pub(super) fn sum_rows<T: Summand>(
         while column < len {
             let mut sums = [T::Sum::zeroed(); LANES];
             for row in 0..runs.left {
-                add_to::<T>(isa, &mut sums, load(input.get(row * len + column..).unwrap_or_default()));
+                add_to::<T>(isa, &mut sums, load(input.get(row * len + column..).debug_unwrap()));
             }
-            store(T::narrow(isa, sums), out.get_mut(column..).unwrap_or_default());
+            store(T::narrow(isa, sums), out.get_mut(column..).debug_unwrap());
             column += LANES;
         }
-        input = input.get(runs.left * len..).unwrap_or_default();
+        input = input.get(runs.left * len..).debug_unwrap();
         out = out.get_mut(len.max(1)..).unwrap_or_default();
         runs.next_run();
     }

@@ -7,6 +7,7 @@
 use core::mem::swap;
 
 use rushlight_runtime::internal::ops::repeat::{Repeat, Tile};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, IS_SMALL_TARGET, Result, TensorMut};
 
 use super::expand::{Rows, expand_evenly};
@@ -61,7 +62,7 @@ impl<'a> Tiling<'a> {
             let (piece, rest) = out.split_at_mut(((group_rows - row) * self.row_len).min(out.len()));
             let (input_row, skipped) = div_rem(row, self.repeats);
             let start = (self.first_input_row(group) + input_row) * self.input_row_len;
-            let input = input.get(start..).unwrap_or_default();
+            let input = input.get(start..).debug_unwrap();
             match self.staged {
                 [] => expand_evenly(input, self.rows, skipped, piece),
                 _ => self.fill_staged(input, skipped, piece),

@@ -5,6 +5,7 @@
 use rushlight_runtime::internal::Scratch;
 use rushlight_runtime::internal::ops::image_strides;
 use rushlight_runtime::internal::ops::sampling::{Resample, fixed_point_weight};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Result, TensorMut};
 
 use crate::simd::vectorize;

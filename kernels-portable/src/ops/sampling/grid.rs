@@ -1,6 +1,7 @@
 //! `grid_sampler_2d` and `3d`. The taps of a block of pixels are worked out once, and serve every channel.
 
 use rushlight_runtime::internal::ops::sampling::{GridSample, Interpolation, Outside, cubic_weight};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, IS_SMALL_TARGET, Result, TensorMut};
 
 use crate::cast::{Reader, Writer};

@@ -2,6 +2,7 @@
 
 use rushlight_runtime::internal::ops::image_strides;
 use rushlight_runtime::internal::ops::sampling::Nearest;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, IS_SMALL_TARGET, Result, TensorMut};
 
 use crate::parts::fill_rows;

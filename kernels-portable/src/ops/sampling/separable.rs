@@ -6,6 +6,7 @@
 use rushlight_runtime::internal::Scratch;
 use rushlight_runtime::internal::ops::image_strides;
 use rushlight_runtime::internal::ops::sampling::{Resample, Resample3d};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, DType, Result, ScratchSize, TensorMut};
 
 use super::fixed_point;

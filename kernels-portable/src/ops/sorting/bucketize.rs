@@ -1,9 +1,11 @@
 //! `bucketize` and `searchsorted`
 
 use half::{bf16, f16};
+use rushlight_runtime::internal::dtype_bits;
 use rushlight_runtime::internal::ops::indexing::Source;
 use rushlight_runtime::internal::ops::sorting::{Bucketize, SearchSorted};
 use rushlight_runtime::internal::ops::{INDEX_DTYPES, index_out_of_range};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, DType, Result, TensorMut};
 
 use crate::cast::{Cast, Reader, Writer};
@@ -61,7 +63,7 @@ fn search_all<const D: u32, T: Cast + PartialOrd>(
         Source::Tensor(tensor) => (Some(Reader::<T>::new::<D>(tensor)?), T::zeroed()),
         Source::Value(scalar) => (None, T::of_scalar(scalar)),
     };
-    let writer = Writer::<i64>::new::<{ INDEX_DTYPES.bits() }>(out.dtype())?;
+    let writer = Writer::<i64>::new::<{ dtype_bits(INDEX_DTYPES) }>(out.dtype())?;
     let cost = out.numel().saturating_mul(4 + rows.len.max(1).ilog2() as usize);
     fill_rows(context.threads(), cost, out.bytes_mut(), writer.width(), &|first, part| {
         let (count, mut done) = (part.len() / writer.width(), 0);

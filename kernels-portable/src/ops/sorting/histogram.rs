@@ -6,6 +6,7 @@ use core::iter::zip;
 use half::{bf16, f16};
 use rushlight_runtime::internal::Scratch;
 use rushlight_runtime::internal::ops::sorting::{Histogram, require_range};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, DType, IS_SMALL_TARGET, Result, ScratchSize, TensorMut};
 
 use crate::cast::{Cast, Reader};

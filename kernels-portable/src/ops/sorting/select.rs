@@ -2,6 +2,7 @@
 
 use rushlight_runtime::internal::Scratch;
 use rushlight_runtime::internal::ops::sorting::Select;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Result, ScratchSize, TensorMut};
 
 use super::mode::key::{Encoding, Key};

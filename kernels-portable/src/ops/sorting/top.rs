@@ -6,6 +6,7 @@
 use bytemuck::Pod;
 use rushlight_runtime::internal::Scratch;
 use rushlight_runtime::internal::ops::sorting::Top;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Result, ScratchSize, TensorMut};
 
 use super::mode::key::{Encoding, Key};

@@ -10,6 +10,7 @@ use core::f64::consts::FRAC_1_SQRT_2;
 
 use bytemuck::Zeroable;
 use rushlight_runtime::internal::Scratch;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Complex, Result};
 
 use super::lanes::{Lanes, Precision, Stored, Vectors};
@@ -175,7 +176,7 @@ impl<P: Precision> Pass<'_, P> {
     ) {
         let Self { twiddles, span, step } = self;
         for mut group in values.chunks_exact_mut(N * span) {
-            let rows: [_; N] = array::from_fn(|_| &mut group.split_off_mut(..span).unwrap_or_default()[..span]);
+            let rows: [_; N] = array::from_fn(|_| &mut group.split_off_mut(..span).debug_unwrap()[..span]);
             for at in 0..span {
                 let mut inputs = [Lanes::new(isa, Zeroable::zeroed()); N];
                 for row in 0..N {

@@ -3,6 +3,7 @@
 use core::f64::consts::FRAC_1_SQRT_2;
 
 use rushlight_runtime::internal::ops::unary::{Elu, Gelu, Glu, LeakyRelu, Logit, Unary};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Result, TensorMut};
 
 use super::transcendental::{Function, apply};

@@ -1,5 +1,6 @@
 //! ExecuTorch's `allclose`, which writes its answer to a tensor.
 
+use crate::internal::prelude::*;
 use crate::ops::{broadcast_shapes, broadcast_walk, require_dtype};
 use crate::tensor::Walk;
 use crate::{DType, DTypeSet, Error, Meta, Result, Tensor, TensorMut};

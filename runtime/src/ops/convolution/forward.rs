@@ -1,5 +1,6 @@
 //! `convolution.out`.
 
+use crate::internal::prelude::*;
 use crate::ops::{require_dtype, require_rank, require_same_shape, to_positive, to_size};
 use crate::tensor::Shape;
 use crate::{DTypeSet, Error, Meta, Result, Tensor, TensorMut};

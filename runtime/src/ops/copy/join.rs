@@ -1,6 +1,7 @@
 //! `cat` and `stack`
 
 use super::CopyView;
+use crate::internal::prelude::*;
 use crate::ops::{Window, cast_target, promote_types, require_rank, require_same_shape, wrap_dim};
 use crate::{Error, MAX_RANK, Meta, Result, Tensor, TensorMut};
 

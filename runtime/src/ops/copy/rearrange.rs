@@ -1,6 +1,7 @@
 //! Copies that reorder or repeat the elements.
 
 use super::CopyView;
+use crate::internal::prelude::*;
 use crate::ops::{
     BACKWARDS, Transfer, Window, dim_set, multiply, require_broadcasts_to, require_rank, to_positive, to_size, wrap_dim,
 };

@@ -1,6 +1,7 @@
 //! Copies that keep the elements in row-major order.
 
 use super::CopyView;
+use crate::internal::prelude::*;
 use crate::ops::{Window, complex_of, dim_set, require_dim_order, require_memory_format, to_size, wrap_dim};
 use crate::tensor::Shape;
 use crate::{Error, MemoryFormat, Meta, Result, Tensor, TensorMut};

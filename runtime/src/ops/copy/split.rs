@@ -1,6 +1,7 @@
 //! `split_copy`, `split_with_sizes_copy` and `unbind_copy`
 
 use super::slice::existing_dim;
+use crate::internal::prelude::*;
 use crate::ops::{Transfer, Window, to_size};
 use crate::{Error, Meta, Result, Tensor, TensorMut};
 

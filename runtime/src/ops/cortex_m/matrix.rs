@@ -3,6 +3,7 @@
 use super::convolution::require_per_channel;
 use super::numbers::offset;
 use super::{Convolution, Image, Output, Scale, Scales, Taps};
+use crate::internal::prelude::*;
 use crate::ops::{require_dtype, require_rank, require_same_shape};
 use crate::{DType, DTypeSet, Error, MAX_RANK, Result, Tensor, TensorMut};
 

@@ -1,6 +1,7 @@
 //! `fused::attention.out`, which is PyTorch's `scaled_dot_product_attention`.
 
 use super::require_same_dtype;
+use crate::internal::prelude::*;
 use crate::ops::{broadcast_strides, require_broadcasts_to, require_rank, require_same_shape};
 use crate::{Error, Meta, Result, Tensor, TensorMut};
 

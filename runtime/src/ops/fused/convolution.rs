@@ -1,6 +1,7 @@
 //! `fused::convolution.out`
 
 use super::{Epilogue, Weight};
+use crate::internal::prelude::*;
 use crate::ops::convolution::{Convolution, Slide};
 use crate::ops::require_rank;
 use crate::tensor::Shape;

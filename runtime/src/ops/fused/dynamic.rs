@@ -3,6 +3,7 @@
 use super::quantized::{require_floats, require_terms};
 use super::weight::to_shape;
 use super::{Epilogue, NOT_PACKED, Weight};
+use crate::internal::prelude::*;
 use crate::ops::quantized::Choose;
 use crate::ops::{require_dtype, require_rank, require_same_shape};
 use crate::{DType, DTypeSet, Error, MAX_RANK, Meta, Result, Tensor, TensorMut};

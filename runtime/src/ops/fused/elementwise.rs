@@ -1,6 +1,7 @@
 //! `fused::elementwise.out`
 
 use super::{Expression, require_same_dtype};
+use crate::internal::prelude::*;
 use crate::ops::broadcast_shapes;
 use crate::{Result, Tensor, TensorMut};
 

@@ -1,6 +1,7 @@
 //! `fused::linear.out`
 
 use super::{Epilogue, Weight};
+use crate::internal::prelude::*;
 use crate::{Result, Tensor, TensorMut};
 
 /// A contiguous `[m, k]` input times the transpose of an `[n, k]` weight, into a contiguous `[m, n]` output.

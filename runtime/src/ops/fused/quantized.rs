@@ -1,6 +1,7 @@
 //! The layers that read and write int8: `fused::quantized_linear`, `quantized_convolution` and `quantized_avg_pool2d`.
 
 use super::{Weight, is_channels_last};
+use crate::internal::prelude::*;
 use crate::ops::convolution::{Convolution, Slide};
 use crate::ops::pooling::{Sliding, sliding_windows};
 use crate::ops::{Planes, image_size, require_dtype, require_rank, require_same_shape};

@@ -1,6 +1,7 @@
 //! `fused::rotary.out`, the rotary position embedding.
 
 use super::require_same_dtype;
+use crate::internal::prelude::*;
 use crate::ops::{broadcast_shapes, require_rank, require_same_shape};
 use crate::tensor::Shape;
 use crate::{Error, Result, Tensor, TensorMut};

@@ -1,6 +1,7 @@
 //! A weight that a backend may have packed.
 
 use super::require_same_dtype;
+use crate::internal::prelude::*;
 use crate::ops::{require_dtype, require_rank, require_same_shape, to_size};
 use crate::tensor::Shape;
 use crate::{DType, DTypeSet, Error, MAX_RANK, Meta, Result, Tensor};

@@ -3,6 +3,7 @@
 //! A mask acts as a 1-d index of its trues, so with one the shapes are settled only when the kernel has counted them.
 
 use super::Update;
+use crate::internal::prelude::*;
 use crate::ops::copy::{CopyView, alias_copy_out};
 use crate::ops::{
     INDEX_DTYPES, Nest, Window, broadcast_shapes, require_broadcasts_to, require_dtype, require_same_shape,

@@ -1,6 +1,7 @@
 //! `_embedding_bag`
 
 use super::Reduce;
+use crate::internal::prelude::*;
 use crate::ops::{INDEX_DTYPES, promote_types, require_dtype, require_rank, require_same_shape};
 use crate::{DType, DTypeSet, Error, Result, Tensor, TensorMut};
 

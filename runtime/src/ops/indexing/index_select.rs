@@ -1,5 +1,6 @@
 //! `index_select` and `embedding`
 
+use crate::internal::prelude::*;
 use crate::ops::{Axis, INDEX_DTYPES, require_dtype, require_rank, wrap_dim};
 use crate::{Error, Result, Tensor, TensorMut};
 

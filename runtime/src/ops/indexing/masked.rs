@@ -1,5 +1,6 @@
 //! `masked_select` and `masked_scatter`
 
+use crate::internal::prelude::*;
 use crate::ops::copy::CopyView;
 use crate::ops::{Nest, Window, broadcast_shapes, require_dtype};
 use crate::tensor::Shape;

@@ -1,5 +1,6 @@
 //! `nonzero` and `nonzero_static`
 
+use crate::internal::prelude::*;
 use crate::ops::to_size;
 use crate::tensor::Walk;
 use crate::{DType, Result, Tensor, TensorMut};

@@ -1,6 +1,7 @@
 //! An index for each element, along one dim: `gather`, the `scatter`s and `index_add`.
 
 use super::Update;
+use crate::internal::prelude::*;
 use crate::ops::copy::{CopyView, alias_copy_out};
 use crate::ops::{INDEX_DTYPES, Nest, Window, require_dtype, require_fits, require_rank, require_same_shape, wrap_dim};
 use crate::{DType, DTypeSet, Error, Meta, Result, Scalar, Tensor, TensorMut};

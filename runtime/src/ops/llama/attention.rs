@@ -1,6 +1,7 @@
 //! `llama::custom_sdpa.out`, `llama::custom_quantized_sdpa.out` and `llama::sdpa_with_kv_cache.out`
 
 use super::cache::{CacheUpdate, Slots, require_room};
+use crate::internal::prelude::*;
 use crate::ops::{require_broadcasts_to, require_dtype, require_rank, require_same_shape, to_size};
 use crate::{DType, DTypeSet, Error, Meta, Result, Tensor, TensorMut};
 

@@ -1,5 +1,6 @@
 //! `llama::update_cache.out` and `llama::update_cache_with_indices.out`
 
+use crate::internal::prelude::*;
 use crate::ops::{require_dtype, require_rank, require_same_shape, to_size};
 use crate::{DType, DTypeSet, Error, Meta, Result, Tensor, TensorMut};
 

@@ -1,6 +1,7 @@
 //! `reflection_pad` and `replication_pad`, in one to three dims.
 
 use super::{Margin, margins};
+use crate::internal::prelude::*;
 use crate::ops::{BACKWARDS, Transfer, Window, require_rank};
 use crate::tensor::Dims;
 use crate::{Error, Result, Tensor, TensorMut};
@@ -77,7 +78,7 @@ fn edge_pad<'a>(
     require_rank("self", input, dims + 1..=dims + 2)?;
     // As for any list of a fixed length, one item stands for all.
     let same = [padding.first().copied().unwrap_or(0); 6];
-    let padding = if padding.len() == 1 { same.get(..2 * dims).unwrap_or_default() } else { padding };
+    let padding = if padding.len() == 1 { same.get(..2 * dims).debug_unwrap() } else { padding };
     if padding.len() != 2 * dims {
         return Err(Error::invalid("padding", "has {} items, but needs {}").with(padding.len()).with(2 * dims));
     }

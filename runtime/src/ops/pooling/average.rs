@@ -1,6 +1,7 @@
 //! Average pooling, which is resampling with a box, and its gradient.
 
 use super::{pair, sliding_windows, sliding_windows_3d, volume_out_size};
+use crate::internal::prelude::*;
 use crate::ops::sampling::{Filter, Resample, Resample3d};
 use crate::ops::{Planes, Volumes, image_size, require_dtype, require_same_shape, volume_size, with_image_size};
 use crate::{DType, DTypeSet, Error, Meta, Result, Tensor, TensorMut};

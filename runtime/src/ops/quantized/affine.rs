@@ -1,6 +1,7 @@
 //! Quantizing and dequantizing: per tensor, per channel and per token.
 
 use super::QUANTIZED_DTYPES;
+use crate::internal::prelude::*;
 use crate::ops::{Nest, Window, require_dtype, require_fits, require_rank, wrap_dim};
 use crate::{DType, DTypeSet, Error, MAX_RANK, Meta, Result, Tensor, TensorMut};
 

@@ -1,6 +1,7 @@
 //! Choosing a scale and a zero point that cover the data, and zero.
 
 use super::affine::{Bounds, bounds};
+use crate::internal::prelude::*;
 use crate::{DType, Error, Result, Tensor, TensorMut};
 
 /// One choice for each run of `len` elements.

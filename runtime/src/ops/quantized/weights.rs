@@ -1,5 +1,6 @@
 //! Operators on a quantized matrix and floating-point data: embeddings and matrix products.
 
+use crate::internal::prelude::*;
 use crate::ops::{INDEX_DTYPES, multiply, require_dtype, require_rank, require_same_shape};
 use crate::{DType, DTypeSet, Error, MAX_RANK, Result, Tensor, TensorMut};
 

@@ -1,6 +1,7 @@
 //! `randperm` and `multinomial`
 
 use super::{Draw, Generator};
+use crate::internal::prelude::*;
 use crate::ops::{integer_range, require_rank, to_positive, to_size};
 use crate::{DType, Error, Result, Tensor, TensorMut};
 

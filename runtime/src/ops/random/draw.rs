@@ -1,6 +1,7 @@
 //! Operators that draw each element by itself.
 
 use super::Generator;
+use crate::internal::prelude::*;
 use crate::ops::factory::prepare_sized;
 use crate::ops::{integer_range, require_dtype, require_fits, require_memory_format};
 use crate::{DType, DTypeSet, Error, MemoryFormat, Result, Tensor, TensorMut};

@@ -1,6 +1,7 @@
 //! `sum`, `prod`, `mean` and `any`, which have a result even for an empty slice.
 
 use super::Reduction;
+use crate::internal::prelude::*;
 use crate::ops::{NUMERIC_DTYPES, require_dtype};
 use crate::{DType, DTypeSet, Error, Result, Tensor, TensorMut};
 

@@ -1,6 +1,7 @@
 //! `repeat_interleave`: of indices, and of a tensor's slices.
 
 use super::{Counts, wrong_total};
+use crate::internal::prelude::*;
 use crate::ops::{Axis, multiply, require_rank, to_size, wrap_dim};
 use crate::tensor::Shape;
 use crate::{DType, Error, Result, Tensor, TensorMut};

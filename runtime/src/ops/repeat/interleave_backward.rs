@@ -1,6 +1,7 @@
 //! The gradient of `repeat_interleave`.
 
 use super::Counts;
+use crate::internal::prelude::*;
 use crate::ops::{Axis, require_rank, to_size, wrap_dim};
 use crate::{MAX_RANK, Result, Tensor, TensorMut};
 

@@ -1,5 +1,6 @@
 //! `bucketize` and `searchsorted`
 
+use crate::internal::prelude::*;
 use crate::ops::indexing::Source;
 use crate::ops::{Promotion, require_dtype, require_rank, require_same_shape};
 use crate::{DType, DTypeSet, Error, MAX_RANK, Result, Scalar, Tensor, TensorMut};

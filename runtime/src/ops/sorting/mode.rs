@@ -1,5 +1,6 @@
 //! `mode`
 
+use crate::internal::prelude::*;
 use crate::ops::wrap_dim;
 use crate::tensor::Walk;
 use crate::{DType, Error, Result, Tensor, TensorMut};

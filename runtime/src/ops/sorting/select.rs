@@ -1,6 +1,7 @@
 //! `kthvalue` and `median`
 
 use super::Top;
+use crate::internal::prelude::*;
 use crate::ops::{Axis, wrap_dim};
 use crate::tensor::{Dims, Step, Walk};
 use crate::{DType, Error, Result, Tensor, TensorMut};

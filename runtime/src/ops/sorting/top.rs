@@ -1,5 +1,6 @@
 //! `sort` and `topk`
 
+use crate::internal::prelude::*;
 use crate::ops::{Axis, to_size, wrap_dim};
 use crate::{DType, Error, Result, Tensor, TensorMut};
 

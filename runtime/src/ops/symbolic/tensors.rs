@@ -1,6 +1,7 @@
 //! The symbolic operators that take a tensor.
 
 use super::Done;
+use crate::internal::prelude::*;
 use crate::ops::copy::{CopyView, permute_copy_out, viewed_shape};
 use crate::ops::{Window, require_dtype, require_rank, require_same_shape, to_size, wrap_dim};
 use crate::{DTypeSet, Error, ErrorKind, MAX_RANK, Result, Scalar, Tensor, TensorMut};

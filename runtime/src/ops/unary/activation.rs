@@ -1,6 +1,7 @@
 //! The activations that have parameters, and `logit`.
 
 use super::{Unary, floating, same_dtype};
+use crate::internal::prelude::*;
 use crate::ops::binary::clamp_out;
 use crate::ops::{Elementwise, require_rank, strided_walk, wrap_dim};
 use crate::tensor::Walk;

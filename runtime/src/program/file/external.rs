@@ -41,10 +41,7 @@ impl<'p> Program<'p> {
         Ok(Self { data_files: Some(DataFiles { files, search }), ..self })
     }
 
-    /// Gives a compiled program its constants. Each external tensor's name is an index, as 4 little-endian bytes.
-    #[doc(hidden)]
-    #[must_use]
-    pub fn with_constants(self, constants: &'p [&'p [u8]]) -> Self {
+    pub(crate) fn compiled_with(self, constants: &'p [&'p [u8]]) -> Self {
         let state = State { is_arena_shared: true, ..self.state };
         Self { data_files: Some(DataFiles { files: constants, search: constant }), state, is_compiled: true, ..self }
     }

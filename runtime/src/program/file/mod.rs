@@ -25,6 +25,8 @@ pub use plan::{Indices, Plan, StoredInstruction};
 use state::State;
 pub use value::{Place, Slot, TensorSlot};
 
+pub use state::SharedState;
+
 use crate::fault::Fault;
 use crate::{ErrorKind, IS_SMALL_TARGET, Result};
 

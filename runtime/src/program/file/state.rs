@@ -86,17 +86,24 @@ impl<'p> Program<'p> {
         }
         (offset, passed)
     }
+}
 
+/// The state that a program's methods share, for those who own their arena.
+pub trait SharedState {
     /// See [`Method::shared_state_bytes`](crate::Method::shared_state_bytes).
-    #[doc(hidden)]
-    pub fn shared_state_bytes(&self) -> usize {
+    fn shared_state_bytes(&self) -> usize;
+
+    /// Gives `write` each stored piece of the shared state, with its offset. A method lists only the buffers it uses.
+    fn first_shared_state(&self, write: &mut dyn FnMut(usize, &[u8])) -> Result<(), Fault>;
+}
+
+impl SharedState for Program<'_> {
+    fn shared_state_bytes(&self) -> usize {
         self.state.bytes()
     }
 
-    /// Gives `write` each stored piece of the shared state, with its offset. A method lists only the buffers it uses.
-    #[doc(hidden)]
     #[cfg_attr(target_os = "none", inline(never))]
-    pub fn first_shared_state(&self, write: &mut dyn FnMut(usize, &[u8])) -> Result<(), Fault> {
+    fn first_shared_state(&self, write: &mut dyn FnMut(usize, &[u8])) -> Result<(), Fault> {
         let mut allowance = self.allowance();
         for index in 0..if self.state.bytes() > 0 { self.plan_count() } else { 0 } {
             let Ok(plan) = self.plan(index) else { continue };

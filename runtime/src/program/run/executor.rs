@@ -8,6 +8,7 @@ use super::interpreter::Interpreter;
 use super::observe::{Instruction, Observer, Unobserved};
 use super::outputs::Outputs;
 use crate::fault::Fault;
+use crate::internal::prelude::*;
 use crate::program::file::Plan;
 use crate::{Context, Device, ErrorKind, IS_SMALL_TARGET, Result, ScratchSize, TensorMut, Value};
 

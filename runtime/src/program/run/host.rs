@@ -8,6 +8,7 @@ use super::interpreter::Interpreter;
 use super::outputs::{Outputs, Regions};
 use crate::dispatch::glue;
 use crate::fault::Fault;
+use crate::internal::prelude::*;
 use crate::program::file::{Place, TensorSlot, to_index};
 use crate::tensor::{Data, DataMut, Owner, relayout};
 use crate::{Context, Device, ErrorKind, IS_SMALL_TARGET, Kernel, Meta, Result, Tensor, TensorMut, Value};
@@ -137,7 +138,7 @@ unsafe impl Backend for Host<'_, '_> {
 
     fn copy(&mut self, meta: &Meta, from: Data<'_>, dim_order: &[u8], to: &mut DataMut<'_>) -> Result<(), Fault> {
         if let (Data::Host(from), DataMut::Host(to)) = (from, to) {
-            relayout(meta, from, dim_order, to.get_mut(..from.len()).unwrap_or_default());
+            relayout(meta, from, dim_order, to.get_mut(..from.len()).debug_unwrap());
         }
         Ok(())
     }

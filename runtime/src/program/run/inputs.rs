@@ -7,6 +7,7 @@ use super::step::Step;
 use crate::ErrorKind::{DimOrder, InvalidArgument};
 use crate::error::Number;
 use crate::fault::Fault;
+use crate::internal::prelude::*;
 use crate::program::file::{Place, Slot, to_index};
 use crate::tensor::Data;
 use crate::{Device, Error, Result, Scalar, Tensor, Value};

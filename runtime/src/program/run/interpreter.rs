@@ -7,6 +7,7 @@ use super::outputs::{DeviceTensors, Outputs};
 use super::pool::Pool;
 use super::step::Step;
 use super::values::Values;
+use crate::internal::prelude::*;
 use crate::program::file::{Indices, Plan, Slot};
 use crate::{Context, Error, ErrorKind, Kernel, Result};
 

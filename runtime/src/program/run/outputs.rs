@@ -68,11 +68,6 @@ impl<'r> Outputs<'r> {
         Self { indices, values, host: Regions::NONE, device: Some(device) }
     }
 
-    #[doc(hidden)]
-    pub fn device_tensors(&self) -> Option<&'r dyn DeviceTensors> {
-        self.device
-    }
-
     /// How many outputs there are.
     pub fn len(&self) -> usize {
         self.indices.len()
@@ -128,5 +123,16 @@ impl<'r> Outputs<'r> {
 impl fmt::Debug for Outputs<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Outputs({})", self.len())
+    }
+}
+
+/// For those who copy outputs from a device.
+pub trait OutputsExt<'r> {
+    fn device_tensors(&self) -> Option<&'r dyn DeviceTensors>;
+}
+
+impl<'r> OutputsExt<'r> for Outputs<'r> {
+    fn device_tensors(&self) -> Option<&'r dyn DeviceTensors> {
+        self.device
     }
 }

@@ -7,6 +7,7 @@ use super::frame::{Access, Frame};
 use super::host::Host;
 use super::interpreter::Interpreter;
 use super::step::{Step, ViewCall};
+use crate::internal::prelude::*;
 use crate::program::file::{Indices, Slot, to_index};
 use crate::{Context, Error, ErrorKind, Kernel, Result, ScratchSize, Value};
 

@@ -6,6 +6,7 @@ mod transposed;
 pub(super) mod winograd;
 
 use rushlight_runtime::internal::ops::fused::FusedConvolution;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::internal::{Scratch, Threads};
 use rushlight_runtime::{Context, DType, Meta, Result, ScratchSize, Tensor, TensorMut};
 

@@ -1,6 +1,7 @@
 //! `fused::quantized_convolution.out`, on channels-last images.
 
 use rushlight_runtime::internal::ops::fused::QuantizedConvolution;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::internal::{Scratch, Threads};
 use rushlight_runtime::{Context, Result, ScratchSize, TensorMut};
 

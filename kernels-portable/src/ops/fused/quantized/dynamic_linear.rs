@@ -1,6 +1,7 @@
 //! `fused::dynamic_linear.out`
 
 use rushlight_runtime::internal::ops::fused::DynamicLinear;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Result, ScratchSize, TensorMut};
 
 use super::super::epilogue::{apply_in_place, read_epilogue};

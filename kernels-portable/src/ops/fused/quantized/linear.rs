@@ -1,6 +1,7 @@
 //! `fused::quantized_linear.out`
 
 use rushlight_runtime::internal::ops::fused::QuantizedLinear;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Result, ScratchSize, TensorMut};
 
 use super::packing::{IntegerPacking, PackedWeight};

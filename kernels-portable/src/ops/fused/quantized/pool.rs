@@ -3,6 +3,7 @@
 use rushlight_runtime::internal::ops::Planes;
 use rushlight_runtime::internal::ops::fused::QuantizedAvgPool;
 use rushlight_runtime::internal::ops::pooling::{MaxPool, Sliding};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Result, ScratchSize, TensorMut};
 
 use super::super::staging::Order;

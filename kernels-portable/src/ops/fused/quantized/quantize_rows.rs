@@ -2,6 +2,7 @@
 
 use rushlight_runtime::internal::Threads;
 use rushlight_runtime::internal::ops::quantized::Choose;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Result, TensorMut};
 
 use crate::cast::elements_mut;

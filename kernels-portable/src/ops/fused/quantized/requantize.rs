@@ -1,6 +1,7 @@
 //! From int32 sums to int8.
 
 use rushlight_runtime::internal::ops::fused::{Requantization, ZeroPoints};
+use rushlight_runtime::internal::prelude::*;
 
 use crate::gemm::Sums;
 use crate::microkernels::Grid;

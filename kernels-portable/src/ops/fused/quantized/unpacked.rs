@@ -2,6 +2,7 @@
 
 use half::bf16;
 use rushlight_runtime::internal::ops::fused::{DynamicLinear, QuantizedConvolution, QuantizedLinear, Requantization};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{DType, Tensor};
 
 use super::im2col::Im2col;

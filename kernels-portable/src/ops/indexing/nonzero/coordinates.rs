@@ -1,6 +1,7 @@
 //! Turns positions in row-major order into coordinates, with no division per element.
 
 use rushlight_runtime::MAX_RANK;
+use rushlight_runtime::internal::prelude::*;
 
 use super::positions::SPAN;
 use crate::simd::{Isa, prefetch};
@@ -20,7 +21,7 @@ impl<'a> Rows<'a> {
         let len = out.len().checked_div(shape.len()).unwrap_or(0);
         let piece_len = if column_major { len } else { out.len() };
         let mut rows = Self { pieces: Default::default(), shape, column_major, len };
-        rows.used().for_each(|piece| *piece = out.split_off_mut(..piece_len).unwrap_or_default());
+        rows.used().for_each(|piece| *piece = out.split_off_mut(..piece_len).debug_unwrap());
         rows
     }
 
@@ -39,7 +40,7 @@ impl<'a> Rows<'a> {
         self.len -= len;
         let mut front = Self { pieces: Default::default(), len, ..*self };
         for (front, piece) in front.used().zip(self.used()) {
-            *front = piece.split_off_mut(..piece_len).unwrap_or_default();
+            *front = piece.split_off_mut(..piece_len).debug_unwrap();
         }
         front
     }
@@ -64,7 +65,7 @@ impl<'a> Rows<'a> {
         if self.column_major || rank == 1 {
             let mut rest = base;
             for (dim, (column, &size)) in self.pieces.iter_mut().zip(self.shape).enumerate().rev() {
-                let column = column.split_off_mut(..len).unwrap_or_default();
+                let column = column.split_off_mut(..len).debug_unwrap();
                 match dim {
                     0 => {
                         column.iter_mut().zip(&*positions).for_each(|(to, &carry)| *to = rest as i64 + i64::from(carry))
@@ -74,7 +75,7 @@ impl<'a> Rows<'a> {
             }
             return;
         }
-        let out = self.pieces[0].split_off_mut(..len * rank).unwrap_or_default();
+        let out = self.pieces[0].split_off_mut(..len * rank).debug_unwrap();
         let has_narrow_lanes = isa.has_vectors() && self.shape.iter().all(|&size| i32::try_from(size).is_ok());
         match *self.shape {
             [a, b] if has_narrow_lanes => write_rows([a, b], base, positions, out),

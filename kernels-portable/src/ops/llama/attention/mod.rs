@@ -9,6 +9,7 @@ mod prefill;
 use operand::Operand;
 use rushlight_runtime::internal::ops::fused::HeadStrides;
 use rushlight_runtime::internal::ops::llama::{CachedAttention, Sdpa, SdpaWithCache, Visibility};
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, DType, Result, ScratchSize, Tensor, TensorMut};
 
 use super::cache;

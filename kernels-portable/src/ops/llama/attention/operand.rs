@@ -2,6 +2,7 @@
 
 use rushlight_runtime::internal::ops::fused::HeadStrides;
 use rushlight_runtime::internal::ops::llama::RowQuantization;
+use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Meta, Result, Tensor};
 
 use crate::cast::Reader;

@@ -5,6 +5,7 @@
 //! cost one more round. Should rounds make too little headway, what is left is sorted.
 
 use rushlight_runtime::internal::Threads;
+use rushlight_runtime::internal::prelude::*;
 
 use super::heap;
 use super::key::{Key, Leader};
@@ -89,7 +90,7 @@ pub(super) fn most_frequent<K: Key>(
     let (mut rest, mut start, mut leaders) = (&mut *buckets.keys, 0, [Leader::NONE; MOST_THREADS]);
     let buckets = buckets.ends.iter().map(|&end| {
         let len = end - core::mem::replace(&mut start, end);
-        rest.split_off_mut(..len as usize).unwrap_or_default()
+        rest.split_off_mut(..len as usize).debug_unwrap()
     });
     let threads = threads.at_most(MOST_THREADS);
     let share = (table.owners.len() / threads.count().max(1)).max(1);
@@ -143,7 +144,7 @@ impl<K: Key> Table<'_, K> {
             let Some(rest) = patience.checked_sub(keys.len()) else { return heap::count_by_sorting(keys, leader) };
             patience = rest;
             let left = self.round(&mut multipliers, keys, leader);
-            keys = keys.get_mut(..left).unwrap_or_default();
+            keys = keys.get_mut(..left).debug_unwrap();
         }
     }
 

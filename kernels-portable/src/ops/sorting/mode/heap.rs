@@ -1,5 +1,7 @@
 //! Counts by heap sort, which needs little memory and takes `n log n` steps whatever the keys.
 
+use rushlight_runtime::internal::prelude::*;
+
 use super::key::{Key, Leader};
 
 /// The most passes over a slice. With a fixed amount of memory their number would grow, and the time be quadratic.
@@ -16,7 +18,7 @@ pub(super) fn most_frequent<K: Key>(keys: impl Iterator<Item = K> + Clone, room:
     loop {
         let mut uncounted = keys.clone().filter(|&key| key >= floor);
         let len = room.iter_mut().zip(&mut uncounted).map(|(place, key)| *place = key).count();
-        let heap = room.get_mut(..len).unwrap_or_default();
+        let heap = room.get_mut(..len).debug_unwrap();
         make_heap(heap);
         for key in uncounted {
             if let Some(greatest) = heap.first_mut().filter(|greatest| key < **greatest) {

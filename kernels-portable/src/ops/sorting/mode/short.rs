@@ -4,6 +4,7 @@
 
 use bytemuck::{Zeroable, cast};
 use rushlight_runtime::IS_SMALL_TARGET;
+use rushlight_runtime::internal::prelude::*;
 
 use super::Slices;
 use super::key::{Key, Leader};
@@ -103,7 +104,7 @@ fn transpose_rows<K: Key, const LANES: usize>(
     let mut starts = [0; LANES];
     lines.read(first, &mut starts, Some);
     for (lane, &start) in starts.iter().enumerate() {
-        let (lane, slice) = (lane % LANES, slices.input.get(start..).unwrap_or_default());
+        let (lane, slice) = (lane % LANES, slices.input.get(start..).debug_unwrap());
         if slices.stride == 1 {
             prefetch(slice, AHEAD);
             rows.iter_mut().zip(slice).for_each(|(row, &element)| row[lane] = element);
@@ -128,7 +129,7 @@ fn winners<K: Key, const LANES: usize, I: Isa>(
     for (place, (&element, &key)) in elements.iter().zip(keys).enumerate() {
         // Subtracting a mask adds one.
         let mut count = splat(K::ONE);
-        let (fours, others) = keys.get(..place).unwrap_or_default().as_chunks::<4>();
+        let (fours, others) = keys.get(..place).debug_unwrap().as_chunks::<4>();
         for four in fours {
             for &earlier in four {
                 count = isa.subtract(width, count, isa.equal(width, cast(earlier), cast(key)));
