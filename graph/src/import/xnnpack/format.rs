@@ -1,15 +1,18 @@
 //! The delegate's data: an `XH00` header, a FlatBuffer, and constants.
-//!
-//! Field numbers follow `schema.fbs` and `runtime_schema.fbs` in ExecuTorch's `backends/xnnpack/serialization`.
 
 use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 
+use rushlight_runtime::internal::file::schema::ONLY_FIELD;
 use rushlight_runtime::internal::file::{Indices, Reader, Table, to_index, to_usize};
 use rushlight_runtime::internal::{Dims, Shape};
 use rushlight_runtime::{DType, MAX_RANK, Result};
 
 use super::damaged;
+use super::schema::{
+    QUANTIZED_TENSOR, constant_data, constant_pad, datatype, graph, header, node, output_min_max, per_channel,
+    per_channel_group, per_tensor, per_token_dynamic, quant_params_kind, quantized_tensor, reshape, slice, tensor,
+};
 
 /// What an absent operand's id is.
 pub const NO_VALUE: u32 = u32::MAX;
@@ -81,22 +84,23 @@ pub enum Quantization<'p> {
 impl Tensor<'_> {
     /// The dtype of its elements, or else the name of a type that Rushlight lacks.
     pub fn dtype(&self) -> Result<DType, &'static str> {
+        use datatype::*;
         match self.datatype {
-            1 => Ok(DType::F32),
-            2 => Ok(DType::F16),
-            14 => Ok(DType::BF16),
-            3 | 6 | 9 => Ok(DType::I8),
-            4 | 8 | 10 => Ok(DType::U8),
-            5 | 7 | 12 => Ok(DType::I32),
-            11 => Err("qpint8"),
-            13 => Err("pfp32"),
+            FP32 => Ok(DType::F32),
+            FP16 => Ok(DType::F16),
+            BF16 => Ok(DType::BF16),
+            QINT8 | QCINT8 | QDINT8 => Ok(DType::I8),
+            QUINT8 | QCINT4 | QBINT4 => Ok(DType::U8),
+            QINT32 | QCINT32 | INT32 => Ok(DType::I32),
+            QPINT8 => Err("qpint8"),
+            PFP32 => Err("pfp32"),
             _ => Err("an unknown datatype"),
         }
     }
 
     /// Whether it has two elements to a byte, the low nibble first, each with 8 added.
     pub fn is_int4(&self) -> bool {
-        matches!(self.datatype, 8 | 10)
+        matches!(self.datatype, datatype::QCINT4 | datatype::QBINT4)
     }
 }
 
@@ -172,6 +176,11 @@ pub struct Node {
 }
 
 impl Node {
+    /// The first `N` fields.
+    pub fn leading_fields<const N: usize>(&self) -> [u32; N] {
+        self.fields(0)
+    }
+
     /// The `N` fields from `first` on.
     pub fn fields<const N: usize>(&self, first: usize) -> [u32; N] {
         core::array::from_fn(|field| self.fields[first + field])
@@ -186,15 +195,14 @@ impl<'p> Subgraph<'p> {
         named: &dyn Fn(&[u8]) -> Option<&'p [u8]>,
         admit: &mut dyn FnMut(usize) -> Result<()>,
     ) -> Result<Self> {
-        const NODES: usize = 1;
-        const VALUES: usize = 2;
+        const IDENTIFIER_AT: usize = 4;
         let (flatbuffer, appended) = split(data)?;
         let reader = Reader::new(flatbuffer);
-        if !matches!(&reader.array(4), b"XN00" | b"XN01") {
+        if !matches!(&reader.array(IDENTIFIER_AT), b"XN00" | b"XN01") {
             return Err(damaged("has data in a format that is not `XN00` or `XN01`"));
         }
         let root = reader.root();
-        let (nodes, values) = (root.tables(NODES), root.tables(VALUES));
+        let (nodes, values) = (root.tables(graph::NODES), root.tables(graph::VALUES));
         admit(nodes.len().saturating_add(values.len()))?;
 
         let constants = Constants { root, appended, named };
@@ -211,21 +219,22 @@ impl<'p> Subgraph<'p> {
     }
 
     fn add_tensor(&mut self, value: Table<'_, 'p>, constants: &Constants<'_, 'p>) -> Result<()> {
-        const QUANTIZED: u8 = 2;
         const IS_INPUT: usize = 1;
         const IS_OUTPUT: usize = 2;
         let (variant, outer) = value.union();
-        let fields = if variant == QUANTIZED { outer.table(0) } else { outer };
-        let [buffer, position, flags, id] = [3, 4, 5, 6].map(|field| fields.index(field));
-        let id = id as u32;
-        if fields.number::<2>(7) != [0; 2] {
+        let fields = if variant == QUANTIZED_TENSOR { outer.table(quantized_tensor::TENSOR_VALUE) } else { outer };
+        let buffer = fields.index(tensor::CONSTANT_BUFFER_IDX);
+        let position = fields.index(tensor::EXTERNAL_ID);
+        let flags = fields.index(tensor::FLAGS);
+        let id = fields.index(tensor::ID_OUT) as u32;
+        if fields.number::<2>(tensor::DQ_DATATYPE) != [0; 2] {
             return Err(damaged("quantizes an input as exporters did before 2024: export the model again"));
         }
         let tensor = Tensor {
-            datatype: u16::from_le_bytes(fields.number(0)),
-            dims: list(fields, 2)?,
+            datatype: u16::from_le_bytes(fields.number(tensor::DATATYPE)),
+            dims: list(fields, tensor::DIMS)?,
             constant: (buffer != 0).then(|| constants.get(buffer)),
-            quantization: if variant == QUANTIZED { quantization(outer, constants) } else { Quantization::None },
+            quantization: if variant == QUANTIZED_TENSOR { quantization(outer, constants) } else { Quantization::None },
         };
         if flags & IS_INPUT != 0 {
             self.inputs.push(Port { id, position });
@@ -240,16 +249,17 @@ impl<'p> Subgraph<'p> {
 
 /// The FlatBuffer, and the constants after it. The oldest files have no header, and keep those inside it.
 fn split(data: &[u8]) -> Result<(&[u8], Option<&[u8]>)> {
-    let header = Reader::new(data);
-    if &header.array(4) != b"XH00" {
+    let reader = Reader::new(data);
+    if &reader.array(header::MAGIC) != b"XH00" {
         return Ok((data, None));
     }
-    let flatbuffer = header.cut(data, to_index(header.array(10)), to_index(header.array(14)));
-    let constants = match to_usize(header.array(22)) {
+    let word = |at| to_index(reader.array(at));
+    let flatbuffer = reader.cut(data, word(header::FLATBUFFER_OFFSET), word(header::FLATBUFFER_SIZE));
+    let constants = match to_usize(reader.array(header::CONSTANT_DATA_SIZE)) {
         0 => &[],
-        len => header.cut(data, to_index(header.array(18)), len),
+        len => reader.cut(data, word(header::CONSTANT_DATA_OFFSET), len),
     };
-    header.finish()?;
+    reader.finish()?;
     Ok((flatbuffer, Some(constants)))
 }
 
@@ -261,57 +271,63 @@ struct Constants<'r, 'p> {
 
 impl<'p> Constants<'_, 'p> {
     fn get(&self, index: usize) -> Constant<'p> {
-        const INLINE_BUFFERS: usize = 6;
-        const ENTRIES: usize = 8;
         let Some(appended) = self.appended else {
-            return Constant::Found(self.root.item(INLINE_BUFFERS, index).bytes(0));
+            return Constant::Found(self.root.item(graph::CONSTANT_BUFFER, index).bytes(ONLY_FIELD));
         };
-        let entry = self.root.item(ENTRIES, index);
-        match entry.bytes(2) {
-            [] => Constant::Found(entry.reader().cut(appended, entry.size(0), entry.size(1))),
+        let entry = self.root.item(graph::CONSTANT_DATA, index);
+        match entry.bytes(constant_data::NAMED_KEY) {
+            [] => {
+                let (offset, size) = (entry.size(constant_data::OFFSET), entry.size(constant_data::SIZE));
+                Constant::Found(entry.reader().cut(appended, offset, size))
+            }
             key => (self.named)(key).map_or(Constant::Missing(key), Constant::Found),
         }
     }
 }
 
 fn quantization<'p>(quantized: Table<'_, 'p>, constants: &Constants<'_, 'p>) -> Quantization<'p> {
-    let fields = quantized.table(2);
-    let inline_floats = || Constant::Found(fields.vector::<4>(0).as_flattened());
-    match quantized.byte(1) {
-        1 => {
-            let scales = if fields.index(2) == 0 { inline_floats() } else { constants.get(fields.index(2)) };
-            Quantization::PerChannel { scales, dim: fields.index(1) }
+    let fields = quantized.table(quantized_tensor::QUANT_PARAMS);
+    let inline_floats = |field| Constant::Found(fields.vector::<4>(field).as_flattened());
+    match quantized.byte(quantized_tensor::QUANT_PARAMS_KIND) {
+        quant_params_kind::PER_CHANNEL => {
+            let buffer = fields.index(per_channel::SCALE_BUFFER_IDX);
+            let scales = if buffer == 0 { inline_floats(per_channel::SCALE) } else { constants.get(buffer) };
+            Quantization::PerChannel { scales, dim: fields.index(per_channel::CHANNEL_DIM) }
         }
-        2 => Quantization::PerTensor {
-            scale: f32::from_le_bytes(fields.number(0)),
-            zero_point: i32::from_le_bytes(fields.number(1)),
+        quant_params_kind::PER_TENSOR => Quantization::PerTensor {
+            scale: f32::from_le_bytes(fields.number(per_tensor::SCALE)),
+            zero_point: i32::from_le_bytes(fields.number(per_tensor::ZERO_POINT)),
         },
-        3 => Quantization::PerToken { dims: fields.index(0) },
-        4 => {
-            let (scales, dtype) = match (fields.index(4), fields.vector::<2>(3)) {
-                (0, []) => (inline_floats(), DType::F32),
+        quant_params_kind::PER_TOKEN_DYNAMIC => {
+            Quantization::PerToken { dims: fields.index(per_token_dynamic::NUM_NONBATCH_DIMS) }
+        }
+        quant_params_kind::PER_CHANNEL_GROUP => {
+            let buffer = fields.index(per_channel_group::SCALE_BUFFER_IDX);
+            let (scales, dtype) = match (buffer, fields.vector::<2>(per_channel_group::SCALE_BF16)) {
+                (0, []) => (inline_floats(per_channel_group::SCALE), DType::F32),
                 (0, inline) => (Constant::Found(inline.as_flattened()), DType::BF16),
-                (buffer, _) => (constants.get(buffer), DType::BF16),
+                _ => (constants.get(buffer), DType::BF16),
             };
-            Quantization::PerGroup { scales, dtype, group_size: fields.index(2) }
+            Quantization::PerGroup { scales, dtype, group_size: fields.index(per_channel_group::GROUP_SIZE) }
         }
         _ => Quantization::None,
     }
 }
 
 fn node(table: Table<'_, '_>) -> Result<Node> {
-    const OUTPUT_MIN_MAX: usize = 3;
     let (variant, fields) = table.union();
     let kind = KINDS.get(usize::from(variant).wrapping_sub(1)).copied().ok_or(variant);
     let lists = match kind {
-        Ok(Kind::Transpose | Kind::Reshape) => [list(fields, 1)?, Dims::new()],
-        Ok(Kind::ConstantPad) => [list(fields, 0)?, list(fields, 1)?],
-        Ok(Kind::Slice) => [list(fields, 1)?, list(fields, 2)?],
+        Ok(Kind::Transpose | Kind::Reshape) => [list(fields, reshape::NEW_SHAPE)?, Dims::new()],
+        Ok(Kind::ConstantPad) => {
+            [list(fields, constant_pad::PRE_PADDINGS)?, list(fields, constant_pad::POST_PADDINGS)?]
+        }
+        Ok(Kind::Slice) => [list(fields, slice::OFFSETS)?, list(fields, slice::SIZES)?],
         _ => [Dims::new(); 2],
     };
-    let bounds = table.table(OUTPUT_MIN_MAX);
+    let bounds = table.table(node::OUTPUT_MIN_MAX);
     let clamp = if bounds.is_present() {
-        [0, 1].map(|field| f32::from_le_bytes(bounds.number(field)))
+        [output_min_max::MIN, output_min_max::MAX].map(|field| f32::from_le_bytes(bounds.number(field)))
     } else {
         [f32::NEG_INFINITY, f32::INFINITY]
     };

@@ -8,6 +8,7 @@ use rushlight_runtime::Result;
 use super::builder::Builder;
 use super::damaged;
 use super::format::{Kind, Node};
+use super::schema::{arg_max_pooling, convolution, pooling, resize, unary, window};
 use super::tensors::Tensors;
 use crate::ir::{Arg, Op, ValueId};
 
@@ -19,15 +20,17 @@ const LIKE_TENSORFLOW: u32 = 4;
 const ALIGNS_CORNERS: u32 = 8;
 
 pub fn append(tensors: &mut Tensors<'_, '_>, node: &Node) -> Result<()> {
-    // How many fields come before the input, and between it and the output.
-    let (attributes, weights) = match node.kind {
-        Ok(Kind::Conv2d | Kind::DepthwiseConv2d | Kind::ConvTranspose2d) => (15, 2),
-        Ok(Kind::AvgPooling2d | Kind::MaxPooling2d) => (10, 0),
+    let (input_field, output_field) = match node.kind {
+        Ok(Kind::Conv2d | Kind::DepthwiseConv2d | Kind::ConvTranspose2d) => {
+            (convolution::INPUT_ID, convolution::OUTPUT_ID)
+        }
+        Ok(Kind::AvgPooling2d | Kind::MaxPooling2d) => (pooling::INPUT_ID, pooling::OUTPUT_ID),
         Ok(Kind::ArgMaxPooling2d) => return arg_max(tensors, node),
-        Ok(Kind::ResizeBilinear2d) => (2, 0),
-        _ => (0, 0),
+        Ok(Kind::ResizeBilinear2d) => (resize::INPUT_ID, resize::OUTPUT_ID),
+        _ => (unary::INPUT_ID, unary::OUTPUT_ID),
     };
-    let ([input], [output, flags]) = (node.fields(attributes), node.fields(attributes + 1 + weights));
+    let [input] = node.fields(input_field);
+    let [output, flags] = node.fields(output_field);
     if flags & LIKE_TENSORFLOW != 0 {
         return Err(damaged("has a node that pads or resizes as TensorFlow does"));
     }
@@ -40,7 +43,8 @@ pub fn append(tensors: &mut Tensors<'_, '_>, node: &Node) -> Result<()> {
             builder.call(Op::Mean.name(), [image.into(), Arg::from_ints(&[2, 3]), Arg::from_bool(true), Arg::None])?
         }
         Ok(Kind::ResizeBilinear2d) => {
-            let (size, aligns_corners) = (Arg::from_sizes(&pair(node, 0)), Arg::from_bool(flags & ALIGNS_CORNERS != 0));
+            let (size, aligns_corners) =
+                (Arg::from_sizes(&pair(node, resize::NEW_HEIGHT)), Arg::from_bool(flags & ALIGNS_CORNERS != 0));
             builder.call("aten::upsample_bilinear2d.vec_out", [image.into(), size, aligns_corners, Arg::None])?
         }
         _ => convolution(tensors, node, image)?,
@@ -63,13 +67,13 @@ struct Window {
 
 impl Window {
     fn new(node: &Node) -> Self {
-        let ([top, right], [bottom, left]) = (pair(node, 0), pair(node, 2));
+        let [top, right, bottom, left] = node.fields(window::PADDING_TOP).map(|field| field as usize);
         Self {
             before: [top, left],
             after: [bottom, right],
-            size: pair(node, 4),
-            stride: pair(node, 6),
-            dilation: pair(node, 8),
+            size: pair(node, window::KERNEL_HEIGHT),
+            stride: pair(node, window::STRIDE_HEIGHT),
+            dilation: pair(node, window::DILATION_HEIGHT),
         }
     }
 
@@ -79,8 +83,8 @@ impl Window {
 }
 
 fn convolution(tensors: &mut Tensors<'_, '_>, node: &Node, mut image: ValueId) -> Result<ValueId> {
-    let [groups] = node.fields(12);
-    let [weight, bias] = node.fields(16);
+    let [groups] = node.fields(convolution::GROUPS);
+    let [weight, bias] = node.fields(convolution::FILTER_ID);
     let mut window = Window::new(node);
     let is_transposed = node.kind == Ok(Kind::ConvTranspose2d);
     let weight = match node.kind {
@@ -100,7 +104,7 @@ fn convolution(tensors: &mut Tensors<'_, '_>, node: &Node, mut image: ValueId) -
         image = tensors.builder.pad(image, &window.before, &window.after, 0.0)?;
         window.before = [0; 2];
     }
-    let output_padding = if is_transposed { pair(node, 13) } else { [0; 2] };
+    let output_padding = if is_transposed { pair(node, convolution::ADJUSTMENT_HEIGHT) } else { [0; 2] };
     let [stride, padding, dilation, output_padding] =
         [window.stride, window.before, window.dilation, output_padding].map(|list| Arg::from_sizes(&list));
     let (is_transposed, groups) = (Arg::from_bool(is_transposed), Arg::from_int(groups.into()));
@@ -158,10 +162,10 @@ fn max_pool(builder: &mut Builder<'_, '_>, mut image: ValueId, window: &Window) 
 
 /// The exporter spells `max(dim)` as a pool of whole rows or columns.
 fn arg_max(tensors: &mut Tensors<'_, '_>, node: &Node) -> Result<()> {
-    let [input, values_id, indices_id] = node.fields(6);
+    let [input, values_id, indices_id] = node.fields(arg_max_pooling::INPUT_ID);
     let image = tensors.read(input)?;
     let meta = tensors.builder.meta(image)?;
-    let dim = match (node.fields(0), pair(node, 4)) {
+    let dim = match (node.fields(window::PADDING_TOP), pair(node, window::KERNEL_HEIGHT)) {
         ([0, 0, 0, 0], [height, 1]) if height == meta.size(1) => 1,
         ([0, 0, 0, 0], [1, width]) if width == meta.size(2) => 2,
         _ => return Err(damaged("has a pool with indices whose window is neither a row nor a column")),

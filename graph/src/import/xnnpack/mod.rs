@@ -8,6 +8,7 @@ mod delegates;
 mod format;
 mod images;
 mod nodes;
+mod schema;
 mod tensors;
 
 use alloc::vec::Vec;

@@ -6,11 +6,12 @@ use rushlight_runtime::{Error, ErrorKind, Result};
 
 use super::builder::Builder;
 use super::format::{Kind, Node};
+use super::schema::{activation, constant_pad, reshape, slice, unary};
 use super::tensors::Tensors;
 use super::{BACKEND, damaged, images};
 use crate::ir::{Arg, Op, ValueId};
 
-/// Says that a linear layer's weight is `[K, N]`, or that a product's second factor is `[N, K]`.
+/// Says that a linear layer's weight is `[K, N]`, or that a matmul's B is `[N, K]`.
 const TRANSPOSED_WEIGHTS: u32 = 1;
 
 pub fn append(tensors: &mut Tensors<'_, '_>, node: &Node) -> Result<()> {
@@ -21,7 +22,7 @@ pub fn append(tensors: &mut Tensors<'_, '_>, node: &Node) -> Result<()> {
         Conv2d | DepthwiseConv2d | ConvTranspose2d | AvgPooling2d | MaxPooling2d | GlobalAvgPooling2d
         | ArgMaxPooling2d | ResizeBilinear2d => return images::append(tensors, node),
         kind @ (Add | Subtract | Multiply | Div | Minimum | Maximum | Prelu | BatchMatrixMultiply) => {
-            let [a, b, output, flags] = node.fields(0);
+            let [a, b, output, flags] = node.leading_fields();
             let (a, b) = (tensors.read(a)?, tensors.read(b)?);
             // A constant may be in float32 beside activations in half precision.
             let dtype = tensors.builder.meta(if tensors.builder.0.data(a).is_some() { b } else { a })?.dtype();
@@ -35,14 +36,13 @@ pub fn append(tensors: &mut Tensors<'_, '_>, node: &Node) -> Result<()> {
         Concatenate4 => concatenate(tensors, node, 4)?,
         Concatenate5 => concatenate(tensors, node, 5)?,
         kind => {
-            // How many fields come before the input and the output.
-            let attributes = match kind {
-                Elu | LeakyRelu => 1,
-                Transpose | Reshape => 2,
-                ConstantPad | Slice => 3,
-                _ => 0,
-            };
-            let [input, output] = node.fields(attributes);
+            let [input, output] = node.fields(match kind {
+                Elu | LeakyRelu => activation::INPUT_ID,
+                Transpose | Reshape => reshape::INPUT_ID,
+                ConstantPad => constant_pad::INPUT_ID,
+                Slice => slice::INPUT_ID,
+                _ => unary::INPUT_ID,
+            });
             let input = tensors.read(input)?;
             (output, unary(&mut tensors.builder, kind, node, input)?)
         }
@@ -64,7 +64,7 @@ fn binary(builder: &mut Builder<'_, '_>, kind: Kind, a: ValueId, b: ValueId, fla
             let sloped = builder.call(Op::Mul.name(), operands)?;
             builder.call(Op::Where.name(), [is_positive.into(), a.into(), sloped.into()])
         }
-        _ if flags & !TRANSPOSED_WEIGHTS != 0 => Err(damaged("has a batched product with unknown flags")),
+        _ if flags & !TRANSPOSED_WEIGHTS != 0 => Err(damaged("has a batched matmul with unknown flags")),
         _ => {
             let b = if flags == TRANSPOSED_WEIGHTS { builder.permute(b, &[0, 2, 1])? } else { b };
             builder.call(Op::Bmm.name(), [a.into(), b.into()])
@@ -92,15 +92,19 @@ fn unary(builder: &mut Builder<'_, '_>, kind: Kind, node: &Node, input: ValueId)
         Kind::Square => return builder.call(Op::Mul.name(), [x(), x()]),
         Kind::Gelu => return builder.call(Op::Gelu.name(), [x(), Arg::Str("none")]),
         Kind::ApproxGelu => return builder.call(Op::Gelu.name(), [x(), Arg::Str("tanh")]),
-        Kind::LeakyRelu => return builder.call(Op::LeakyRelu.name(), [x(), Arg::from_float(float(0).into())]),
+        Kind::LeakyRelu => {
+            return builder.call(Op::LeakyRelu.name(), [x(), Arg::from_float(float(activation::ALPHA).into())]);
+        }
         Kind::Elu => {
-            return builder
-                .call("aten::elu.out", [x(), Arg::from_float(float(0).into()), Arg::from_int(1), Arg::from_int(1)]);
+            return builder.call(
+                "aten::elu.out",
+                [x(), Arg::from_float(float(activation::ALPHA).into()), Arg::from_int(1), Arg::from_int(1)],
+            );
         }
         Kind::Hardswish => return hardswish(builder, input),
         Kind::Softmax => return builder.call(Op::Softmax.name(), [x(), Arg::from_int(-1), Arg::from_bool(false)]),
         Kind::Transpose => return builder.permute(input, first_list),
-        Kind::ConstantPad => return builder.pad(input, first_list, second_list, float(2)),
+        Kind::ConstantPad => return builder.pad(input, first_list, second_list, float(constant_pad::PADDING_VALUE)),
         Kind::Slice => return slice(builder, input, first_list, second_list),
         Kind::Reshape => {
             let sizes: Vec<i64> = first_list.iter().map(|&size| if size == 0 { -1 } else { size as i64 }).collect();
@@ -133,14 +137,14 @@ fn slice(builder: &mut Builder<'_, '_>, mut value: ValueId, offsets: &[usize], s
 }
 
 fn concatenate(tensors: &mut Tensors<'_, '_>, node: &Node, count: usize) -> Result<(u32, ValueId)> {
-    let [axis, first, second, third, fourth, output, _flags, fifth] = node.fields(0);
+    let [axis, first, second, third, fourth, output, _flags, fifth] = node.leading_fields();
     let parts = [first, second, third, fourth, fifth].into_iter().take(count).map(|id| tensors.read(id).map(Some));
     let parts = Arg::Tensors(parts.collect::<Result<_>>()?);
     Ok((output, tensors.builder.call(Op::Cat.name(), [parts, Arg::from_int(axis.cast_signed().into())])?))
 }
 
 fn fully_connected(tensors: &mut Tensors<'_, '_>, node: &Node) -> Result<(u32, ValueId)> {
-    let [input, weight, bias, output, flags] = node.fields(0);
+    let [input, weight, bias, output, flags] = node.leading_fields();
     let input = tensors.read(input)?;
     let dtype = tensors.builder.meta(input)?.dtype();
     let weight = tensors.read_permuted(weight, if flags & TRANSPOSED_WEIGHTS == 0 { &[] } else { &[1, 0] })?;
@@ -151,7 +155,7 @@ fn fully_connected(tensors: &mut Tensors<'_, '_>, node: &Node) -> Result<(u32, V
 
 /// The scale is a vector, by which each query is multiplied.
 fn attention(tensors: &mut Tensors<'_, '_>, node: &Node) -> Result<(u32, ValueId)> {
-    let [query, key, value, scale, mask, output] = node.fields(0);
+    let [query, key, value, scale, mask, output] = node.leading_fields();
     let query = tensors.read(query)?;
     let queries = tensors.builder.meta(query)?;
     let scale = tensors.read_optional(scale, queries.dtype())?;

@@ -3,22 +3,19 @@
 use super::external::Bookmarks;
 use super::flatbuffer::{Damaged, Table, to_usize};
 use super::limits::NAME_BYTES;
+use super::schema::tensor::{ALLOCATION_INFO, DATA_BUFFER_IDX, EXTRA_TENSOR_INFO, SCALAR_TYPE};
+use super::schema::{
+    EXTERNAL, ONLY_FIELD, allocation_details, extra_tensor_info, program, subsegment_offsets, value_kind,
+};
 use super::state::buffer_name;
 use super::{Place, Plan, Slot, TensorSlot};
 use crate::fault::Fault;
 use crate::{DType, ErrorKind, IS_SMALL_TARGET, Scalar};
 
-/// The variant of a value that is a tensor, and its fields.
-pub(super) const TENSOR: u8 = 5;
-const BUFFER_INDEX: usize = 5;
-pub(super) const ALLOCATION: usize = 6;
-pub(super) const EXTRA_INFO: usize = 9;
-
 /// The name of a tensor whose data is in a `.ptd` file.
 pub(super) fn external_name<'p>(tensor: Table<'_, 'p>) -> Option<&'p [u8]> {
-    const EXTERNAL: u8 = 1;
-    let extra = tensor.table(EXTRA_INFO);
-    (extra.byte(2) == EXTERNAL).then(|| extra.bytes(1))
+    let extra = tensor.table(EXTRA_TENSOR_INFO);
+    (extra.byte(extra_tensor_info::LOCATION) == EXTERNAL).then(|| extra.bytes(extra_tensor_info::FULLY_QUALIFIED_NAME))
 }
 
 /// What reading the values in order carries from one to the next.
@@ -42,24 +39,26 @@ impl<'p> Plan<'p> {
         let (variant, fields) = reader.item(self.values, index).union();
         let mut outcome = Ok(());
         match variant {
-            1 => *slot = Slot::None,
-            2 => *slot = Slot::Scalar(Scalar::Int(i64::from_le_bytes(fields.number(0)))),
-            3 => *slot = Slot::Scalar(Scalar::Bool(fields.byte(0) != 0)),
-            4 => *slot = Slot::Scalar(Scalar::Float(f64::from_le_bytes(fields.number(0)))),
-            TENSOR if DType::from_scalar_type(fields.byte(0).into()).is_none() => {
-                *slot = Slot::Unsupported(fields.byte(0));
+            value_kind::NULL => *slot = Slot::None,
+            value_kind::INT => *slot = Slot::Scalar(Scalar::Int(i64::from_le_bytes(fields.number(ONLY_FIELD)))),
+            value_kind::BOOL => *slot = Slot::Scalar(Scalar::Bool(fields.byte(ONLY_FIELD) != 0)),
+            value_kind::DOUBLE => *slot = Slot::Scalar(Scalar::Float(f64::from_le_bytes(fields.number(ONLY_FIELD)))),
+            value_kind::TENSOR if DType::from_scalar_type(fields.byte(SCALAR_TYPE).into()).is_none() => {
+                *slot = Slot::Unsupported(fields.byte(SCALAR_TYPE));
             }
-            TENSOR => {
+            value_kind::TENSOR => {
                 *slot = Slot::Tensor(TensorSlot::BLANK);
                 if let Slot::Tensor(tensor) = slot {
                     outcome = tensor.read_layout(fields).and_then(|()| self.place(fields, cursor, tensor));
                 }
             }
-            6 => *slot = Slot::Str(fields.str(0)),
-            7 => *slot = Slot::Ints(fields.vector(0)),
-            8 => *slot = Slot::Floats(fields.vector(0)),
-            9 => *slot = Slot::Bools(fields.bytes(0)),
-            10 | 11 => *slot = Slot::Tensors(fields.vector(0)),
+            value_kind::STRING => *slot = Slot::Str(fields.str(ONLY_FIELD)),
+            value_kind::INT_LIST => *slot = Slot::Ints(fields.vector(ONLY_FIELD)),
+            value_kind::DOUBLE_LIST => *slot = Slot::Floats(fields.vector(ONLY_FIELD)),
+            value_kind::BOOL_LIST => *slot = Slot::Bools(fields.bytes(ONLY_FIELD)),
+            value_kind::TENSOR_LIST | value_kind::OPTIONAL_TENSOR_LIST => {
+                *slot = Slot::Tensors(fields.vector(ONLY_FIELD))
+            }
             _ => Err(Damaged)?,
         }
         // Damage comes first, since it explains whatever else seems wrong.
@@ -76,7 +75,7 @@ impl<'p> Plan<'p> {
         tensor: &mut TensorSlot<'p>,
     ) -> Result<(), Fault> {
         const MISALIGNED: &str = "value {} is misaligned: the file must start at a multiple of 16 in memory";
-        let (buffer, allocation) = (fields.index(BUFFER_INDEX), fields.table(ALLOCATION));
+        let (buffer, allocation) = (fields.index(DATA_BUFFER_IDX), fields.table(ALLOCATION_INFO));
         let stored = if let Some(name) = external_name(fields) {
             NAME_BYTES.admit(name.len())?;
             tensor.place = Place::External(name);
@@ -84,7 +83,9 @@ impl<'p> Plan<'p> {
             let Some(data) = files.find(name, tensor, &mut cursor.bookmarks)? else { return Ok(()) };
             Some(data)
         } else {
-            let state = allocation.is_present().then(|| fields.table(EXTRA_INFO).size(0));
+            let state = allocation
+                .is_present()
+                .then(|| fields.table(EXTRA_TENSOR_INFO).size(extra_tensor_info::MUTABLE_DATA_SEGMENTS_IDX));
             (buffer != 0).then(|| if tensor.room == 0 { &[] } else { self.stored(fields, state, buffer) })
         };
         let data = stored.map(|data| fields.reader().cut(data, 0, tensor.room));
@@ -114,26 +115,28 @@ impl<'p> Plan<'p> {
     fn arena_offset(&self, allocation: Table<'_, '_>, tensor: &TensorSlot<'_>) -> Option<usize> {
         // A view's recorded bound may be far above its source's. Each use is checked against the arena's end.
         let room = if tensor.is_dynamic { 0 } else { tensor.room };
-        let arena = self.arena(allocation.index(0))?;
-        let offset = usize::try_from((allocation.index(2) as u64) << 32 | allocation.index(1) as u64).ok()?;
+        let arena = self.arena(allocation.index(allocation_details::MEMORY_ID))?;
+        let high = allocation.index(allocation_details::MEMORY_OFFSET_HIGH) as u64;
+        let low = allocation.index(allocation_details::MEMORY_OFFSET_LOW) as u64;
+        let offset = usize::try_from(high << 32 | low).ok()?;
         (arena.len().checked_sub(offset)? >= room).then(|| arena.start + offset)
     }
 
     /// A constant's data, or a mutable tensor's first data in the segment of `state`, and whatever follows it.
     #[cfg_attr(target_os = "none", inline(never))]
     fn stored(&self, tensor: Table<'_, 'p>, state: Option<usize>, buffer: usize) -> &'p [u8] {
-        const INLINE_BUFFERS: usize = 2;
-        const SEGMENTS: usize = 4;
-        const CONSTANT_SEGMENT: usize = 5;
-        const MUTABLE_SEGMENTS: usize = 6;
         let reader = tensor.reader();
         let root = reader.root();
-        let subsegments = state.map_or_else(|| root.table(CONSTANT_SEGMENT), |at| root.item(MUTABLE_SEGMENTS, at));
-        match subsegments.vector(1) {
+        let subsegments = match state {
+            Some(at) => root.item(program::MUTABLE_DATA_SEGMENTS, at),
+            None => root.table(program::CONSTANT_SEGMENT),
+        };
+        match subsegments.vector(subsegment_offsets::OFFSETS) {
             // Older exporters keep constants inside the FlatBuffer.
-            [] if state.is_none() => root.item(INLINE_BUFFERS, buffer).bytes(0),
+            [] if state.is_none() => root.item(program::CONSTANT_BUFFER, buffer).bytes(ONLY_FIELD),
             offsets => {
-                let segment = self.program.container.segment(root.item(SEGMENTS, subsegments.index(0)));
+                let entry = root.item(program::SEGMENTS, subsegments.index(subsegment_offsets::SEGMENT_INDEX));
+                let segment = self.program.container.segment(entry);
                 reader.require(offsets.get(buffer).and_then(|&offset| segment.get(to_usize(offset)..)))
             }
         }

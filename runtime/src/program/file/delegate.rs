@@ -1,40 +1,37 @@
 //! What a method hands to other back ends. Only the graph compiler looks inside.
 
 use super::container::Container;
-use super::external::{NAMED_DATA, PTD, SEGMENTS};
+use super::external::PTD;
 use super::flatbuffer::{Damaged, Reader};
 use super::plan::Plan;
+use super::schema::{INLINE, ONLY_FIELD, backend_delegate, data_reference, flat_tensor, named_data, program};
 use crate::Result;
-
-// Fields of a `.pte` file's root.
-const INLINE_DATA: usize = 3;
-const PROGRAM_SEGMENTS: usize = 4;
-const PROGRAM_NAMED_DATA: usize = 7;
 
 impl<'p> Plan<'p> {
     /// The name of a delegate's back end.
     pub fn delegate(&self, index: usize) -> Result<&'p str, Damaged> {
         let reader = self.program.reader();
-        let name = reader.item(self.delegates, index).str(0);
+        let name = reader.item(self.delegates, index).str(backend_delegate::ID);
         reader.finish().map(|()| name)
     }
 
     /// What the back end made of its part of the graph.
     pub fn delegate_data(&self, index: usize) -> Result<&'p [u8], Damaged> {
         let reader = self.program.reader();
-        let reference = reader.item(self.delegates, index).table(1);
-        let data = match reference.byte(0) {
-            0 => reader.root().item(INLINE_DATA, reference.index(1)).bytes(0),
-            _ => self.program.container.segment(reader.root().item(PROGRAM_SEGMENTS, reference.index(1))),
+        let reference = reader.item(self.delegates, index).table(backend_delegate::PROCESSED);
+        let position = reference.index(data_reference::INDEX);
+        let data = match reference.byte(data_reference::LOCATION) {
+            INLINE => reader.root().item(program::BACKEND_DELEGATE_DATA, position).bytes(ONLY_FIELD),
+            _ => self.program.container.segment(reader.root().item(program::SEGMENTS, position)),
         };
         reader.finish().map(|()| data)
     }
 
     /// Calls `visit` with the key and bytes of all the data that delegates may name, the program's own first.
     pub fn named_data(&self, visit: &mut dyn FnMut(&'p [u8], &'p [u8])) -> Result<()> {
-        visit_named(&self.program.container, [PROGRAM_NAMED_DATA, PROGRAM_SEGMENTS], visit)?;
+        visit_named(&self.program.container, [program::NAMED_DATA, program::SEGMENTS], visit)?;
         for file in self.program.data_files.iter().flat_map(|data| data.files) {
-            visit_named(&Container::parse(file, &PTD)?, [NAMED_DATA, SEGMENTS], visit)?;
+            visit_named(&Container::parse(file, &PTD)?, [flat_tensor::NAMED_DATA, flat_tensor::SEGMENTS], visit)?;
         }
         Ok(())
     }
@@ -42,13 +39,14 @@ impl<'p> Plan<'p> {
 
 fn visit_named<'p>(
     container: &Container<'p>,
-    [named_data, segments]: [usize; 2],
+    [entries_field, segments_field]: [usize; 2],
     visit: &mut dyn FnMut(&'p [u8], &'p [u8]),
 ) -> Result<(), Damaged> {
     let reader = Reader::new(container.file);
-    let entries = reader.root().tables(named_data);
+    let entries = reader.root().tables(entries_field);
     for entry in (0..entries.len()).map(|index| reader.item(entries, index)) {
-        visit(entry.bytes(0), container.segment(reader.root().item(segments, entry.index(1))));
+        let segment = reader.root().item(segments_field, entry.index(named_data::SEGMENT_INDEX));
+        visit(entry.bytes(named_data::KEY), container.segment(segment));
     }
     reader.finish()
 }

@@ -3,6 +3,7 @@
 use super::container::{Container, Format};
 use super::flatbuffer::{Reader, Table, to_index};
 use super::limits::DETOURS;
+use super::schema::{flat_tensor, named_data, old_flat_tensor};
 use super::state::State;
 use super::{Program, TensorSlot};
 use crate::fault::Fault;
@@ -67,13 +68,6 @@ fn constant<'p>(
     Ok(name.try_into().ok().and_then(|index| constants.get(to_index(index))).copied())
 }
 
-pub(super) const SEGMENTS: usize = 1;
-pub(super) const NAMED_DATA: usize = 2;
-
-/// ExecuTorch 0.6 has its segments here, under the same identifier and version. Its entries start with their names too,
-/// but hold their layouts themselves, and an offset into a segment that they share.
-const OLD_SEGMENTS: usize = 3;
-
 /// Looks ever further to both sides of the bookmarks, so that no file is read through for a name that another has.
 fn search<'p>(
     files: Files<'p>,
@@ -85,13 +79,13 @@ fn search<'p>(
     while core::mem::take(&mut has_more) {
         for (position, file) in files.iter().enumerate() {
             let (reader, mark) = (Reader::new(file), &mut marks.next[position % marks.next.len()]);
-            let entries = reader.root().tables(NAMED_DATA);
+            let entries = reader.root().tables(flat_tensor::NAMED_DATA);
             let start = (*mark as usize).checked_rem(entries.len()).unwrap_or(0);
             for attempt in tries.start..tries.end.min(entries.len()) {
                 let ahead = if attempt % 2 == 0 { attempt / 2 } else { entries.len() - attempt.div_ceil(2) };
                 let index = if ahead < entries.len() - start { start + ahead } else { ahead - (entries.len() - start) };
                 let entry = reader.item(entries, index);
-                if entry.bytes(0) == name {
+                if entry.bytes(named_data::KEY) == name {
                     *mark = index as u32 + 1;
                     return data(file, entry, tensor).map(Some);
                 }
@@ -109,13 +103,19 @@ fn search<'p>(
 fn data<'p>(file: &'p [u8], entry: Table<'_, 'p>, tensor: &TensorSlot<'_>) -> Result<&'p [u8], Fault> {
     const STRANGER: &str = "the data file is for another program: value {} has another dtype or shape there";
     let (reader, container) = (entry.reader(), Container::parse(file, &PTD)?);
-    let (data, suits) = if reader.root().table(OLD_SEGMENTS).is_present() {
-        let segment = container.segment(reader.root().item(OLD_SEGMENTS, entry.index(4)));
-        let data = reader.require(segment.get(entry.size(5)..));
-        (data, tensor.has_layout(entry.byte(1), entry.vector(2), entry.bytes(3)))
+    let root = reader.root();
+    let (data, suits) = if root.table(old_flat_tensor::SEGMENTS).is_present() {
+        use super::schema::tensor_metadata::{DIM_ORDER, OFFSET, SCALAR_TYPE, SEGMENT_INDEX, SIZES};
+        let segment = container.segment(root.item(old_flat_tensor::SEGMENTS, entry.index(SEGMENT_INDEX)));
+        let data = reader.require(segment.get(entry.size(OFFSET)..));
+        (data, tensor.has_layout(entry.byte(SCALAR_TYPE), entry.vector(SIZES), entry.bytes(DIM_ORDER)))
     } else {
-        let (data, layout) = (container.segment(reader.root().item(SEGMENTS, entry.index(1))), entry.table(2));
-        (data, !layout.is_present() || tensor.has_layout(layout.byte(0), layout.vector(1), layout.bytes(2)))
+        use super::schema::tensor_layout::{DIM_ORDER, SCALAR_TYPE, SIZES};
+        let data = container.segment(root.item(flat_tensor::SEGMENTS, entry.index(named_data::SEGMENT_INDEX)));
+        let layout = entry.table(named_data::TENSOR_LAYOUT);
+        let suits = !layout.is_present()
+            || tensor.has_layout(layout.byte(SCALAR_TYPE), layout.vector(SIZES), layout.bytes(DIM_ORDER));
+        (data, suits)
     };
     reader.finish()?;
     if suits { Ok(data) } else { Err(Fault::new(&(ErrorKind::Program, STRANGER))) }

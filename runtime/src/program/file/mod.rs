@@ -1,4 +1,4 @@
-//! The `.pte` and `.ptd` formats. Field numbers follow ExecuTorch's `program.fbs` and `flat_tensor.fbs`.
+//! The `.pte` and `.ptd` formats.
 
 #![allow(missing_docs, clippy::len_without_is_empty, reason = "only the sibling crates see these")]
 
@@ -9,6 +9,7 @@ mod external;
 mod flatbuffer;
 mod limits;
 mod plan;
+pub mod schema;
 mod state;
 mod value;
 
@@ -22,10 +23,10 @@ pub(super) use limits::Allowance;
 use limits::{METHODS, NAME_BYTES};
 pub(super) use plan::after;
 pub use plan::{Indices, Plan, StoredInstruction};
+use schema::execution_plan::NAME;
+pub use state::SharedState;
 use state::State;
 pub use value::{Place, Slot, TensorSlot};
-
-pub use state::SharedState;
 
 use crate::fault::Fault;
 use crate::{ErrorKind, IS_SMALL_TARGET, Result};
@@ -54,13 +55,12 @@ impl<'p> Program<'p> {
     /// Reads the file's header. Each method is checked when it is asked for.
     #[cfg_attr(target_os = "none", inline(never))]
     pub fn parse(bytes: &'p [u8]) -> Result<Self> {
-        const EXECUTION_PLANS: usize = 1;
         let (container, reader) = (Container::parse(bytes, &PTE)?, Reader::new(bytes));
-        let plans = reader.root().tables(EXECUTION_PLANS);
+        let plans = reader.root().tables(schema::program::EXECUTION_PLAN);
         reader.finish().map_err(Fault::from)?;
         if !IS_SMALL_TARGET {
             METHODS.admit(plans.len())?;
-            (0..plans.len()).try_for_each(|at| NAME_BYTES.admit(reader.item(plans, at).bytes(plan::NAME).len()))?;
+            (0..plans.len()).try_for_each(|at| NAME_BYTES.admit(reader.item(plans, at).bytes(NAME).len()))?;
         }
         let mut program = Self { container, plans, data_files: None, state: State::default(), is_compiled: false };
         program.lay_out_state()?;
@@ -72,7 +72,7 @@ impl<'p> Program<'p> {
         let program = *self;
         (0..self.plans.len()).filter_map(move |index| {
             let reader = program.reader();
-            let name = reader.item(program.plans, index).str(plan::NAME);
+            let name = reader.item(program.plans, index).str(NAME);
             reader.finish().is_ok().then_some(name)
         })
     }
@@ -81,7 +81,7 @@ impl<'p> Program<'p> {
     #[inline]
     pub(super) fn plan_named(&self, name: &str) -> Result<Plan<'p>, Fault> {
         let reader = self.reader();
-        let is_it = |&index: &usize| reader.item(self.plans, index).bytes(plan::NAME) == name.as_bytes();
+        let is_it = |&index: &usize| reader.item(self.plans, index).bytes(NAME) == name.as_bytes();
         let found = (0..self.plans.len()).find(is_it);
         let absent = Fault::new(&(ErrorKind::InvalidArgument, "the program has no method of that name"));
         let index = reader.finish().map_err(Fault::from).and(found.ok_or(absent))?;

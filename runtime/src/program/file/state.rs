@@ -3,9 +3,13 @@
 //! Shared state starts each method's arena, so that it stays in place when another method is loaded there. First come
 //! the buffers that the exporter named but did not plan, and then the arena that `share_mutable_buffers` adds.
 
-use super::decode::{ALLOCATION, EXTRA_INFO, TENSOR, external_name};
+use super::decode::external_name;
 use super::flatbuffer::Table;
 use super::plan::{STATE_ARENA, after};
+use super::schema::allocation_details::MEMORY_ID;
+use super::schema::extra_tensor_info::FULLY_QUALIFIED_NAME;
+use super::schema::tensor::{ALLOCATION_INFO, EXTRA_TENSOR_INFO};
+use super::schema::value_kind::TENSOR;
 use super::{Allowance, Cursor, Place, Plan, Program, Slot, StoredInstruction, TensorSlot, to_index, to_usize};
 use crate::fault::Fault;
 
@@ -34,7 +38,7 @@ impl State {
 /// The name of a tensor that is a mutable buffer, or else nothing.
 #[cfg_attr(target_os = "none", inline(never))]
 pub(super) fn buffer_name<'p>(tensor: Table<'_, 'p>) -> &'p [u8] {
-    if external_name(tensor).is_some() { &[] } else { tensor.table(EXTRA_INFO).bytes(1) }
+    if external_name(tensor).is_some() { &[] } else { tensor.table(EXTRA_TENSOR_INFO).bytes(FULLY_QUALIFIED_NAME) }
 }
 
 impl<'p> Program<'p> {
@@ -154,7 +158,7 @@ impl<'p> Plan<'p> {
     fn unplanned_buffer(&self, index: usize) -> Option<(&'p [u8], usize)> {
         let reader = self.program.reader();
         let (variant, fields) = reader.item(self.values, index).union();
-        if variant != TENSOR || buffer_name(fields).is_empty() || fields.table(ALLOCATION).is_present() {
+        if variant != TENSOR || buffer_name(fields).is_empty() || fields.table(ALLOCATION_INFO).is_present() {
             return None;
         }
         let mut tensor = TensorSlot::BLANK;
@@ -172,7 +176,7 @@ impl<'p> Plan<'p> {
         let (variant, fields) = reader.item(self.values, to_index(*last)).union();
         variant == TENSOR
             && first != last
-            && fields.table(ALLOCATION).index(0) == STATE_ARENA
+            && fields.table(ALLOCATION_INFO).index(MEMORY_ID) == STATE_ARENA
             && buffer_name(fields).is_empty()
     }
 }
