@@ -6,6 +6,7 @@ use rushlight_runtime::Scalar;
 use rushlight_runtime::internal::Dims;
 
 use super::dim::Formula;
+use super::params;
 use super::{Arg, Dim, Graph, Int, Node, Op, Type, ValueId};
 
 /// `dim`, which may count from the end, as a position among `rank` dims.
@@ -246,8 +247,8 @@ impl Rules<'_, '_> {
 
     fn slice(&mut self) -> Option<Dims<Dim>> {
         let input = self.input(0)?;
-        let dim = wrap_dim(self.node.arg(1).int()?, input.len())?;
-        let step = self.node.arg(4).int().filter(|&step| step > 0)?;
+        let dim = wrap_dim(self.node.arg(params::slice::DIM).int()?, input.len())?;
+        let step = self.node.arg(params::slice::STEP).int().filter(|&step| step > 0)?;
         let bound = |position, default| match self.node.arg(position) {
             Arg::None => Some(default),
             arg => arg.int(),
@@ -280,8 +281,8 @@ impl Rules<'_, '_> {
 
     fn reduce(&mut self) -> Option<Dims<Dim>> {
         let input = self.input(0)?;
-        let reduced = self.node.arg(1).ints().filter(|dims| !dims.is_empty())?;
-        let keeps_dims = self.node.arg(2).scalar()?.to_bool();
+        let reduced = self.node.arg(params::mean::DIM).ints().filter(|dims| !dims.is_empty())?;
+        let keeps_dims = self.node.arg(params::mean::KEEPDIM).scalar()?.to_bool();
         let is_reduced = |dim| reduced.iter().any(|&named| wrap_dim(named, input.len()) == Some(dim));
         let size = |(dim, &size)| if is_reduced(dim) { keeps_dims.then_some(Dim::ONE) } else { Some(size) };
         Some(input.iter().enumerate().filter_map(size).collect())
@@ -313,7 +314,7 @@ impl Rules<'_, '_> {
     fn convolution(&mut self) -> Option<Dims<Dim>> {
         let mut dims = self.unproved().input(0)?;
         let weight = *self.graph.static_meta(self.node.input(1)?)?;
-        if !self.node.arg(6).is(0.0) {
+        if !self.node.arg(params::convolution::TRANSPOSED).is(0.0) {
             return None;
         }
         *dims.get_mut(1)? = Dim::fixed(weight.size(0));

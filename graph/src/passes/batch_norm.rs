@@ -8,7 +8,7 @@ use rushlight_runtime::{DType, Meta, Result, Tensor, bf16, f16};
 
 use super::Context;
 use super::convolution::{BIAS, GROUPS, TRANSPOSED, WEIGHT};
-use crate::ir::{Arg, Graph, NodeId, Op, ValueId};
+use crate::ir::{Arg, Graph, NodeId, Op, ValueId, params};
 
 pub fn run(graph: &mut Graph<'_>, context: &mut Context<'_>) -> Result<()> {
     for node in graph.nodes() {
@@ -67,7 +67,7 @@ fn per_channel(graph: &Graph<'_>, user: NodeId, value: ValueId, channels: usize)
         let [weight, bias, mean, variance] = [(1, 1.0), (2, 0.0), (3, 0.0), (4, 1.0)]
             .map(|(position, absent)| vector(graph, node.arg(position), channels, absent));
         let (weight, bias, mean, variance) = (weight?, bias?, mean?, variance?);
-        let epsilon = node.arg(6).scalar()?.to_f64();
+        let epsilon = node.arg(params::batch_norm::EPS).scalar()?.to_f64();
         let affine = |channel: usize| {
             let scale = weight[channel] / libm::sqrt(variance[channel] + epsilon);
             Affine { scale, shift: bias[channel] - mean[channel] * scale }
@@ -81,7 +81,7 @@ fn per_channel(graph: &Graph<'_>, user: NodeId, value: ValueId, channels: usize)
     let numbers = vector(graph, node.arg(1), channels, 0.0).filter(|_| other.size(channel_dim) == channels)?;
     let affine: fn(f64) -> Affine = match node.op {
         Op::Mul => |scale| Affine { scale, shift: 0.0 },
-        Op::Add if node.arg(2).is(1.0) => |shift| Affine { scale: 1.0, shift },
+        Op::Add if node.arg(params::add::ALPHA).is(1.0) => |shift| Affine { scale: 1.0, shift },
         _ => return None,
     };
     Some(numbers.into_iter().map(affine).collect())

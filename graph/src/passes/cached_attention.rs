@@ -7,7 +7,7 @@ use alloc::vec;
 use rushlight_runtime::{DType, Result};
 
 use super::{Context, each_node, views};
-use crate::ir::{Arg, Graph, NodeId, Op, ValueId};
+use crate::ir::{Arg, Graph, NodeId, Op, ValueId, params};
 
 /// Between `[batch, heads, tokens, head_size]` and `[batch, tokens, heads, head_size]`, either way.
 const SWAPPED: [usize; 4] = [0, 2, 1, 3];
@@ -24,7 +24,7 @@ fn rewrite(graph: &mut Graph<'_>, node: NodeId) -> Option<()> {
     let (query, key, value, mask) = (query?, key?, value?, mask?);
     let &[_, _, capacity, _] = &*graph.dims(key)? else { return None };
     let has_whole_rows = graph.dims(mask)?.last() == Some(&capacity) && graph.dtype(mask) == Some(DType::F32);
-    let is_safe_softmax = graph[node].arg(5).is(1.0);
+    let is_safe_softmax = graph[node].arg(params::fused_attention::SAFE_SOFTMAX).is(1.0);
     let are_caches = is_cache(graph, key) && is_cache(graph, value) && graph.are_alike(key, value);
     if !has_whole_rows || !is_safe_softmax || !are_caches {
         return None;
@@ -36,7 +36,7 @@ fn rewrite(graph: &mut Graph<'_>, node: NodeId) -> Option<()> {
         args.push(views::permute(graph, node, operand, &SWAPPED)?.into());
     }
     let (start, dropout, is_causal) = (Arg::from_int(0), Arg::from_float(0.0), Arg::from_bool(false));
-    args.extend([start, mask.into(), dropout, is_causal, graph[node].arg(4).clone()]);
+    args.extend([start, mask.into(), dropout, is_causal, graph[node].arg(params::fused_attention::SCALE).clone()]);
     let attended = graph.insert(node, Op::Sdpa, args, result);
     graph.take_over_errors(graph.producer(attended)?, [node]);
     graph.replace(node, Op::Permute, vec![attended.into(), Arg::from_sizes(&SWAPPED)]);

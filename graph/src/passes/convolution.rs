@@ -6,7 +6,7 @@ use rushlight_runtime::Result;
 use rushlight_runtime::internal::Dims;
 
 use super::{Context, each_node};
-use crate::ir::{Arg, Graph, NodeId, Op, ValueId};
+use crate::ir::{Arg, Graph, NodeId, Op, ValueId, params};
 
 /// The positions of the arguments of `fused::convolution`.
 pub const INPUT: usize = 0;
@@ -54,8 +54,8 @@ pub struct Padded {
 impl Padded {
     /// The `Pad` with zeros that computes `image`, together with a convolution's own `padding`.
     pub fn find(graph: &Graph<'_>, image: ValueId, padding: &[i64]) -> Option<Self> {
-        let pad = &graph[graph.made_by(image, Op::Pad).filter(|&pad| graph[pad].arg(2).is(0.0))?];
-        let (input, amounts) = (pad.input(0)?, pad.arg(1).ints()?);
+        let pad = &graph[graph.made_by(image, Op::Pad).filter(|&pad| graph[pad].arg(params::pad::VALUE).is(0.0))?];
+        let (input, amounts) = (pad.input(0)?, pad.arg(params::pad::PAD).ints()?);
         let axes = graph.meta(input).filter(|meta| !meta.is_empty())?.rank() - 2;
         let is_spatial = amounts.iter().skip(2 * axes).all(|&amount| amount == 0);
         if !is_spatial || amounts.iter().any(|&amount| amount < 0) {

@@ -6,7 +6,7 @@ use rushlight_runtime::Result;
 
 use super::expression::Expression;
 use super::{Context, convolution, each_node, linear, quantize};
-use crate::ir::{Arg, Graph, NodeId, Op, ValueId};
+use crate::ir::{Arg, Graph, NodeId, Op, ValueId, params};
 
 /// How many of a value's users are considered. An activation reads its input a few times at most.
 const MAX_USERS: usize = 8;
@@ -51,8 +51,8 @@ fn fuse(graph: &mut Graph<'_>, node: NodeId, residual_at: usize) -> Option<()> {
 fn residual(graph: &Graph<'_>, node: NodeId) -> Option<(NodeId, ValueId)> {
     let result = graph[node].output()?;
     let user = graph.sole_user(result)?;
-    let add =
-        Some(&graph[user]).filter(|add| add.op == Op::Add && add.arg(2).is(1.0) && add.block == graph[node].block)?;
+    let add = Some(&graph[user])
+        .filter(|add| add.op == Op::Add && add.arg(params::add::ALPHA).is(1.0) && add.block == graph[node].block)?;
     let other = add.inputs().find(|&input| input != result)?;
     (graph.are_alike(result, other) && graph.are_alike(result, add.output()?)).then_some((user, other))
 }

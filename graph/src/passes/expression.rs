@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use rushlight_runtime::internal::ops::fused::ElementwiseOp::{self, *};
 use rushlight_runtime::internal::ops::fused::{MAX_INPUTS, MAX_STEPS, Operand, Step};
 
-use crate::ir::{Arg, Graph, NodeId, Op, ValueId};
+use crate::ir::{Arg, Graph, NodeId, Op, ValueId, params};
 
 /// Floating-point tensors of one dtype in, and one out.
 #[derive(Clone, Default)]
@@ -66,8 +66,16 @@ impl Expression {
             Op::Neg => self.with_number(Mul, x, -1.0),
             Op::Relu => self.with_number(Max, x, 0.0),
             Op::Clamp => {
-                let low = if *node.arg(1) == Arg::None { x } else { self.with_number(Max, x, number(1)?) };
-                if *node.arg(2) == Arg::None { low } else { self.with_number(Min, low, number(2)?) }
+                let low = if *node.arg(params::clamp::MIN) == Arg::None {
+                    x
+                } else {
+                    self.with_number(Max, x, number(params::clamp::MIN)?)
+                };
+                if *node.arg(params::clamp::MAX) == Arg::None {
+                    low
+                } else {
+                    self.with_number(Min, low, number(params::clamp::MAX)?)
+                }
             }
             Op::Reciprocal => {
                 let one = self.constant(1.0);

@@ -10,7 +10,7 @@ use alloc::vec::Vec;
 use rushlight_runtime::{DType, Meta, Result, Scalar};
 
 use super::{Context, simplify, views};
-use crate::ir::{Arg, Dim, Graph, NodeId, Op, TensorType, Type, ValueId, wrap_dim};
+use crate::ir::{Arg, Dim, Graph, NodeId, Op, TensorType, Type, ValueId, params, wrap_dim};
 
 const ITEM: &str = "aten::_local_scalar_dense";
 const SCALAR_TENSOR: &str = "aten::scalar_tensor.out";
@@ -128,9 +128,12 @@ impl Rewriter {
     /// `table[position : position + count]`, of a constant.
     fn slice(&mut self, graph: &mut Graph<'_>, node: NodeId) -> Option<Vec<ValueId>> {
         let slice = &graph[node];
-        let (table, first) = (slice.input(0)?, position(graph, slice.arg(2))?);
-        let end = &graph[graph.made_by(slice.input(3)?, Op::SymAdd)?];
-        if graph.data(table).is_none() || end.arg(0) != slice.arg(2) || !slice.arg(4).is(1.0) {
+        let (table, first) = (slice.input(0)?, position(graph, slice.arg(params::slice::START))?);
+        let end = &graph[graph.made_by(slice.input(params::slice::END)?, Op::SymAdd)?];
+        if graph.data(table).is_none()
+            || end.arg(0) != slice.arg(params::slice::START)
+            || !slice.arg(params::slice::STEP).is(1.0)
+        {
             return None;
         }
         let size = match end.input(1).map(|number| &graph[number]) {
@@ -138,7 +141,7 @@ impl Rewriter {
             _ => Dim::fixed(end.arg(1).int()?.try_into().ok()?),
         };
         let (number, result) = (end.arg(1).clone(), graph.tensor_type(slice.output()?)?.clone());
-        let dim = wrap_dim(slice.arg(1).int()?, result.meta.rank())?;
+        let dim = wrap_dim(slice.arg(params::slice::DIM).int()?, result.meta.rank())?;
         let count = Count { size, bound: size.as_fixed().unwrap_or(result.meta.size(dim)) };
         let slots = self.slots(graph, node, first, (count, number))?;
         let args = vec![table.into(), Arg::from_int(dim as i64), slots.into()];

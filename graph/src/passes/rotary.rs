@@ -7,7 +7,7 @@ use rushlight_runtime::Result;
 
 use super::{Context, each_node, views};
 use crate::ir::pattern::{call, number, var};
-use crate::ir::{Arg, Dim, Graph, NodeId, Op, ValueId, wrap_dim};
+use crate::ir::{Arg, Dim, Graph, NodeId, Op, ValueId, params, wrap_dim};
 
 /// The rank of the queries and keys.
 const RANK: usize = 4;
@@ -118,9 +118,15 @@ fn joined(graph: &Graph<'_>, value: ValueId) -> Option<[ValueId; 2]> {
 fn sliced(graph: &Graph<'_>, value: ValueId) -> Option<(ValueId, [usize; 2])> {
     let slice = &graph[graph.made_by(value, Op::Slice)?];
     let dims = graph.dims(value)?;
-    if wrap_dim(slice.arg(1).int()?, dims.len())? + 1 != dims.len() || !slice.arg(4).is(1.0) {
+    if wrap_dim(slice.arg(params::slice::DIM).int()?, dims.len())? + 1 != dims.len()
+        || !slice.arg(params::slice::STEP).is(1.0)
+    {
         return None;
     }
-    let start = if *slice.arg(2) == Arg::None { 0 } else { usize::try_from(slice.arg(2).int()?).ok()? };
+    let start = if *slice.arg(params::slice::START) == Arg::None {
+        0
+    } else {
+        usize::try_from(slice.arg(params::slice::START).int()?).ok()?
+    };
     Some((slice.input(0)?, [start, start.checked_add(dims.last()?.as_fixed()?)?]))
 }

@@ -8,7 +8,7 @@ use rushlight_runtime::Result;
 use rushlight_runtime::internal::Shape;
 
 use super::{Context, dead_code, views};
-use crate::ir::{Arg, Dim, Graph, NodeId, Op, ValueId, transposed_dims, wrap_dim};
+use crate::ir::{Arg, Dim, Graph, NodeId, Op, ValueId, params, transposed_dims, wrap_dim};
 
 pub fn run(graph: &mut Graph<'_>, context: &mut Context<'_>) -> Result<()> {
     replace_with_equals(graph, simpler);
@@ -86,8 +86,8 @@ fn simpler(graph: &mut Graph<'_>, node: NodeId) -> Option<Vec<ValueId>> {
         }
         Op::Select => {
             let meta = graph.static_meta(input)?;
-            let dim = wrap_dim(graph[node].arg(1).int()?, meta.rank())?;
-            let index = wrap_dim(graph[node].arg(2).int()?, meta.size(dim))?;
+            let dim = wrap_dim(graph[node].arg(params::select::DIM).int()?, meta.rank())?;
+            let index = wrap_dim(graph[node].arg(params::select::INDEX).int()?, meta.size(dim))?;
             let slice = views::slice(graph, node, input, dim, index, index + 1)?;
             views::reshape(graph, node, slice, &result)?
         }
@@ -108,9 +108,15 @@ fn overwriting_source(graph: &Graph<'_>, node: NodeId) -> Option<ValueId> {
     let is_whole = match node.op {
         Op::CopyLike => true,
         Op::SliceScatter => {
-            let starts_at_first = *node.arg(3) == Arg::None || node.arg(3).is(0.0);
-            let ends_at_last = *node.arg(4) == Arg::None || node.arg(4).int() == Some(i64::MAX);
-            !node.may_fail || starts_at_first && ends_at_last && node.arg(5).is(1.0) && node.arg(2).int().is_some()
+            let starts_at_first =
+                *node.arg(params::slice_scatter::START) == Arg::None || node.arg(params::slice_scatter::START).is(0.0);
+            let ends_at_last = *node.arg(params::slice_scatter::END) == Arg::None
+                || node.arg(params::slice_scatter::END).int() == Some(i64::MAX);
+            !node.may_fail
+                || starts_at_first
+                    && ends_at_last
+                    && node.arg(params::slice_scatter::STEP).is(1.0)
+                    && node.arg(params::slice_scatter::DIM).int().is_some()
         }
         _ => false,
     };
@@ -118,7 +124,7 @@ fn overwriting_source(graph: &Graph<'_>, node: NodeId) -> Option<ValueId> {
 }
 
 fn split(graph: &mut Graph<'_>, node: NodeId, input: ValueId) -> Option<Vec<ValueId>> {
-    let dim = wrap_dim(graph[node].arg(2).int()?, graph.static_meta(input)?.rank())?;
+    let dim = wrap_dim(graph[node].arg(params::slice_scatter::DIM).int()?, graph.static_meta(input)?.rank())?;
     let outputs = graph[node].outputs.clone();
     let mut start = 0;
     let slice = |output| {

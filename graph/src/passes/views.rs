@@ -7,7 +7,7 @@ use rushlight_runtime::Meta;
 use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::internal::{Dims, Shape};
 
-use crate::ir::{Arg, Dim, Graph, Int, NodeId, Op, TensorType, ValueId, inverse_permutation, wrap_dim};
+use crate::ir::{Arg, Dim, Graph, Int, NodeId, Op, TensorType, ValueId, inverse_permutation, params, wrap_dim};
 
 /// The input of the `Permute` that computes `value`, and which of its dims each of the result's is.
 pub fn permuted(graph: &Graph<'_>, value: ValueId) -> Option<(ValueId, Shape)> {
@@ -122,11 +122,12 @@ pub fn slice(
 
 /// The dim and the first index of a `Slice` of a static tensor that takes neighbouring elements.
 pub fn sliced(graph: &Graph<'_>, node: NodeId) -> Option<(usize, usize)> {
-    let node = Some(&graph[node]).filter(|node| node.op == Op::Slice && !node.may_fail && node.arg(4).is(1.0))?;
+    let node = Some(&graph[node])
+        .filter(|node| node.op == Op::Slice && !node.may_fail && node.arg(params::slice::STEP).is(1.0))?;
     let input = graph.static_meta(node.input(0)?)?;
     graph.static_meta(node.output()?)?;
-    let dim = wrap_dim(node.arg(1).int()?, input.rank())?;
+    let dim = wrap_dim(node.arg(params::slice::DIM).int()?, input.rank())?;
     let size = input.size(dim) as i64;
-    let start = if *node.arg(2) == Arg::None { 0 } else { node.arg(2).int()? };
+    let start = if *node.arg(params::slice::START) == Arg::None { 0 } else { node.arg(params::slice::START).int()? };
     Some((dim, if start < 0 { (start + size).max(0) } else { start.min(size) } as usize))
 }

@@ -11,7 +11,7 @@ use rushlight_runtime::internal::prelude::*;
 use super::super::{Context, each_node, views};
 use super::operands::{Product, Weight, floats, numbers};
 use crate::ir::pattern::{call, either, maybe, var};
-use crate::ir::{Arg, Dim, Graph, NodeId, Op, TensorType, ValueId};
+use crate::ir::{Arg, Dim, Graph, NodeId, Op, TensorType, ValueId, params};
 
 /// The position of `residual` in `fused::dynamic_linear`.
 pub const RESIDUAL: usize = 7;
@@ -103,7 +103,13 @@ impl Rounded {
         let is_per_token = choose.op == Op::ChooseQParamsPerToken;
         let (range, eps) = match is_per_token {
             true => ([i8::MIN.into(), i8::MAX.into()], 0.0),
-            false => ([choose.arg(1).int()?, choose.arg(2).int()?], choose.arg(3).scalar()?.to_f64()),
+            false => (
+                [
+                    choose.arg(params::choose_qparams::QUANT_MIN).int()?,
+                    choose.arg(params::choose_qparams::QUANT_MAX).int()?,
+                ],
+                choose.arg(params::choose_qparams::EPS).scalar()?.to_f64(),
+            ),
         };
         (range.map(Some) == [found.arg("least").int(), found.arg("most").int()]).then_some(())?;
         let settings =

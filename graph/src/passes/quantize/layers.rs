@@ -10,7 +10,7 @@ use super::super::Context;
 use super::super::convolution::Padded;
 use super::boundaries::{is_identity, private_source};
 use super::operands::{Product, Quantization, Weight, bounds, floats, numbers};
-use crate::ir::{Arg, Graph, NodeId, Op, ValueId, wrap_dim};
+use crate::ir::{Arg, Graph, NodeId, Op, ValueId, params, wrap_dim};
 
 type Args<'p> = Vec<Arg<'p>>;
 
@@ -64,14 +64,16 @@ pub fn narrow(graph: &mut Graph<'_>, quantize: NodeId) -> Option<()> {
     while matches!(graph[layer].op, Op::Clone | Op::Permute | Op::Reshape) {
         layer = private_source(graph, layer)?;
     }
-    let position = match graph[layer].op {
-        Op::QuantizedLinear | Op::QuantizedConvolution | Op::QuantizedAvgPool => 8,
-        Op::QuantizedAdd => 12,
+    let bound_positions = match graph[layer].op {
+        Op::QuantizedLinear | Op::QuantizedConvolution | Op::QuantizedAvgPool => {
+            params::quantized_layer::OUT_MIN..=params::quantized_layer::OUT_MAX
+        }
+        Op::QuantizedAdd => params::quantized_add::OUT_QUANT_MIN..=params::quantized_add::OUT_QUANT_MAX,
         _ => return None,
     };
     let [least, most] = bounds(graph, quantize)?;
     let mut args = graph[layer].args.clone();
-    for bound in args.get_mut(position..position + 2)? {
+    for bound in args.get_mut(bound_positions)? {
         *bound = Arg::from_int(bound.int()?.max(least).min(most));
     }
     graph.set_args(layer, args);
@@ -132,9 +134,9 @@ fn add<'p>(graph: &Graph<'p>, layer: NodeId, out: Output) -> Option<Args<'p>> {
     let describe = |Quantization { scale, zero_point }, [least, most]: [i64; 2]| {
         [Arg::from_float(scale), Arg::from_int(zero_point), Arg::from_int(least), Arg::from_int(most)]
     };
-    graph[layer].arg(2).is(1.0).then_some(())?;
+    graph[layer].arg(params::add::ALPHA).is(1.0).then_some(())?;
     let mut args = Vec::new();
-    for position in 0..2 {
+    for position in [params::add::SELF, params::add::OTHER] {
         let (term, quantization) = Quantization::behind(graph, graph[layer].input(position)?)?;
         args.push(term.into());
         args.extend(describe(quantization, [i8::MIN.into(), i8::MAX.into()]));
@@ -147,7 +149,7 @@ fn max_pool<'p>(graph: &Graph<'p>, layer: NodeId, out: Output) -> Option<Args<'p
     let (images, quantization) = Quantization::behind(graph, graph[layer].input(0)?)?;
     let is_plain = graph.meta(images)?.rank() == 4 && !graph.is_used(*graph[layer].outputs.get(1)?);
     let mut args = graph[layer].args.clone();
-    args[0] = images.into();
+    args[params::pool::SELF] = images.into();
     (is_plain && is_identity(graph, out.node, quantization)).then_some(args)
 }
 
@@ -157,9 +159,10 @@ fn avg_pool<'p>(graph: &Graph<'p>, layer: NodeId, out: Output) -> Option<Args<'p
     let meta = graph.meta(images).filter(|meta| meta.rank() == 4 && !meta.is_empty())?;
     let mut args = vec![images.into()];
     if pool.op == Op::Mean {
-        let dims = pool.arg(1).ints()?.iter().map(|&dim| wrap_dim(dim, 4)).collect::<Option<Vec<_>>>()?;
+        let dims =
+            pool.arg(params::mean::DIM).ints()?.iter().map(|&dim| wrap_dim(dim, 4)).collect::<Option<Vec<_>>>()?;
         let is_fixed = graph.dims(images)?[2..].iter().all(|dim| dim.as_fixed().is_some());
-        (matches!(*dims, [2, 3] | [3, 2]) && pool.arg(2).is(1.0) && is_fixed).then_some(())?;
+        (matches!(*dims, [2, 3] | [3, 2]) && pool.arg(params::mean::KEEPDIM).is(1.0) && is_fixed).then_some(())?;
         args.extend([
             Arg::from_sizes(&meta.shape()[2..]),
             Arg::Ints(vec![]),
@@ -172,7 +175,7 @@ fn avg_pool<'p>(graph: &Graph<'p>, layer: NodeId, out: Output) -> Option<Args<'p
         (ceil_mode.is(0.0) && divisor == Arg::None).then_some(())?;
         args.extend([kernel_size, stride, padding, counts_padding]);
     }
-    let kernel = args[1].ints()?;
+    let kernel = args[params::pool::KERNEL_SIZE].ints()?;
     (kernel.first()?.checked_mul(*kernel.last()?)? <= MAX_TERMS as i64).then_some(())?;
     args.push(Arg::from_float(quantization.scale / out.quantization.scale));
     args.extend(out.zero_points(quantization));

@@ -10,7 +10,7 @@ use rushlight_runtime::{DType, Meta};
 
 use super::super::{Context, fold, views};
 use crate::ir::pattern::{call, either, number, var};
-use crate::ir::{Graph, NodeId, Op, ValueId, wrap_dim};
+use crate::ir::{Graph, NodeId, Op, ValueId, params, wrap_dim};
 
 /// How many nodes may lie between a constant and the file's data: a permutation, a quantization and its reverse, a cast.
 const MAX_DEPTH: usize = 4;
@@ -31,8 +31,8 @@ impl Quantization {
             Op::Dequantize => dtypes == [DType::I8, DType::F32],
             _ => false,
         };
-        let scale = node.arg(1).scalar()?.to_f64();
-        let zero_point = node.arg(2).int().filter(|&point| i8::try_from(point).is_ok())?;
+        let scale = node.arg(params::quantize::SCALE).scalar()?.to_f64();
+        let zero_point = node.arg(params::quantize::ZERO_POINT).int().filter(|&point| i8::try_from(point).is_ok())?;
         (is_int8 && scale > 0.0 && is_modest(scale)).then_some(Self { scale, zero_point })
     }
 
@@ -50,7 +50,10 @@ fn is_modest(scale: f64) -> bool {
 
 /// The least and the greatest result of a `Quantize`.
 pub fn bounds(graph: &Graph<'_>, quantize: NodeId) -> Option<[i64; 2]> {
-    Some([graph[quantize].arg(3).int()?, graph[quantize].arg(4).int()?])
+    Some([
+        graph[quantize].arg(params::quantize::QUANT_MIN).int()?,
+        graph[quantize].arg(params::quantize::QUANT_MAX).int()?,
+    ])
 }
 
 /// `input @ weight.T + bias`, or `input @ weight + bias` if `is_transposed`.
@@ -111,12 +114,12 @@ impl Weight {
             let scale = Quantization::of(graph, node).filter(|it| it.zero_point == 0)?.scale;
             (vec![scale; filters], format!("{filters} of {scale:?}"))
         } else {
-            let axis = wrap_dim(graph[node].arg(3).int()?, meta.rank())?;
+            let axis = wrap_dim(graph[node].arg(params::dequantize_per_channel::AXIS).int()?, meta.rank())?;
             (axis == usize::from(is_transposed)).then_some(())?;
-            if let Some(zero_points) = graph[node].input(2) {
+            if let Some(zero_points) = graph[node].input(params::dequantize_per_channel::ZERO_POINTS) {
                 numbers(graph, context, zero_points)?.iter().all(|&point| point == 0.0).then_some(())?;
             }
-            let scales = graph[node].input(1)?;
+            let scales = graph[node].input(params::dequantize_per_channel::SCALES)?;
             (numbers(graph, context, scales)?, graph.recipe(scales))
         };
         (scales.len() == filters && scales.iter().copied().all(is_modest)).then_some(())?;
