@@ -142,10 +142,10 @@ fn a_call_goes_to_the_kernel_whose_key_matches() {
 
 #[test]
 fn the_registry_refuses_duplicates_disorder_and_overflow() {
-    let (kernel, twins, unsorted) = (tagging::<1>(), [tagging::<1>(), tagging::<2>()], [KERNELS[1], KERNELS[0]]);
+    let (kernel, duplicates, unsorted) = (tagging::<1>(), [tagging::<1>(), tagging::<2>()], [KERNELS[1], KERNELS[0]]);
     let mut registry = Registry::new();
     let duplicate = "registry: test::tag.out: already has a kernel with this device and key";
-    assert_eq!(message(registry.add_table(&twins)), duplicate);
+    assert_eq!(message(registry.add_table(&duplicates)), duplicate);
     assert_eq!(registry.add(&kernel), Ok(()));
     assert_eq!(message(registry.add(&kernel)), duplicate);
     assert!(message(registry.add_table(&unsorted)).contains("must be sorted by name"));

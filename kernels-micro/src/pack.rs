@@ -7,7 +7,7 @@ use crate::{Convolution, Depthwise, FloatConvolution, FloatDepthwise, Isa, Scale
 
 /// A layer's filters, however they are stored.
 pub struct Filters<'a> {
-    /// A weight, by its output channel and its place in the patch, where input channels move fastest.
+    /// A weight, by its output channel and its place along K, where input channels move fastest.
     pub weight: &'a dyn Fn(usize, usize) -> i8,
     /// By output channel.
     pub biases: &'a [i32],
@@ -41,10 +41,10 @@ impl Filters<'_> {
 /// Appends the weights of `layer`. The input's zero point is folded into the biases.
 pub fn convolution(layer: &Convolution, isa: Isa, filters: &Filters<'_>, packed: &mut impl Extend<u8>) {
     let tile = isa.tile();
-    let depth = layer.depth();
+    let filter_len = layer.k();
     let group_channels = layer.channels / layer.groups;
     let bias = |channel: usize| {
-        let sum = (0..depth).fold(0i32, |sum, k| sum.wrapping_add((filters.weight)(channel, k).into()));
+        let sum = (0..filter_len).fold(0i32, |sum, k| sum.wrapping_add((filters.weight)(channel, k).into()));
         filters.biases[channel].wrapping_sub(sum.wrapping_mul(layer.input_zero_point.into()))
     };
     for group in 0..layer.groups {
@@ -59,9 +59,9 @@ pub fn convolution(layer: &Convolution, isa: Isa, filters: &Filters<'_>, packed:
                     Isa::Helium => (within / tile.kr, within % tile.kr),
                 };
                 let k = step * tile.kr + k;
-                channel(n).filter(|_| k < depth).map_or(0, |channel| (filters.weight)(channel, k))
+                channel(n).filter(|_| k < filter_len).map_or(0, |channel| (filters.weight)(channel, k))
             };
-            let weights = (0..tile.nr * depth.next_multiple_of(tile.kr)).map(weight);
+            let weights = (0..tile.nr * filter_len.next_multiple_of(tile.kr)).map(weight);
             filters.block(isa, (0..tile.nr).map(channel), bias, weights, packed);
         }
     }
@@ -94,7 +94,7 @@ pub fn float_convolution(
         for first in (0..filters).step_by(FloatConvolution::LANES) {
             let lanes = (first..first + FloatConvolution::LANES).map(|n| (n < filters).then_some(group * filters + n));
             packed.extend(lanes.clone().flat_map(|channel| channel.map_or(0.0, |it| biases[it]).to_le_bytes()));
-            for k in 0..layer.depth() {
+            for k in 0..layer.k() {
                 packed.extend(lanes.clone().flat_map(|channel| channel.map_or(0.0, |it| weight(it, k)).to_le_bytes()));
             }
         }

@@ -104,26 +104,26 @@ impl Window {
         [row.wrapping_mul(self.rows.dilation), self.channels.wrapping_mul(self.columns.dilation)]
     }
 
-    /// Calls `each` on every output pixel's patch and its `channels` values.
+    /// Calls `each` on every output pixel's receptive field and its `channels` values.
     #[inline(always)]
     pub(crate) fn each_pixel<T>(
         &self,
         input: &[T],
         mut output: &mut [T],
         channels: usize,
-        mut each: impl FnMut(&Patch<'_, T>, &mut [T]) -> Result,
+        mut each: impl FnMut(&ReceptiveField<'_, T>, &mut [T]) -> Result,
     ) -> Result {
         let mut pixel = Pixel::default();
         for _ in 0..self.pixels() {
             let (rows, columns) = (self.rows.inside(pixel.row), self.columns.inside(pixel.column));
-            let patch = Patch {
+            let field = ReceptiveField {
                 input: input.get(self.offset(pixel.image, &rows, &columns)..).ok_or(Error)?,
                 counts: [rows.taps.len(), columns.taps.len()],
                 strides: self.tap_strides(),
                 first_tap: rows.taps.start * self.columns.taps + columns.taps.start,
                 row_taps: self.columns.taps,
             };
-            each(&patch, output.split_off_mut(..channels).ok_or(Error)?)?;
+            each(&field, output.split_off_mut(..channels).ok_or(Error)?)?;
             pixel.advance(self, 1);
         }
         Ok(())
@@ -131,7 +131,7 @@ impl Window {
 }
 
 /// The taps of one pixel that are not in the padding.
-pub(crate) struct Patch<'a, T> {
+pub(crate) struct ReceptiveField<'a, T> {
     /// From the first tap on.
     input: &'a [T],
     counts: [usize; 2],
@@ -141,7 +141,7 @@ pub(crate) struct Patch<'a, T> {
     row_taps: usize,
 }
 
-impl<T> Patch<'_, T> {
+impl<T> ReceptiveField<'_, T> {
     #[inline(always)]
     pub fn len(&self) -> usize {
         self.counts[0] * self.counts[1]

@@ -1,6 +1,6 @@
 //! The [`Expression`] of a fused operator, in the forms that the loops take.
 
-use rushlight_runtime::internal::ops::fused::{ElementwiseOp, Expression, Operand, Step};
+use rushlight_runtime::internal::ops::fused::{ElementwiseOp, Expression, ExpressionStep, Operand};
 
 use crate::microkernels::Grid;
 use crate::microkernels::elementwise::Program;
@@ -20,7 +20,8 @@ impl<'a> Activation<'a> {
         let mut bounds = [f32::NEG_INFINITY, f32::INFINITY];
         let (mut skipped, mut clamped) = (0, Operand::Input(0));
         for (op, bound) in [ElementwiseOp::Max, ElementwiseOp::Min].into_iter().zip(&mut bounds) {
-            let Some((&Step { op: first_op, a, b: Operand::Constant(index) }, later)) = steps[skipped..].split_first()
+            let Some((&ExpressionStep { op: first_op, a, b: Operand::Constant(index) }, later)) =
+                steps[skipped..].split_first()
             else {
                 break;
             };

@@ -12,7 +12,7 @@ fn results_are_those_of_the_python_definitions() {
     assert_recorded(include_str!("cases/cortex_m.txt"), include_str!("cortex_m_expected.txt"));
 }
 
-/// Filters longer than a patch buffer, more channels than a block of sums, and more taps than a list holds.
+/// Filters longer than the im2col buffer, more channels than a block of sums, and more taps than a list holds.
 #[test]
 fn large_convolutions_match_a_naive_sum_in_any_layout() {
     let (bench, rng, (batch, height, width)) = (Bench::cpu(), &mut Rng::with_seed(1), (2, 5, 7));

@@ -70,19 +70,19 @@ fn mixed_products_match_a_dequantized_matrix() {
     let (bench, rng, (rows, columns)) = (Bench::cpu(), &mut Rng::with_seed(2), (301, 600));
     let (weight, scale) = (noise(rng, DType::I8, &[rows, columns]), |group: usize| (group % 5 + 1) as f64 / 4.0);
     let codes = numbers(&weight);
-    for (operator, groups, depth, width) in [
+    for (operator, groups, k, width) in [
         ("quantized_decomposed::mixed_mm.out", 1, rows, columns),
         ("quantized_decomposed::mixed_linear.out", 3, columns, rows),
     ] {
         let (input, scales) =
-            (tensor(DType::F32, &[3, depth], |at| at as i64 % 7 - 3), tensor(DType::F32, &[rows, groups], scale));
+            (tensor(DType::F32, &[3, k], |at| at as i64 % 7 - 3), tensor(DType::F32, &[rows, groups], scale));
         let term = |at: usize, step: usize| {
             let stored = if groups == 1 { step * columns + at % width } else { at % width * columns + step };
-            ((at / width * depth + step) as i64 % 7 - 3) as f64
+            ((at / width * k + step) as i64 % 7 - 3) as f64
                 * codes[stored].to_f64()
                 * scale(stored / (columns / groups))
         };
-        let want: Vec<f64> = (0..3 * width).map(|at| (0..depth).map(|step| term(at, step)).sum()).collect();
+        let want: Vec<f64> = (0..3 * width).map(|at| (0..k).map(|step| term(at, step)).sum()).collect();
         assert_close(
             &bench.run(operator, [("input", arg(&input)), ("weight", arg(&weight)), ("weight_scales", arg(&scales))])
                 [0],

@@ -62,7 +62,7 @@ fn convolution(arguments: &Arguments<'_, '_>, dims: Dims, is_depthwise: bool, is
         output: activation(arguments, "output_offset")?,
     };
     let weights = arguments.elements::<i8>("weight")?;
-    let [channel_stride, depth_stride] = if is_depthwise { [1, plan.channels] } else { [plan.depth(), 1] };
+    let [channel_stride, depth_stride] = if is_depthwise { [1, plan.channels] } else { [plan.k(), 1] };
     let multipliers = arguments.elements("requantize_multipliers")?;
     let shifts = arguments.elements("requantize_shifts")?;
     let scales: Vec<_> =

@@ -44,7 +44,7 @@ pub enum Instruction {
     JumpFalse { condition: i32, destination: i32 },
 }
 
-pub struct Plan<'a> {
+pub struct StoredMethod<'a> {
     pub name: &'a str,
     pub values: &'a [Table],
     pub inputs: &'a [i32],
@@ -91,7 +91,7 @@ impl Writer {
         self.union(variant, &[(ONLY_FIELD, field)])
     }
 
-    pub fn plan(&mut self, plan: &Plan<'_>) -> Table {
+    pub fn plan(&mut self, plan: &StoredMethod<'_>) -> Table {
         let instructions: Vec<Table> = plan.instructions.iter().map(|each| self.instruction(each)).collect();
         let instructions = self.vector(&instructions);
         let chain = self.table(&[(chain::INSTRUCTIONS, instructions)]);

@@ -7,7 +7,7 @@ use alloc::vec::Vec;
 use rushlight_runtime::{Error, ErrorKind, ParamRole, ParamType, Result, Scalar};
 
 use super::ConstantTable;
-use super::flatbuffer::{Arena, Instruction, Plan, Stored, StoredTensor, Table, Writer};
+use super::flatbuffer::{Arena, Instruction, Stored, StoredMethod, StoredTensor, Table, Writer};
 use crate::ir::{Arg, Graph, Int, NodeId, Op, Type, ValueId, VariableId};
 use crate::memory::{Home, MemoryPlan};
 
@@ -53,7 +53,7 @@ pub fn write<'p>(
         emitter.instructions[index] = Instruction::JumpFalse { condition, destination: labels[&label] };
     }
     let outputs: Vec<i32> = graph[Graph::RETURN].args.iter().map(|output| emitter.arg(output)).collect();
-    Ok(emitter.writer.plan(&Plan {
+    Ok(emitter.writer.plan(&StoredMethod {
         name: graph.name,
         values: &emitter.values,
         inputs: &inputs,

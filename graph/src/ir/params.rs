@@ -37,6 +37,7 @@ pub mod fused_attention {
     pub const SAFE_SOFTMAX: usize = 5;
 }
 
+/// And `any`.
 pub mod mean {
     pub const DIM: usize = 1;
     pub const KEEPDIM: usize = 2;
@@ -84,10 +85,13 @@ pub mod slice {
     pub const STEP: usize = 4;
 }
 
-/// `select_scatter` has its dim there too.
 pub mod slice_scatter {
     pub const DIM: usize = 2;
     pub const START: usize = 3;
     pub const END: usize = 4;
     pub const STEP: usize = 5;
+}
+
+pub mod split {
+    pub const DIM: usize = 2;
 }

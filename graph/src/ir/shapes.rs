@@ -305,8 +305,8 @@ impl Rules<'_, '_> {
 
     fn linear(&mut self) -> Option<Dims<Dim>> {
         let input = self.input(0)?;
-        let &[columns, depth] = &*self.input(1)? else { return None };
-        self.equal(*input.last()?, depth);
+        let &[columns, k] = &*self.input(1)? else { return None };
+        self.equal(*input.last()?, k);
         self.is_proved &= self.node.inputs().skip(1).all(|value| self.graph.static_meta(value).is_some());
         Some(input.replaced(input.len() - 1, columns))
     }

@@ -26,8 +26,8 @@ pub fn run(graph: &mut Graph<'_>, context: &mut Context<'_>) -> Result<()> {
 }
 
 fn pattern() -> Pattern {
-    let product = call(Op::Bmm, [var("query"), var("key")]).named("product");
-    let scores = maybe(Op::Reshape, product).named("scores");
+    let matmul = call(Op::Bmm, [var("query"), var("key")]).named("matmul");
+    let scores = maybe(Op::Reshape, matmul).named("scores");
     let scaled =
         either([scores.clone() * any_number().named("factor"), scores.clone() / any_number().named("divisor"), scores]);
     let logits = either([scaled.clone() + var("mask"), scaled]).named("logits");
@@ -48,7 +48,7 @@ fn pattern() -> Pattern {
 /// Whether the sizes line up in every run. The reshapes must only regroup the batch, and the mask must not add to it.
 fn is_attention(graph: &Graph<'_>, found: &Match<'_>) -> bool {
     let dims = |name| found.value(name).and_then(|value| graph.dims(value)).unwrap_or_default();
-    let (product, scores) = (dims("product"), dims("scores"));
+    let (matmul, scores) = (dims("matmul"), dims("scores"));
     let rank = scores.len();
     let is_last = |name| found.arg(name).int().is_some_and(|dim| wrap_dim(dim, rank) == rank.checked_sub(1));
     let cannot_fail =
@@ -56,14 +56,14 @@ fn is_attention(graph: &Graph<'_>, found: &Match<'_>) -> bool {
     let dtype = |name| found.value(name).and_then(|value| graph.dtype(value));
     (3..=4).contains(&rank)
         && dims("logits").len() == rank
-        && product.last_chunk::<2>() == scores.last_chunk::<2>()
-        && dims("weights") == product
-        && cannot_fail("product")
+        && matmul.last_chunk::<2>() == scores.last_chunk::<2>()
+        && dims("weights") == matmul
+        && cannot_fail("matmul")
         && cannot_fail("scores")
         && !graph[found.nodes[0]].may_fail
         && is_last("dim")
         && (*found.arg("safe_dim") == Arg::None || is_last("safe_dim"))
-        && dtype("logits") == dtype("product")
+        && dtype("logits") == dtype("matmul")
         && (*found.arg("mask") == Arg::None || dtype("mask").is_some_and(DType::is_float))
 }
 

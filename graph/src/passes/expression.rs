@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use rushlight_runtime::internal::ops::fused::ElementwiseOp::{self, *};
-use rushlight_runtime::internal::ops::fused::{MAX_INPUTS, MAX_STEPS, Operand, Step};
+use rushlight_runtime::internal::ops::fused::{ExpressionStep, MAX_INPUTS, MAX_STEPS, Operand};
 
 use crate::ir::{Arg, Graph, NodeId, Op, ValueId, params};
 
@@ -11,7 +11,7 @@ use crate::ir::{Arg, Graph, NodeId, Op, ValueId, params};
 #[derive(Clone, Default)]
 pub struct Expression {
     pub inputs: Vec<ValueId>,
-    steps: Vec<Step>,
+    steps: Vec<ExpressionStep>,
     constants: Vec<f64>,
     /// What each node that has been added computes.
     results: Vec<(ValueId, Operand)>,
@@ -34,7 +34,7 @@ impl Expression {
 
     /// The arguments `steps` and `constants`.
     pub fn arguments(self) -> [Arg<'static>; 2] {
-        let codes: Vec<i64> = self.steps.into_iter().flat_map(Step::encode).collect();
+        let codes: Vec<i64> = self.steps.into_iter().flat_map(ExpressionStep::encode).collect();
         [Arg::from_ints(&codes), Arg::Floats(self.constants)]
     }
 
@@ -122,7 +122,7 @@ impl Expression {
     }
 
     fn step(&mut self, op: ElementwiseOp, a: Operand, b: Operand) -> Operand {
-        self.steps.push(Step { op, a, b });
+        self.steps.push(ExpressionStep { op, a, b });
         Operand::Step(self.steps.len() as u8 - 1)
     }
 

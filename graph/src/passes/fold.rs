@@ -48,7 +48,7 @@ pub fn fold(graph: &mut Graph<'_>, context: &mut Context<'_>, node: NodeId) -> R
     Ok(())
 }
 
-/// Whether a node expands a matrix for a batched product, which the linear pass does without.
+/// Whether a node expands a matrix for a batched matmul, which the linear pass does without.
 fn repeats_a_weight(graph: &Graph<'_>, node: NodeId) -> bool {
     let user = |node: NodeId| graph.users(graph[node].output()?).next();
     let reader = user(node).and_then(|next| if graph[next].op == Op::Reshape { user(next) } else { Some(next) });

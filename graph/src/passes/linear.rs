@@ -19,7 +19,7 @@ pub const RESIDUAL: usize = 5;
 
 pub fn run(graph: &mut Graph<'_>, context: &mut Context<'_>) -> Result<()> {
     let (input, transposed) = (|| var("input"), || var("transposed"));
-    let product = either([
+    let matmul = either([
         call(Op::Linear, [input(), var("weight"), var("bias")]),
         call(Op::Mm, [input(), transposed()]),
         call(Op::Addmm, [var("bias"), input(), transposed(), number(1.0), number(1.0)]),
@@ -32,7 +32,7 @@ pub fn run(graph: &mut Graph<'_>, context: &mut Context<'_>) -> Result<()> {
     each_node(graph, |graph, node| match graph[node].op {
         Op::Add => add_bias(graph, node, &biased),
         Op::Reshape => reshape_input(graph, node, &reshaped),
-        _ if context.fuses(graph, Op::FusedLinear, node) => fuse(graph, node, &product),
+        _ if context.fuses(graph, Op::FusedLinear, node) => fuse(graph, node, &matmul),
         _ => None,
     });
     Ok(())
@@ -52,24 +52,24 @@ fn fuse(graph: &mut Graph<'_>, node: NodeId, pattern: &Pattern) -> Option<()> {
         Some(transposed) => transpose(graph, transposed)?,
         None => found.value("weight").filter(|&weight| graph.data(weight).is_some())?,
     };
-    let &[columns, depth] = graph.meta(weight)?.shape() else { return None };
-    let is_batch_of_one_matrix = graph[node].op != Op::Bmm || is_repeated(graph, node, depth, columns);
-    if !is_batch_of_one_matrix || columns == 0 || depth == 0 || graph.dtype(input) != graph.dtype(output) {
+    let &[columns, k] = graph.meta(weight)?.shape() else { return None };
+    let is_batch_of_one_matrix = graph[node].op != Op::Bmm || is_repeated(graph, node, k, columns);
+    if !is_batch_of_one_matrix || columns == 0 || k == 0 || graph.dtype(input) != graph.dtype(output) {
         return None;
     }
     let bias = match found.value("bias") {
         Some(bias) => Some(row(graph, node, bias, output)?),
         None => None,
     };
-    graph.replace(node, Op::FusedLinear, arguments(input, weight, &[columns, depth], bias));
+    graph.replace(node, Op::FusedLinear, arguments(input, weight, &[columns, k], bias));
     Some(())
 }
 
 /// Whether a `Bmm`'s second factor is its constant matrix for each of the first factor's, in every run.
-fn is_repeated(graph: &Graph<'_>, bmm: NodeId, depth: usize, columns: usize) -> bool {
+fn is_repeated(graph: &Graph<'_>, bmm: NodeId, k: usize, columns: usize) -> bool {
     let [a, b] = [0, 1].map(|position| graph.dims(graph[bmm].input(position)?));
-    let expanded = graph[bmm].input(1).map(|factor| views::reshaped(graph, factor).unwrap_or(factor));
-    let matrix = [Dim::fixed(depth), Dim::fixed(columns)];
+    let expanded = graph[bmm].input(1).map(|b| views::reshaped(graph, b).unwrap_or(b));
+    let matrix = [Dim::fixed(k), Dim::fixed(columns)];
     let keeps_matrix = expanded.and_then(|expanded| graph.dims(expanded)).is_some_and(|dims| dims.ends_with(&matrix));
     keeps_matrix && a.zip(b).is_some_and(|(a, b)| a.first() == b.first() && b.ends_with(&matrix))
 }
@@ -100,39 +100,39 @@ fn row(graph: &mut Graph<'_>, before: NodeId, bias: ValueId, output: ValueId) ->
 
 fn add_bias(graph: &mut Graph<'_>, node: NodeId, pattern: &Pattern) -> Option<()> {
     let found = pattern.find(graph, node).filter(|found| found.is_closed(graph))?;
-    let (product, bias) = (found.value("linear")?, found.value("bias")?);
-    let linear = graph.producer(product)?;
+    let (matmul, bias) = (found.value("linear")?, found.value("bias")?);
+    let linear = graph.producer(matmul)?;
     if graph[linear].input(BIAS).is_some()
         || graph.data(bias).is_none()
-        || !graph.are_alike(product, graph[node].output()?)
+        || !graph.are_alike(matmul, graph[node].output()?)
     {
         return None;
     }
     let mut args = graph[linear].args.clone();
-    args[BIAS] = row(graph, node, bias, product)?.into();
+    args[BIAS] = row(graph, node, bias, matmul)?.into();
     graph.take_over_errors(node, found.nodes);
     graph.replace(node, Op::FusedLinear, args);
     Some(())
 }
 
-/// Exporters flatten the rows before a product and restore them after it. Reshaping the input instead of the result
-/// puts the product next to what follows it.
+/// Exporters flatten the rows before a matmul and restore them after it. Reshaping the input instead of the result
+/// puts the matmul next to what follows it.
 fn reshape_input(graph: &mut Graph<'_>, node: NodeId, pattern: &Pattern) -> Option<()> {
     let found = pattern.find(graph, node).filter(|found| found.is_closed(graph))?;
-    let product = found.value("linear")?;
-    let mut args = graph[graph.producer(product)?].args.clone();
+    let matmul = found.value("linear")?;
+    let mut args = graph[graph.producer(matmul)?].args.clone();
     let input = args[INPUT].value()?;
-    let depth = graph.dims(input)?.last()?.as_fixed()?;
+    let k = graph.dims(input)?.last()?.as_fixed()?;
     let result = graph.tensor_type(graph[node].output()?)?;
     let Arg::Ints(mut sizes) = graph[node].arg(1).clone() else { return None };
-    if result.dims().last()? != graph.dims(product)?.last()? {
+    if result.dims().last()? != graph.dims(matmul)?.last()? {
         return None;
     }
 
     let last = sizes.len().checked_sub(1)?;
-    sizes[last] = Int::Fixed(depth as i64);
-    let bound: Shape = result.meta.sizes().replaced(last, depth);
-    let rows = TensorType::new(result.meta.dtype(), &bound, &result.dims().replaced(last, Dim::fixed(depth))).ok()?;
+    sizes[last] = Int::Fixed(k as i64);
+    let bound: Shape = result.meta.sizes().replaced(last, k);
+    let rows = TensorType::new(result.meta.dtype(), &bound, &result.dims().replaced(last, Dim::fixed(k))).ok()?;
     args[INPUT] = graph.insert(node, Op::Reshape, vec![input.into(), Arg::Ints(sizes)], rows).into();
     graph.take_over_errors(node, found.nodes);
     graph.replace(node, Op::FusedLinear, args);

@@ -33,16 +33,16 @@ fn permute_result(graph: &mut Graph<'_>, linear: NodeId) -> Option<()> {
     let mut args = graph[linear].args.clone();
     args[INPUT] = source.into();
     let result = graph.tensor_type(output)?.permuted(&inverse_permutation(&dims)).ok()?;
-    let product = graph.insert(linear, Op::FusedLinear, args, result);
-    graph.replace(linear, Op::Permute, [product.into(), Arg::from_sizes(&dims)].into());
+    let matmul = graph.insert(linear, Op::FusedLinear, args, result);
+    graph.replace(linear, Op::Permute, [matmul.into(), Arg::from_sizes(&dims)].into());
     Some(())
 }
 
 /// `permute(linear(join(permute(heads))))` as `linear(join(permute(heads)))`.
 fn permute_input(graph: &mut Graph<'_>, permute: NodeId) -> Option<()> {
-    let (product, dims) = permuted_rows(graph, graph[permute].output()?)?;
-    let linear = graph.made_by(product, Op::FusedLinear).filter(|&linear| !graph[linear].may_fail)?;
-    let joined = graph[linear].input(INPUT).filter(|_| graph.sole_user(product) == Some(permute))?;
+    let (matmul, dims) = permuted_rows(graph, graph[permute].output()?)?;
+    let linear = graph.made_by(matmul, Op::FusedLinear).filter(|&linear| !graph[linear].may_fail)?;
+    let joined = graph[linear].input(INPUT).filter(|_| graph.sole_user(matmul) == Some(permute))?;
     let heads = views::reshaped(graph, joined).filter(|&heads| graph.made_by(heads, Op::Permute).is_some())?;
     let (shape, row_dims) = (graph.static_meta(heads)?.sizes(), dims.len() - 1);
     if !shape.starts_with(&graph.static_meta(joined)?.shape()[..row_dims])

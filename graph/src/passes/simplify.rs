@@ -124,7 +124,7 @@ fn overwriting_source(graph: &Graph<'_>, node: NodeId) -> Option<ValueId> {
 }
 
 fn split(graph: &mut Graph<'_>, node: NodeId, input: ValueId) -> Option<Vec<ValueId>> {
-    let dim = wrap_dim(graph[node].arg(params::slice_scatter::DIM).int()?, graph.static_meta(input)?.rank())?;
+    let dim = wrap_dim(graph[node].arg(params::split::DIM).int()?, graph.static_meta(input)?.rank())?;
     let outputs = graph[node].outputs.clone();
     let mut start = 0;
     let slice = |output| {

@@ -22,12 +22,12 @@ pub fn run(graph: &mut Graph<'_>, _: &mut Context<'_>) -> Result<()> {
 }
 
 fn split(graph: &mut Graph<'_>, node: NodeId) -> Option<()> {
-    let product = graph[node].output().filter(|_| graph[node].op == Op::FusedLinear && !graph[node].may_fail)?;
-    let whole = *graph.static_meta(product)?;
+    let matmul = graph[node].output().filter(|_| graph[node].op == Op::FusedLinear && !graph[node].may_fail)?;
+    let whole = *graph.static_meta(matmul)?;
     let columns = *whole.shape().last()?;
     let follow =
         |value, op| graph.sole_user(value).filter(|&user| graph[user].op == op).and_then(|user| graph[user].output());
-    let reshaped = follow(product, Op::Reshape).unwrap_or(product);
+    let reshaped = follow(matmul, Op::Reshape).unwrap_or(matmul);
     let permuted = follow(reshaped, Op::Permute).unwrap_or(reshaped);
     let parts = *graph.static_meta(reshaped)?;
     let dims = if permuted == reshaped { (0..parts.rank()).collect() } else { views::permuted(graph, permuted)?.1 };

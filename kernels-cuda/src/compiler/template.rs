@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use rushlight_runtime::DType;
-use rushlight_runtime::internal::ops::fused::{MAX_STEPS, Step};
+use rushlight_runtime::internal::ops::fused::{ExpressionStep, MAX_STEPS};
 
 use super::mirror::{Field, Mirror};
 use super::nvrtc::Recipe;
@@ -19,7 +19,7 @@ pub enum Arg {
     Number(usize),
     Name(&'static str),
     /// A step of a fused expression.
-    Step(Step),
+    Step(ExpressionStep),
 }
 
 impl Arg {

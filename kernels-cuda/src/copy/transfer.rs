@@ -67,9 +67,11 @@ pub fn transfer(call: &mut Call<'_>, to: Data, from: Data, loops: &Loops<2>) -> 
         _ => in_words(to, from, loops),
     };
     let (outer, rows) = loops.split_inner();
-    let across = outer.iter().position(|each| each.strides[1] == 1);
-    match across.filter(|_| rows.strides[0] == 1 && rows.strides[1] > 1 && loops.count() >= FEW_ELEMENTS) {
-        Some(across) if is_worth_tiles(&outer, across, rows) => transpose(call, to, from, &outer, across, rows),
+    let column_loop = outer.iter().position(|each| each.strides[1] == 1);
+    match column_loop.filter(|_| rows.strides[0] == 1 && rows.strides[1] > 1 && loops.count() >= FEW_ELEMENTS) {
+        Some(column_loop) if is_worth_tiles(&outer, column_loop, rows) => {
+            transpose(call, to, from, &outer, column_loop, rows)
+        }
         _ => {
             let loops = Loops::of(loops.iter().map(|each| (each.size, each.strides)));
             SAME.map(call, to.dtype().unwrap_or(DType::U8), &loops, &[to, from])
@@ -97,19 +99,26 @@ pub fn word_dtype(bits: usize) -> DType {
 }
 
 /// Small matrices would leave most of a tile idle, and the cache serves them well.
-fn is_worth_tiles(outer: &Loops<2>, across: usize, rows: Loop<2>) -> bool {
-    outer.iter().nth(across).is_some_and(|columns| columns.size * rows.size >= TILE_WORDS / 4)
+fn is_worth_tiles(outer: &Loops<2>, column_loop: usize, rows: Loop<2>) -> bool {
+    outer.iter().nth(column_loop).is_some_and(|columns| columns.size * rows.size >= TILE_WORDS / 4)
 }
 
-fn transpose(call: &mut Call<'_>, to: Data, from: Data, outer: &Loops<2>, across: usize, rows: Loop<2>) -> Result<()> {
-    let (columns, words) = (outer.iter().nth(across).debug_unwrap(), TILE_WORDS / to.width().div_ceil(4));
+fn transpose(
+    call: &mut Call<'_>,
+    to: Data,
+    from: Data,
+    outer: &Loops<2>,
+    column_loop: usize,
+    rows: Loop<2>,
+) -> Result<()> {
+    let (columns, words) = (outer.iter().nth(column_loop).debug_unwrap(), TILE_WORDS / to.width().div_ceil(4));
     // A square tile, unless one side of the matrix is short.
     let tile_columns = (words / rows.size.next_power_of_two().min(64)).min(columns.size.next_power_of_two());
     let tiled = |line: Loop<2>, side: usize, [row, column]: [usize; 2]| {
         let [out, input] = line.advanced([0; 2], side);
         (line.size.div_ceil(side), [out, input, row * side, column * side])
     };
-    let others = outer.iter().enumerate().filter(|&(at, _)| at != across).map(|(_, each)| tiled(each, 1, [0, 0]));
+    let others = outer.iter().enumerate().filter(|&(at, _)| at != column_loop).map(|(_, each)| tiled(each, 1, [0, 0]));
     let tiles =
         Loops::of(others.chain([tiled(columns, tile_columns, [0, 1]), tiled(rows, words / tile_columns, [1, 0])]));
     let params = Transpose {

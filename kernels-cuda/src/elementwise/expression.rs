@@ -1,6 +1,6 @@
 //! A fused elementwise expression, as template arguments and constants.
 
-use rushlight_runtime::internal::ops::fused::{self, ElementwiseOp, MAX_CONSTANTS, MAX_STEPS, Operand, Step};
+use rushlight_runtime::internal::ops::fused::{self, ElementwiseOp, ExpressionStep, MAX_CONSTANTS, MAX_STEPS, Operand};
 
 use crate::compiler::{Arg, Mirror, fields};
 
@@ -16,12 +16,12 @@ impl Mirror for Constants {
 
 #[derive(Clone)]
 pub struct Expression {
-    steps: heapless::Vec<Step, MAX_STEPS>,
+    steps: heapless::Vec<ExpressionStep, MAX_STEPS>,
     pub constants: Constants,
 }
 
 impl Expression {
-    pub fn new(steps: &[Step], constants: &[f64]) -> Self {
+    pub fn new(steps: &[ExpressionStep], constants: &[f64]) -> Self {
         let values = std::array::from_fn(|index| constants.get(index).map_or(0.0, |&constant| constant as f32));
         Self { steps: steps.iter().copied().collect(), constants: Constants { values } }
     }
@@ -37,7 +37,7 @@ impl Expression {
         let mut steps = expression.steps();
         let mut value = Operand::Input(0);
         for (op, bound) in [(ElementwiseOp::Max, &mut least), (ElementwiseOp::Min, &mut most)] {
-            if let [Step { op: first_op, a, b: Operand::Constant(index) }, rest @ ..] = steps
+            if let [ExpressionStep { op: first_op, a, b: Operand::Constant(index) }, rest @ ..] = steps
                 && (*first_op, *a) == (op, value)
             {
                 *bound = expression.constants()[usize::from(*index)];
@@ -54,8 +54,8 @@ impl Expression {
 
     fn clamp(least: f64, most: f64) -> Self {
         let steps = [
-            Step { op: ElementwiseOp::Max, a: Operand::Input(0), b: Operand::Constant(0) },
-            Step { op: ElementwiseOp::Min, a: Operand::Step(0), b: Operand::Constant(1) },
+            ExpressionStep { op: ElementwiseOp::Max, a: Operand::Input(0), b: Operand::Constant(0) },
+            ExpressionStep { op: ElementwiseOp::Min, a: Operand::Step(0), b: Operand::Constant(1) },
         ];
         Self::new(&steps, &[least, most])
     }
@@ -64,7 +64,7 @@ impl Expression {
     pub fn with_every_op() -> Self {
         let step = |(index, op): (usize, ElementwiseOp)| {
             let a = index.checked_sub(1).map_or(Operand::Input(0), |earlier| Operand::Step(earlier as u8));
-            Step { op, a, b: Operand::Constant(0) }
+            ExpressionStep { op, a, b: Operand::Constant(0) }
         };
         Self::new(&ElementwiseOp::ALL.into_iter().enumerate().map(step).collect::<Vec<_>>(), &[])
     }

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use half::f16;
 use rushlight_runtime::internal::Accelerator;
-use rushlight_runtime::internal::ops::fused::{self, ElementwiseOp, Step};
+use rushlight_runtime::internal::ops::fused::{self, ElementwiseOp, ExpressionStep};
 use rushlight_runtime::{DType, Result};
 
 use super::convolution::{Convolution, Operand};
@@ -22,7 +22,8 @@ use crate::{Buffer, Gpu};
 /// The most elements in a tensor.
 const CAPACITY: usize = 32 * 256 * 56 * 56;
 const LAUNCHES: u32 = 8;
-const GELU: Step = Step { op: ElementwiseOp::Gelu, a: fused::Operand::Input(0), b: fused::Operand::Input(0) };
+const GELU: ExpressionStep =
+    ExpressionStep { op: ElementwiseOp::Gelu, a: fused::Operand::Input(0), b: fused::Operand::Input(0) };
 
 /// A square, padded convolution of channels-last tensors.
 #[derive(Clone, Copy, Debug)]

@@ -46,7 +46,7 @@ impl Mirror for Pixels {
 impl Pixels {
     /// `second` is another output of the same shape, or else the same.
     pub fn new(planes: &Planes<'_>, out: &TensorMut<'_>, second: &Meta) -> Self {
-        let ([image, channel, down, across], second) = (planes.input_strides, image_strides(second));
+        let ([image, channel, row_stride, column_stride], second) = (planes.input_strides, image_strides(second));
         let numbers = [[image, 0, 0], [channel, 0, 0], [0, 1, 0], [0, 0, 1]];
         let each = |&dim: &u8| {
             let (size, dim) = (out.size(dim.into()), usize::from(dim) + 4 - out.rank());
@@ -56,7 +56,7 @@ impl Pixels {
             input: Data::of(planes.input),
             out: Data::of_out(out),
             sizes: planes.input_size,
-            strides: [down, across],
+            strides: [row_stride, column_stride],
             out_sizes: planes.out_size,
             loops: Loops::of(out.dim_order().iter().map(each)).to_device(),
         }

@@ -2,12 +2,12 @@ use std::f64::consts::{FRAC_1_SQRT_2, PI};
 
 use rushlight_kernels_cuda::{Gpu, typed as ops};
 use rushlight_runtime::DType;
-use rushlight_runtime::internal::ops::fused::{ElementwiseOp as Op, Operand, Step};
+use rushlight_runtime::internal::ops::fused::{ElementwiseOp as Op, ExpressionStep, Operand};
 
 use crate::array::{Array, DTYPES, Expected, Maker};
 
 pub fn steps(list: &[(Op, Operand, Operand)]) -> Vec<i64> {
-    list.iter().flat_map(|&(op, a, b)| Step { op, a, b }.encode()).collect()
+    list.iter().flat_map(|&(op, a, b)| ExpressionStep { op, a, b }.encode()).collect()
 }
 
 pub fn apply(op: Op, a: f64, b: f64) -> f64 {

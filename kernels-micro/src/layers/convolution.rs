@@ -1,4 +1,4 @@
-//! Convolutions and linear layers, as a GEMM on a few pixels' patches at a time.
+//! Convolutions and linear layers, as a GEMM on a few rows of im2col at a time.
 
 use crate::microkernels::Gemm;
 use crate::window::Pixel;
@@ -19,15 +19,15 @@ pub struct Convolution {
 impl Convolution {
     /// The weights in a filter.
     #[inline(always)]
-    pub fn depth(&self) -> usize {
+    pub fn k(&self) -> usize {
         self.window.taps() * (self.window.channels / self.groups.max(1))
     }
 
     /// The scratch that `run` needs, which must be aligned to 4 bytes.
     pub fn scratch_bytes(&self, isa: Isa) -> usize {
-        let patches = if self.needs_im2col() { isa.tile().mr.min(self.window.pixels()) } else { 0 };
-        let k = self.depth().next_multiple_of(4);
-        patches * k + isa.gemm_scratch_bytes(self.window.pixels(), k)
+        let im2col_rows = if self.needs_im2col() { isa.tile().mr.min(self.window.pixels()) } else { 0 };
+        let k = self.k().next_multiple_of(4);
+        im2col_rows * k + isa.gemm_scratch_bytes(self.window.pixels(), k)
     }
 
     #[inline(always)]
@@ -43,7 +43,7 @@ impl Convolution {
         let gemm = Gemm {
             m: self.window.pixels(),
             n: self.channels / self.groups.max(1),
-            k: (self.depth() + 3) & !3,
+            k: (self.k() + 3) & !3,
             output_stride: self.channels,
             zero_point: self.output.zero_point,
         };
@@ -67,7 +67,7 @@ impl Convolution {
         scratch: &mut [u8],
     ) -> Result {
         let (pixels, mr) = (gemm.m, K::ISA.tile().mr);
-        let (patches, scratch) = scratch.split_at_mut_checked(mr.min(pixels) * gemm.k).ok_or(Error)?;
+        let (im2col, scratch) = scratch.split_at_mut_checked(mr.min(pixels) * gemm.k).ok_or(Error)?;
         let group_channels = self.window.channels / self.groups.max(1);
         let group_bytes = weights.len() / self.groups.max(1);
         for group in 0..self.groups {
@@ -77,27 +77,27 @@ impl Convolution {
             let mut done = 0;
             while done < pixels {
                 gemm.m = mr.min(pixels - done);
-                let mut free = &mut *patches;
+                let mut free = &mut *im2col;
                 for _ in 0..gemm.m {
                     self.im2col::<K>(input, group_channels, &pixel, free.split_off_mut(..gemm.k).ok_or(Error)?)?;
                     pixel.advance(&self.window, 1);
                 }
                 let output = output.get_mut(done * self.channels + group * gemm.n..).ok_or(Error)?;
-                K::gemm(&gemm, weights, patches, output, scratch)?;
+                K::gemm(&gemm, weights, im2col, output, scratch)?;
                 done += gemm.m;
             }
         }
         Ok(())
     }
 
-    /// Copies the first `channels` of each of a pixel's taps to `patch`.
+    /// Copies the first `channels` of each of a pixel's taps to `im2col_row`.
     #[inline(always)]
-    fn im2col<K: Microkernels>(&self, input: &[u8], channels: usize, pixel: &Pixel, patch: &mut [u8]) -> Result {
+    fn im2col<K: Microkernels>(&self, input: &[u8], channels: usize, pixel: &Pixel, im2col_row: &mut [u8]) -> Result {
         let window = &self.window;
         let (rows, columns) = (window.rows.inside(pixel.row), window.columns.inside(pixel.column));
         let (row_count, column_count) = (rows.taps.len(), columns.taps.len());
         if row_count * column_count < window.taps() {
-            K::fill(patch, self.input_zero_point as u8);
+            K::fill(im2col_row, self.input_zero_point as u8);
         }
         let [row_stride, column_stride] = window.tap_strides();
         // Taps that are neighbours in the input are one run.
@@ -110,7 +110,7 @@ impl Convolution {
         for run in 0..runs {
             let (mut from, mut to) = (from + run * column_stride, to + run * channels);
             for _ in 0..row_count {
-                K::copy(input.get(from..from + len).ok_or(Error)?, patch.get_mut(to..to + len).ok_or(Error)?);
+                K::copy(input.get(from..from + len).ok_or(Error)?, im2col_row.get_mut(to..to + len).ok_or(Error)?);
                 from = from.wrapping_add(row_stride);
                 to += patch_stride;
             }

@@ -1,38 +1,38 @@
 //! Average and maximum pooling.
 
 use crate::scale::{saturate, signed};
-use crate::window::Patch;
+use crate::window::ReceptiveField;
 use crate::{Microkernels, Output, Quantize, Result, Window};
 
 /// The sums of `N` channels from `first` on, over the taps.
 #[inline(always)]
-fn sums<const N: usize>(patch: &Patch<'_, u8>, first: usize) -> Result<[i32; N]> {
+fn sums<const N: usize>(field: &ReceptiveField<'_, u8>, first: usize) -> Result<[i32; N]> {
     let mut sums = [0i32; N];
-    patch.each_tap(first, N, |_, values| {
+    field.each_tap(first, N, |_, values| {
         sums.iter_mut().zip(values).for_each(|(sum, &value)| *sum = sum.wrapping_add(signed(value)));
     })?;
     Ok(sums)
 }
 
-/// Sets each output to what `finish` makes of its patch, its channel and the sum of its taps.
+/// Sets each output to what `finish` makes of its receptive field, its channel and the sum of its taps.
 #[inline(always)]
 fn each_sum(
     window: &Window,
     input: &[u8],
     output: &mut [u8],
-    finish: impl Fn(&Patch<'_, u8>, usize, i32) -> Result<u8>,
+    finish: impl Fn(&ReceptiveField<'_, u8>, usize, i32) -> Result<u8>,
 ) -> Result {
-    window.each_pixel(input, output, window.channels, |patch, values| {
+    window.each_pixel(input, output, window.channels, |field, values| {
         let (fours, rest) = values.as_chunks_mut::<4>();
         let mut channel = 0;
         for four in fours {
-            for (slot, sum) in four.iter_mut().zip(sums::<4>(patch, channel)?) {
-                *slot = finish(patch, channel, sum)?;
+            for (slot, sum) in four.iter_mut().zip(sums::<4>(field, channel)?) {
+                *slot = finish(field, channel, sum)?;
                 channel += 1;
             }
         }
         for slot in rest {
-            *slot = finish(patch, channel, sums::<1>(patch, channel)?[0])?;
+            *slot = finish(field, channel, sums::<1>(field, channel)?[0])?;
             channel += 1;
         }
         Ok(())
@@ -55,14 +55,14 @@ impl AveragePool {
     /// Runs it.
     #[inline(never)]
     pub fn run(&self, input: &[u8], output: &mut [u8]) -> Result {
-        each_sum(&self.window, input, output, |patch, channel, sum| self.mean(patch, channel, sum))
+        each_sum(&self.window, input, output, |field, channel, sum| self.mean(field, channel, sum))
     }
 
     #[inline(never)]
-    fn mean(&self, patch: &Patch<'_, u8>, channel: usize, sum: i32) -> Result<u8> {
+    fn mean(&self, field: &ReceptiveField<'_, u8>, channel: usize, sum: i32) -> Result<u8> {
         /// With more taps, the errors could reach a whole step.
         const MOST_TAPS: usize = 1 << 14;
-        let count = patch.len();
+        let count = field.len();
         if (1..=MOST_TAPS).contains(&count) {
             let count = count as u32;
             let unsigned = (sum as u32).wrapping_add(128 * count);
@@ -74,7 +74,7 @@ impl AveragePool {
             }
         }
         let mut real = 0.0;
-        patch.each_tap(channel, 1, |_, values| {
+        field.each_tap(channel, 1, |_, values| {
             values.iter().for_each(|&value| real += (signed(value) - self.zero_point) as f32 * self.scale);
         })?;
         let rounded = real / count as f32 / self.scale + Quantize::ROUNDER - Quantize::ROUNDER;
@@ -96,8 +96,8 @@ impl RescaledAveragePool {
     /// Runs it.
     #[inline(never)]
     pub fn run<K: Microkernels>(&self, input: &[u8], output: &mut [u8]) -> Result {
-        each_sum(&self.window, input, output, |patch, _, sum| {
-            let inside = patch.len();
+        each_sum(&self.window, input, output, |field, _, sum| {
+            let inside = field.len();
             let count = if self.counts_padding { self.window.taps() } else { inside };
             Ok(self.quantize.apply((sum - inside as i32 * self.input_zero_point) as f32 / count as f32))
         })?;
@@ -119,8 +119,8 @@ impl MaxPool {
     #[inline(never)]
     pub fn run<K: Microkernels>(&self, input: &[u8], output: &mut [u8]) -> Result {
         K::fill(output, i8::MIN as u8);
-        self.window.each_pixel(input, output, self.window.channels, |patch, most| {
-            patch.each_tap(0, most.len(), |_, tap| K::maximum(tap, most))
+        self.window.each_pixel(input, output, self.window.channels, |field, most| {
+            field.each_tap(0, most.len(), |_, tap| K::maximum(tap, most))
         })?;
         self.output.activate::<K>(output);
         Ok(())

@@ -28,7 +28,7 @@ pub enum Isa {
     Helium,
 }
 
-/// The rows of A that a GEMM takes together, and the columns and the depth of one step in packed B.
+/// The rows of A that a GEMM takes together, and the columns and the steps along K of one block in packed B.
 pub(crate) struct Tile {
     pub mr: usize,
     pub nr: usize,

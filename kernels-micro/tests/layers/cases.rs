@@ -212,13 +212,13 @@ fn convolves<K: Microkernels>(
     is_depthwise: bool,
 ) -> bool {
     let plan = Convolution { window, channels, groups, input_zero_point: random.int8(), output: random.output() };
-    let (input, weights) = (random.bytes(input_len(&window)), random.bytes(channels * plan.depth()));
+    let (input, weights) = (random.bytes(input_len(&window)), random.bytes(channels * plan.k()));
     let biases: [i32; MOST_CHANNELS] = core::array::from_fn(|_| {
         let any = random.word() as i32;
         random.pick(&[i32::MIN, i32::MAX, any, any >> 16, any >> 18, any >> 20, any >> 20, 0])
     });
     let scales: [Scale; MOST_CHANNELS] = core::array::from_fn(|_| random.scale(K::ISA, -8));
-    let weight = |channel: usize, k: usize| weights.int8(channel * plan.depth() + k) as i8;
+    let weight = |channel: usize, k: usize| weights.int8(channel * plan.k() + k) as i8;
     let filters = Filters { weight: &weight, biases: &biases, scales: &scales };
     let ours = |output: &mut [u8]| run_convolution::<K>(&plan, is_depthwise, &filters, input.get(), output);
     let portable = |output: &mut [u8]| run_convolution::<Portable>(&plan, is_depthwise, &filters, input.get(), output);
@@ -350,8 +350,8 @@ fn float_convolution(random: &mut Random) -> bool {
     let activation = Activation { least: random.pick(&[None, Some(0.0)]), most: random.pick(&[None, Some(60.0)]) };
     let plan = FloatConvolution { window, channels: groups * filters, groups, activation };
     let (input, biases) = (random.floats(input_len(&window)), random.floats(plan.channels));
-    let weights = random.floats(plan.channels * plan.depth());
-    let weight = |channel: usize, k: usize| weights.float(channel * plan.depth() + k);
+    let weights = random.floats(plan.channels * plan.k());
+    let weight = |channel: usize, k: usize| weights.float(channel * plan.k() + k);
     let run = |output: &mut [u8]| {
         let (mut packed, biases) = (Buffer::new(0, 0), bytemuck::cast_slice(biases.get()));
         if is_depthwise {

@@ -2,7 +2,7 @@
 
 use core::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LOG2_E};
 
-use super::{ROUNDER, at_least, at_most, polynomial};
+use super::{ROUNDER, max, min, polynomial};
 use crate::number::Float;
 use crate::simd::Isa;
 
@@ -40,7 +40,7 @@ fn two_to_the(n: i32) -> f32 {
 /// Within 1.5 ulp.
 #[inline(always)]
 pub(crate) fn exp(isa: impl Isa, x: f32) -> f32 {
-    let (n, q) = split(isa, at_most(x, 89.0));
+    let (n, q) = split(isa, min(x, 89.0));
     // Two factors reach both the subnormals and infinity. Below those, `split` gives nonsense.
     let first = two_to_the(n >> 1);
     let result = isa.mul_add(q, first, first) * two_to_the(n.wrapping_sub(n >> 1));
@@ -50,7 +50,7 @@ pub(crate) fn exp(isa: impl Isa, x: f32) -> f32 {
 /// Within 1.5 ulp, and exact for whole numbers.
 #[inline(always)]
 pub(crate) fn exp2(isa: impl Isa, x: f32) -> f32 {
-    let x = at_least(at_most(x, 129.0), -152.0);
+    let x = max(min(x, 129.0), -152.0);
     let shifted = x + ROUNDER;
     let n = shifted.to_bits().wrapping_sub(ROUNDER.to_bits()) as i32;
     let r = (x - (shifted - ROUNDER)) * core::f32::consts::LN_2;
@@ -95,14 +95,14 @@ const TINY: f32 = 1e-10;
 /// Within 2.5 ulp.
 #[inline(always)]
 pub(crate) fn expm1(isa: impl Isa, x: f32) -> f32 {
-    let result = 4.0 * quarter_expm1(isa, at_least(at_most(x, 89.0), -20.0));
+    let result = 4.0 * quarter_expm1(isa, max(min(x, 89.0), -20.0));
     if x.abs() < TINY { x } else { result }
 }
 
 /// Within 3 ulp.
 #[inline(always)]
 pub(crate) fn sinh(isa: impl Isa, x: f32) -> f32 {
-    let quarter = quarter_expm1(isa, at_most(x.abs(), 89.5));
+    let quarter = quarter_expm1(isa, min(x.abs(), 89.5));
     let result = isa.mul_add(0.5, quarter / (quarter + 0.25), 2.0 * quarter).copysign(x);
     if x.abs() < TINY { x } else { result }
 }
@@ -110,14 +110,14 @@ pub(crate) fn sinh(isa: impl Isa, x: f32) -> f32 {
 /// Within 2.5 ulp.
 #[inline(always)]
 pub(crate) fn cosh(isa: impl Isa, x: f32) -> f32 {
-    let quarter = quarter_expm1(isa, at_most(x.abs(), 89.5)) + 0.25;
+    let quarter = quarter_expm1(isa, min(x.abs(), 89.5)) + 0.25;
     isa.mul_add(2.0, quarter, 0.125 / quarter)
 }
 
 /// Within 3 ulp.
 #[inline(always)]
 pub(crate) fn tanh(isa: impl Isa, x: f32) -> f32 {
-    let (n, q) = split(isa, at_most(2.0 * x.abs(), 20.0));
+    let (n, q) = split(isa, min(2.0 * x.abs(), 20.0));
     let scale = two_to_the(n);
     let grown = isa.mul_add(q, scale, scale - 1.0);
     (grown / (grown + 2.0)).copysign(x)
@@ -139,7 +139,7 @@ fn split_erfc(isa: impl Isa, x: f32) -> (f32, f32) {
 /// Within 3.5 ulp.
 #[inline(always)]
 pub(crate) fn erf(isa: impl Isa, x: f32) -> f32 {
-    let (scale, q) = split_erfc(isa, at_most(x.abs(), 4.0));
+    let (scale, q) = split_erfc(isa, min(x.abs(), 4.0));
     isa.mul_add(q, scale, scale - 1.0).copysign(x)
 }
 
@@ -147,7 +147,7 @@ pub(crate) fn erf(isa: impl Isa, x: f32) -> f32 {
 #[inline(always)]
 pub(crate) fn gelu(isa: impl Isa, x: f32) -> f32 {
     let size = x.abs() * FRAC_1_SQRT_2;
-    let (scale, q) = split_erfc(isa, at_most(size, 4.0));
+    let (scale, q) = split_erfc(isa, min(size, 4.0));
     let tail = if size > 4.0 { 0.0 } else { 0.5 * isa.mul_add(q, scale, scale) };
     x * if x < 0.0 { tail } else { 1.0 - tail }
 }

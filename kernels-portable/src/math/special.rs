@@ -2,7 +2,7 @@
 
 use core::f32::consts::{FRAC_1_PI, PI};
 
-use super::{at_least, at_most, exp, log, polynomial, sin};
+use super::{exp, log, max, min, polynomial, sin};
 use crate::number::Float;
 use crate::simd::{Isa, sqrt};
 
@@ -22,7 +22,7 @@ pub(crate) fn erfc(isa: impl Isa, x: f32) -> f32 {
         -0.000529155,
         -4.6805657e-5,
     ];
-    let size = at_most(x.abs(), 10.1);
+    let size = min(x.abs(), 10.1);
     let scaled = polynomial(isa, (size - 2.0) / (size + 2.0), SCALED) / (size + 2.0);
     // The exponential would magnify the square's rounding. The square of the upper 12 bits has none.
     let (square, upper) = (size * size, f32::from_bits(size.to_bits() & !0xfff));
@@ -108,7 +108,7 @@ fn lgamma_of_positive(isa: impl Isa, x: f32) -> f32 {
     // Under 1 it is `lgamma(x + 1) - ln x`.
     let (t, next, addend) = if x < 1.0 { (x - 1.0, x, -ln) } else { (x - 2.0, x - 1.0, 0.0) };
     let small = isa.mul_add(t * next, polynomial(isa, t, BETWEEN_ZEROS), addend);
-    let inverse = 1.0 / at_most(x, 1e9);
+    let inverse = 1.0 / min(x, 1e9);
     let series = isa.mul_add(inverse, polynomial(isa, inverse * inverse, STIRLING), STIRLING_OFFSET);
     if x < 3.0 { small } else { isa.mul_add(x - 0.5, ln - 1.0, series) }
 }
@@ -121,7 +121,7 @@ pub(crate) fn lgamma(isa: impl Isa, x: f32) -> f32 {
     // Euler's reflection formula.
     let product = (size * FRAC_1_PI * sin(isa, PI * (size - size.nearest()))).abs();
     let reflected = -log(isa, product) - mirrored;
-    let is_accurate = (product >= f32::MIN_POSITIVE) & (reflected.abs() >= 0.5 * at_least(mirrored, 1.0));
+    let is_accurate = (product >= f32::MIN_POSITIVE) & (reflected.abs() >= 0.5 * max(mirrored, 1.0));
     let negative = if is_accurate { reflected } else { f32::NAN };
     if x < 0.0 { negative } else { mirrored }
 }

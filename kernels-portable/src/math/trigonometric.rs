@@ -16,7 +16,7 @@ fn reduced_sine(isa: impl Isa, x: f32, turns: f32, parity: u32) -> f32 {
     let square = r * r;
     let tail = polynomial(isa, square, [-0.1666666, 0.008333068, -0.00019809669, 2.605799e-6]);
     // Rounding must not carry the result past 1.
-    let size = super::at_most(isa.mul_add(square * r, tail, r).abs(), 1.0);
+    let size = super::min(isa.mul_add(square * r, tail, r).abs(), 1.0);
     if x.abs() <= LIMIT { f32::from_bits(size.copysign(r).to_bits() ^ parity << 31) } else { f32::NAN }
 }
 

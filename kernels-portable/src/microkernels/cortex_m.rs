@@ -6,11 +6,11 @@ use rushlight_runtime::internal::prelude::*;
 
 use crate::simd::vectorize;
 
-/// The patches that share one pass over a filter.
-pub(crate) const PATCHES: usize = 4;
+/// The rows of im2col that share one pass over a filter.
+pub(crate) const MR: usize = 4;
 
-/// The most items of a patch in one pass.
-pub(crate) const DEPTH: usize = if IS_SMALL_TARGET { 64 } else { 1024 };
+/// The most steps along K in one pass.
+pub(crate) const KC: usize = if IS_SMALL_TARGET { 64 } else { 1024 };
 
 /// The output channels whose sums are on the stack at a time.
 pub(crate) const CHANNELS: usize = if IS_SMALL_TARGET { 64 } else { 256 };
@@ -20,7 +20,7 @@ pub(crate) const TAPS: usize = 40;
 
 /// Widened inputs, aligned for loads of two at a time.
 #[repr(C, align(4))]
-pub(crate) struct Patches(pub [[i16; DEPTH]; PATCHES]);
+pub(crate) struct Im2col(pub [[i16; KC]; MR]);
 
 /// Calls `each` with the `slots` in turn, and every `step`-th of `source`.
 #[inline(always)]
@@ -60,19 +60,19 @@ pub(crate) fn copy_sums(from: &[i32], to: &mut [i32]) {
     }
 }
 
-/// Adds to `sums[p][f]` the dot product of the first `len` items of patch `p` and of filter `f`, for `count` filters
+/// Adds to `sums[p][f]` the dot product of the first `len` items of row `p` and of filter `f`, for `count` filters
 /// that are `step` apart in `weights`.
 #[inline(never)]
 pub(crate) fn add_dot_products(
-    patches: &Patches,
+    im2col: &Im2col,
     len: usize,
     weights: &[i8],
     step: usize,
-    sums: &mut [[i32; CHANNELS]; PATCHES],
+    sums: &mut [[i32; CHANNELS]; MR],
     count: usize,
 ) {
     let done = cfg_select! {
-        arm_dsp => super::arm::dsp::add_dot_products(patches, len, weights, step, sums, count),
+        arm_dsp => super::arm::dsp::add_dot_products(im2col, len, weights, step, sums, count),
         _ => 0,
     };
     if done == len {
@@ -83,10 +83,10 @@ pub(crate) fn add_dot_products(
         move || {
             for filter in 0..count.min(CHANNELS) {
                 let Some(weights) = weights.get(filter * step..filter * step + len) else { return };
-                let mut dots = [0i32; PATCHES];
-                for at in done..weights.len().min(DEPTH) {
-                    for (dot, patch) in dots.iter_mut().zip(&patches.0) {
-                        *dot = dot.wrapping_add(i32::from(patch[at]) * i32::from(weights[at]));
+                let mut dots = [0i32; MR];
+                for at in done..weights.len().min(KC) {
+                    for (dot, im2col_row) in dots.iter_mut().zip(&im2col.0) {
+                        *dot = dot.wrapping_add(i32::from(im2col_row[at]) * i32::from(weights[at]));
                     }
                 }
                 for (sums, dot) in sums.iter_mut().zip(dots) {
@@ -98,12 +98,12 @@ pub(crate) fn add_dot_products(
 }
 
 /// What a depthwise filter reads.
-pub(crate) struct Operands<'a> {
+pub(crate) struct DepthwiseOperands<'a> {
     pub input: &'a [i8],
     pub weights: &'a [i8],
     pub offset: i16,
     /// Whether a run of output channels reads a run of input channels, rather than just one.
-    pub abreast: bool,
+    pub per_channel: bool,
 }
 
 /// Where one tap of a depthwise filter starts in the input and in the weights.
@@ -116,8 +116,8 @@ pub(crate) struct Tap {
 
 /// Adds `(input + offset) * weight` to each of `sums`, for every tap. It may overwrite the taps.
 #[inline(never)]
-pub(crate) fn add_taps(operands: &Operands<'_>, taps: &mut [Tap], sums: &mut [i32]) {
-    let Operands { input, weights, offset, abreast } = *operands;
+pub(crate) fn add_taps(operands: &DepthwiseOperands<'_>, taps: &mut [Tap], sums: &mut [i32]) {
+    let DepthwiseOperands { input, weights, offset, per_channel } = *operands;
     // The DSP loop takes sums in fours, and goes last because it is the one that overwrites.
     let first = if cfg!(arm_dsp) { sums.len() & !3 } else { 0 };
     if let Some(sums @ [_, ..]) = sums.get_mut(first..) {
@@ -125,10 +125,10 @@ pub(crate) fn add_taps(operands: &Operands<'_>, taps: &mut [Tap], sums: &mut [i3
             *sum = sum.wrapping_add(i32::from(i16::from(value) + offset) * i32::from(weight));
         };
         for tap in &*taps {
-            let input = input.get(tap.input + if abreast { first } else { 0 }..).debug_unwrap();
+            let input = input.get(tap.input + if per_channel { first } else { 0 }..).debug_unwrap();
             let terms = sums.iter_mut().zip(weights.get(tap.weight + first..).debug_unwrap());
             match input {
-                &[value, ..] if !abreast => terms.for_each(|(sum, &weight)| add(sum, value, weight)),
+                &[value, ..] if !per_channel => terms.for_each(|(sum, &weight)| add(sum, value, weight)),
                 _ => terms.zip(input).for_each(|((sum, &weight), &value)| add(sum, value, weight)),
             }
         }

@@ -5,7 +5,7 @@
 use core::mem::MaybeUninit;
 
 use rushlight_runtime::IS_SMALL_TARGET;
-use rushlight_runtime::internal::ops::fused::{ElementwiseOp, MAX_STEPS, Operand, Step};
+use rushlight_runtime::internal::ops::fused::{ElementwiseOp, ExpressionStep, MAX_STEPS, Operand};
 
 use super::Grid;
 use crate::math::Group;
@@ -21,7 +21,7 @@ struct Results(MaybeUninit<[[f32; CHUNK]; MAX_STEPS]>);
 /// The last steps of an expression.
 #[derive(Clone, Copy)]
 pub(crate) struct Program<'a> {
-    pub steps: &'a [Step],
+    pub steps: &'a [ExpressionStep],
     pub constants: &'a [f64],
     /// How many steps come before these. Input 0 stands for the result of the last of them.
     pub skipped: usize,
@@ -45,7 +45,7 @@ impl Program<'_> {
                 gated.apply(simd, out.row(row));
             });
         }
-        let copy = [Step { op: ElementwiseOp::Max, a: Operand::Input(0), b: Operand::Input(0) }];
+        let copy = [ExpressionStep { op: ElementwiseOp::Max, a: Operand::Input(0), b: Operand::Input(0) }];
         let steps = if self.steps.is_empty() { &copy } else { self.steps };
         assert!(steps.len() <= MAX_STEPS);
 
@@ -96,11 +96,11 @@ impl Program<'_> {
     fn as_gated(&self) -> Option<Gated> {
         use ElementwiseOp::{Add, Div, Max, Min, Mul, Sigmoid};
         const X: Operand = Operand::Input(0);
-        let is_gate = |step: &Step, gate: u8| {
+        let is_gate = |step: &ExpressionStep, gate: u8| {
             step.op == Mul && [(X, Operand::Step(gate)), (Operand::Step(gate), X)].contains(&(step.a, step.b))
         };
         // The constant of a step that is `op(a, constant)`.
-        let constant = |step: &Step, op: ElementwiseOp, a: Operand| match step.b {
+        let constant = |step: &ExpressionStep, op: ElementwiseOp, a: Operand| match step.b {
             Operand::Constant(index) if step.op == op && step.a == a => {
                 Some(self.constants[usize::from(index)] as f32).filter(|value| !value.is_nan())
             }
@@ -108,7 +108,7 @@ impl Program<'_> {
         };
         match self.steps {
             _ if self.skipped > 0 => None,
-            [Step { op: Sigmoid, a: X, .. }, product] if is_gate(product, 0) => Some(Gated::Silu),
+            [ExpressionStep { op: Sigmoid, a: X, .. }, product] if is_gate(product, 0) => Some(Gated::Silu),
             [sum, raised, lowered, product, quotient] if is_gate(product, 2) => Some(Gated::HardSwish {
                 shift: constant(sum, Add, X)?,
                 low: constant(raised, Max, Operand::Step(0))?,

@@ -1,6 +1,6 @@
 //! Finding kernels by name.
 
-use super::search::namesakes;
+use super::search::kernels_named;
 use crate::fault::Fault;
 use crate::internal::prelude::*;
 use crate::{Context, Device, Error, ErrorKind, Kernel, Result, Schema, Value};
@@ -30,7 +30,8 @@ impl<'a> Registry<'a> {
         let mut rest = table;
         while let [kernel, later @ ..] = rest {
             let name = kernel.name().as_bytes();
-            let collides = |table: &&[Kernel]| namesakes(table, name).iter().any(|other| other.collides_with(kernel));
+            let collides =
+                |table: &&[Kernel]| kernels_named(table, name).iter().any(|other| other.collides_with(kernel));
             if later.first().is_some_and(|next| next.name().as_bytes() < name) {
                 return Err(refusal(
                     &(ErrorKind::Registry, "is out of order in a table that must be sorted by name"),
@@ -57,7 +58,7 @@ impl<'a> Registry<'a> {
 
     /// The kernels for the operator `name`, such as `aten::add.out`.
     pub fn find(&self, name: &str) -> impl Iterator<Item = &'a Kernel> {
-        self.tables.iter().flat_map(move |table| namesakes(table, name.as_bytes()))
+        self.tables.iter().flat_map(move |table| kernels_named(table, name.as_bytes()))
     }
 
     /// The schema of the operator `name`.
@@ -66,7 +67,7 @@ impl<'a> Registry<'a> {
     }
 
     pub(crate) fn schema_of_bytes(&self, name: &[u8]) -> Option<&'static Schema> {
-        self.tables.iter().find_map(|table| namesakes(table, name).first()).map(Kernel::schema)
+        self.tables.iter().find_map(|table| kernels_named(table, name).first()).map(Kernel::schema)
     }
 
     /// The kernel for `name` that suits the devices, dtypes and dim orders of `args`. Keep it to skip the look-up.
@@ -81,7 +82,7 @@ impl<'a> Registry<'a> {
     pub(crate) fn resolve_on(&self, device: Device, name: &str, args: &[Value<'_, '_>]) -> Option<&'a Kernel> {
         let mut best: Option<&Kernel> = None;
         for table in &self.tables {
-            for kernel in namesakes(table, name.as_bytes()) {
+            for kernel in kernels_named(table, name.as_bytes()) {
                 let fits = kernel.device() == device && kernel.matches(args);
                 if fits && best.is_none_or(|best| kernel.fitness(args) >= best.fitness(args)) {
                     best = Some(kernel);

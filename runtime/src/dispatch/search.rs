@@ -32,7 +32,7 @@ impl Prefix {
 }
 
 /// The run of kernels called `name`.
-pub(super) fn namesakes<'a>(table: &'a [Kernel], name: &[u8]) -> &'a [Kernel] {
+pub(super) fn kernels_named<'a>(table: &'a [Kernel], name: &[u8]) -> &'a [Kernel] {
     /// Past this many names with one prefix, as in a long namespace, searching beats looking at each.
     const FEW: usize = 4;
     let from = |table: &'a [Kernel], first: usize| table.get(first..).debug_unwrap();

@@ -1,5 +1,5 @@
 use fastrand::Rng;
-use rushlight_runtime::internal::ops::fused::{ElementwiseOp, MAX_INPUTS, MAX_STEPS, Operand, Step};
+use rushlight_runtime::internal::ops::fused::{ElementwiseOp, ExpressionStep, MAX_INPUTS, MAX_STEPS, Operand};
 
 use super::{DTYPES, Expression, cast};
 use crate::harness::*;
@@ -52,7 +52,7 @@ fn random_expression(rng: &mut Rng, inputs: usize) -> Expression {
         };
         let (a, b) = (operand(), operand());
         let op = [Add, Sub, Max, Min, Sigmoid, Tanh, Gelu, GeluTanh, Erf, Abs][rng.usize(..10)];
-        expression.steps.push(Step { op, a, b });
+        expression.steps.push(ExpressionStep { op, a, b });
     }
     expression
 }

@@ -10,7 +10,7 @@ mod winograd;
 
 use fastrand::Rng;
 use rushlight_kernels_portable::internal::Packing;
-use rushlight_runtime::internal::ops::fused::{ElementwiseOp, Operand, Step};
+use rushlight_runtime::internal::ops::fused::{ElementwiseOp, ExpressionStep, Operand};
 
 use crate::harness::*;
 use crate::samples::*;
@@ -51,13 +51,16 @@ fn plain<'a>(operator: &str, args: impl IntoIterator<Item = (&'a str, Argument)>
 
 #[derive(Clone, Debug, Default)]
 struct Expression {
-    steps: Vec<Step>,
+    steps: Vec<ExpressionStep>,
     constants: Vec<f64>,
 }
 
 impl Expression {
     fn new(steps: &[(ElementwiseOp, Operand, Operand)], constants: &[f64]) -> Self {
-        Self { steps: steps.iter().map(|&(op, a, b)| Step { op, a, b }).collect(), constants: constants.into() }
+        Self {
+            steps: steps.iter().map(|&(op, a, b)| ExpressionStep { op, a, b }).collect(),
+            constants: constants.into(),
+        }
     }
 
     /// One of the activations that follow a layer.

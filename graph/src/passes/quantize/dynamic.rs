@@ -9,7 +9,7 @@ use rushlight_runtime::internal::ops::fused::MAX_TERMS;
 use rushlight_runtime::internal::prelude::*;
 
 use super::super::{Context, each_node, views};
-use super::operands::{Product, Weight, floats, numbers};
+use super::operands::{Matmul, Weight, floats, numbers};
 use crate::ir::pattern::{call, either, maybe, var};
 use crate::ir::{Arg, Dim, Graph, NodeId, Op, TensorType, ValueId, params};
 
@@ -23,16 +23,16 @@ pub fn fuse_all(graph: &mut Graph<'_>, context: &mut Context<'_>) {
     // The `QuantizeRows` made so far. Layers that share an input share one, though the file may have one for each.
     let mut quantized = BTreeMap::new();
     each_node(graph, |graph, node| {
-        let product = Product::of(graph, node)?;
-        let mut rounded = Rounded::behind(graph, product.input)?;
-        let (weight, scales, [n, k]) = weight(graph, context, &product)?;
-        if let Some(reshape) = graph.made_by(product.input, Op::Reshape)
+        let matmul = Matmul::of(graph, node)?;
+        let mut rounded = Rounded::behind(graph, matmul.input)?;
+        let (weight, scales, [n, k]) = weight(graph, context, &matmul)?;
+        if let Some(reshape) = graph.made_by(matmul.input, Op::Reshape)
             && (graph[reshape].may_fail || graph.dims(rounded.floats)?.last() != Some(&Dim::fixed(k)))
         {
             rounded.reshape_first(graph, reshape)?;
         }
         let rows = graph.tensor_type(rounded.floats)?.clone();
-        let bias = match product.bias {
+        let bias = match matmul.bias {
             Some(bias) => {
                 let list = numbers(graph, context, bias)?;
                 Some(floats(graph, context, graph.recipe(bias), &[n], &list)?)
@@ -130,21 +130,17 @@ impl Rounded {
 }
 
 /// The integers, their scales, and N and K.
-fn weight(
-    graph: &mut Graph<'_>,
-    context: &mut Context<'_>,
-    product: &Product,
-) -> Option<(ValueId, ValueId, [usize; 2])> {
-    if let Some(node) = graph.made_by(product.weight, Op::DequantizeInt4).filter(|_| !product.is_transposed) {
+fn weight(graph: &mut Graph<'_>, context: &mut Context<'_>, matmul: &Matmul) -> Option<(ValueId, ValueId, [usize; 2])> {
+    if let Some(node) = graph.made_by(matmul.weight, Op::DequantizeInt4).filter(|_| !matmul.is_transposed) {
         let (values, scales) = (graph[node].input(0)?, graph[node].input(1)?);
-        let &[n, k] = graph.static_meta(product.weight)?.shape() else { return None };
+        let &[n, k] = graph.static_meta(matmul.weight)?.shape() else { return None };
         let (dtype, &[_, groups]) = graph.meta(scales).map(|meta| (meta.dtype(), meta.shape()))? else { return None };
         let is_constant = graph.data(values).is_some() && graph.data(scales).is_some();
         let has_blocks = groups == 1 || k.is_multiple_of(groups.checked_mul(GROUP_UNIT)?);
         let suits = is_constant && has_blocks && matches!(dtype, DType::BF16 | DType::F32);
         return (suits && n > 0 && (1..=MAX_TERMS).contains(&k)).then_some((values, scales, [n, k]));
     }
-    let weight = Weight::behind(graph, context, product.weight, product.is_transposed)?;
+    let weight = Weight::behind(graph, context, matmul.weight, matmul.is_transposed)?;
     let &[n, k] = weight.meta.shape() else { return None };
     let scales = floats(graph, context, format!("{} as float32", weight.recipe), &[n, 1], &weight.scales)?;
     Some((weight.values, scales, [n, k]))

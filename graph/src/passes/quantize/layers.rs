@@ -9,7 +9,7 @@ use rushlight_runtime::internal::ops::fused::MAX_TERMS;
 use super::super::Context;
 use super::super::convolution::Padded;
 use super::boundaries::{is_identity, private_source};
-use super::operands::{Product, Quantization, Weight, bounds, floats, numbers};
+use super::operands::{Matmul, Quantization, Weight, bounds, floats, numbers};
 use crate::ir::{Arg, Graph, NodeId, Op, ValueId, params, wrap_dim};
 
 type Args<'p> = Vec<Arg<'p>>;
@@ -82,10 +82,10 @@ pub fn narrow(graph: &mut Graph<'_>, quantize: NodeId) -> Option<()> {
 }
 
 fn linear<'p>(graph: &mut Graph<'p>, context: &mut Context<'_>, layer: NodeId, out: Output) -> Option<Args<'p>> {
-    let product = Product::of(graph, layer)?;
-    let input = Quantization::behind(graph, product.input)?;
-    let weight = Weight::behind(graph, context, product.weight, product.is_transposed)?;
-    weighted(graph, context, input, &weight, product.bias, out).filter(|_| weight.meta.rank() == 2)
+    let matmul = Matmul::of(graph, layer)?;
+    let input = Quantization::behind(graph, matmul.input)?;
+    let weight = Weight::behind(graph, context, matmul.weight, matmul.is_transposed)?;
+    weighted(graph, context, input, &weight, matmul.bias, out).filter(|_| weight.meta.rank() == 2)
 }
 
 fn convolution<'p>(graph: &mut Graph<'p>, context: &mut Context<'_>, layer: NodeId, out: Output) -> Option<Args<'p>> {

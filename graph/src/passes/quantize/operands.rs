@@ -57,14 +57,14 @@ pub fn bounds(graph: &Graph<'_>, quantize: NodeId) -> Option<[i64; 2]> {
 }
 
 /// `input @ weight.T + bias`, or `input @ weight + bias` if `is_transposed`.
-pub struct Product {
+pub struct Matmul {
     pub input: ValueId,
     pub weight: ValueId,
     pub is_transposed: bool,
     pub bias: Option<ValueId>,
 }
 
-impl Product {
+impl Matmul {
     pub fn of(graph: &Graph<'_>, node: NodeId) -> Option<Self> {
         if !matches!(graph[node].op, Op::Linear | Op::Mm | Op::Addmm) {
             return None;

@@ -3,9 +3,9 @@
 #include "ops/fused/attention.cuh"
 
 // Queries and keys meet this many of their columns at a time.
-constexpr u32 DEPTH = 64;
+constexpr u32 KC = 64;
 // The spare pack spreads a column over the banks.
-constexpr u32 PITCH = DEPTH + 4;
+constexpr u32 PITCH = KC + 4;
 
 // A thread's part of `ROWS` x `COLUMNS` of a matrix, on its way to shared memory. Past the matrix's ends are zeros.
 template <class Element, u32 ROWS, u32 COLUMNS> struct Fetched {
@@ -65,19 +65,19 @@ __global__ void __launch_bounds__(THREADS) attention_fma(const __grid_constant__
 
         float scores[QUERIES][KEYS] = {};
         // With a head size of 0 there is still one round, for the values' sake.
-        for (u64 done = 0; done == 0 || done < p.head_size; done += DEPTH) {
+        for (u64 done = 0; done == 0 || done < p.head_size; done += KC) {
             const u64 left = p.head_size - done;
-            const bool needs_queries = first_key == 0 || p.head_size > DEPTH;
+            const bool needs_queries = first_key == 0 || p.head_size > KC;
             const Element* query = head.query + first_query * p.query.row + done * p.query.column;
-            const Fetched<Element, ROWS, DEPTH> new_queries(query, p.query, needs_queries ? p.queries - first_query : 0, left);
-            const Fetched<Element, KEY_TILE, DEPTH> new_keys(head.key + first_key * p.key.row + done * p.key.column, p.key, count, left);
+            const Fetched<Element, ROWS, KC> new_queries(query, p.query, needs_queries ? p.queries - first_query : 0, left);
+            const Fetched<Element, KEY_TILE, KC> new_keys(head.key + first_key * p.key.row + done * p.key.column, p.key, count, left);
             __syncthreads();
             if (needs_queries) new_queries.store(queries, PITCH);
             new_keys.store(keys, PITCH);
             if (done == 0) new_values.store(values, WIDTH);
             __syncthreads();
 #pragma unroll 4
-            for (u32 d = 0; d < u32(smaller<u64>(left, DEPTH)); d += 4) {
+            for (u32 d = 0; d < u32(smaller<u64>(left, KC)); d += 4) {
                 Four key_packs[KEYS];
 #pragma unroll
                 for (u32 j = 0; j < KEYS; j++) key_packs[j] = *reinterpret_cast<const Four*>(keys + (16 * j + low) * PITCH + d);

@@ -2,10 +2,9 @@
 
 use rushlight_runtime::internal::ops::convolution::Convolution as PlainConvolution;
 use rushlight_runtime::internal::ops::fused::{
-    ElementwiseOp, Epilogue, FusedConvolution, FusedLinear, Operand as StepOperand, Step, Weight,
+    ElementwiseOp, Epilogue, ExpressionStep, FusedConvolution, FusedLinear, Operand as StepOperand, Weight,
 };
-use rushlight_runtime::internal::ops::matrix::{MatrixProduct, Side};
-use rushlight_runtime::{Context, DType, Error, Result, Scalar, ScratchSize, TensorMut};
+use rushlight_runtime::{Context, DType, Error, Result, ScratchSize, TensorMut};
 
 use crate::elementwise::expression::Expression;
 use crate::elementwise::fused::evaluate;
@@ -23,7 +22,7 @@ pub(super) fn unknown_packing(weight: &Weight<'_>) -> Error {
 /// Adds the residual to `out`, and applies the activation.
 fn finish_in_place(call: &mut Call<'_>, epilogue: &Epilogue<'_>, out: &TensorMut<'_>) -> Result<()> {
     if let Some(residual) = epilogue.residual {
-        let add = Step { op: ElementwiseOp::Add, a: StepOperand::Input(0), b: StepOperand::Input(1) };
+        let add = ExpressionStep { op: ElementwiseOp::Add, a: StepOperand::Input(0), b: StepOperand::Input(1) };
         evaluate(call, &Expression::new(&[add], &[]), &[out.as_tensor(), *residual], out)?;
     }
     if epilogue.activation.steps().is_empty() {
@@ -58,28 +57,13 @@ pub fn convolution<const D: u32>(
     plain_convolution::launch_fused(call, &convolution)
 }
 
-/// The plan of the plain operator that gives `sum + bias`.
-fn plain_linear<'a>(plan: &FusedLinear<'a>) -> MatrixProduct<'a> {
-    let weight = plan.weight.tensor;
-    MatrixProduct {
-        left: Side { tensor: plan.input, batch_stride: 0, line_stride: plan.k, term_stride: 1 },
-        right: Side { tensor: weight, batch_stride: 0, line_stride: weight.stride(0), term_stride: weight.stride(1) },
-        batches: 1,
-        shape: [plan.m, plan.n, plan.k],
-        row_shape: plan.input.shape()[..plan.input.rank() - 1].iter().copied().collect(),
-        addend: plan.epilogue.bias,
-        alpha: Scalar::Int(1),
-        beta: Scalar::Int(1),
-    }
-}
-
 fn is_huge(plan: &FusedLinear<'_>) -> bool {
     plan.input.numel().max(plan.weight.tensor.numel()).max(plan.m * plan.n) >= LIMIT
 }
 
 pub fn linear_scratch(context: &Context<'_>, plan: &FusedLinear<'_>) -> ScratchSize {
     if is_huge(plan) && !plan.weight.is_packed() {
-        matrix::multiply_scratch(context, &plain_linear(plan))
+        matrix::multiply_scratch(context, &plan.as_matmul())
     } else {
         ScratchSize::NONE
     }
@@ -90,7 +74,7 @@ pub fn linear<const D: u32>(context: &mut Context<'_>, plan: &FusedLinear<'_>, o
         return Err(unknown_packing(&plan.weight));
     }
     let call = &mut Call::new(context)?;
-    let plain = plain_linear(plan);
+    let plain = plan.as_matmul();
     // On the ordinary cores cuBLAS wins a large GEMM by more than the extra passes cost.
     let lacks_tensor_cores =
         out.dtype() == DType::F32 && Math::choose(DType::F32, call.card(), call.allows_tf32()) == Math::Fma;

@@ -11,27 +11,27 @@ struct MaxPool {
 // A square window of `SIDE` taps is unrolled, so that its loads overlap. A `SIDE` of 0 serves any window.
 template <class T, class Element, u32 SIDE> __global__ void __launch_bounds__(THREADS) max_pool(const __grid_constant__ MaxPool p) {
     p.pixels.each([&](const Pixel& pixel) {
-        const Sliding &down = p.windows[0], &across = p.windows[1];
-        const i64 top = down.origin(pixel.at[0]), left = across.origin(pixel.at[1]);
-        const i64 first_y = down.first_inside(top), first_x = across.first_inside(left);
+        const Sliding &y_window = p.windows[0], &x_window = p.windows[1];
+        const i64 top = y_window.origin(pixel.at[0]), left = x_window.origin(pixel.at[1]);
+        const i64 first_y = y_window.first_inside(top), first_x = x_window.first_inside(left);
         const T least = p.least.get<T, Constant>();
         const auto read = [&](i64 y, i64 x) { return p.pixels.input.get<T, Element>(p.pixels.offset(pixel, y, x)); };
         T best = least;
-        i64 index = first_y * across.size + first_x;
+        i64 index = first_y * x_window.size + first_x;
         const auto meet = [&](T value, i64 y, i64 x) {
-            if (value > best || value != value) best = value, index = y * across.size + x;
+            if (value > best || value != value) best = value, index = y * x_window.size + x;
         };
         if constexpr (SIDE != 0) {
 #pragma unroll
             for (u32 tap = 0; tap < SIDE * SIDE; tap++) {
-                const i64 y = top + tap / SIDE * down.dilation, x = left + tap % SIDE * across.dilation;
-                meet(u64(y) < down.size && u64(x) < across.size ? read(y, x) : least, y, x);
+                const i64 y = top + tap / SIDE * y_window.dilation, x = left + tap % SIDE * x_window.dilation;
+                meet(u64(y) < y_window.size && u64(x) < x_window.size ? read(y, x) : least, y, x);
             }
         } else {
-            const i64 bottom = smaller(down.size, top + down.kernel * down.dilation);
-            const i64 right = smaller(across.size, left + across.kernel * across.dilation);
-            for (i64 y = first_y; y < bottom; y += down.dilation) {
-                for (i64 x = first_x; x < right; x += across.dilation) meet(read(y, x), y, x);
+            const i64 bottom = smaller(y_window.size, top + y_window.kernel * y_window.dilation);
+            const i64 right = smaller(x_window.size, left + x_window.kernel * x_window.dilation);
+            for (i64 y = first_y; y < bottom; y += y_window.dilation) {
+                for (i64 x = first_x; x < right; x += x_window.dilation) meet(read(y, x), y, x);
             }
         }
         p.pixels.out.set<Element>(thread_number(), best);

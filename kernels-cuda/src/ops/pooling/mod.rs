@@ -50,7 +50,7 @@ pub fn max<const D: u32>(
 /// The side of a small, square window, and otherwise 0.
 pub fn unrolled_side(plan: &Plan<'_>) -> usize {
     match plan.windows.map(|window| window.kernel) {
-        [side @ (2 | 3), across] if across == side => side as usize,
+        [side @ (2 | 3), width] if width == side => side as usize,
         _ => 0,
     }
 }

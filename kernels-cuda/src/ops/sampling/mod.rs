@@ -54,7 +54,7 @@ pub static RESAMPLE: Kernel<Resample> = Kernel::new("resample", || {
 
 pub fn separable<const D: u32>(context: &mut Context<'_>, plan: &Plan<'_>, out: &mut TensorMut<'_>) -> Result<()> {
     let scaled = |scale, flag: bool| Filter { scale, flag: flag.into(), ..Filter::default() };
-    let [(kind, mut down), (_, mut across)] = plan.filters.map(|filter| match filter {
+    let [(kind, mut y_filter), (_, mut x_filter)] = plan.filters.map(|filter| match filter {
         Planned::Window { window, counts_padding } => ("Window", Filter::of_window(window, counts_padding)),
         Planned::Adaptive => ("Adaptive", Filter::default()),
         Planned::Linear { scale, aligns_corners } => ("Linear", scaled(scale, aligns_corners)),
@@ -63,10 +63,10 @@ pub fn separable<const D: u32>(context: &mut Context<'_>, plan: &Plan<'_>, out: 
     let mut dtype = out.dtype();
     if dtype == DType::U8 {
         dtype = DType::F64;
-        down.bits = plan.fraction_bits(0) as usize;
-        across.bits = plan.fraction_bits(1) as usize;
+        y_filter.bits = plan.fraction_bits(0) as usize;
+        x_filter.bits = plan.fraction_bits(1) as usize;
     }
-    resample(context, (kind, dtype), &plan.planes, [down, across], plan.divisor.unwrap_or(0), out)
+    resample(context, (kind, dtype), &plan.planes, [y_filter, x_filter], plan.divisor.unwrap_or(0), out)
 }
 
 pub fn nearest<const D: u32>(context: &mut Context<'_>, plan: &Nearest<'_>, out: &mut TensorMut<'_>) -> Result<()> {

@@ -70,28 +70,28 @@ template <template <class> class Kind, class T, class Element>
 __global__ void __launch_bounds__(THREADS) resample(const __grid_constant__ Resample p) {
     const Pixels& image = p.pixels;
     image.each([&](const Pixel& pixel) {
-        const Kind<T> down(p.filters[0], pixel.at[0], image.sizes[0], image.out_sizes[0]);
-        const Kind<T> across(p.filters[1], pixel.at[1], image.sizes[1], image.out_sizes[1]);
-        const auto read = [&](u64 y, u64 x) { return image.input.get<T, Element>(image.offset(pixel, down.first + y, across.first + x)); };
+        const Kind<T> y_filter(p.filters[0], pixel.at[0], image.sizes[0], image.out_sizes[0]);
+        const Kind<T> x_filter(p.filters[1], pixel.at[1], image.sizes[1], image.out_sizes[1]);
+        const auto read = [&](u64 y, u64 x) { return image.input.get<T, Element>(image.offset(pixel, y_filter.first + y, x_filter.first + x)); };
         if constexpr (IS_SAME<Kind<T>, Nearest<T>>) {
             image.out.set<Element>(thread_number(), read(0, 0));
         } else if (IS_SAME<T, double> && image.out.code == U8) {
             FixedPointSum sum(p.filters[0]);
-            for (u64 y = 0; y < down.len; y++) {
+            for (u64 y = 0; y < y_filter.len; y++) {
                 FixedPointSum row(p.filters[1]);
-                for (u64 x = 0; x < across.len; x++) row.add(int(read(y, x)), across.weight(x));
-                sum.add(row.pixel(), down.weight(y));
+                for (u64 x = 0; x < x_filter.len; x++) row.add(int(read(y, x)), x_filter.weight(x));
+                sum.add(row.pixel(), y_filter.weight(y));
             }
             image.out.set<Element>(thread_number(), T(sum.pixel()));
         } else {
             T sum = 0;
-            for (u64 y = 0; y < down.len; y++) {
+            for (u64 y = 0; y < y_filter.len; y++) {
                 T row = 0;
 #pragma unroll(IS_SAME<Element, Any> ? 1 : 4)
-                for (u64 x = 0; x < across.len; x++) row = plus(row, times<T>(read(y, x), across.weight(x)));
-                sum = plus(sum, times<T>(row, down.weight(y)));
+                for (u64 x = 0; x < x_filter.len; x++) row = plus(row, times<T>(read(y, x), x_filter.weight(x)));
+                sum = plus(sum, times<T>(row, y_filter.weight(y)));
             }
-            const i64 divisor = p.divisor != 0 ? p.divisor : i64(down.extent * across.extent);
+            const i64 divisor = p.divisor != 0 ? p.divisor : i64(y_filter.extent * x_filter.extent);
             image.out.set<Element>(thread_number(), average(sum, divisor));
         }
     });

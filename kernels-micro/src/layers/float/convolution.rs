@@ -1,7 +1,7 @@
 //! Direct convolutions, which skip the taps in the padding and need no scratch.
 
 use super::{Activation, floats, floats_mut};
-use crate::window::Patch;
+use crate::window::ReceptiveField;
 use crate::{Error, Result, Window};
 
 /// A convolution. A linear layer is a pointwise one, with a pixel for each row.
@@ -21,7 +21,7 @@ impl FloatConvolution {
 
     /// The weights in a filter.
     #[inline(always)]
-    pub fn depth(&self) -> usize {
+    pub fn k(&self) -> usize {
         self.window.taps() * self.group_channels()
     }
 
@@ -35,11 +35,11 @@ impl FloatConvolution {
     pub fn run(&self, weights: &[u8], input: &[u8], output: &mut [u8]) -> Result {
         let weights = floats(weights)?.as_chunks::<{ Self::LANES }>().0;
         let filters = self.channels / self.groups.max(1);
-        self.window.each_pixel(floats(input)?, floats_mut(output)?, self.channels, |patch, mut values| {
+        self.window.each_pixel(floats(input)?, floats_mut(output)?, self.channels, |field, mut values| {
             let mut blocks = weights;
             for group in 0..self.groups {
                 for slots in values.split_off_mut(..filters).ok_or(Error)?.chunks_mut(Self::LANES) {
-                    let sums = self.sums(patch, group, blocks.split_off(..1 + self.depth()).ok_or(Error)?)?;
+                    let sums = self.sums(field, group, blocks.split_off(..1 + self.k()).ok_or(Error)?)?;
                     slots.iter_mut().zip(sums).for_each(|(slot, sum)| *slot = self.activation.apply(sum));
                 }
             }
@@ -49,10 +49,15 @@ impl FloatConvolution {
 
     /// The sums of one `block` of filters, which is their biases and then their weights.
     #[inline(always)]
-    fn sums(&self, patch: &Patch<'_, f32>, group: usize, block: &[[f32; Self::LANES]]) -> Result<[f32; Self::LANES]> {
+    fn sums(
+        &self,
+        field: &ReceptiveField<'_, f32>,
+        group: usize,
+        block: &[[f32; Self::LANES]],
+    ) -> Result<[f32; Self::LANES]> {
         let (&(mut sums), weights) = block.split_first().ok_or(Error)?;
         let channels = self.group_channels();
-        patch.each_tap(group * channels, channels, |tap, values| {
+        field.each_tap(group * channels, channels, |tap, values| {
             for (&value, weights) in values.iter().zip(weights.get(tap * channels..).unwrap_or_default()) {
                 sums = multiply_add(sums, value, weights);
             }
@@ -90,9 +95,9 @@ impl FloatDepthwise {
     pub fn run(&self, weights: &[u8], input: &[u8], output: &mut [u8]) -> Result {
         let channels = self.window.channels;
         let (biases, weights) = floats(weights)?.split_at_checked(channels).ok_or(Error)?;
-        self.window.each_pixel(floats(input)?, floats_mut(output)?, channels, |patch, sums| {
+        self.window.each_pixel(floats(input)?, floats_mut(output)?, channels, |field, sums| {
             sums.iter_mut().zip(biases).for_each(|(sum, &bias)| *sum = bias);
-            patch.each_tap(0, channels, |tap, values| {
+            field.each_tap(0, channels, |tap, values| {
                 let terms = values.iter().zip(weights.get(tap * channels..).unwrap_or_default());
                 sums.iter_mut().zip(terms).for_each(|(sum, (value, weight))| *sum += value * weight);
             })?;

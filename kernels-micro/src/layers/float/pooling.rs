@@ -16,12 +16,12 @@ impl FloatAveragePool {
     #[inline(never)]
     pub fn run(&self, input: &[u8], output: &mut [u8]) -> Result {
         let window = &self.window;
-        window.each_pixel(floats(input)?, floats_mut(output)?, window.channels, |patch, sums| {
+        window.each_pixel(floats(input)?, floats_mut(output)?, window.channels, |field, sums| {
             sums.fill(0.0);
-            patch.each_tap(0, sums.len(), |_, values| {
+            field.each_tap(0, sums.len(), |_, values| {
                 sums.iter_mut().zip(values).for_each(|(sum, value)| *sum += value);
             })?;
-            let count = if self.counts_padding { window.taps() } else { patch.len() };
+            let count = if self.counts_padding { window.taps() } else { field.len() };
             sums.iter_mut().for_each(|sum| *sum /= count as f32);
             Ok(())
         })
@@ -39,9 +39,9 @@ impl FloatMaxPool {
     /// Runs it.
     #[inline(never)]
     pub fn run(&self, input: &[u8], output: &mut [u8]) -> Result {
-        self.window.each_pixel(floats(input)?, floats_mut(output)?, self.window.channels, |patch, maxima| {
+        self.window.each_pixel(floats(input)?, floats_mut(output)?, self.window.channels, |field, maxima| {
             maxima.fill(f32::NEG_INFINITY);
-            patch.each_tap(0, maxima.len(), |_, values| {
+            field.each_tap(0, maxima.len(), |_, values| {
                 for (most, &value) in maxima.iter_mut().zip(values) {
                     if value > *most || value.is_nan() {
                         *most = value;

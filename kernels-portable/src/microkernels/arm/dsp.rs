@@ -10,7 +10,7 @@ use core::mem::MaybeUninit;
 use rushlight_runtime::internal::ops::cortex_m::Output;
 use rushlight_runtime::internal::prelude::*;
 
-use crate::microkernels::cortex_m::{CHANNELS, DEPTH, Operands, PATCHES, Patches, Tap};
+use crate::microkernels::cortex_m::{CHANNELS, DepthwiseOperands, Im2col, KC, MR, Tap};
 
 /// A number in both halves of a word.
 #[inline(always)]
@@ -82,34 +82,34 @@ pub(in crate::microkernels) fn copy_sums(from: &[i32], to: &mut [i32]) -> usize 
 /// See [`crate::microkernels::cortex_m::add_dot_products`].
 #[inline(always)]
 pub(in crate::microkernels) fn add_dot_products(
-    patches: &Patches,
+    im2col: &Im2col,
     len: usize,
     weights: &[i8],
     step: usize,
-    sums: &mut [[i32; CHANNELS]; PATCHES],
+    sums: &mut [[i32; CHANNELS]; MR],
     count: usize,
 ) -> usize {
-    let (len, count) = (len.min(DEPTH) & !3, count.min(CHANNELS));
+    let (len, count) = (len.min(KC) & !3, count.min(CHANNELS));
     if len == 0 || count == 0 || step.saturating_mul(count - 1).saturating_add(len) > weights.len() {
         return 0;
     }
-    // `sxtb16` widens a word's even bytes or its odd ones, so the patches must pair up in the same way. They take
+    // `sxtb16` widens a word's even bytes or its odd ones, so the rows must pair up in the same way. They take
     // turns, so that one `ldm` serves two.
-    let mut woven = MaybeUninit::<Patches>::uninit();
-    for (turn, patch) in patches.0.iter().enumerate() {
-        // SAFETY: the loop reads `len` items of a patch, a positive multiple of four, and writes every fourth pair of
-        // words among as many of all the patches. Both are aligned as `ldrd` and `strd` need.
+    let mut interleaved = MaybeUninit::<Im2col>::uninit();
+    for (turn, im2col_row) in im2col.0.iter().enumerate() {
+        // SAFETY: the loop reads `len` items of a row, a positive multiple of four, and writes every fourth pair of
+        // words among as many of all the rows. Both are aligned as `ldrd` and `strd` need.
         unsafe {
             asm!(
                 "2:",
-                "ldrd {low}, {high}, [{patch}], #8",
+                "ldrd {low}, {high}, [{im2col_row}], #8",
                 "pkhbt {even}, {low}, {high}, lsl #16",
                 "pkhtb {high}, {high}, {low}, asr #16",
-                "strd {even}, {high}, [{woven}], #32",
+                "strd {even}, {high}, [{interleaved}], #32",
                 "subs {left}, #4",
                 "bne 2b",
-                patch = inout(reg) patch.as_ptr() => _,
-                woven = inout(reg) woven.as_mut_ptr().byte_add(8 * turn) => _,
+                im2col_row = inout(reg) im2col_row.as_ptr() => _,
+                interleaved = inout(reg) interleaved.as_mut_ptr().byte_add(8 * turn) => _,
                 left = inout(reg) len => _,
                 low = out(reg) _,
                 high = out(reg) _,
@@ -119,18 +119,25 @@ pub(in crate::microkernels) fn add_dot_products(
         }
     }
     let sums = sums.as_flattened_mut().as_mut_ptr();
-    // SAFETY: the weights hold all `count` filters, `len` items of each patch are woven, and each has `count` sums.
+    // SAFETY: the weights hold all `count` filters, `len` items of each row are interleaved, and each has `count` sums.
     unsafe {
-        dot_products(weights.as_ptr(), woven.as_ptr().cast(), sums, sums.add(count), len, step.wrapping_sub(len))
+        dot_products(weights.as_ptr(), interleaved.as_ptr().cast(), sums, sums.add(count), len, step.wrapping_sub(len))
     };
     len
 }
 
 /// # Safety
-/// `len` is a positive multiple of four, which `woven` holds of each patch. `sums..end` is not empty, starts the first
-/// of the patches' rows of sums, and has an item for each filter: `len` weights and then a `gap` to the next.
+/// `len` is a positive multiple of four, which `interleaved` holds of each row. `sums..end` is not empty, starts the first
+/// of the `MR` rows of sums, and has an item for each filter: `len` weights and then a `gap` to the next.
 #[inline(never)]
-unsafe fn dot_products(weights: *const i8, woven: *const u32, sums: *mut i32, end: *mut i32, len: usize, gap: usize) {
+unsafe fn dot_products(
+    weights: *const i8,
+    interleaved: *const u32,
+    sums: *mut i32,
+    end: *mut i32,
+    len: usize,
+    gap: usize,
+) {
     let frame = [len, gap];
     // SAFETY: it reads and writes only what the caller vouches for.
     unsafe {
@@ -144,7 +151,7 @@ unsafe fn dot_products(weights: *const i8, woven: *const u32, sums: *mut i32, en
             "ldr r9, [r2, #{row}]",
             "ldr r10, [r2, #2 * {row}]",
             "ldr r11, [r2, #3 * {row}]",
-            "ldr r1, [sp, #{woven}]",
+            "ldr r1, [sp, #{interleaved}]",
             "ldr r3, [sp, #{len}]",
             // The loop is unrolled once, so an odd number of words enters it halfway.
             "tst r3, #4",
@@ -180,12 +187,12 @@ unsafe fn dot_products(weights: *const i8, woven: *const u32, sums: *mut i32, en
             "add sp, #16",
             "pop {{r4-r11}}",
             row = const size_of::<[i32; CHANNELS]>(),
-            woven = const 0,
+            interleaved = const 0,
             end = const 4,
             len = const 8,
             gap = const 12,
             inout("r0") weights => _,
-            inout("r1") woven => _,
+            inout("r1") interleaved => _,
             inout("r2") sums => _,
             inout("r3") end => _,
             inout("r12") frame.as_ptr() => _,
@@ -197,33 +204,33 @@ unsafe fn dot_products(weights: *const i8, woven: *const u32, sums: *mut i32, en
 /// See [`crate::microkernels::cortex_m::add_taps`]. It does all the whole fours of sums.
 #[inline(always)]
 pub(in crate::microkernels) fn add_taps(
-    &Operands { input, weights, offset, abreast }: &Operands<'_>,
+    &DepthwiseOperands { input, weights, offset, per_channel }: &DepthwiseOperands<'_>,
     taps: &mut [Tap],
     sums: &mut [i32],
 ) {
     let (sums @ [_, ..], [_, ..]) = (sums.as_chunks_mut::<4>().0.as_flattened_mut(), &taps) else { return };
     let starts = |items: &[i8], len: usize| (items.len() + 1).saturating_sub(len);
     let (input_starts, weight_starts) =
-        (starts(input, if abreast { sums.len() } else { 1 }), starts(weights, sums.len()));
+        (starts(input, if per_channel { sums.len() } else { 1 }), starts(weights, sums.len()));
     for tap in &mut *taps {
         if tap.input >= input_starts || tap.weight >= weight_starts {
             return;
         }
-        if !abreast {
+        if !per_channel {
             tap.input = (input.get(tap.input).map_or(0, |&value| i16::from(value)) + offset) as usize;
         }
     }
     let (taps, sums) = (taps.as_ptr_range(), sums.as_mut_ptr_range());
-    let products = if abreast { tap_products::<1> } else { tap_products::<0> };
+    let products = if per_channel { tap_products::<1> } else { tap_products::<0> };
     // SAFETY: there are taps and a positive multiple of four sums, and each tap's inputs and weights are in bounds.
     unsafe { products(input.as_ptr(), weights.as_ptr(), twice(offset), sums.start, taps.start, taps.end, sums.end) }
 }
 
 /// # Safety
 /// Neither range is empty, and the sums come in fours. Each tap starts a weight for every sum, and as many inputs if
-/// `ABREAST` is 1. Otherwise it holds its one input, with the offset added.
+/// `PER_CHANNEL` is 1. Otherwise it holds its one input, with the offset added.
 #[inline(never)]
-unsafe fn tap_products<const ABREAST: u8>(
+unsafe fn tap_products<const PER_CHANNEL: u8>(
     input: *const i8,
     weights: *const i8,
     offsets: u32,
@@ -248,7 +255,7 @@ unsafe fn tap_products<const ABREAST: u8>(
             "ldr r7, [r1, r7]",
             "sxtb16 lr, r7",
             "sxtb16 r7, r7, ror #8",
-            ".if {abreast}",
+            ".if {per_channel}",
             "ldr r6, [r0, r6]",
             "sxtab16 r12, r2, r6",
             "sxtab16 r6, r2, r6, ror #8",
@@ -272,7 +279,7 @@ unsafe fn tap_products<const ABREAST: u8>(
             "bne 2b",
             "add sp, #12",
             "pop {{r4-r11}}",
-            abreast = const ABREAST,
+            per_channel = const PER_CHANNEL,
             taps = const 0,
             sums_end = const 8,
             inout("r0") input => _,

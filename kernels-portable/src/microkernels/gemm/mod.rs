@@ -23,7 +23,7 @@ use crate::simd::Widen;
 pub(crate) const PANEL: usize = 16;
 
 /// Computes a block into C.
-pub(crate) type Kernel<A, B, Accumulator, C> = fn(&Block<'_, A, B, Accumulator>, Grid<'_, C>);
+pub(crate) type Microkernel<A, B, Accumulator, C> = fn(&Block<'_, A, B, Accumulator>, Grid<'_, C>);
 
 /// Packs `k` rows of `n` columns of B, with zeros after the last column, into panels that are `panel_stride` apart.
 pub(crate) type Pack<B> = fn(b: View<'_, B>, k: usize, n: usize, packed: &mut [B], panel_stride: usize);
@@ -42,7 +42,7 @@ pub(crate) struct GemmConfig<A, B, Accumulator, C> {
     /// The elements of a block that can stay in the second-level cache while the other operand streams past.
     pub l2_len: usize,
     pub pack: Pack<B>,
-    pub kernel: Kernel<A, B, Accumulator, C>,
+    pub kernel: Microkernel<A, B, Accumulator, C>,
 }
 
 /// For float32 activations, and weights that are widened as they are loaded.

@@ -1,6 +1,6 @@
 //! GEMM for any type and processor: one row of a panel at a time, which a microcontroller's registers hold.
 
-use super::{Block, GemmConfig, Kernel, PANEL, pack_panels};
+use super::{Block, GemmConfig, Microkernel, PANEL, pack_panels};
 use crate::microkernels::Grid;
 use crate::number::Number;
 
@@ -19,7 +19,7 @@ pub(super) fn float_config<W: crate::simd::Widen>() -> super::FloatConfig<W> {
 }
 
 #[inline]
-fn config<T, W: bytemuck::Pod>(kernel: Kernel<T, W, T, T>) -> GemmConfig<T, W, T, T> {
+fn config<T, W: bytemuck::Pod>(kernel: Microkernel<T, W, T, T>) -> GemmConfig<T, W, T, T> {
     // More rows than a tile has, so that a panel is used a few times while it is in the cache.
     GemmConfig { mr: 6, nr: PANEL, kr: 1, kc: 512, l2_len: 52 << 10, pack: pack_panels, kernel }
 }

@@ -40,7 +40,7 @@ pub fn clamp<const D: u32>(context: &mut Context<'_>, plan: &Clamp<'_>, out: &mu
         && least <= most
     {
         let plan = Unary { operands: [input], dtype: plan.dtype };
-        return map1::<D, f32, f32>(context, &plan, out, move |x| math::at_most(math::at_least(x, least), most));
+        return map1::<D, f32, f32>(context, &plan, out, move |x| math::min(math::max(x, least), most));
     }
     match_real!(
         D,

@@ -4,7 +4,7 @@ use rushlight_runtime::internal::ops::convolution::{Convolution, ConvolutionBack
 use rushlight_runtime::{Context, Result, ScratchSize, Tensor, TensorMut};
 
 use super::correlation::{Correlation, Volume, unravel};
-use super::lowering::Operands;
+use super::lowering::ConvolutionOperands;
 use crate::cast::{Reader, Writer};
 use crate::gemm::{self, GemmElement};
 
@@ -35,7 +35,7 @@ fn run<const D: u32, T: GemmElement>(
 ) -> Result<()> {
     let (Convolution { input, weight, slides, transposed, groups, .. }, gradient) = (&plan.forward, plan.grad_output);
     if plan.wanted[0] && !grad_input.is_empty() {
-        let operands = Operands::<T>::new::<D>(gradient, weight, None)?;
+        let operands = ConvolutionOperands::<T>::new::<D>(gradient, weight, None)?;
         let volumes = [gradient.meta(), weight.meta(), grad_input.meta()].map(Volume::new);
         if *transposed {
             operands.correlate(context, &Correlation::forward(volumes, slides, *groups), grad_input);
@@ -50,7 +50,11 @@ fn run<const D: u32, T: GemmElement>(
         let (source, result) = if *transposed { (gradient, *input) } else { (*input, gradient) };
         let forward =
             Correlation::forward([source.meta(), grad_weight.meta(), result.meta()].map(Volume::new), slides, *groups);
-        Operands::<T>::new::<D>(source, result, None)?.correlate(context, &forward.of_weight_gradient(), grad_weight);
+        ConvolutionOperands::<T>::new::<D>(source, result, None)?.correlate(
+            context,
+            &forward.of_weight_gradient(),
+            grad_weight,
+        );
     }
     if plan.wanted[2] {
         sum_channels::<D, T>(gradient, grad_bias)?;

@@ -5,7 +5,7 @@ use rushlight_runtime::{Context, DType, IS_SMALL_TARGET, Result, ScratchSize, Te
 
 use super::correlation::{Correlation, Volume};
 use super::direct;
-use super::lowering::Operands;
+use super::lowering::ConvolutionOperands;
 use crate::gemm::{self, GemmElement};
 
 pub fn convolution<const D: u32>(
@@ -17,7 +17,7 @@ pub fn convolution<const D: u32>(
         return Ok(());
     }
     match_dtype!(D, out.dtype(), T = { U8 | I8 | I16 | I32 | I64 => i64, F16 | BF16 | F32 => f32, F64 => f64 }, {
-        convolve(context, plan, &Operands::<T>::new::<D>(plan.input, plan.weight, plan.bias)?, out);
+        convolve(context, plan, &ConvolutionOperands::<T>::new::<D>(plan.input, plan.weight, plan.bias)?, out);
         Ok(())
     })
 }
@@ -36,7 +36,7 @@ pub fn convolution_scratch(context: &Context<'_>, plan: &Convolution<'_>) -> Scr
 fn convolve<T: GemmElement>(
     context: &mut Context<'_>,
     plan: &Convolution<'_>,
-    operands: &Operands<'_, T>,
+    operands: &ConvolutionOperands<'_, T>,
     out: &mut TensorMut<'_>,
 ) {
     let volumes = [plan.input.meta(), plan.weight.meta(), out.meta()].map(Volume::new);

@@ -12,14 +12,14 @@ use crate::microkernels::Grid;
 use crate::parts::div_rem;
 
 /// What a correlation reads, and how it writes.
-pub(super) struct Operands<'a, T> {
+pub(super) struct ConvolutionOperands<'a, T> {
     pub input: Reader<'a, T>,
     pub weight: Reader<'a, T>,
     pub bias: Option<Reader<'a, T>>,
     pub writer: Writer<T>,
 }
 
-impl<'a, T: GemmElement> Operands<'a, T> {
+impl<'a, T: GemmElement> ConvolutionOperands<'a, T> {
     pub(super) fn new<const D: u32>(
         input: &Tensor<'a>,
         weight: &Tensor<'a>,

@@ -1,11 +1,11 @@
-//! Convolutions and matrix products: a few pixels' patches are widened on the stack, and every filter passes over them.
+//! Convolutions and matmuls: a few rows of im2col are widened on the stack, and every filter passes over them.
 
 use rushlight_runtime::internal::ops::cortex_m::Convolution;
 use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Result, TensorMut};
 
-use super::pixels::{Finisher, Pixels, fill_pixels};
-use crate::microkernels::cortex_m::{CHANNELS, DEPTH, PATCHES, Patches, add_dot_products, widen};
+use super::pixels::{Epilogue, Pixels, fill_pixels};
+use crate::microkernels::cortex_m::{CHANNELS, Im2col, KC, MR, add_dot_products, widen};
 use crate::parts::div_rem;
 
 pub fn convolve<const D: u32>(
@@ -20,12 +20,12 @@ pub fn convolve<const D: u32>(
 fn run(context: &Context<'_>, plan: &Convolution<'_>, out: &mut TensorMut<'_>) {
     let groups = plan.groups.max(1);
     let (inputs, outputs) = (plan.from.channels() / groups, plan.to.channels() / groups);
-    let depth = plan.taps[0].count * plan.taps[1].count * inputs;
-    fill_pixels(context, &plan.to, depth / 4 + 8, out, &|out| {
-        let (finisher, patches, sums) = (Finisher::new(plan), Patches([[0; _]; _]), [[0; _]; _]);
-        let (mut tile, mut pixels) = (Tile { plan, finisher, inputs, depth, patches, sums }, out.range.clone());
+    let k = plan.taps[0].count * plan.taps[1].count * inputs;
+    fill_pixels(context, &plan.to, k / 4 + 8, out, &|out| {
+        let (epilogue, im2col, sums) = (Epilogue::new(plan), Im2col([[0; _]; _]), [[0; _]; _]);
+        let (mut tile, mut pixels) = (Tile { plan, epilogue, inputs, k, im2col, sums }, out.range.clone());
         while !pixels.is_empty() {
-            let (mut places, mut count) = ([[0; 3]; PATCHES], 0);
+            let (mut places, mut count) = ([[0; 3]; MR], 0);
             for (place, pixel) in places.iter_mut().zip(pixels.clone()) {
                 *place = plan.to.locate(pixel);
                 // A tile stays in one image, since the next may have other weights.
@@ -46,40 +46,41 @@ fn run(context: &Context<'_>, plan: &Convolution<'_>, out: &mut TensorMut<'_>) {
 
 struct Tile<'a> {
     plan: &'a Convolution<'a>,
-    finisher: Finisher<'a>,
+    epilogue: Epilogue<'a>,
     /// The input channels in a group.
     inputs: usize,
     /// The weights in a filter.
-    depth: usize,
-    patches: Patches,
-    sums: [[i32; CHANNELS]; PATCHES],
+    k: usize,
+    im2col: Im2col,
+    sums: [[i32; CHANNELS]; MR],
 }
 
 impl Tile<'_> {
     /// Works out up to `count` channels from `first` on, for the pixels at `places`.
     fn fill(&mut self, places: &[[usize; 3]], group: usize, first: usize, count: usize, out: &mut Pixels<'_>) {
         let (plan, count) = (self.plan, count.min(CHANNELS));
-        let filters = places.first().map_or(0, |place| place[0] * plan.weight_step) + first * self.depth;
-        self.sums.iter_mut().for_each(|sums| self.finisher.start(first, &mut sums[..count]));
-        for done in (0..self.depth).step_by(DEPTH) {
-            let len = DEPTH.min(self.depth - done);
-            for ((place, patch), sums) in places.iter().zip(&mut self.patches.0).zip(&mut self.sums) {
-                gather(plan, place, group * self.inputs, self.inputs, done, &mut patch[..len]);
+        let filters = places.first().map_or(0, |place| place[0] * plan.weight_step) + first * self.k;
+        self.sums.iter_mut().for_each(|sums| self.epilogue.start(first, &mut sums[..count]));
+        for done in (0..self.k).step_by(KC) {
+            let len = KC.min(self.k - done);
+            for ((place, im2col_row), sums) in places.iter().zip(&mut self.im2col.0).zip(&mut self.sums) {
+                gather(plan, place, group * self.inputs, self.inputs, done, &mut im2col_row[..len]);
                 if plan.weight_offset != 0 {
-                    let extra = patch[..len].iter().map(|&value| i32::from(value)).sum::<i32>() * plan.weight_offset;
+                    let extra =
+                        im2col_row[..len].iter().map(|&value| i32::from(value)).sum::<i32>() * plan.weight_offset;
                     sums.iter_mut().for_each(|sum| *sum = sum.wrapping_add(extra));
                 }
             }
             let weights = plan.weight.elements().get(filters + done..).debug_unwrap();
-            add_dot_products(&self.patches, len, weights, self.depth, &mut self.sums, count);
+            add_dot_products(&self.im2col, len, weights, self.k, &mut self.sums, count);
         }
         for (place, sums) in places.iter().zip(&self.sums) {
-            self.finisher.finish(&sums[..count], first, place, out);
+            self.epilogue.finish(&sums[..count], first, place, out);
         }
     }
 }
 
-/// Reads a pixel's patch from its item `skip` on. Each tap has `channels` items, from the input's channel `first` on.
+/// Reads a pixel's row of im2col from its item `skip` on. Each tap has `channels` items, from the input's channel `first` on.
 #[inline(never)]
 fn gather(
     plan: &Convolution<'_>,
@@ -87,14 +88,14 @@ fn gather(
     first: usize,
     channels: usize,
     skip: usize,
-    mut patch: &mut [i16],
+    mut im2col_row: &mut [i16],
 ) {
-    let ([image, row, column], [down, across]) = (*place, &plan.taps);
+    let ([image, row, column], [y_taps, x_taps]) = (*place, &plan.taps);
     let (input, step, offset) = (plan.input.elements::<i8>(), plan.from.strides[3], plan.input_offset as i16);
     let (mut tap, mut channel) = div_rem(skip, channels);
-    while let Some(run @ [_, ..]) = patch.split_off_mut(..patch.len().min(channels - channel)) {
-        let (tap_row, tap_column) = div_rem(tap, across.count);
-        if let (Some(row), Some(column)) = (down.source(row, tap_row), across.source(column, tap_column)) {
+    while let Some(run @ [_, ..]) = im2col_row.split_off_mut(..im2col_row.len().min(channels - channel)) {
+        let (tap_row, tap_column) = div_rem(tap, x_taps.count);
+        if let (Some(row), Some(column)) = (y_taps.source(row, tap_row), x_taps.source(column, tap_column)) {
             let start = plan.from.offset([image, row, column]) + (first + channel) * step;
             widen(input.get(start..).debug_unwrap(), step, offset, run);
         } else {

@@ -1,11 +1,11 @@
-//! Depthwise convolution: each pixel lists the taps that fall inside the input, and its channels are summed abreast.
+//! Depthwise convolution: each pixel lists the taps that fall inside the input, and its channels are summed side by side.
 
 use rushlight_runtime::internal::ops::cortex_m::Convolution;
 use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Result, TensorMut};
 
-use super::pixels::{Finisher, fill_pixels};
-use crate::microkernels::cortex_m::{CHANNELS, Operands, TAPS, Tap, add_taps};
+use super::pixels::{Epilogue, fill_pixels};
+use crate::microkernels::cortex_m::{CHANNELS, DepthwiseOperands, TAPS, Tap, add_taps};
 use crate::parts::div_rem;
 
 pub fn depthwise<const D: u32>(
@@ -15,23 +15,23 @@ pub fn depthwise<const D: u32>(
 ) -> Result<()> {
     let (channels, step) = (plan.to.channels(), plan.from.strides[3]);
     let multiplier = channels / plan.groups.max(1);
-    let operands = &Operands {
+    let operands = &DepthwiseOperands {
         input: plan.input.elements(),
         weights: plan.weight.elements(),
         offset: plan.input_offset as i16,
-        abreast: multiplier == 1 && step == 1,
+        per_channel: multiplier == 1 && step == 1,
     };
     fill_pixels(context, &plan.to, plan.taps[0].count * plan.taps[1].count + 8, out, &|out| {
-        let (finisher, mut sums, mut taps) = (Finisher::new(plan), [0; CHANNELS], [Tap::default(); TAPS]);
+        let (epilogue, mut sums, mut taps) = (Epilogue::new(plan), [0; CHANNELS], [Tap::default(); TAPS]);
         for pixel in out.range.clone() {
             let (place, mut first) = (&plan.to.locate(pixel), 0);
             while first < channels {
                 let (source, done) = div_rem(first, multiplier);
-                let len = if operands.abreast { channels - first } else { multiplier - done };
+                let len = if operands.per_channel { channels - first } else { multiplier - done };
                 let Some(sums) = sums.get_mut(..len.clamp(1, CHANNELS)) else { return };
-                finisher.start(first, sums);
+                epilogue.start(first, sums);
                 sum_window(plan, operands, place, [source * step, first], &mut taps, sums);
-                finisher.finish(sums, first, place, out);
+                epilogue.finish(sums, first, place, out);
                 first += sums.len();
             }
         }
@@ -43,20 +43,20 @@ pub fn depthwise<const D: u32>(
 #[cfg_attr(target_os = "none", inline(never))]
 fn sum_window(
     plan: &Convolution<'_>,
-    operands: &Operands<'_>,
+    operands: &DepthwiseOperands<'_>,
     &[image, row, column]: &[usize; 3],
     starts: [usize; 2],
     taps: &mut [Tap; TAPS],
     sums: &mut [i32],
 ) {
-    let ([down, across], [_, row_step, column_step, _]) = (&plan.taps, plan.from.strides);
-    let ((rows, top), (columns, left)) = (down.inside(row), across.inside(column));
+    let ([y_taps, x_taps], [_, row_step, column_step, _]) = (&plan.taps, plan.from.strides);
+    let ((rows, top), (columns, left)) = (y_taps.inside(row), x_taps.inside(column));
     let (channels, mut count) = (plan.to.channels(), 0);
     // These step past the window's end, where they may wrap.
-    let (row_step, column_step) = (row_step.wrapping_mul(down.dilation), column_step.wrapping_mul(across.dilation));
+    let (row_step, column_step) = (row_step.wrapping_mul(y_taps.dilation), column_step.wrapping_mul(x_taps.dilation));
     let mut row_start = plan.from.offset([image, top, left]) + starts[0];
     for tap_row in rows {
-        let mut tap = Tap { input: row_start, weight: (tap_row * across.count + columns.start) * channels + starts[1] };
+        let mut tap = Tap { input: row_start, weight: (tap_row * x_taps.count + columns.start) * channels + starts[1] };
         for _ in columns.clone() {
             if count >= TAPS {
                 add_taps(operands, taps, sums);

@@ -55,14 +55,14 @@ pub(super) fn fill_pixels(
 }
 
 /// What turns a pixel's products into int8, for each channel.
-pub(super) struct Finisher<'a> {
+pub(super) struct Epilogue<'a> {
     plan: &'a Convolution<'a>,
     bias: &'a [i32],
     multipliers: &'a [i32],
     shifts: &'a [i32],
 }
 
-impl<'a> Finisher<'a> {
+impl<'a> Epilogue<'a> {
     pub fn new(plan: &'a Convolution<'a>) -> Self {
         let (multipliers, shifts) = match plan.scales {
             Scales::PerChannel { multipliers, shifts } => (multipliers.elements(), shifts.elements()),

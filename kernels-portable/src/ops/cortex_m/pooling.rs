@@ -1,6 +1,6 @@
 //! Average and maximum pooling.
 
-use rushlight_runtime::internal::ops::cortex_m::{AveragePool, Pool};
+use rushlight_runtime::internal::ops::cortex_m::{AveragePool, Pooling};
 use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Result, TensorMut};
 
@@ -20,28 +20,28 @@ pub fn average_pool<const D: u32>(
     Ok(())
 }
 
-pub fn max_pool<const D: u32>(context: &mut Context<'_>, plan: &Pool<'_>, out: &mut TensorMut<'_>) -> Result<()> {
+pub fn max_pool<const D: u32>(context: &mut Context<'_>, plan: &Pooling<'_>, out: &mut TensorMut<'_>) -> Result<()> {
     pool(context, plan, out, i8::MIN, i8::max, |most, _| most.into());
     Ok(())
 }
 
 fn pool<T: Copy + Sync>(
     context: &Context<'_>,
-    plan: &Pool<'_>,
+    plan: &Pooling<'_>,
     out: &mut TensorMut<'_>,
     start: T,
     fold: impl Fn(T, i8) -> T + Sync,
     finish: impl Fn(T, usize) -> i32 + Sync,
 ) {
     let (input, step, channels) = (plan.input.elements::<i8>(), plan.from.strides[3], plan.to.channels());
-    let [down, across] = &plan.taps;
+    let [y_taps, x_taps] = &plan.taps;
     fill_pixels(context, &plan.to, 16, out, &|out| {
         for place @ [image, row, column] in out.range.clone().map(|pixel| plan.to.locate(pixel)) {
-            let ((rows, top), (columns, left)) = (down.inside(row), across.inside(column));
+            let ((rows, top), (columns, left)) = (y_taps.inside(row), x_taps.inside(column));
             for first in (0..channels).step_by(CHANNELS) {
                 let totals = &mut [start; CHANNELS][..CHANNELS.min(channels - first)];
-                for row in (0..rows.len()).map(|tap| top + tap * down.dilation) {
-                    for column in (0..columns.len()).map(|tap| left + tap * across.dilation) {
+                for row in (0..rows.len()).map(|tap| top + tap * y_taps.dilation) {
+                    for column in (0..columns.len()).map(|tap| left + tap * x_taps.dilation) {
                         let source = input.get(plan.from.offset([image, row, column]) + first * step..);
                         each_strided(totals, source.debug_unwrap(), step, |total, value| *total = fold(*total, value));
                     }

@@ -1,9 +1,8 @@
 //! `fused::linear.out`
 
 use rushlight_runtime::internal::ops::fused::FusedLinear;
-use rushlight_runtime::internal::ops::matrix::{MatrixProduct, Side};
 use rushlight_runtime::internal::prelude::*;
-use rushlight_runtime::{Context, Result, Scalar, ScratchSize, TensorMut};
+use rushlight_runtime::{Context, Result, ScratchSize, TensorMut};
 
 use super::epilogue::{self, apply_in_place, read_epilogue};
 use super::staging::{Order, bytes_for_floats};
@@ -15,7 +14,7 @@ use crate::ops::matrix::{multiply, multiply_scratch};
 
 pub fn linear<const D: u32>(context: &mut Context<'_>, plan: &FusedLinear<'_>, out: &mut TensorMut<'_>) -> Result<()> {
     if !plan.weight.is_packed() {
-        multiply::<D>(context, &plain(plan), out)?;
+        multiply::<D>(context, &plan.as_matmul(), out)?;
         return apply_in_place(context.threads(), &plan.epilogue, out);
     }
     let FusedLinear { input, n, k, .. } = *plan;
@@ -34,7 +33,7 @@ pub fn linear<const D: u32>(context: &mut Context<'_>, plan: &FusedLinear<'_>, o
 
 pub fn linear_scratch(context: &Context<'_>, plan: &FusedLinear<'_>) -> ScratchSize {
     if !plan.weight.is_packed() {
-        return multiply_scratch(context, &plain(plan));
+        return multiply_scratch(context, &plan.as_matmul());
     }
     if plan.input.dtype() == rushlight_runtime::DType::F32 {
         return ScratchSize::NONE;
@@ -45,19 +44,4 @@ pub fn linear_scratch(context: &Context<'_>, plan: &FusedLinear<'_>) -> ScratchS
         bytes_for_floats(plan.m * plan.n),
     ];
     ScratchSize::exactly(operands.into_iter().fold(0, usize::saturating_add))
-}
-
-/// The plan of `linear.out`, for a weight that is not packed.
-fn plain<'a>(plan: &FusedLinear<'a>) -> MatrixProduct<'a> {
-    let weight = plan.weight.tensor;
-    MatrixProduct {
-        left: Side { tensor: plan.input, batch_stride: 0, line_stride: plan.k, term_stride: 1 },
-        right: Side { tensor: weight, batch_stride: 0, line_stride: weight.stride(0), term_stride: weight.stride(1) },
-        batches: 1,
-        shape: [plan.m, plan.n, plan.k],
-        row_shape: [plan.m].into_iter().collect(),
-        addend: plan.epilogue.bias,
-        alpha: Scalar::Int(1),
-        beta: Scalar::Int(1),
-    }
 }

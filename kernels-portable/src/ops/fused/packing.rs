@@ -16,7 +16,7 @@ use crate::ops::convolution::{Depthwise, Volume};
 /// How a weight is packed. Equal ones give the same bytes for the same weight.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Packing {
-    pub(super) method: Method,
+    pub(super) method: Algorithm,
     /// The discriminant of the weight's [`DType`], which packing keeps.
     dtype: u8,
     groups: usize,
@@ -30,7 +30,7 @@ pub struct Packing {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Method {
+pub(super) enum Algorithm {
     /// For each group, panels of filters, with K by tap and then by channel.
     Gemm = 1,
     /// A header whose first byte says whether the values suit Winograd's method, then as for a GEMM.
@@ -63,13 +63,13 @@ impl Packing {
             if plan.transposed { (shape[1], shape[0] / groups) } else { (shape[0] / groups, shape[1]) };
         let is_dense = [y, x].iter().all(|slide| slide.stride == 1 && slide.dilation == 1);
         let method = if plan.transposed {
-            Method::Transposed
+            Algorithm::Transposed
         } else if Depthwise::suits(shape, &plan.slides, groups) && groups >= MIN_CHANNELS {
-            Method::Depthwise
+            Algorithm::Depthwise
         } else if taps == [3, 3] && is_dense && groups == 1 {
-            Method::Gemm3x3
+            Algorithm::Gemm3x3
         } else {
-            Method::Gemm
+            Algorithm::Gemm
         };
         let periods = if plan.transposed { [y, x].map(tap_period) } else { [1, 1] };
         Self { method, dtype: plan.input.dtype() as u8, groups, filters, channels, taps, periods }.if_worthwhile()
@@ -77,7 +77,7 @@ impl Packing {
 
     pub(super) fn for_gemm(dtype: DType, n: usize, k: usize) -> Option<Self> {
         let (taps, periods) = ([1, 1], [1, 1]);
-        Self { method: Method::Gemm, dtype: dtype as u8, groups: 1, filters: n, channels: k, taps, periods }
+        Self { method: Algorithm::Gemm, dtype: dtype as u8, groups: 1, filters: n, channels: k, taps, periods }
             .if_worthwhile()
     }
 
@@ -90,7 +90,7 @@ impl Packing {
     /// The length of the packed weight.
     pub fn bytes(&self) -> usize {
         let len = match self.method {
-            Method::Depthwise => self.numel(),
+            Algorithm::Depthwise => self.numel(),
             _ => packed_len(self.k(), self.filters).saturating_mul(self.groups),
         };
         len.saturating_mul(self.element_bytes()).saturating_add(self.header_bytes())
@@ -101,7 +101,7 @@ impl Packing {
         require_dtype("weight", weight, DTypeSet::of(self.weight_dtype().as_slice()))?;
         // As group and filter, channel, depth, height and width.
         let mut volume = Volume::new(weight);
-        let outer = if self.method == Method::Transposed {
+        let outer = if self.method == Algorithm::Transposed {
             [self.channels, self.filters]
         } else {
             [self.filters, self.channels]
@@ -112,7 +112,7 @@ impl Packing {
             &[self.groups * outer[0], outer[1], 1, self.taps[0], self.taps[1]],
         )?;
         let group_stride = outer[0] * volume.strides[0];
-        if self.method == Method::Transposed {
+        if self.method == Algorithm::Transposed {
             volume.strides.swap(0, 1);
         }
         if packed.len() != self.bytes() {
@@ -124,10 +124,10 @@ impl Packing {
             let body = try_cast_slice_mut::<u8, W>(body).map_err(|_| misaligned())?;
             let source = Filters { data: weight.data::<W>()?, group_stride, strides: volume.strides };
             match self.method {
-                Method::Depthwise => self.pack_depthwise(&source, body),
+                Algorithm::Depthwise => self.pack_depthwise(&source, body),
                 _ => self.pack_panels(&source, body),
             }
-            if self.method == Method::Gemm3x3 {
+            if self.method == Algorithm::Gemm3x3 {
                 header[0] = winograd::suits_weights(body, self.channels).into();
             }
             Ok(())
@@ -196,7 +196,7 @@ impl Packing {
     }
 
     fn header_bytes(&self) -> usize {
-        if self.method == Method::Gemm3x3 { PACKED_ALIGNMENT } else { 0 }
+        if self.method == Algorithm::Gemm3x3 { PACKED_ALIGNMENT } else { 0 }
     }
 
     fn k(&self) -> usize {

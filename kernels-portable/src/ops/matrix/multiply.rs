@@ -2,7 +2,7 @@
 
 use rushlight_runtime::internal::Step;
 use rushlight_runtime::internal::ops::broadcast_strides;
-use rushlight_runtime::internal::ops::matrix::{MatrixProduct, Side};
+use rushlight_runtime::internal::ops::matrix::{Matmul, MatmulOperand};
 use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Complex, Context, DType, Result, ScratchSize, TensorMut};
 
@@ -11,25 +11,21 @@ use crate::gemm::{self, Batch, Gemm, GemmElement, KSteps, Matrix, View};
 use crate::microkernels::Grid;
 use crate::parts::div_rem;
 
-pub fn multiply<const D: u32>(
-    context: &mut Context<'_>,
-    plan: &MatrixProduct<'_>,
-    out: &mut TensorMut<'_>,
-) -> Result<()> {
+pub fn multiply<const D: u32>(context: &mut Context<'_>, plan: &Matmul<'_>, out: &mut TensorMut<'_>) -> Result<()> {
     match_dtype!(D, out.dtype(), T = {
         U8 | I8 | I16 | I32 | I64 => i64, F16 | BF16 | F32 => f32, F64 => f64,
         Complex32 | Complex64 => Complex<f32>, Complex128 => Complex<f64>,
     }, run::<D, T>(context, plan, out))
 }
 
-pub fn multiply_scratch(context: &Context<'_>, plan: &MatrixProduct<'_>) -> ScratchSize {
-    let dtype = plan.left.tensor.dtype();
+pub fn multiply_scratch(context: &Context<'_>, plan: &Matmul<'_>) -> ScratchSize {
+    let dtype = plan.a.tensor.dtype();
     let is_direct = matches!(dtype, DType::F32 | DType::F64 | DType::I64) && addend_strides(plan).is_some();
     gemm::scratch(context, dtype, plan.batches, plan.shape, !is_direct)
 }
 
 /// The addend's strides by row and by column, if the sums can start from it as it is.
-fn addend_strides(plan: &MatrixProduct<'_>) -> Option<[usize; 2]> {
+fn addend_strides(plan: &Matmul<'_>) -> Option<[usize; 2]> {
     let Some(addend) = plan.addend else { return (plan.alpha.to_f64() == 1.0).then_some([0, 0]) };
     let strides = broadcast_strides(addend, plan.row_shape.len() + 1);
     let (&column_stride, rows) = strides.split_last()?;
@@ -41,18 +37,18 @@ fn addend_strides(plan: &MatrixProduct<'_>) -> Option<[usize; 2]> {
 
 fn run<const D: u32, T: GemmElement>(
     context: &mut Context<'_>,
-    plan: &MatrixProduct<'_>,
+    plan: &Matmul<'_>,
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
     let ([rows, columns, k], writer) = (plan.shape, Writer::<T>::new::<D>(out.dtype())?);
-    let (left, right) = (matrix::<D, T>(&plan.left, k)?, matrix::<D, T>(&plan.right, k)?);
+    let (a, b) = (matrix::<D, T>(&plan.a, k)?, matrix::<D, T>(&plan.b, k)?);
     let addend = plan.addend.map(Reader::<T>::new::<D>).transpose()?;
     let direct = addend_strides(plan).filter(|_| writer.is_native());
     let init = direct
         .and_then(|[row_stride, column_stride]| Some(View { data: addend?.native()?, row_stride, column_stride }));
     let gemms = |index: usize, compute: &mut dyn FnMut(&Gemm<'_, T>)| {
-        let a = &Matrix { start: index * plan.left.batch_stride, ..left };
-        let b = &Matrix { start: index * plan.right.batch_stride, ..right };
+        let a = &Matrix { start: index * plan.a.batch_stride, ..a };
+        let b = &Matrix { start: index * plan.b.batch_stride, ..b };
         compute(&Gemm { a, b, init });
     };
     let batch = Batch { count: plan.batches, shape: plan.shape, gemms: &gemms };
@@ -84,7 +80,7 @@ fn run<const D: u32, T: GemmElement>(
     Ok(())
 }
 
-fn matrix<'a, const D: u32, T: GemmElement>(side: &Side<'a>, k: usize) -> Result<Matrix<'a, T>> {
-    let k_steps = KSteps::new(&[Step { size: k, stride: side.term_stride }]);
-    Ok(Matrix { data: Reader::new::<D>(side.tensor)?, start: 0, line_stride: side.line_stride, k_steps })
+fn matrix<'a, const D: u32, T: GemmElement>(operand: &MatmulOperand<'a>, k: usize) -> Result<Matrix<'a, T>> {
+    let k_steps = KSteps::new(&[Step { size: k, stride: operand.k_stride }]);
+    Ok(Matrix { data: Reader::new::<D>(operand.tensor)?, start: 0, line_stride: operand.outer_stride, k_steps })
 }

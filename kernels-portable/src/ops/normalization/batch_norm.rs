@@ -4,7 +4,7 @@ use rushlight_runtime::internal::ops::normalization::{BatchNorm, FrozenBatchNorm
 use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, Result, Tensor, TensorMut};
 
-use super::channels::{Operands, Tile, measure};
+use super::channels::{ChannelOperands, Tile, measure};
 use crate::cast::{Reader, Writer};
 use crate::number::Float;
 use crate::ops::reduction::{Moments, Slices};
@@ -62,7 +62,7 @@ fn infer<const D: u32, T: Float>(
     if out.is_empty() {
         return Ok(());
     }
-    let operands = Operands::<T>::new::<D>(&plan.affine)?;
+    let operands = ChannelOperands::<T>::new::<D>(&plan.affine)?;
     let (mean, variance) = (Reader::<T>::new::<D>(mean)?, Reader::<T>::new::<D>(variance)?);
     let (channels, eps, bytes_each) = (plan.channels.len, T::of(plan.affine.eps), 3 * size_of::<T>());
     with_stack(channels.saturating_mul(bytes_each), &mut |stack| {
@@ -90,7 +90,7 @@ fn train<const D: u32, T: Float>(
     save_mean: &mut TensorMut<'_>,
     save_invstd: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let (operands, dtype) = (Operands::<T>::new::<D>(&plan.affine)?, save_mean.dtype());
+    let (operands, dtype) = (ChannelOperands::<T>::new::<D>(&plan.affine)?, save_mean.dtype());
     let (reader, writer) = (Reader::<T>::from_bytes::<D>(dtype, &[])?, Writer::<T>::new::<D>(dtype)?);
     let slices = Slices { source: operands.source, kept: &plan.kept(), reduced: &plan.reduced() };
     let (channels, bytes_each) = (plan.channels.len, size_of::<Moments>() + 3 * size_of::<T>());

@@ -14,7 +14,7 @@ use crate::parts::fill_rows;
 use crate::stream::{Pipe, Route, Sink, Source, carve, with_stack};
 
 /// The operands of an [`Affine`], ready to read.
-pub(super) struct Operands<'a, T> {
+pub(super) struct ChannelOperands<'a, T> {
     pub(super) source: Source<'a>,
     pub(super) sink: Sink,
     pub(super) weight: Option<Reader<'a, T>>,
@@ -22,7 +22,7 @@ pub(super) struct Operands<'a, T> {
     eps: f64,
 }
 
-impl<'a, T: Float> Operands<'a, T> {
+impl<'a, T: Float> ChannelOperands<'a, T> {
     #[inline(never)]
     pub(super) fn new<const D: u32>(affine: &Affine<'a>) -> Result<Self> {
         Ok(Self {
@@ -62,7 +62,7 @@ pub(super) struct Tile<'a, T> {
 impl<'a, T: Float> Tile<'a, T> {
     /// The `len` channels from the `first` on, with their weights as scales and their biases as shifts.
     #[inline(never)]
-    pub(super) fn new(operands: &Operands<'_, T>, first: usize, len: usize, mut stack: &'a mut [u8]) -> Self {
+    pub(super) fn new(operands: &ChannelOperands<'_, T>, first: usize, len: usize, mut stack: &'a mut [u8]) -> Self {
         let [centres, scales, shifts] = [(); 3].map(|()| carve::<T>(&mut stack, len * size_of::<T>()));
         for (reader, values, default) in
             [(&operands.weight, &mut *scales, T::ONE), (&operands.bias, &mut *shifts, T::ZERO)]
@@ -87,7 +87,7 @@ impl<'a, T: Float> Tile<'a, T> {
     pub(super) fn apply(
         &self,
         threads: Threads<'_>,
-        operands: &Operands<'_, T>,
+        operands: &ChannelOperands<'_, T>,
         slabs: &Slabs,
         origin: usize,
         out: &mut [u8],

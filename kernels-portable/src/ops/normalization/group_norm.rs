@@ -5,7 +5,7 @@ use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::internal::{Step, Threads, Walk};
 use rushlight_runtime::{Context, Result, TensorMut};
 
-use super::channels::{Operands, Tile, measure};
+use super::channels::{ChannelOperands, Tile, measure};
 use crate::number::Float;
 use crate::ops::reduction::{Moments, NO_MOMENTS, Slices, merge_moments};
 use crate::parts::fill_together;
@@ -30,7 +30,7 @@ pub fn group_norm<const D: u32>(
         false => (&plan.planes, &plan.plane, per_group),
     };
     match_float!(D, out.dtype(), T, {
-        let operands = Operands::<T>::new::<D>(&plan.affine)?;
+        let operands = ChannelOperands::<T>::new::<D>(&plan.affine)?;
         let slices = Slices { source: operands.source, kept, reduced };
         let job = Job { plan, operands, slices, pieces, statistics: Sink::new::<D, T>(mean.dtype())?, threads: inner };
         fill_together(
@@ -60,7 +60,7 @@ const BYTES_PER_CHANNEL: usize = 2 * size_of::<Moments>() + 3 * size_of::<f64>()
 
 struct Job<'a, T> {
     plan: &'a GroupNorm<'a>,
-    operands: Operands<'a, T>,
+    operands: ChannelOperands<'a, T>,
     slices: Slices<'a>,
     /// The slices in each group.
     pieces: usize,

@@ -4,7 +4,7 @@ use rushlight_runtime::internal::ops::normalization::LayerNorm;
 use rushlight_runtime::internal::prelude::*;
 use rushlight_runtime::{Context, DType, IS_SMALL_TARGET, Result, Tensor, TensorMut};
 
-use super::channels::Operands;
+use super::channels::ChannelOperands;
 use super::rows::{LAYER_NORM_LENS, RowNorm};
 use crate::cast::{Reader, Writer, elements_mut};
 use crate::number::Float;
@@ -59,7 +59,7 @@ fn run<const D: u32, T: Float>(
     mean: &mut TensorMut<'_>,
     rstd: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let (operands, writer) = (Operands::<T>::new::<D>(&plan.affine)?, Writer::<T>::new::<D>(mean.dtype())?);
+    let (operands, writer) = (ChannelOperands::<T>::new::<D>(&plan.affine)?, Writer::<T>::new::<D>(mean.dtype())?);
     let route = Route { source: operands.source, walk: &plan.walk, sink: operands.sink };
     let (cost, rows, len) = (out.nbytes().saturating_mul(3), mean.numel(), plan.len);
     let outs = [out.bytes_mut(), mean.bytes_mut(), rstd.bytes_mut()];

@@ -30,7 +30,7 @@ impl RowNorm<'_> {
             for row in 0..count {
                 // The correction is what the centre is too coarse for.
                 let (correction, square) = (corrections[row], squares[row]);
-                let rstd = 1.0 / sqrt(crate::math::at_least(square - correction * correction, 0.0) + self.eps);
+                let rstd = 1.0 / sqrt(crate::math::max(square - correction * correction, 0.0) + self.eps);
                 self.rescale(simd, rows[row], centres[row], rstd, -correction * rstd, &mut out[(first + row) * len..]);
                 means[first + row] = if correction.is_finite() { centres[row] + correction } else { centres[row] };
                 rstds[first + row] = rstd;

@@ -52,17 +52,17 @@ impl<T: Float> Columns<T> {
         plan: &Volumes<'_>,
         input: Reader<'_, T>,
         volume: usize,
-        [deep, down]: [Span; 2],
+        [z_span, y_span]: [Span; 2],
     ) {
         let [height, width] = plan.planes.input_size;
         let (len, index_of) = (BLOCK.min(width - column), |z, y| (z * height + y) * width + column);
         self.held = column..column + len;
         self.best[..len].fill(T::LEAST);
-        (index_of(deep.first, down.first) as i64..)
+        (index_of(z_span.first, y_span.first) as i64..)
             .zip(&mut self.indices[..len])
             .for_each(|(index, slot)| *slot = index);
-        for z in deep.first..deep.first + deep.len {
-            for y in down.first..down.first + down.len {
+        for z in z_span.first..z_span.first + z_span.len {
+            for y in y_span.first..y_span.first + y_span.len {
                 let taps = input.view(volume + index_of(z, y), 1, &mut self.buffer[..len]);
                 challenge::<T, 1>(taps, index_of(z, y) as i64, 1, &mut self.best, &mut self.indices);
             }

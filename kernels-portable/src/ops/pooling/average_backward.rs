@@ -83,8 +83,8 @@ fn spread<T: Float>(
 ) -> Result<()> {
     let ([height, width], [out_height, out_width]) = (plan.forward.planes.input_size, plan.forward.planes.out_size);
     let (threads, mut scratch) = (context.threads().at_most(workers(context, plan)), context.scratch());
-    let down = Windows::<T>::new(plan, 0, plan.forward.divisor, &mut scratch)?;
-    let across = Windows::<T>::new(plan, 1, plan.forward.divisor.map(|_| 1), &mut scratch)?;
+    let y_windows = Windows::<T>::new(plan, 0, plan.forward.divisor, &mut scratch)?;
+    let x_windows = Windows::<T>::new(plan, 1, plan.forward.divisor.map(|_| 1), &mut scratch)?;
     let threads = threads.at_most(scratch.remaining() / scratch_bytes(plan).1);
     let (planes, plane_bytes) = (threads.part_len(out.numel() / (height * width)), height * width * writer.width());
     let parts = out.bytes_mut().chunks_mut(planes * plane_bytes).enumerate();
@@ -95,17 +95,17 @@ fn spread<T: Float>(
         for (plane, target) in (part * planes..).zip(target.chunks_exact_mut(plane_bytes)) {
             let mut held = 0..0;
             for y in 0..height {
-                let covering = down.covering(y, &held);
+                let covering = y_windows.covering(y, &held);
                 if y == 0 || covering != held {
                     sums.fill(T::ZERO);
                     for window in covering.clone() {
                         add_scaled(
                             grad.view((plane * out_height + window) * out_width, 1, buffer),
-                            down.shares[window],
+                            y_windows.shares[window],
                             sums,
                         );
                     }
-                    across.spread(sums, row);
+                    x_windows.spread(sums, row);
                     held = covering;
                 }
                 writer.write(row, target, y * width, 1);

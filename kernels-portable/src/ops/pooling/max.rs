@@ -32,15 +32,15 @@ pub fn max_3d<const D: u32>(
     out: &mut TensorMut<'_>,
     indices: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let [deep, windows @ ..] = &plan.windows;
-    pool::<D, true>(context, &plan.volumes.planes, Some(deep), windows, [plan.volumes.out_strides; 2], out, indices)
+    let [z_window, windows @ ..] = &plan.windows;
+    pool::<D, true>(context, &plan.volumes.planes, Some(z_window), windows, [plan.volumes.out_strides; 2], out, indices)
 }
 
 #[inline(always)]
 fn pool<const D: u32, const IS_3D: bool>(
     context: &Context<'_>,
     planes: &Planes<'_>,
-    deep: Option<&Sliding>,
+    z_window: Option<&Sliding>,
     windows: &[Sliding; 2],
     strides: [[usize; 4]; 2],
     out: &mut TensorMut<'_>,
@@ -49,7 +49,7 @@ fn pool<const D: u32, const IS_3D: bool>(
     match_dtype!(D, out.dtype(), T = { U8 | I8 | I16 | I32 | I64 => i64, F16 | BF16 | F32 => f32, F64 => f64 }, {
         let (input, writer) = (Reader::<T>::new::<D>(planes.input)?, Writer::new::<D>(out.dtype())?);
         let least = least_of(out.dtype());
-        Pool::<T, IS_3D> { planes, deep, windows, input, writer, least, strides }.run(context, out, indices);
+        MaxPooler::<T, IS_3D> { planes, z_window, windows, input, writer, least, strides }.run(context, out, indices);
         Ok(())
     })
 }
@@ -64,9 +64,9 @@ fn least_of<T: Real>(dtype: DType) -> T {
 }
 
 /// `IS_3D` keeps the loop over the depth out of firmware that has no use for it.
-struct Pool<'a, T, const IS_3D: bool> {
+struct MaxPooler<'a, T, const IS_3D: bool> {
     planes: &'a Planes<'a>,
-    deep: Option<&'a Sliding>,
+    z_window: Option<&'a Sliding>,
     windows: &'a [Sliding; 2],
     input: Reader<'a, T>,
     writer: Writer<T>,
@@ -81,7 +81,7 @@ struct Block<T> {
     buffer: [T; BLOCK],
 }
 
-impl<T: Real, const IS_3D: bool> Pool<'_, T, IS_3D> {
+impl<T: Real, const IS_3D: bool> MaxPooler<'_, T, IS_3D> {
     fn run(&self, context: &Context<'_>, out: &mut TensorMut<'_>, indices: &mut TensorMut<'_>) {
         let (planes, row_len) = (self.planes, self.planes.row_len().max(1));
         let threads = context.threads().for_cost(if planes.rows_are_dense {
@@ -98,14 +98,14 @@ impl<T: Real, const IS_3D: bool> Pool<'_, T, IS_3D> {
     }
 
     fn fill(&self, first: usize, values: &mut [u8], indices: &mut [i64]) {
-        let (planes, [_, across]) = (self.planes, self.windows);
+        let (planes, [_, x_window]) = (self.planes, self.windows);
         let (row_len, lanes) = (planes.row_len().max(1), planes.lanes);
         let mut block = Block { best: [T::ZERO; BLOCK], indices: [0; BLOCK], buffer: [T::ZERO; BLOCK] };
         for row in (first..first + indices.len() / row_len).map(|number| planes.row(number)) {
             let mut done = 0;
             while done < row_len {
                 // Windows that leap past the input share no taps, so there is no point in taking them together.
-                let neighbours = if across.stride > across.size { 1 } else { row_len - done };
+                let neighbours = if x_window.stride > x_window.size { 1 } else { row_len - done };
                 let len = BLOCK.min(if lanes == 1 { neighbours } else { lanes - done % lanes });
                 self.search(&row, done % lanes, done / lanes, len, &mut block);
                 let [(value_at, value_step), (index_at, index_step)] = self.strides.map(|strides| {
@@ -123,19 +123,19 @@ impl<T: Real, const IS_3D: bool> Pool<'_, T, IS_3D> {
 
     /// Fills the first `len` places of `block`, from a lane of the output pixel at `x` on.
     fn search(&self, row: &Row, lane: usize, x: usize, len: usize, block: &mut Block<T>) {
-        let ([down, across], strides) = (self.windows, self.planes.input_strides);
-        let (deep, area) = (self.deep.filter(|_| IS_3D), down.size * across.size);
-        let front = deep.map_or(0, |deep| first_inside(deep, deep.origin(row.z())) * area);
-        let top = front + first_inside(down, down.origin(row.y)) * across.size;
-        let index_step = if self.planes.lanes == 1 { across.stride } else { 0 };
+        let ([y_window, x_window], strides) = (self.windows, self.planes.input_strides);
+        let (z_window, area) = (self.z_window.filter(|_| IS_3D), y_window.size * x_window.size);
+        let front = z_window.map_or(0, |z_window| first_inside(z_window, z_window.origin(row.z())) * area);
+        let top = front + first_inside(y_window, y_window.origin(row.y)) * x_window.size;
+        let index_step = if self.planes.lanes == 1 { x_window.stride } else { 0 };
         block.best[..len].fill(self.least);
         for (each, index) in (0..).zip(&mut block.indices[..len]) {
-            *index = top + first_inside(across, across.origin(x) + each * index_step);
+            *index = top + first_inside(x_window, x_window.origin(x) + each * index_step);
         }
-        let Some(deep) = deep else {
+        let Some(z_window) = z_window else {
             return self.search_plane(row.plane_in(strides) + lane, 0, [row.y, x], len, block);
         };
-        for z in deep.taps(row.z()).map(|tap| deep.origin(row.z()) + tap * deep.dilation) {
+        for z in z_window.taps(row.z()).map(|tap| z_window.origin(row.z()) + tap * z_window.dilation) {
             self.search_plane(row.image_in(strides) + z as usize * strides[1], z * area, [row.y, x], len, block);
         }
     }
@@ -143,21 +143,21 @@ impl<T: Real, const IS_3D: bool> Pool<'_, T, IS_3D> {
     /// Has `block` meet the taps in one plane of the input, whose indices start at `first_index`.
     #[inline(always)]
     fn search_plane(&self, plane: usize, first_index: i64, [y, x]: [usize; 2], len: usize, block: &mut Block<T>) {
-        let (planes, [down, across]) = (self.planes, self.windows);
+        let (planes, [y_window, x_window]) = (self.planes, self.windows);
         let ([_, _, row_stride, pixel_stride], along_row) = (planes.input_strides, planes.lanes == 1);
-        let (last_x, index_step) = if along_row { (x + len - 1, across.stride) } else { (x, 0) };
-        let step = if along_row { (across.stride as usize).wrapping_mul(pixel_stride) } else { 1 };
-        let (rows, columns) = (down.taps(y), across.taps(last_x).start..across.taps(x).end);
-        for input_y in rows.map(|tap| down.origin(y) + tap * down.dilation) {
-            for input_x in columns.clone().map(|tap| across.origin(x) + tap * across.dilation) {
-                let inside = if along_row { steps_inside(across, input_x, len) } else { 0..len };
+        let (last_x, index_step) = if along_row { (x + len - 1, x_window.stride) } else { (x, 0) };
+        let step = if along_row { (x_window.stride as usize).wrapping_mul(pixel_stride) } else { 1 };
+        let (rows, columns) = (y_window.taps(y), x_window.taps(last_x).start..x_window.taps(x).end);
+        for input_y in rows.map(|tap| y_window.origin(y) + tap * y_window.dilation) {
+            for input_x in columns.clone().map(|tap| x_window.origin(x) + tap * x_window.dilation) {
+                let inside = if along_row { steps_inside(x_window, input_x, len) } else { 0..len };
                 let input_x = input_x + inside.start as i64 * index_step;
                 if inside.is_empty() {
                     continue;
                 }
                 let start = plane + input_y as usize * row_stride + input_x as usize * pixel_stride;
                 let (best, indices) = (&mut block.best[inside.clone()], &mut block.indices[inside.clone()]);
-                let index = first_index + input_y * across.size + input_x;
+                let index = first_index + input_y * x_window.size + input_x;
                 // The usual stride is read in place, where the compiler can turn it into shuffles.
                 match self.input.native().and_then(|native| native.get(start..start + 2 * inside.len())) {
                     Some(pairs) if step == 2 && !IS_SMALL_TARGET => {

@@ -104,17 +104,17 @@ pub fn mixed_product<const D: u32>(
 ) -> Result<()> {
     let (weights, input, writer) =
         (Weights::new(&plan.matrix)?, Reader::<f32>::new::<D>(plan.input)?, Writer::<f32>::new::<FLOAT>(out.dtype())?);
-    let (depth, width) = (plan.input.size(1), out.size(1));
+    let (k, width) = (plan.input.size(1), out.size(1));
     // Shared out by element, since the usual input is a single row.
-    fill_rows(context.threads(), out.numel().saturating_mul(depth), out.bytes_mut(), writer.width(), &|first, part| {
+    fill_rows(context.threads(), out.numel().saturating_mul(k), out.bytes_mut(), writer.width(), &|first, part| {
         let ([mut sums, mut block, mut buffer], end) = ([[0f32; BLOCK]; 3], first + part.len() / writer.width());
         let mut at = first;
         while at < end {
             let (row, column) = (at / width, at % width);
             let sums = &mut sums[..BLOCK.min(width - column).min(end - at)];
             sums.fill(0.0);
-            for done in (0..depth).step_by(BLOCK) {
-                let factors = input.view(row * depth + done, 1, &mut buffer[..BLOCK.min(depth - done)]);
+            for done in (0..k).step_by(BLOCK) {
+                let factors = input.view(row * k + done, 1, &mut buffer[..BLOCK.min(k - done)]);
                 if plan.transposes {
                     for (column, sum) in (column..).zip(&mut *sums) {
                         weights.read(column, done, &mut block[..factors.len()]);

@@ -29,7 +29,7 @@ impl Drawn for f32 {
     }
     #[inline(always)]
     fn open_uniform(words: &[u32; BATCH], i: usize) -> Self {
-        math::at_most(((words[i] >> 1) as i32 as f32 + 0.5) / (1u32 << 31) as f32, 1f32.next_down())
+        math::min(((words[i] >> 1) as i32 as f32 + 0.5) / (1u32 << 31) as f32, 1f32.next_down())
     }
 
     #[inline(always)]

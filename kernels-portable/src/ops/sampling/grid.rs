@@ -94,13 +94,13 @@ impl<T: Float> Taps<T> {
 #[inline(always)]
 fn blend<T: Float, const N: usize>(taps: &[[Taps<T>; N]], values: &mut [T], read: impl Fn(usize) -> T + Copy) {
     for (taps, value) in taps.iter().zip(values) {
-        let (down, across) = (&taps[N - 2], &taps[N - 1]);
+        let (y_taps, x_taps) = (&taps[N - 2], &taps[N - 1]);
         // Linear interpolation away from the edges needs no loops.
         *value = if !IS_SMALL_TARGET && taps.iter().all(|taps| taps.len == 2) {
-            let plane = |start| down.weigh_two(start, |row| across.weigh_two(row, read));
+            let plane = |start| y_taps.weigh_two(start, |row| x_taps.weigh_two(row, read));
             if N == 2 { plane(0) } else { taps[0].weigh_two(0, plane) }
         } else {
-            let plane = |start| down.weigh(start, |row| across.weigh(row, read));
+            let plane = |start| y_taps.weigh(start, |row| x_taps.weigh(row, read));
             if N == 2 { plane(0) } else { taps[0].weigh(0, plane) }
         };
     }

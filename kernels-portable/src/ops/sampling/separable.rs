@@ -107,7 +107,7 @@ fn resample<T: Sum, const IS_3D: bool>(
 ) -> Result<()> {
     let (planes, threads) = (&plan.planes, context.threads().at_most(workers(context, plan)));
     let mut scratch = context.scratch();
-    let across = Across::new(plan, &mut scratch)?;
+    let x_filter = RowFilter::new(plan, &mut scratch)?;
     let threads = threads.at_most(scratch.remaining() / scratch_bytes(plan).1.max(1));
     let strides = volume.filter(|_| IS_3D).map_or_else(|| image_strides(out), |volume| volume.volumes.out_strides);
     let row_len = planes.row_len().max(1);
@@ -119,7 +119,7 @@ fn resample<T: Sum, const IS_3D: bool>(
         let (buffer, sums, results, weights) = (buffer?, sums?, results?, weights?);
         for row in (0..target.len() / writer.width() / row_len).map(|number| planes.row(part * rows + number)) {
             let mut slots = weights.iter_mut();
-            let down =
+            let y_filter =
                 plan.span(0, row.y, &mut |weight| slots.next().into_iter().for_each(|slot| *slot = T::of(weight)));
             let (slices, depth) = match volume.filter(|_| IS_3D).map(|volume| volume.depth_span(row.z())) {
                 Some(deep) => (deep.first..deep.first + deep.len, deep.extent),
@@ -127,8 +127,8 @@ fn resample<T: Sum, const IS_3D: bool>(
             };
             sums.fill(T::ZERO);
             for plane in slices.map(|z| row.image_in(planes.input_strides) + z * planes.input_strides[1]) {
-                for tap in 0..down.len {
-                    let start = plane + (down.first + tap) * planes.input_strides[2];
+                for tap in 0..y_filter.len {
+                    let start = plane + (y_filter.first + tap) * planes.input_strides[2];
                     add_scaled(
                         input.view(start, planes.step_in(planes.input_strides), buffer),
                         weights.get(tap).copied().unwrap_or(T::ONE),
@@ -136,7 +136,7 @@ fn resample<T: Sum, const IS_3D: bool>(
                     );
                 }
             }
-            across.filter(sums, T::of(plan.divisor.unwrap_or(down.extent as i64 * depth as i64)), results);
+            x_filter.filter(sums, T::of(plan.divisor.unwrap_or(y_filter.extent as i64 * depth as i64)), results);
             writer.write(results, target, row.start_in(strides) - part * rows * row_len, planes.step_in(strides));
         }
         Ok(())
@@ -144,7 +144,7 @@ fn resample<T: Sum, const IS_3D: bool>(
 }
 
 /// The filter along the width.
-struct Across<'s, T> {
+struct RowFilter<'s, T> {
     reaches: &'s [Reach],
     /// Each span's share of the divisor.
     extents: &'s [T],
@@ -154,7 +154,7 @@ struct Across<'s, T> {
     lanes: usize,
 }
 
-impl<'s, T: Sum> Across<'s, T> {
+impl<'s, T: Sum> RowFilter<'s, T> {
     fn new(plan: &Resample<'_>, scratch: &mut Scratch<'s>) -> Result<Self> {
         let (width, most_weights) = (plan.planes.out_size[1], plan.most_weights(1));
         let (reaches, extents) = (scratch.take::<Reach>(width)?, scratch.take::<T>(width)?);

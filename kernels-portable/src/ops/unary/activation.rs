@@ -30,13 +30,13 @@ pub fn leaky_relu<const D: u32>(
 
 pub fn elu<const D: u32>(context: &mut Context<'_>, plan: &Elu<'_>, out: &mut TensorMut<'_>) -> Result<()> {
     #[derive(Clone, Copy)]
-    struct Curve {
+    struct Elu {
         above: f64,
         below: f64,
         input_scale: f64,
     }
 
-    impl Function for Curve {
+    impl Function for Elu {
         #[inline(always)]
         fn single(self, isa: impl Isa, x: f32) -> f32 {
             let below = math::expm1(isa, x * self.input_scale as f32) * self.below as f32;
@@ -47,8 +47,8 @@ pub fn elu<const D: u32>(context: &mut Context<'_>, plan: &Elu<'_>, out: &mut Te
         }
     }
 
-    let curve = Curve { above: plan.scale, below: plan.alpha * plan.scale, input_scale: plan.input_scale };
-    apply::<D, _>(context, &plan.map, out, curve)
+    let function = Elu { above: plan.scale, below: plan.alpha * plan.scale, input_scale: plan.input_scale };
+    apply::<D, _>(context, &plan.map, out, function)
 }
 
 #[derive(Clone, Copy)]

@@ -63,12 +63,12 @@ pub fn batch_matmul<'a>(
 ) -> Result<Convolution<'a>> {
     require_rank("lhs", lhs, 3..=3)?;
     require_dtype("rhs_transposed", rhs, const { DTypeSet::of(&[DType::I8]) })?;
-    let (batch, rows, depth, columns) = (lhs.size(0), lhs.size(1), lhs.size(2), rhs.size(1));
-    require_same_shape("rhs_transposed", rhs.shape(), &[batch, columns, depth])?;
+    let (batch, rows, k, columns) = (lhs.size(0), lhs.size(1), lhs.size(2), rhs.size(1));
+    require_same_shape("rhs_transposed", rhs.shape(), &[batch, columns, k])?;
     out.prepare(DType::I8, &[batch, rows, columns])?;
     Ok(Convolution {
         input: lhs,
-        from: Image::of_matrices(batch, rows, depth),
+        from: Image::of_matrices(batch, rows, k),
         to: Image::of_matrices(batch, rows, columns),
         weight: rhs,
         weight_step: rhs.numel() / batch.max(1),

@@ -5,7 +5,7 @@ use super::{Image, Output, Scale, Taps};
 use crate::ops::pooling::sliding_windows;
 use crate::{Error, Result, Tensor, TensorMut};
 
-pub struct Pool<'a> {
+pub struct Pooling<'a> {
     pub input: &'a Tensor<'a>,
     pub from: Image,
     pub to: Image,
@@ -15,7 +15,7 @@ pub struct Pool<'a> {
 
 /// Padding does not count towards the mean.
 pub struct AveragePool<'a> {
-    pub pool: Pool<'a>,
+    pub pool: Pooling<'a>,
     pub scale: f32,
 }
 
@@ -48,7 +48,7 @@ pub fn max_pool2d<'a, const NHWC: bool>(
     least: i64,
     most: i64,
     out: &mut TensorMut<'_>,
-) -> Result<Pool<'a>> {
+) -> Result<Pooling<'a>> {
     offset("input_zero_point", input_zero_point)?;
     if zero_point != input_zero_point {
         let error = Error::invalid("output_zero_point", "is {}, but must equal the input's {}");
@@ -65,10 +65,10 @@ fn plan<'a>(
     ceil_mode: bool,
     output: Output,
     out: &mut TensorMut<'_>,
-) -> Result<Pool<'a>> {
+) -> Result<Pooling<'a>> {
     let from = Image::of_input(input, nhwc)?;
     let [batch, height, width, channels] = from.sizes;
     let (windows, [height, width]) = sliding_windows([height, width], kernel, stride, padding, dilation, ceil_mode)?;
     let to = Image::prepare(out, [batch, height, width, channels], nhwc)?;
-    Ok(Pool { input, from, to, taps: [Taps::of(&windows[0]), Taps::of(&windows[1])], output })
+    Ok(Pooling { input, from, to, taps: [Taps::of(&windows[0]), Taps::of(&windows[1])], output })
 }

@@ -71,14 +71,14 @@ impl Operand {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Step {
+pub struct ExpressionStep {
     pub op: ElementwiseOp,
     pub a: Operand,
     /// In a parsed unary step it equals `a`.
     pub b: Operand,
 }
 
-impl Step {
+impl ExpressionStep {
     /// The step's three items in `steps`.
     pub fn encode(self) -> [i64; 3] {
         [self.op as i64, self.a.encode(), self.b.encode()]
@@ -89,13 +89,13 @@ impl Step {
 #[derive(Clone, Copy, Debug)]
 pub struct Expression<'a> {
     inputs: usize,
-    steps: [Step; MAX_STEPS],
+    steps: [ExpressionStep; MAX_STEPS],
     len: usize,
     constants: &'a [f64],
 }
 
 impl<'a> Expression<'a> {
-    /// Decodes `steps`, which are triples from [`Step::encode`], for this many `inputs`.
+    /// Decodes `steps`, which are triples from [`ExpressionStep::encode`], for this many `inputs`.
     pub fn parse(inputs: usize, steps: &[i64], constants: &'a [f64]) -> Result<Self> {
         if !(1..=MAX_INPUTS).contains(&inputs) {
             let error = Error::invalid("inputs", "has {} tensors, but must have from 1 to {}");
@@ -111,7 +111,7 @@ impl<'a> Expression<'a> {
             return Err(error.with(constants.len()).with(MAX_CONSTANTS));
         }
 
-        let unused = Step { op: ElementwiseOp::Add, a: Operand::Input(0), b: Operand::Input(0) };
+        let unused = ExpressionStep { op: ElementwiseOp::Add, a: Operand::Input(0), b: Operand::Input(0) };
         let mut expression = Self { inputs, steps: [unused; MAX_STEPS], len: 0, constants };
         for (index, &triple) in triples.iter().enumerate() {
             expression.steps[index] = expression.decode_next(triple)?;
@@ -127,7 +127,7 @@ impl<'a> Expression<'a> {
     }
 
     #[inline]
-    pub fn steps(&self) -> &[Step] {
+    pub fn steps(&self) -> &[ExpressionStep] {
         &self.steps[..self.len]
     }
 
@@ -144,13 +144,13 @@ impl<'a> Expression<'a> {
     }
 
     #[inline]
-    fn decode_next(&self, [code, a, b]: [i64; 3]) -> Result<Step> {
+    fn decode_next(&self, [code, a, b]: [i64; 3]) -> Result<ExpressionStep> {
         let Some(&op) = usize::try_from(code).ok().and_then(|code| ElementwiseOp::ALL.get(code)) else {
             return Err(Error::invalid("steps", "has the unknown operation {} in step {}").with(code).with(self.len));
         };
         let a = self.decode_operand(a)?;
         let b = if op.is_unary() { a } else { self.decode_operand(b)? };
-        Ok(Step { op, a, b })
+        Ok(ExpressionStep { op, a, b })
     }
 
     #[inline]

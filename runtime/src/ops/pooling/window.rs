@@ -117,7 +117,7 @@ pub(super) fn sliding_windows_3d(
     let stride = if stride.is_empty() { kernel } else { split_depth("stride", stride)? };
     let (padding, dilation) = (split_depth("padding", padding)?, split_depth("dilation", dilation)?);
     let part = |size, at: usize| sliding_windows(size, kernel[at], stride[at], padding[at], dilation[at], ceil_mode);
-    let ([deep, _], [out_depth, _]) = part([depth; 2], 0)?;
-    let ([down, across], [out_height, out_width]) = part([height, width], 1)?;
-    Ok(([deep, down, across], [out_depth, out_height, out_width]))
+    let ([z_window, _], [out_depth, _]) = part([depth; 2], 0)?;
+    let ([y_window, x_window], [out_height, out_width]) = part([height, width], 1)?;
+    Ok(([z_window, y_window, x_window], [out_depth, out_height, out_width]))
 }

@@ -144,8 +144,8 @@ pub fn mixed_linear<'a>(
 
 fn product<'a>(plan: MixedProduct<'a>, dtype: Option<DType>, out: &mut TensorMut<'_>) -> Result<MixedProduct<'a>> {
     let (input, QuantizedMatrix { rows, columns, .. }) = (plan.input, &plan.matrix);
-    let (&depth, &width) = if plan.transposes { (columns, rows) } else { (rows, columns) };
-    require_same_shape("input", input.shape(), &[input.size(0), depth])?;
+    let (&k, &width) = if plan.transposes { (columns, rows) } else { (rows, columns) };
+    require_same_shape("input", input.shape(), &[input.size(0), k])?;
     out.prepare(floating(dtype.unwrap_or(input.dtype()))?, &[input.size(0), width]).map(|()| plan)
 }
 

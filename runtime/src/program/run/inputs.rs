@@ -3,7 +3,7 @@
 use super::backend::Backend;
 use super::interpreter::Interpreter;
 use super::lender::Lender;
-use super::step::Step;
+use super::step::LoadedInstruction;
 use crate::ErrorKind::{DimOrder, InvalidArgument};
 use crate::error::Number;
 use crate::fault::Fault;
@@ -112,7 +112,7 @@ impl Interpreter<'_> {
         let is_it = |item: &[u8; 4]| to_index(*item) == index;
         let in_list =
             |slot: &Slot<'_>| matches!(slot, Slot::Ints(items) if items.contains(&(index as u64).to_le_bytes()));
-        self.steps.iter().any(|step| matches!(step, Step::Call { args, .. } if args.iter().any(is_it)))
+        self.steps.iter().any(|step| matches!(step, LoadedInstruction::Call { args, .. } if args.iter().any(is_it)))
             || self.values.slots.iter().any(in_list)
     }
 }

@@ -5,7 +5,7 @@ use super::frame::{Access, Frame};
 use super::observe::{Instruction, Observer};
 use super::outputs::{DeviceTensors, Outputs};
 use super::pool::Pool;
-use super::step::Step;
+use super::step::LoadedInstruction;
 use super::values::Values;
 use crate::internal::prelude::*;
 use crate::program::file::{Indices, Plan, Slot};
@@ -17,7 +17,7 @@ use crate::{Context, Error, ErrorKind, Kernel, Result};
 /// fails for want of scratch has changed nothing, and the next `advance` tries it again.
 pub struct Interpreter<'m> {
     pub(super) plan: Plan<'m>,
-    pub(super) steps: &'m mut [Step<'m>],
+    pub(super) steps: &'m mut [LoadedInstruction<'m>],
     pub(super) values: Values<'m>,
     /// What is left of the slots, for each instruction's operands in turn.
     pub(super) pool: Pool<'m>,
@@ -111,15 +111,17 @@ impl<'m> Interpreter<'m> {
             let frame = &mut Frame::new(&mut self.values, self.pool.reborrow(), backend, Access::Data);
             let mut next = index + 1;
             let outcome = match step {
-                Step::Call { kernel, args } => {
+                LoadedInstruction::Call { kernel, args } => {
                     call(index, kernel, args, frame, observer).map_err(|error| error.in_operator(kernel.schema()))
                 }
-                Step::Move { from, to } => frame.move_value(from as usize, to as usize).map_err(Into::into),
-                Step::JumpFalse { condition, destination } => {
+                LoadedInstruction::Move { from, to } => {
+                    frame.move_value(from as usize, to as usize).map_err(Into::into)
+                }
+                LoadedInstruction::JumpFalse { condition, destination } => {
                     let jump = |holds| next = if holds { next } else { destination as usize };
                     frame.holds(condition as usize).map(jump).map_err(Into::into)
                 }
-                Step::Nothing => Ok(()),
+                LoadedInstruction::Nothing => Ok(()),
             };
             outcome.map_err(|error| error.at_instruction(index))?;
             self.next = next;
@@ -138,7 +140,7 @@ fn call<'f, 'm: 'f, B: Backend>(
     frame: &mut Frame<'f, 'm, B>,
     observer: &mut (impl Observer + ?Sized),
 ) -> Result<()> {
-    let step = Step::Call { kernel, args };
+    let step = LoadedInstruction::Call { kernel, args };
     frame.device = kernel.device();
     frame.access = if kernel.needs_data() { Access::Data } else { Access::Metadata };
     let operands = frame.operands(kernel.schema(), args).map_err(Into::into)?;

@@ -6,7 +6,7 @@
 use super::frame::{Access, Frame};
 use super::host::Host;
 use super::interpreter::Interpreter;
-use super::step::{Step, ViewCall};
+use super::step::{LoadedInstruction, ViewCall};
 use crate::internal::prelude::*;
 use crate::program::file::{Indices, Slot, to_index};
 use crate::{Context, Error, ErrorKind, Kernel, Result, ScratchSize, Value};
@@ -33,14 +33,14 @@ impl Interpreter<'_> {
             let frame = &mut Frame::new(&mut self.values, self.pool.reborrow(), host, Access::Metadata);
             let mut need = ScratchSize::NONE;
             match step {
-                Step::Call { kernel, args } => match kernel_scratch(kernel, args, frame, context) {
+                LoadedInstruction::Call { kernel, args } => match kernel_scratch(kernel, args, frame, context) {
                     Some(found) => need = found,
                     None => {
                         let error = Error::new(ErrorKind::Limit, "", UNBOUNDED);
                         unbounded.get_or_insert(error.in_operator(kernel.schema()).at_instruction(index));
                     }
                 },
-                Step::Move { from, to } => {
+                LoadedInstruction::Move { from, to } => {
                     let (from, to) = (from as usize, to as usize);
                     // If a move is wrong, the run says so.
                     _ = match *frame.values.get(from)? {
@@ -50,7 +50,7 @@ impl Interpreter<'_> {
                         plain => frame.values.set(to, plain),
                     };
                 }
-                Step::JumpFalse { .. } | Step::Nothing => {}
+                LoadedInstruction::JumpFalse { .. } | LoadedInstruction::Nothing => {}
             }
             let with_copies = |bytes: usize| bytes.saturating_add(frame.staged_bytes);
             most = most.max(ScratchSize::new(with_copies(need.minimum()), with_copies(need.preferred())));

@@ -4,7 +4,7 @@ use crate::program::file::{Indices, to_index};
 use crate::{Kernel, ParamRole};
 
 #[derive(Clone, Copy)]
-pub(super) enum Step<'m> {
+pub(super) enum LoadedInstruction<'m> {
     Call { kernel: &'m Kernel, args: Indices<'m> },
     Move { from: u32, to: u32 },
     JumpFalse { condition: u32, destination: u32 },

@@ -8,7 +8,7 @@
 //! come. So a view's source is the latest earlier value at its place, or that one's own source.
 
 use super::pool::Pool;
-use super::step::Step;
+use super::step::LoadedInstruction;
 use super::values::{Values, reshaped};
 use crate::fault::Fault;
 use crate::program::file::{Place, Plan, Slot, to_index};
@@ -21,19 +21,19 @@ const UNWRITTEN: &str = "value {} is read, but nothing writes it, as when the bo
 #[cfg_attr(target_os = "none", inline(never))]
 pub(super) fn find_views(
     plan: &Plan<'_>,
-    steps: &[Step<'_>],
+    steps: &[LoadedInstruction<'_>],
     values: &mut Values<'_>,
     pool: Pool<'_>,
 ) -> Result<(), Fault> {
     let mut has_loop = false;
     for (index, step) in steps.iter().enumerate() {
         match *step {
-            Step::Call { .. } => {
+            LoadedInstruction::Call { .. } => {
                 mark_arguments(step, values, |role| matches!(role, ParamRole::Output | ParamRole::View), true)
             }
-            Step::Move { to, .. } => mark(values, &[to.to_le_bytes()], true),
-            Step::JumpFalse { destination, .. } => has_loop |= destination as usize <= index,
-            Step::Nothing => {}
+            LoadedInstruction::Move { to, .. } => mark(values, &[to.to_le_bytes()], true),
+            LoadedInstruction::JumpFalse { destination, .. } => has_loop |= destination as usize <= index,
+            LoadedInstruction::Nothing => {}
         }
     }
     // A loop's results are only ever updated in place, so they would pass for views of what lay there before.
@@ -55,7 +55,7 @@ pub(super) fn find_views(
 }
 
 /// The exporter plans a loop's view of an outer tensor at a place of its own, and does not record the source.
-fn refuse_lost_views(first_view: usize, steps: &[Step<'_>], values: &mut Values<'_>) -> Result<(), Fault> {
+fn refuse_lost_views(first_view: usize, steps: &[LoadedInstruction<'_>], values: &mut Values<'_>) -> Result<(), Fault> {
     steps.iter().for_each(|step| mark_arguments(step, values, |role| role == ParamRole::InPlace, false));
     let values = values.view();
     let is_unwritten = |&index: &usize| {
@@ -63,7 +63,7 @@ fn refuse_lost_views(first_view: usize, steps: &[Step<'_>], values: &mut Values<
         tensor.is_some_and(|tensor| !tensor.is_defined && !tensor.is_dynamic && matches!(tensor.place, Place::Arena(_)))
     };
     for step in steps {
-        let Step::Call { kernel, args } = *step else { continue };
+        let LoadedInstruction::Call { kernel, args } = *step else { continue };
         let passed = args.iter().take(kernel.schema().params().len()).flat_map(|arg| values.items(arg));
         if let Some(index) = passed.map(|&item| to_index(item)).find(is_unwritten) {
             return Err(Fault::new(&(ErrorKind::Program, UNWRITTEN)).with(index));
@@ -73,8 +73,13 @@ fn refuse_lost_views(first_view: usize, steps: &[Step<'_>], values: &mut Values<
 }
 
 #[inline]
-fn mark_arguments(step: &Step<'_>, values: &mut Values<'_>, is_marked: impl Fn(ParamRole) -> bool, has_shape: bool) {
-    let Step::Call { kernel, args } = *step else { return };
+fn mark_arguments(
+    step: &LoadedInstruction<'_>,
+    values: &mut Values<'_>,
+    is_marked: impl Fn(ParamRole) -> bool,
+    has_shape: bool,
+) {
+    let LoadedInstruction::Call { kernel, args } = *step else { return };
     for (_, arg) in kernel.schema().params().iter().zip(args).filter(|(param, _)| is_marked(param.role())) {
         match values.get(to_index(*arg)) {
             Ok(&Slot::Tensors(items)) => mark(values, items, has_shape),

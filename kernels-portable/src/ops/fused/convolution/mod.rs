@@ -12,7 +12,7 @@ use rushlight_runtime::{Context, DType, Meta, Result, ScratchSize, Tensor, Tenso
 
 use self::band::Geometry;
 use super::epilogue::{self, apply_in_place, read_epilogue};
-use super::packing::{self, Method, PackedWeight};
+use super::packing::{self, Algorithm, PackedWeight};
 use super::staging::{Order, bytes_for_floats, enlarged};
 use super::{Packing, match_weight};
 use crate::cast::elements;
@@ -55,7 +55,7 @@ fn convolve_packed<'a>(
     let input = Order::ChannelsLast.read(threads, plan.input, &mut scratch)?;
     let epilogue = read_epilogue(threads, &plan.epilogue, Order::ChannelsLast, plan.out_shape[1], &mut scratch)?;
 
-    if packing.method == Method::Depthwise {
+    if packing.method == Algorithm::Depthwise {
         let weight = Tensor::from_bytes(Meta::new(dtype, &plan.weight.shape)?, packed)?;
         let weights = Order::Contiguous.read(threads, &weight, &mut scratch)?;
         let [_, y, x] = correlation.axes;
@@ -65,7 +65,7 @@ fn convolve_packed<'a>(
         });
     }
     let geometry = Geometry::of(&correlation);
-    let uses_winograd = packing.method == Method::Gemm3x3 && header[0] != 0 && winograd::pays(&geometry);
+    let uses_winograd = packing.method == Algorithm::Gemm3x3 && header[0] != 0 && winograd::pays(&geometry);
     Order::ChannelsLast.write(threads, out, scratch, &mut |out, scratch| {
         match_weight!(dtype, W, {
             let layer = Layer::<W> { geometry, input, weights: elements(packed), epilogue };
@@ -89,13 +89,13 @@ pub fn convolution_scratch(context: &Context<'_>, plan: &FusedConvolution<'_>) -
     let geometry = Geometry::of(&Correlation::forward(volumes(plan), &plan.slides, plan.groups));
     let threads = context.threads();
     let own = match packing.method {
-        Method::Depthwise if is_float32 => ScratchSize::NONE,
-        Method::Depthwise => ScratchSize::exactly(bytes_for_floats(plan.weight.shape.iter().product())),
-        Method::Transposed => transposed::scratch(plan, threads),
-        Method::Gemm3x3 if winograd::pays(&geometry) => {
+        Algorithm::Depthwise if is_float32 => ScratchSize::NONE,
+        Algorithm::Depthwise => ScratchSize::exactly(bytes_for_floats(plan.weight.shape.iter().product())),
+        Algorithm::Transposed => transposed::scratch(plan, threads),
+        Algorithm::Gemm3x3 if winograd::pays(&geometry) => {
             winograd::scratch(&geometry, threads).max(indirect::scratch(&geometry, threads))
         }
-        Method::Gemm | Method::Gemm3x3 => indirect::scratch(&geometry, threads),
+        Algorithm::Gemm | Algorithm::Gemm3x3 => indirect::scratch(&geometry, threads),
     };
     let operands = [
         Order::ChannelsLast.staging_bytes(plan.input),

@@ -288,7 +288,7 @@ impl<'a> SpikyWindows<'a> {
                 // The top row of the windows is not needed again, so it takes the totals of their columns.
                 let (sums, peaks) = (&mut sums[row * input_width..], &mut peaks[row * input_width..]);
                 fold_rows(sums, input_width, |a, b| a + b);
-                fold_rows(peaks, input_width, crate::math::at_least);
+                fold_rows(peaks, input_width, crate::math::max);
                 for (x, (sums, peaks)) in sums.windows(3).zip(peaks.windows(3)).take(width).enumerate() {
                     let sum = sums[0] + sums[1] + sums[2];
                     let is_even = peaks.iter().fold(sum < HUGE, |is_even, peak| is_even & (8.0 * peak <= sum));

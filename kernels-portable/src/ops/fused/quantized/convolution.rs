@@ -32,22 +32,22 @@ fn run(context: &mut Context<'_>, plan: &QuantizedConvolution<'_>, out: &mut Ten
         return Ok(());
     }
     let (threads, mut scratch) = (context.threads(), context.scratch());
-    let patches = patches(plan, Order::ChannelsLast.read_int8(threads, plan.input, &mut scratch)?);
+    let im2col = im2col(plan, Order::ChannelsLast.read_int8(threads, plan.input, &mut scratch)?);
     Order::ChannelsLast.write_int8(threads, out, scratch, &mut |out, scratch| {
         if !plan.weight.is_packed() {
-            unpacked::convolution(plan, &patches, out);
+            unpacked::convolution(plan, &im2col, out);
             return Ok(());
         }
         let weight = PackedWeight::open(IntegerPacking::for_layer(&plan.weight.shape, plan.groups), &plan.weight)?;
         match weight.packing.method {
-            Method::Depthwise => depthwise(threads, scratch, plan, &patches, weight, out),
+            Method::Depthwise => depthwise(threads, scratch, plan, &im2col, weight, out),
             #[cfg(x86_simd)]
             _ if takes_winograd(plan) => {
                 let epilogue = Requantize::new(&plan.requantization, 0, weight.list(0, 0));
                 let out = Grid::new(out, plan.out_shape[1]);
-                winograd::convolve(threads, scratch, &patches, weight.body(0), &epilogue, out)
+                winograd::convolve(threads, scratch, &im2col, weight.body(0), &epilogue, out)
             }
-            _ => grouped(threads, scratch, plan, &patches, weight, out),
+            _ => grouped(threads, scratch, plan, &im2col, weight, out),
         }
     })
 }
@@ -56,7 +56,7 @@ pub fn quantized_convolution_scratch(context: &Context<'_>, plan: &QuantizedConv
     let (filters, outputs) = (plan.out_shape[1], plan.out_shape.iter().product::<usize>());
     let own = match IntegerPacking::for_layer(&plan.weight.shape, plan.groups).filter(|_| plan.weight.is_packed()) {
         #[cfg(x86_simd)]
-        Some(_) if takes_winograd(plan) => winograd::scratch(context.threads(), &patches(plan, &[])),
+        Some(_) if takes_winograd(plan) => winograd::scratch(context.threads(), &im2col(plan, &[])),
         Some(packing) if packing.method == Method::Gemm => IntegerGemm::scratch(
             context.threads(),
             Format::Int8,
@@ -73,11 +73,11 @@ pub fn quantized_convolution_scratch(context: &Context<'_>, plan: &QuantizedConv
 
 #[cfg(x86_simd)]
 fn takes_winograd(plan: &QuantizedConvolution<'_>) -> bool {
-    plan.groups == 1 && winograd::pays(&patches(plan, &[]), plan.out_shape[1])
+    plan.groups == 1 && winograd::pays(&im2col(plan, &[]), plan.out_shape[1])
 }
 
 /// Of the first group.
-fn patches<'a>(plan: &QuantizedConvolution<'_>, images: &'a [i8]) -> Im2col<'a> {
+fn im2col<'a>(plan: &QuantizedConvolution<'_>, images: &'a [i8]) -> Im2col<'a> {
     let spatial = |shape: &[usize]| if shape.len() == 4 { [shape[2], shape[3]] } else { [1, shape[2]] };
     let (size, taps) = (spatial(plan.input.shape()), spatial(&plan.weight.shape));
     let [y, x] = [0, 1].map(|axis| {
@@ -106,16 +106,16 @@ fn grouped(
     threads: Threads<'_>,
     mut scratch: Scratch<'_>,
     plan: &QuantizedConvolution<'_>,
-    patches: &Im2col<'_>,
+    im2col: &Im2col<'_>,
     weight: PackedWeight<'_>,
     out: &mut [i8],
 ) -> Result<()> {
     let filters = plan.out_shape[1] / plan.groups;
     let mut out = Grid::new(out, plan.out_shape[1]);
     for group in 0..plan.groups {
-        let patches = Im2col { images: &patches.images[group * patches.channels..], ..*patches };
-        let gather = |pixels, buffer: &mut [i8]| patches.gather(pixels, buffer);
-        let a = if patches.is_identity() { Activations::Dense(patches.images) } else { Activations::Gathered(&gather) };
+        let im2col = Im2col { images: &im2col.images[group * im2col.channels..], ..*im2col };
+        let gather = |pixels, buffer: &mut [i8]| im2col.gather(pixels, buffer);
+        let a = if im2col.is_identity() { Activations::Dense(im2col.images) } else { Activations::Gathered(&gather) };
         let gemm = IntegerGemm { a, b: weight.body(group), format: Format::Int8, k: weight.packing.k() };
         let epilogue = Requantize::new(&plan.requantization, group * filters, weight.list(group, 0));
         let c = out.part(0..usize::MAX, group * filters..(group + 1) * filters);
@@ -128,11 +128,11 @@ fn depthwise(
     threads: Threads<'_>,
     mut scratch: Scratch<'_>,
     plan: &QuantizedConvolution<'_>,
-    patches: &Im2col<'_>,
+    im2col: &Im2col<'_>,
     weight: PackedWeight<'_>,
     out: &mut [i8],
 ) -> Result<()> {
-    let Im2col { mut images, y, x, out_size: [height, width], .. } = *patches;
+    let Im2col { mut images, y, x, out_size: [height, width], .. } = *im2col;
     let (channels, multiplier) = (plan.out_shape[1], plan.out_shape[1] / plan.groups);
     if multiplier > 1 {
         let repeated = scratch.take::<i8>(images.len().saturating_mul(multiplier))?;

@@ -25,8 +25,8 @@ pub(super) fn linear(plan: &QuantizedLinear<'_>, out: &mut [i8]) {
     }
 }
 
-pub(super) fn convolution(plan: &QuantizedConvolution<'_>, patches: &Im2col<'_>, out: &mut [i8]) {
-    let Im2col { images, y, x, out_size: [height, width], pixel_len, channels, zero_point } = *patches;
+pub(super) fn convolution(plan: &QuantizedConvolution<'_>, im2col: &Im2col<'_>, out: &mut [i8]) {
+    let Im2col { images, y, x, out_size: [height, width], pixel_len, channels, zero_point } = *im2col;
     let (weights, strides) = (plan.weight.tensor.elements::<i8>(), Volume::new(plan.weight.tensor).strides);
     let filters = plan.out_shape[1];
     for (pixel, out) in out.chunks_exact_mut(filters).enumerate() {
