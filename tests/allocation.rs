@@ -48,7 +48,9 @@ fn core_operators(context: &mut Context<'_>, values: &[f32], ones: &[i64], float
     let (input, ones) = (&Tensor::new(values, &[ROWS, ROWS]).unwrap(), &Tensor::new(ones, &[ROWS]).unwrap());
     let (floats, ints) = (&mut TensorMut::bounded(floats), &mut TensorMut::bounded(ints));
     let mut call = |name, args: &mut [Value<'_, '_>]| registry.call(name, context, args);
-    let (x, ones, zero, rows) = (|| Value::Tensor(input), || Value::Tensor(ones), || Value::Int(0), ROWS as i64);
+    let (x, ones) = (|| Value::Tensor(input), || Value::Tensor(ones));
+    let zero = || Value::Int(0);
+    let rows = ROWS as i64;
     let outcomes = [
         call("aten::repeat.out", &mut [x(), Value::Ints(&[2, 1]), floats.into()]),
         call("aten::repeat_interleave.Tensor_out", &mut [ones(), Value::None, ints.into()]),
@@ -66,7 +68,8 @@ fn core_operators(context: &mut Context<'_>, values: &[f32], ones: &[i64], float
 
 /// The allocations made from the file's bytes to the first sample's result.
 fn program(fixture: &Fixture) -> usize {
-    let ((name, inputs), data) = (fixture.first_call(), fixture.ptd.as_ref().map(OwnedTensor::bytes));
+    let (name, inputs) = fixture.first_call();
+    let data = fixture.ptd.as_ref().map(OwnedTensor::bytes);
     let memory = fixture.with_program(|program| Memory::exactly(&program.method(name)?, &rushlight::registry()));
     let Memory { arena, slots, scratch, unplanned } = &mut memory.unwrap();
     let inputs = fixture.with_program(|program| laid_out_for(&program.method(name).unwrap(), &inputs));

@@ -83,7 +83,8 @@ fn a_bad_entry_is_refused_by_file_and_name() {
 /// `INSTA_UPDATE=always` rewrites the page, as it does the snapshots.
 #[test]
 fn the_operator_page_is_current() {
-    let (path, page) = ("docs/operators.md", operator_page(&backends()).unwrap());
+    let path = "docs/operators.md";
+    let page = operator_page(&backends()).unwrap();
     if std::env::var("INSTA_UPDATE").is_ok_and(|value| value == "always") {
         std::fs::write(path, &page).unwrap();
     }

@@ -8,7 +8,8 @@ fn message<T>(outcome: Result<T>) -> String {
 
 #[test]
 fn bad_tensors_and_calls_say_what_is_wrong() {
-    let (data, registry) = ([0.0f32; 6], registry());
+    let data = [0.0f32; 6];
+    let registry = registry();
     let matrix = Tensor::new(&data, &[2, 3]).unwrap();
     let repeat = |repeats: Value<'_, '_>, input: &Tensor<'_>, mut out: TensorMut<'_>| {
         let repeats = if let Value::Ints(repeats) = repeats { Value::Ints(repeats) } else { Value::Float(1.0) };
@@ -88,7 +89,8 @@ fn requirements_need_no_data_and_their_scratch_is_exact() {
         ops::mode_values(&mut Context::new().with_scratch(scratch), &input, 0, true, value_out, index_out)?;
         Ok::<_, Error>((value, index))
     };
-    let (minimum, mut scratch) = (needs.scratch().minimum(), vec![0; needs.scratch().preferred() + 1]);
+    let minimum = needs.scratch().minimum();
+    let mut scratch = vec![0; needs.scratch().preferred() + 1];
     assert_eq!(run(&mut scratch[1..][..minimum]).unwrap(), run(&mut scratch[1..]).unwrap());
     if let Some(less) = minimum.checked_sub(1) {
         assert_eq!(run(&mut scratch[..less]).unwrap_err().needed(), Some(minimum));
@@ -97,8 +99,8 @@ fn requirements_need_no_data_and_their_scratch_is_exact() {
 
 #[test]
 fn a_shape_that_depends_on_the_data_is_reported_as_a_bound() {
-    let (input, mut out) =
-        (Tensor::placeholder(Meta::new(DType::Bool, &[3, 4]).unwrap()), TensorMut::placeholder(Device::Cpu));
+    let input = Tensor::placeholder(Meta::new(DType::Bool, &[3, 4]).unwrap());
+    let mut out = TensorMut::placeholder(Device::Cpu);
     let args = &mut [(&input).into(), (&mut out).into()];
     let needs = registry().resolve("aten::nonzero.out", args).unwrap().requirements(&mut Context::new(), args).unwrap();
     assert!(needs.depends_on_data());
@@ -129,7 +131,8 @@ fn a_call_goes_to_the_kernel_whose_key_matches() {
     let mut registry = Registry::new();
     KERNELS.iter().for_each(|kernel| registry.add(kernel).unwrap());
     let tag = |dtype, shape: &[usize]| {
-        let (input, mut result) = (Tensor::from_bytes(Meta::new(dtype, shape)?, &[0])?, Scalar::Int(0));
+        let input = Tensor::from_bytes(Meta::new(dtype, shape)?, &[0])?;
+        let mut result = Scalar::Int(0);
         registry.call(TAG.name(), &mut Context::new(), &mut [(&input).into(), (&mut result).into()])?;
         Ok::<_, Error>(result.to_i64())
     };
@@ -142,7 +145,9 @@ fn a_call_goes_to_the_kernel_whose_key_matches() {
 
 #[test]
 fn the_registry_refuses_duplicates_disorder_and_overflow() {
-    let (kernel, duplicates, unsorted) = (tagging::<1>(), [tagging::<1>(), tagging::<2>()], [KERNELS[1], KERNELS[0]]);
+    let kernel = tagging::<1>();
+    let duplicates = [tagging::<1>(), tagging::<2>()];
+    let unsorted = [KERNELS[1], KERNELS[0]];
     let mut registry = Registry::new();
     let duplicate = "registry: test::tag.out: already has a kernel with this device and key";
     assert_eq!(message(registry.add_table(&duplicates)), duplicate);
@@ -199,7 +204,8 @@ fn a_check_may_ask_for_another_kernels_requirements() {
     })
     .with_check(|context, args| Ok(registry().resolve("aten::relu.out", args)?.requirements(context, args)?.scratch()));
 
-    let (input, mut memory) = (Tensor::new(&[1f32, -1.0], &[2]).unwrap(), [7f32; 2]);
+    let input = Tensor::new(&[1f32, -1.0], &[2]).unwrap();
+    let mut memory = [7f32; 2];
     let mut out = TensorMut::bounded(&mut memory);
     OWN.requirements(&mut Context::new(), &mut [(&input).into(), (&mut out).into()]).unwrap();
     assert_eq!(out.data::<f32>().unwrap(), [7.0, 7.0]);

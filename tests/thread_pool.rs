@@ -11,7 +11,8 @@ use rushlight::{Context, Parallel, Tensor, TensorMut, ThreadPool, ops};
 
 #[test]
 fn every_thread_comes_whether_it_was_awake_or_asleep() {
-    let (pool, meeting) = (ThreadPool::new(3).unwrap(), Barrier::new(3));
+    let pool = ThreadPool::new(3).unwrap();
+    let meeting = Barrier::new(3);
     for pause in [0, 0, 20, 0] {
         thread::sleep(Duration::from_millis(pause));
         let leaders = AtomicUsize::new(0);
@@ -25,7 +26,8 @@ fn rival_and_nested_jobs_end_before_they_return() {
     let pool = ThreadPool::new(3).unwrap();
     let run_jobs = || {
         for round in 0..3000 {
-            let (workers, [started, ended]) = (1 + round % 4, [0, 0].map(AtomicUsize::new));
+            let workers = 1 + round % 4;
+            let [started, ended] = [0, 0].map(AtomicUsize::new);
             pool.run(workers, &|| {
                 started.fetch_add(1, Relaxed);
                 pool.run(2, &|| (0..round % 50).for_each(|_| std::hint::spin_loop()));
@@ -40,7 +42,9 @@ fn rival_and_nested_jobs_end_before_they_return() {
 
 #[test]
 fn a_panic_on_any_thread_reaches_the_caller_and_spares_the_pool() {
-    let (pool, meeting, caller) = (ThreadPool::new(2).unwrap(), Barrier::new(2), thread::current().id());
+    let pool = ThreadPool::new(2).unwrap();
+    let meeting = Barrier::new(2);
+    let caller = thread::current().id();
     for on_caller in [true, false, true] {
         let work = || {
             meeting.wait();
@@ -56,7 +60,8 @@ fn rayon_tasks_may_hold_a_lock_while_they_share_a_kernel() {
     let (done, outcome) = mpsc::channel();
     thread::spawn(move || {
         let callers = rayon_core::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
-        let (pool, input) = (ThreadPool::new(2).unwrap(), vec![-1f32; 1 << 16]);
+        let pool = ThreadPool::new(2).unwrap();
+        let input = vec![-1f32; 1 << 16];
         let out = Mutex::new(vec![1f32; input.len()]);
         let task = |_: &rayon_core::Scope<'_>| {
             let mut out = out.lock().unwrap();

@@ -53,21 +53,27 @@ impl<'a> Call<'a> {
     pub(crate) fn new(op: Op, args: &'a mut [Value<'_, '_>]) -> Option<Self> {
         use glue::{floats, int, ints, tensor};
         let (out, args) = args.split_last_mut()?;
-        let (out, args) = (glue::out(out)?, &*args);
+        let out = glue::out(out)?;
+        let args = &*args;
         if op.is_quantized() {
             return Self::integer(op, args);
         }
         let [input, weight, size, _, bias, geometry @ .., residual, steps, constants] = args else { return None };
-        let (input, weight, size, bias) = (tensor(input)?, tensor(weight)?, ints(size)?, tensor(bias));
-        let (residual, steps, constants) = (tensor(residual), ints(steps)?, floats(constants)?);
+        let (input, weight) = (tensor(input)?, tensor(weight)?);
+        let size = ints(size)?;
+        let bias = tensor(bias);
+        let residual = tensor(residual);
+        let steps = ints(steps)?;
+        let constants = floats(constants)?;
         match (op, geometry) {
             (Op::FusedLinear, []) => {
                 fused_linear_out(input, weight, size, 0, bias, residual, steps, constants, out).ok().map(Self::Linear)
             }
             (Op::FusedConvolution, [stride, before, after, dilation, transposed, output_padding, groups]) => {
                 let (stride, before, after, dilation) = (ints(stride)?, ints(before)?, ints(after)?, ints(dilation)?);
-                let (transposed, output_padding, groups) =
-                    (glue::bool(transposed)?, ints(output_padding)?, int(groups)?);
+                let transposed = glue::bool(transposed)?;
+                let output_padding = ints(output_padding)?;
+                let groups = int(groups)?;
                 #[rustfmt::skip]
                 let plan = fused_convolution_out(
                     input, weight, size, 0, bias, stride, before, after, dilation, transposed, output_padding, groups,

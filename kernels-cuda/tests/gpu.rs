@@ -54,7 +54,8 @@ fn the_first_fault_comes_back_once_under_its_own_operator() -> Result<()> {
     let index: Vec<i64> = (0..500_000).map(|at| if at < 300_000 { at % 3 } else { at }).collect();
     let (input, index, counts) = (gpu.upload(&[7i64, -8, 9])?, gpu.upload(&index)?, gpu.upload(&[2i64, 0, 1])?);
     let (mut memory, mut scratch) = (gpu.allocate(index.len())?, gpu.allocate(1 << 20)?);
-    let (context, out) = (&mut gpu.context_with_scratch(&mut scratch)?, &mut room_for_longs(&mut memory));
+    let context = &mut gpu.context_with_scratch(&mut scratch)?;
+    let out = &mut room_for_longs(&mut memory);
 
     ops::index_select_out(context, &longs(&input), 0, &longs(&index), out)?;
     ops::repeat_interleave_tensor_out(context, &longs(&input), Some(3), out)?;
@@ -77,7 +78,8 @@ fn misuse_is_an_error() -> Result<()> {
     assert_eq!(gpu.allocate(1 << 50).unwrap_err().needed(), Some(1 << 50));
     assert_eq!(gpu.allocate(usize::MAX).unwrap_err().kind(), ErrorKind::Memory);
 
-    let (input, mut memory) = (gpu.upload(&[1i64, 2])?, gpu.allocate(32)?);
+    let input = gpu.upload(&[1i64, 2])?;
+    let mut memory = gpu.allocate(32)?;
     assert!(input.tensor_at(8, Meta::new(DType::I64, &[2])?).is_err());
     assert!(input.tensor_at(4, Meta::new(DType::I64, &[1])?).is_err());
     assert!(gpu.write(&mut memory, usize::MAX, &[0u8]).is_err());
@@ -118,7 +120,8 @@ fn calls_allocate_nothing_once_their_kernels_are_loaded() -> Result<()> {
     let gpu = Gpu::open(0)?;
     let ones = gpu.upload(&vec![1i64; LEN as usize])?;
     let [mut first, mut second, mut scratch] = [(); 3].map(|()| gpu.allocate(4 * ones.len()).unwrap());
-    let (context, ones) = (&mut gpu.context_with_scratch(&mut scratch)?, &longs(&ones));
+    let context = &mut gpu.context_with_scratch(&mut scratch)?;
+    let ones = &longs(&ones);
     let (out, indices) = (&mut room_for_longs(&mut first), &mut room_for_longs(&mut second));
     let mut allocations = || -> Result<usize> {
         let before = ALLOCATIONS.get();
@@ -147,7 +150,8 @@ fn calls_on_the_callers_stream_replay_as_a_graph() -> Result<(), Box<dyn std::er
     let stream = CudaContext::new(0)?.new_stream()?;
     // SAFETY: the stream is of the primary context, and is dropped last.
     let gpu = unsafe { Gpu::open_on_stream(0, stream.cu_stream().cast()) }?;
-    let (mut input, mut memory, mut scratch) = (gpu.upload(&vec![0i64; LEN])?, gpu.allocate(16)?, gpu.allocate(LEN)?);
+    let mut input = gpu.upload(&vec![0i64; LEN])?;
+    let (mut memory, mut scratch) = (gpu.allocate(16)?, gpu.allocate(LEN)?);
     let mut call = || {
         let context = &mut gpu.context_with_scratch(&mut scratch)?;
         ops::nonzero_static_out(context, &longs(&input), 2, -1, &mut room_for_longs(&mut memory))

@@ -69,7 +69,8 @@ pub fn convolution(layer: &Convolution, isa: Isa, filters: &Filters<'_>, packed:
 
 /// Appends the weights of `layer`, which has at least [`Isa::lanes`] channels. The last block overlaps the one before.
 pub fn depthwise(layer: &Depthwise, isa: Isa, filters: &Filters<'_>, packed: &mut impl Extend<u8>) {
-    let (lanes, channels) = (isa.lanes(), layer.window.channels);
+    let lanes = isa.lanes();
+    let channels = layer.window.channels;
     for first in (0..channels).step_by(lanes).map(|first| first.min(channels - lanes)) {
         // Helium keeps the even channels' sums in one vector, and the odd ones' in another.
         let lane = move |index: usize| if isa == Isa::Helium { index % 4 * 2 + index / 4 } else { index };

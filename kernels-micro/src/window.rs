@@ -30,11 +30,6 @@ impl Axis {
         Self { input_size: size, output_size: size, taps: 1, stride: 1, dilation: 1, padding: 0 }
     }
 
-    /// Whether any tap is ever in the padding.
-    pub fn is_padded(&self) -> bool {
-        self.padding > 0 || self.output_size.saturating_sub(1) * self.stride + self.span() > self.input_size
-    }
-
     #[inline(always)]
     fn span(&self) -> usize {
         self.taps.saturating_sub(1) * self.dilation + 1

@@ -18,7 +18,8 @@ impl<'a> Activation<'a> {
     pub(crate) fn new(expression: &'a Expression<'a>) -> Self {
         let steps = expression.steps();
         let mut bounds = [f32::NEG_INFINITY, f32::INFINITY];
-        let (mut skipped, mut clamped) = (0, Operand::Input(0));
+        let mut skipped = 0;
+        let mut clamped = Operand::Input(0);
         for (op, bound) in [ElementwiseOp::Max, ElementwiseOp::Min].into_iter().zip(&mut bounds) {
             let Some((&ExpressionStep { op: first_op, a, b: Operand::Constant(index) }, later)) =
                 steps[skipped..].split_first()

@@ -25,7 +25,8 @@ pub(crate) fn fill_rows<T: Send>(
         return fill(0, out);
     }
     let rows = threads.part_len(out.len() / row_len.max(1));
-    let (mut rest, len) = (out, (rows * row_len).max(1));
+    let mut rest = out;
+    let len = (rows * row_len).max(1);
     let parts = (0..rest.len().div_ceil(len)).map(move |part| (part, rest.split_off_mut(..len.min(rest.len()))));
     threads.for_each(parts, |(part, out)| fill(part * rows, out.debug_unwrap()));
 }
@@ -51,7 +52,8 @@ pub(crate) fn fill_together<const N: usize>(
     if threads.count() == 1 || rows <= 1 {
         return fill(0..rows, outs);
     }
-    let (len, row_bytes) = (threads.part_len(rows), outs.each_ref().map(|out| out.len() / rows));
+    let len = threads.part_len(rows);
+    let row_bytes = outs.each_ref().map(|out| out.len() / rows);
     let parts = (0..rows).step_by(len).map(move |first| {
         let len = len.min(rows - first);
         (first..first + len, core::array::from_fn(|i| outs[i].split_off_mut(..len * row_bytes[i]).debug_unwrap()))
@@ -70,7 +72,8 @@ pub(crate) fn try_fill_nest<const N: usize>(
     fill: FillNest<'_, N>,
 ) -> Result<()> {
     let outermost = nest.loops.first().copied().unwrap_or_default();
-    let (turns, row_bytes) = (threads.part_len(outermost.size), (out.nbytes() / outermost.size.max(1)).max(1));
+    let turns = threads.part_len(outermost.size);
+    let row_bytes = (out.nbytes() / outermost.size.max(1)).max(1);
     threads.try_for_each(out.bytes_mut().chunks_mut(turns * row_bytes).enumerate(), |(part, target)| {
         let mut nest = Nest { start: outermost.advanced(nest.start, part * turns), ..*nest };
         nest.start.iter_mut().take(1).for_each(|start| *start = 0);

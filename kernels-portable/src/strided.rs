@@ -30,7 +30,8 @@ impl Lines {
     /// Sets each item of `out` to `read(offset)`, for the walk's offsets from the `position`-th on, until one is `None`.
     #[inline]
     pub(crate) fn read<T>(&self, position: usize, mut out: &mut [T], read: impl Fn(usize) -> Option<T>) {
-        let (size, stride) = (self.line.size.max(1), self.line.stride);
+        let size = self.line.size.max(1);
+        let stride = self.line.stride;
         let (mut line, mut skipped) = div_rem(position, self.line.size);
         while !out.is_empty() {
             let (piece, rest) = out.split_at_mut((size - skipped).min(out.len()));
@@ -78,9 +79,13 @@ fn gather_slices<const W: usize>(
 ) {
     /// Blocks that are neighbours in the input share cache lines, so several are gathered in step.
     const MOST_BLOCKS: usize = 16;
-    let (input, mut out) = (input.as_chunks::<W>().0, out.as_chunks_mut::<W>().0);
-    let (inner, row_len, length) = (Lines::new(&axis.inner), axis.inner.count().max(1), length.max(1));
-    let (mut block, mut rows) = (first / length, length - first % length);
+    let input = input.as_chunks::<W>().0;
+    let mut out = out.as_chunks_mut::<W>().0;
+    let inner = Lines::new(&axis.inner);
+    let row_len = axis.inner.count().max(1);
+    let length = length.max(1);
+    let mut block = first / length;
+    let mut rows = length - first % length;
     let mut starts = [0; MOST_BLOCKS];
     while out.len() >= row_len {
         let blocks = if rows == length { out.len() / row_len / length } else { 1 };

@@ -86,7 +86,8 @@ impl<'a> Scratch<'a> {
 
     /// Carves off `len` bytes at a multiple of `alignment`, a power of two.
     pub fn take_aligned(&mut self, len: usize, alignment: usize) -> Result<&'a mut [u8]> {
-        let (needed, given) = (len.saturating_add(self.padding(alignment)), self.0.len());
+        let needed = len.saturating_add(self.padding(alignment));
+        let given = self.0.len();
         self.try_take_aligned(len, alignment).ok_or_else(|| too_little_scratch(needed, given))
     }
 
@@ -110,7 +111,8 @@ impl<'a> Scratch<'a> {
 
     /// Shares what is left equally among `workers`.
     pub fn split(self, workers: usize) -> impl Iterator<Item = Scratch<'a>> + Send {
-        let (share, mut rest) = (self.0.len() / workers.max(1), self.0);
+        let share = self.0.len() / workers.max(1);
+        let mut rest = self.0;
         (0..workers.max(1)).map(move |_| Scratch(rest.split_off_mut(..share).debug_unwrap()))
     }
 

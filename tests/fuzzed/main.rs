@@ -50,7 +50,8 @@ fn schemas_never_panic_or_break_the_generated_code() {
 
 #[test]
 fn calls_never_panic() {
-    let (rng, bytes) = (&mut Rng::with_seed(1), &mut [0; 200]);
+    let rng = &mut Rng::with_seed(1);
+    let bytes = &mut [0; 200];
     let mut attempt = |_: &_| {
         rng.fill(bytes);
         operator::check(bytes)

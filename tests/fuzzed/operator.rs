@@ -89,7 +89,8 @@ impl Source<'_> {
 
     fn tensor(&mut self) -> Result<OwnedTensor> {
         let mut tensor = OwnedTensor::zeros(self.meta()?).unwrap();
-        let (dtype, numbers) = (tensor.dtype().real(), self.list(|source| source.scalar())?);
+        let dtype = tensor.dtype().real();
+        let numbers = self.list(|source| source.scalar())?;
         let elements = tensor.bytes_mut().chunks_exact_mut(dtype.size());
         elements.zip(numbers.iter().cycle()).for_each(|(element, &number)| write(dtype, number, element));
         Ok(tensor)
@@ -157,7 +158,8 @@ fn with_values<R>(kernel: &Kernel, arguments: &mut [Argument], work: impl FnOnce
         argument: &'a mut Argument,
         metas: &mut Vec<&'a mut Option<Meta>>,
     ) -> (Views<'a>, Option<&'a Argument>) {
-        let (mut inputs, mut outs, mut plain) = (Vec::new(), Vec::new(), None);
+        let (mut inputs, mut outs) = (Vec::new(), Vec::new());
+        let mut plain = None;
         match argument {
             Argument::Inputs(list) => inputs.extend(list.iter().map(|each| each.as_ref().map(OwnedTensor::as_tensor))),
             Argument::Outputs(list) => list.iter_mut().for_each(|(meta, memory)| {

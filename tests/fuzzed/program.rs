@@ -58,7 +58,8 @@ fn slots(len: usize) -> Result<Vec<MaybeUninit<u8>>> {
 }
 
 fn plainly<'p>(method: &Method<'p>, registry: &Registry<'p>) -> Result<()> {
-    let (mut arena, mut slots) = (memory(method.arena_bytes())?, slots(method.slot_bytes())?);
+    let mut arena = memory(method.arena_bytes())?;
+    let mut slots = slots(method.slot_bytes())?;
     run(method, &mut method.load(registry, arena.bytes_mut(), &mut slots)?)
 }
 

@@ -16,7 +16,8 @@ fn softmax_is_close_to_each_exact_value() {
     for (len, spread) in LENGTHS.into_iter().flat_map(|len| [0.01, 5.0, 80.0].map(|spread| (len, spread))) {
         let (values, mut got): (Vec<f32>, _) =
             ((0..len).map(|_| spread * (rng.f32() - 0.3)).collect(), vec![0.0f32; len]);
-        let (input, out) = (Tensor::new(&values, &[len]).unwrap(), &mut TensorMut::bounded(&mut got));
+        let input = Tensor::new(&values, &[len]).unwrap();
+        let out = &mut TensorMut::bounded(&mut got);
         ops::softmax_out(&mut Context::new(), &input, 0, false, out).unwrap();
         let peak = f64::from(values.iter().copied().fold(f32::MIN, f32::max));
         let gaps = values.iter().map(|&value| f64::from(value) - peak);
@@ -33,9 +34,12 @@ fn layer_norm_is_close_however_far_the_mean_is_from_zero() {
     let rng = &mut Rng::with_seed(2);
     for (len, centre) in LENGTHS.into_iter().flat_map(|len| [0.0, 3.0, -1e4].map(|centre| (len, centre))) {
         let values: Vec<f32> = (0..len).map(|_| centre + rng.f32() - 0.5).collect();
-        let (input, mut got, mut moments) = (Tensor::new(&values, &[len]).unwrap(), vec![0.0f32; len], [[0.0f32]; 2]);
+        let input = Tensor::new(&values, &[len]).unwrap();
+        let mut got = vec![0.0f32; len];
+        let mut moments = [[0.0f32]; 2];
         let [first, second] = &mut moments.each_mut().map(|moment| TensorMut::bounded(moment));
-        let (context, out) = (&mut Context::new(), &mut TensorMut::bounded(&mut got));
+        let context = &mut Context::new();
+        let out = &mut TensorMut::bounded(&mut got);
         ops::native_layer_norm_out(context, &input, &[len as i64], None, None, 1e-5, out, first, second).unwrap();
         let centre = mean(values.iter().map(|&value| value.into()));
         let gaps = values.iter().map(|&value| f64::from(value) - centre);
@@ -51,8 +55,10 @@ fn an_average_loses_at_most_a_rounding_for_each_row_and_column() {
     let rng = &mut Rng::with_seed(3);
     for side in [1, 2, 7, 56, 200] {
         let (values, mut got): (Vec<f32>, _) = ((0..side * side).map(|_| 1.0 + rng.f32()).collect(), [0.0f32]);
-        let (input, mut scratch) = (Tensor::new(&values, &[1, 1, side, side]).unwrap(), [0; 1 << 14]);
-        let (context, out) = (&mut Context::new().with_scratch(&mut scratch), &mut TensorMut::bounded(&mut got));
+        let input = Tensor::new(&values, &[1, 1, side, side]).unwrap();
+        let mut scratch = [0; 1 << 14];
+        let context = &mut Context::new().with_scratch(&mut scratch);
+        let out = &mut TensorMut::bounded(&mut got);
         ops::avg_pool2d_out(context, &input, &[side as i64], &[], &[0], false, true, None, out).unwrap();
         let want = mean(values.iter().map(|&value| value.into()));
         assert!((f64::from(got[0]) - want).abs() <= want * side as f64 * f64::from(f32::EPSILON), "{side}");

@@ -100,7 +100,8 @@ fn cuda_transposes_of_every_tile_shape() {
 #[test]
 #[ignore = "needs a GPU"]
 fn cuda_pools_of_large_volumes() {
-    let (gpu, rng) = (Bench::new(Device::Cuda), &mut Rng::with_seed(1));
+    let gpu = Bench::new(Device::Cuda);
+    let rng = &mut Rng::with_seed(1);
     for dtype in [DType::F32, DType::F16] {
         let volume = in_order(&sample(rng, dtype, &[2, 3, 11, 20, 23]), &[0, 1, 2, 3, 4]);
         let with = |name, sizes: &[usize]| [("self", arg(&volume)), (name, ints(sizes))];

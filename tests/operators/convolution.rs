@@ -57,7 +57,8 @@ impl Geometry {
     fn for_each_term(&self, mut visit: impl FnMut(usize, usize, usize)) {
         let [wide, narrow, taps] =
             [&self.wide, &self.narrow, &self.weight].map(|shape| shape[2..].iter().product::<usize>());
-        let ([stride, padding, dilation, _], channels) = (&self.lists, self.weight[1]);
+        let [stride, padding, dilation, _] = &self.lists;
+        let channels = self.weight[1];
         for (output, tap) in (0..narrow * taps).map(|index| (index / taps, index % taps)) {
             let pixel = (0..stride.len()).try_fold(0, |pixel, axis| {
                 let along = |index: usize, shape: &[usize]| index / around(shape, axis + 2).2 % shape[axis + 2];
@@ -68,7 +69,8 @@ impl Geometry {
             });
             let Some(pixel) = pixel else { continue };
             for plane in 0..self.narrow[0] * self.narrow[1] {
-                let (filter, first) = (plane % self.narrow[1], plane / (self.narrow[1] / self.groups) * channels);
+                let filter = plane % self.narrow[1];
+                let first = plane / (self.narrow[1] / self.groups) * channels;
                 for channel in 0..channels {
                     visit(
                         (first + channel) * wide + pixel,
@@ -108,7 +110,8 @@ impl Geometry {
         let [to_wide, _, to_narrow] = self.contract([&wide, &weight, &narrow]);
         let (input, out, mut want) = if transposed { (&narrow, &wide, to_wide) } else { (&wide, &narrow, to_narrow) };
         let bias = sample(rng, dtype, &[out.size(1)]);
-        let (terms, (_, len, inner)) = (floats(&bias), around(out.shape(), 1));
+        let terms = floats(&bias);
+        let (_, len, inner) = around(out.shape(), 1);
         want.iter_mut().enumerate().for_each(|(at, sum)| *sum += terms[at / inner % len]);
         let mut args = self.args(transposed);
         args.extend([
@@ -125,7 +128,8 @@ impl Geometry {
 fn convolution_takes_any_geometry(bench: &Bench) {
     let rng = &mut Rng::with_seed(1);
     for dtype in [DType::F32, DType::F16, DType::F32, DType::F64, DType::I64].repeat(24) {
-        let (geometry, transposed) = (Geometry::random(rng), rng.bool());
+        let geometry = Geometry::random(rng);
+        let transposed = rng.bool();
         let rank = geometry.wide.len() as u8;
         let orders: [Vec<u8>; 2] = [(0..rank).collect(), [0].into_iter().chain(2..rank).chain([1]).collect()];
         let order = orders.get(rng.usize(..3)).map(Vec::as_slice);
@@ -164,13 +168,15 @@ fn gradients_take_any_geometry() {
     let bench = Bench::cpu();
     let rng = &mut Rng::with_seed(3);
     for dtype in [DType::F32, DType::F64].repeat(30) {
-        let (geometry, transposed) = (Geometry::random(rng), rng.bool());
+        let geometry = Geometry::random(rng);
+        let transposed = rng.bool();
         let [wide, weight, narrow] =
             [&geometry.wide, &geometry.weight, &geometry.narrow].map(|shape| sample(rng, dtype, shape));
         let [to_wide, to_weight, to_narrow] = geometry.contract([&wide, &weight, &narrow]);
         let (input, gradient, to_input) =
             if transposed { (&narrow, &wide, to_narrow) } else { (&wide, &narrow, to_wide) };
-        let (values, (_, len, inner)) = (floats(gradient), around(gradient.shape(), 1));
+        let values = floats(gradient);
+        let (_, len, inner) = around(gradient.shape(), 1);
         let mut to_bias = vec![0.0; len];
         values.iter().enumerate().for_each(|(at, value)| to_bias[at / inner % len] += value);
         let mut args = geometry.args(transposed);

@@ -21,7 +21,8 @@ fn inputs(rng: &mut Rng) -> Vec<(OwnedTensor, Vec<u8>)> {
 
 #[test]
 fn permute_takes_any_order_to_any_order() {
-    let (bench, rng) = (Bench::cpu(), &mut Rng::with_seed(1));
+    let bench = Bench::cpu();
+    let rng = &mut Rng::with_seed(1);
     for (input, to) in inputs(rng) {
         let dims = random_dim_order(rng, input.rank());
         let args = [("self", arg(&input)), ("dims", ints(dims.iter().map(|&dim| dim.into()))), ("out", out_in(&to))];
@@ -39,10 +40,13 @@ fn permute_takes_any_order_to_any_order() {
 
 #[test]
 fn flips_slices_and_rolls_pick_the_right_slices() {
-    let (bench, rng) = (Bench::cpu(), &mut Rng::with_seed(2));
+    let bench = Bench::cpu();
+    let rng = &mut Rng::with_seed(2);
     for (input, to) in inputs(rng) {
         let dim = rng.usize(..input.rank());
-        let (size, step, what) = (input.size(dim), rng.usize(1..4), format!("{input:?} along {dim}"));
+        let size = input.size(dim);
+        let step = rng.usize(1..4);
+        let what = format!("{input:?} along {dim}");
         let want = |picked: Vec<usize>| selected(&input, dim, &picked);
 
         let got =
@@ -63,7 +67,8 @@ fn flips_slices_and_rolls_pick_the_right_slices() {
 
 #[test]
 fn cat_undoes_split() {
-    let (bench, rng) = (Bench::cpu(), &mut Rng::with_seed(3));
+    let bench = Bench::cpu();
+    let rng = &mut Rng::with_seed(3);
     for (input, to) in inputs(rng) {
         let dim = rng.usize(..input.rank());
         let size = rng.usize(1..=input.size(dim)).max(input.size(dim) / 9);
@@ -78,13 +83,16 @@ fn cat_undoes_split() {
 
 #[test]
 fn padding_extends_the_last_two_dims() {
-    let (bench, rng) = (Bench::cpu(), &mut Rng::with_seed(4));
+    let bench = Bench::cpu();
+    let rng = &mut Rng::with_seed(4);
     let reflect: fn(i64, i64) -> i64 = |at, last| last - (last - at.abs()).abs();
     let replicate: fn(i64, i64) -> i64 = |at, last| at.clamp(0, last);
     for (input, to) in inputs(rng).into_iter().filter(|(input, _)| matches!(input.rank(), 3 | 4)) {
-        let (rank, pad) = (input.rank(), [(); 4].map(|()| rng.i64(-5..16)));
+        let rank = input.rank();
+        let pad = [(); 4].map(|()| rng.i64(-5..16));
         let padded = |input: &OwnedTensor, dim: usize, source: fn(i64, i64) -> i64| {
-            let (size, sides) = (input.size(dim) as i64, &pad[2 * (rank - 1 - dim)..]);
+            let size = input.size(dim) as i64;
+            let sides = &pad[2 * (rank - 1 - dim)..];
             selected(
                 input,
                 dim,
@@ -99,7 +107,8 @@ fn padding_extends_the_last_two_dims() {
         }
 
         let mut want = padded(&padded(&input, rank - 1, replicate), rank - 2, replicate);
-        let (width, rows, columns) = (want.dtype().size(), want.size(rank - 2) as i64, want.size(rank - 1) as i64);
+        let width = want.dtype().size();
+        let (rows, columns) = (want.size(rank - 2) as i64, want.size(rank - 1) as i64);
         for (at, element) in (0..).zip(want.bytes_mut().chunks_exact_mut(width)) {
             if !(pad[0]..columns - pad[1]).contains(&(at % columns))
                 || !(pad[2]..rows - pad[3]).contains(&(at / columns % rows))

@@ -15,9 +15,12 @@ fn results_are_those_of_the_python_definitions() {
 /// Filters longer than the im2col buffer, more channels than a block of sums, and more taps than a list holds.
 #[test]
 fn large_convolutions_match_a_naive_sum_in_any_layout() {
-    let (bench, rng, (batch, height, width)) = (Bench::cpu(), &mut Rng::with_seed(1), (2, 5, 7));
+    let bench = Bench::cpu();
+    let rng = &mut Rng::with_seed(1);
+    let (batch, height, width) = (2, 5, 7);
     for (inputs, outputs, groups, side) in [(131, 5, 1, 3), (6, 522, 2, 1), (259, 259, 259, 5), (2, 518, 2, 3)] {
-        let (depthwise, per_group) = (groups == inputs, inputs / groups);
+        let depthwise = groups == inputs;
+        let per_group = inputs / groups;
         let mut codes = |shape: &[usize]| tensor(DType::I8, shape, |_| rng.i64(-128..128));
         let input = codes(&[batch, inputs, height, width]);
         let weight = codes(&if depthwise { [1, side, side, outputs] } else { [outputs, side, side, per_group] });
@@ -25,7 +28,8 @@ fn large_convolutions_match_a_naive_sum_in_any_layout() {
         let want = |at: usize| {
             let (image, channel) = (at / (height * width) / outputs, at / (height * width) % outputs);
             let term = |item: usize| {
-                let (tap, from) = (item / per_group, channel / (outputs / groups) * per_group + item % per_group);
+                let tap = item / per_group;
+                let from = channel / (outputs / groups) * per_group + item % per_group;
                 let row = (at / width % height + tap / side).checked_sub(side / 2).filter(|&row| row < height)?;
                 let column = (at % width + tap % side).checked_sub(side / 2).filter(|&column| column < width)?;
                 let weight =

@@ -55,11 +55,13 @@ mode self=[1] dim=4294967296
 
 #[test]
 fn the_core_operators_have_cases_for_the_emulated_core() {
-    let (bench, families) = (Bench::cpu(), families());
+    let bench = Bench::cpu();
+    let families = families();
     let dtypes = [DType::Bool, DType::I8, DType::F16, DType::I32, DType::F32, DType::I64];
     let longer = dtypes.map(|dtype| LONGER.replace("DTYPE", dtype.name())).concat();
     let lines = families.values().chain([&longer]).flat_map(|cases| cases.lines());
-    let (mut source, mut succeeding) = (String::new(), BTreeSet::new());
+    let mut source = String::new();
+    let mut succeeding = BTreeSet::new();
     for line in lines.filter(|line| CORE.iter().any(|stem| line.starts_with(stem))) {
         let call = call_on(line).unwrap();
         let outcome = bench.call(&call).map_err(|error| error.downcast_ref::<rushlight::Error>().unwrap().kind());
@@ -106,8 +108,10 @@ fn argument(argument: &Argument) -> String {
 }
 
 fn stored(tensor: &OwnedTensor) -> String {
-    let (dtype, shape, dim_order, bytes) =
-        (tensor.dtype(), tensor.shape(), tensor.dim_order(), tensor.bytes().escape_ascii());
+    let dtype = tensor.dtype();
+    let shape = tensor.shape();
+    let dim_order = tensor.dim_order();
+    let bytes = tensor.bytes().escape_ascii();
     format!(
         "Stored {{ dtype: DType::{dtype:?}, shape: &{shape:?}, dim_order: &{dim_order:?}, bytes: &Aligned(*b\"{bytes}\") }}"
     )

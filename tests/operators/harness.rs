@@ -151,7 +151,8 @@ pub fn noise(rng: &mut Rng, dtype: DType, shape: &[usize]) -> OwnedTensor {
 /// The same values, laid out in `dim_order`.
 pub fn in_order(tensor: &OwnedTensor, dim_order: &[u8]) -> OwnedTensor {
     let meta = Meta::new(tensor.dtype(), tensor.shape()).unwrap().with_dim_order(dim_order).unwrap();
-    let (mut result, width) = (OwnedTensor::zeros(meta).unwrap(), tensor.dtype().size());
+    let mut result = OwnedTensor::zeros(meta).unwrap();
+    let width = tensor.dtype().size();
     for (to, from) in offsets(&meta).into_iter().zip(offsets(tensor)) {
         result.bytes_mut()[to * width..][..width].copy_from_slice(&tensor.bytes()[from * width..][..width]);
     }
@@ -178,7 +179,8 @@ pub fn numbers(tensor: &OwnedTensor) -> Vec<Scalar> {
 
 /// A tensor of `shape` in the default dim order, whose elements come from these row-major `positions` of `source`.
 pub fn gathered(source: &OwnedTensor, shape: &[usize], positions: impl IntoIterator<Item = usize>) -> OwnedTensor {
-    let (offsets, width) = (offsets(source), source.dtype().size());
+    let offsets = offsets(source);
+    let width = source.dtype().size();
     let mut result = OwnedTensor::zeros(Meta::new(source.dtype(), shape).unwrap()).unwrap();
     for (element, position) in result.bytes_mut().chunks_exact_mut(width).zip(positions) {
         element.copy_from_slice(&source.bytes()[offsets[position] * width..][..width]);

@@ -17,7 +17,8 @@ fn pick<T: Copy>(rng: &mut Rng, items: &[T]) -> T {
 }
 
 fn spoil_tensor(rng: &mut Rng, original: &mut OwnedTensor) {
-    let (mut dtype, mut shape) = (original.dtype(), original.shape().to_vec());
+    let mut dtype = original.dtype();
+    let mut shape = original.shape().to_vec();
     let dim = rng.usize(..shape.len().max(1));
     match (rng.usize(..8), shape.is_empty()) {
         (0, _) => dtype = pick(rng, &DTypeSet::ALL.iter().collect::<Vec<_>>()),
@@ -98,7 +99,9 @@ fn engine(device: Device) -> Engine {
 
 #[test]
 fn spoilt_calls_never_panic() {
-    let (engine, mut panics, mut results) = (engine(Device::Cpu), Vec::new(), 0);
+    let engine = engine(Device::Cpu);
+    let mut panics = Vec::new();
+    let mut results = 0;
     for_each_spoilt_call(|call| match catch_unwind(AssertUnwindSafe(|| engine.run(call))) {
         Ok(outcome) => results += usize::from(outcome.is_ok()),
         Err(_) => panics.push(describe(call)),
@@ -110,7 +113,8 @@ fn spoilt_calls_never_panic() {
 #[test]
 #[ignore = "needs a GPU"]
 fn cuda_answers_spoilt_calls_as_the_cpu_does() {
-    let ([cpu, gpu], mut differences) = ([Device::Cpu, Device::Cuda].map(engine), Vec::new());
+    let [cpu, gpu] = [Device::Cpu, Device::Cuda].map(engine);
+    let mut differences = Vec::new();
     // Floats may differ by rounding, so only integers are compared.
     let summary = |engine: &Engine, call: &Call| match catch_unwind(AssertUnwindSafe(|| engine.run(call))) {
         Ok(Ok(outputs)) => {

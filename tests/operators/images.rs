@@ -28,7 +28,8 @@ fn size_of(image: &OwnedTensor) -> [usize; 2] {
 
 #[test]
 fn pools_match_a_search_of_each_window() {
-    let (bench, (input, values)) = (Bench::cpu(), image(&mut Rng::with_seed(1)));
+    let bench = Bench::cpu();
+    let (input, values) = image(&mut Rng::with_seed(1));
     for ([from, to], (kernel, stride, padding)) in LAYOUTS.into_iter().zip([(3, 2, 1), (2, 3, 0), (4, 1, 2)]) {
         let window = |y: usize, x: usize| {
             let taps = |at: usize, size: usize| {
@@ -86,9 +87,11 @@ fn interpolate(plane: &[f64], y: f64, x: f64) -> f64 {
 
 #[test]
 fn resizing_and_grid_sampling_interpolate() {
-    let (bench, (input, values)) = (Bench::cpu(), image(&mut Rng::with_seed(2)));
+    let bench = Bench::cpu();
+    let (input, values) = image(&mut Rng::with_seed(2));
     for ([from, to], size @ [height, width]) in LAYOUTS.into_iter().zip([[9, 1100], [65, 129], [33, 65]]) {
-        let (input, yes) = (in_order(&input, &from), || Argument::Scalar(true.into()));
+        let input = in_order(&input, &from);
+        let yes = || Argument::Scalar(true.into());
         let args = || {
             [
                 ("input", arg(&input)),

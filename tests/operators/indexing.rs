@@ -65,7 +65,8 @@ fn a_bad_index_is_an_error_and_the_next_call_works(bench: &Bench) {
 /// anywhere but in a sign, and a floating-point zero may be negative.
 fn sparse(rng: &mut Rng, dtype: DType, shape: &[usize], density: f64) -> (OwnedTensor, Vec<usize>) {
     let mut input = OwnedTensor::zeros(Meta::new(dtype, shape).unwrap()).unwrap();
-    let (part, signed_zero) = (dtype.real().size(), dtype.real().is_float());
+    let part = dtype.real().size();
+    let signed_zero = dtype.real().is_float();
     let mut positions = Vec::new();
     for (position, element) in input.bytes_mut().chunks_exact_mut(dtype.size()).enumerate() {
         if signed_zero {
@@ -81,7 +82,8 @@ fn sparse(rng: &mut Rng, dtype: DType, shape: &[usize], density: f64) -> (OwnedT
 }
 
 fn check_nonzero(bench: &Bench, rng: &mut Rng, input: &OwnedTensor, positions: &[usize], to: &[u8]) {
-    let (shape, rank) = (input.shape(), input.rank());
+    let shape = input.shape();
+    let rank = input.rank();
     let spans: Vec<usize> = (0..rank).map(|dim| around(shape, dim).2).collect();
     let coordinate =
         |at: usize| positions.get(at / rank).map_or(-7, |p| (p / spans[at % rank] % shape[at % rank]) as i64);

@@ -62,8 +62,9 @@ impl Sizes {
         let len = self.head_size;
         let mut out = vec![0.0; query.len()];
         for (row, (query, out)) in query.chunks(len).zip(out.chunks_mut(len)).enumerate() {
-            let (head, token, batch) =
-                (row % self.heads, row / self.heads % self.queries, row / self.heads / self.queries);
+            let head = row % self.heads;
+            let token = row / self.heads % self.queries;
+            let batch = row / self.heads / self.queries;
             let at = |slot| ((batch * self.capacity + slot) * self.kv_heads + head * self.kv_heads / self.heads) * len;
             let addends = (0..self.capacity).map(|slot| (slot, addend([batch, head, token, slot])));
             let weight = |(slot, addend): (usize, f64)| {
@@ -108,7 +109,8 @@ fn causal_attention_reads_only_the_filled_part_of_a_cache_in_any_layout(bench: &
             .chain([([DType::F16, DType::BF16][index % 2], [0, 1, 2, 3])])
         {
             let operands = sizes.shapes().map(|shape| {
-                let (values, row) = (floats(&sample(rng, dtype, &shape)), shape[2] * shape[3]);
+                let values = floats(&sample(rng, dtype, &shape));
+                let row = shape[2] * shape[3];
                 let is_filled = |at| at / row % shape[1] < sizes.start + sizes.queries;
                 in_order(&tensor(dtype, &shape, |at| if is_filled(at) { values[at] } else { f64::NAN }), &order)
             });
@@ -229,7 +231,8 @@ fn rotary_turns_pairs_by_broadcast_angles(bench: &Bench) {
             [&shape[..], &[5, 1, width], &[2, 1, 3, width]].map(|shape| contiguous(rng, DType::F32, shape));
         let args =
             [("input", arg(&input)), ("cos", arg(&cos)), ("sin", arg(&sin)), ("interleaved", scalar(interleaved))];
-        let (input, [cos, sin]) = (floats(&input), [cos, sin].map(|table| broadcast(&table, &[2, 5, 3, width])));
+        let input = floats(&input);
+        let [cos, sin] = [cos, sin].map(|table| broadcast(&table, &[2, 5, 3, width]));
         let element = |at: usize| {
             let (is_first, distance, angle) =
                 if interleaved { (at.is_multiple_of(2), 1, at / 2) } else { (at % len < len / 2, len / 2, at) };

@@ -58,7 +58,8 @@ struct Norm {
 impl Norm {
     /// The weight and bias run along `dim`.
     fn new(rng: &mut Rng, input: &OwnedTensor, dim: usize, slices: &[Vec<usize>]) -> Self {
-        let (mut out, (_, len, inner)) = (floats(input), around(input.shape(), dim));
+        let mut out = floats(input);
+        let (_, len, inner) = around(input.shape(), dim);
         let parameters = [(); 2].map(|()| sample(rng, input.dtype(), &[len]));
         let [weight, bias] = parameters.each_ref().map(floats);
         let mut normalize = |slice: &Vec<usize>| {
@@ -83,7 +84,8 @@ impl Norm {
     fn check(&mut self, bench: &Bench, operator: &str, rest: Vec<(&'static str, Argument)>) -> Vec<OwnedTensor> {
         let got = bench.run(operator, self.args.drain(..).chain(rest));
         let [.., out, means, rstds] = &got[..] else { panic!("three outputs") };
-        let (what, tolerance) = (format!("{operator} into {out:?}"), tolerance(out.dtype()));
+        let what = format!("{operator} into {out:?}");
+        let tolerance = tolerance(out.dtype());
         assert_close(out, &self.out, tolerance, &what);
         assert_close(means, &self.means, tolerance, &what);
         assert_close(
@@ -107,7 +109,8 @@ fn layer_norm_takes_any_row(bench: &Bench) {
 fn batch_norm_takes_any_order(bench: &Bench) {
     let rng = &mut Rng::with_seed(3);
     for input in samples(rng, &[[2, 3, 1500], [5, 1400, 2], [4, 70, 130], [300, 5, 1]]) {
-        let (dtype, channels) = (input.dtype(), input.size(1));
+        let dtype = input.dtype();
+        let channels = input.size(1);
         let ones = tensor(dtype, &[channels], |_| 1.0);
         let running = || [("running_mean", arg(&ones)), ("running_var", arg(&ones)), ("momentum", scalar(0.25))];
         let rest =

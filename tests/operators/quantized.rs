@@ -27,7 +27,8 @@ pub fn assert_recorded(calls: &str, expected: &str) {
 
 #[test]
 fn quantizing_undoes_dequantizing_in_any_layout() {
-    let (bench, rng) = (Bench::cpu(), &mut Rng::with_seed(1));
+    let bench = Bench::cpu();
+    let rng = &mut Rng::with_seed(1);
     for (axis, dtype) in [(0, DType::F32), (1, DType::F64), (2, DType::F32)] {
         let quantized = in_order(&noise(rng, DType::I8, &[37, 9, 301]), &random_dim_order(rng, 3));
         let channels = quantized.size(axis);
@@ -67,8 +68,11 @@ fn quantizing_undoes_dequantizing_in_any_layout() {
 
 #[test]
 fn mixed_products_match_a_dequantized_matrix() {
-    let (bench, rng, (rows, columns)) = (Bench::cpu(), &mut Rng::with_seed(2), (301, 600));
-    let (weight, scale) = (noise(rng, DType::I8, &[rows, columns]), |group: usize| (group % 5 + 1) as f64 / 4.0);
+    let bench = Bench::cpu();
+    let rng = &mut Rng::with_seed(2);
+    let (rows, columns) = (301, 600);
+    let weight = noise(rng, DType::I8, &[rows, columns]);
+    let scale = |group: usize| (group % 5 + 1) as f64 / 4.0;
     let codes = numbers(&weight);
     for (operator, groups, k, width) in [
         ("quantized_decomposed::mixed_mm.out", 1, rows, columns),

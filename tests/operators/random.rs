@@ -44,7 +44,8 @@ fn assert_shares(values: impl IntoIterator<Item = f64>, shares: &[f64]) {
 
 #[test]
 fn draws_like_a_tensor_are_those_of_its_size() {
-    let (bench, like) = (Bench::cpu(), tensor(DType::F32, &[3, 70], |_| 0));
+    let bench = Bench::cpu();
+    let like = tensor(DType::F32, &[3, 70], |_| 0);
     for (of_size, of_tensor) in [("aten::rand.out", "aten::rand_like.out"), ("aten::randn.out", "aten::randn_like.out")]
     {
         let want = bench.run(of_size, [("size", ints(like.shape()))]);
@@ -121,7 +122,8 @@ fn dropout_scales_what_its_mask_keeps() {
 #[test]
 fn a_seed_repeats_and_calls_move_on() {
     let two_calls = |seed| {
-        let (mut context, mut drawn) = (Context::new().with_seed(seed), [[0f32; 70]; 2]);
+        let mut context = Context::new().with_seed(seed);
+        let mut drawn = [[0f32; 70]; 2];
         for values in &mut drawn {
             ops::rand_out(&mut context, &[70], &mut TensorMut::bounded(values)).unwrap();
         }

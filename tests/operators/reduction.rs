@@ -27,7 +27,8 @@ fn totals_take_any_dims(bench: &Bench) {
         for dims in rng.choose_multiple([&[0][..], &[1], &[2], &[0, 1], &[0, 2], &[1, 2]], 3) {
             let slices: Vec<Vec<f64>> =
                 slices(input.shape(), dims).iter().map(|slice| slice.iter().map(|&at| values[at]).collect()).collect();
-            let (what, tolerance) = (format!("{input:?} over {dims:?}"), tolerance(input.dtype()));
+            let what = format!("{input:?} over {dims:?}");
+            let tolerance = tolerance(input.dtype());
             let args = || [("self", arg(&input)), ("dim", ints(dims))];
             let mut order = || out_in(&random_dim_order(rng, 3 - dims.len()));
 
@@ -55,7 +56,8 @@ fn extremes_are_the_first_of_their_kind(bench: &Bench) {
     inputs.push(tensor(DType::F32, &[30, 40, 50], |_| if rng.usize(..50) == 0 { f64::NAN } else { rng.f64() }));
     inputs.push(in_order(&tensor(DType::F32, &[2, 3, 25_000], |_| rng.i64(0..20_000)), &[2, 0, 1]));
     for input in inputs {
-        let (values, dim) = (floats(&input), rng.usize(..3));
+        let values = floats(&input);
+        let dim = rng.usize(..3);
         let what = format!("{input:?} along {dim}");
         let best = |slice: &Vec<usize>| {
             let index = first_greatest(slice.iter().map(|&at| values[at]));
@@ -92,7 +94,8 @@ fn long_sums_stay_accurate(bench: &Bench) {
 fn scans_take_any_dim(bench: &Bench) {
     let rng = &mut Rng::with_seed(3);
     for input in samples(rng, [DType::F32, DType::I32, DType::F64, DType::F16]) {
-        let (values, dim) = (floats(&input), rng.usize(..3));
+        let values = floats(&input);
+        let dim = rng.usize(..3);
         let [mut sums, mut least, mut indices] = [(); 3].map(|()| values.clone());
         for slice in slices(input.shape(), &[dim]) {
             let (mut sum, mut best) = (0.0, 0);
@@ -101,7 +104,8 @@ fn scans_take_any_dim(bench: &Bench) {
                 (sums[at], least[at], indices[at]) = (sum, values[slice[best]], best as f64);
             }
         }
-        let (what, mut order) = (format!("{input:?} along {dim}"), || out_in(&random_dim_order(rng, 3)));
+        let what = format!("{input:?} along {dim}");
+        let mut order = || out_in(&random_dim_order(rng, 3));
         let got = bench.run("aten::cumsum.out", [("self", arg(&input)), ("dim", int(dim)), ("out", order())]);
         assert_close(&got[0], &sums, tolerance(input.dtype()), &what);
         // It has no CUDA kernel.
@@ -134,7 +138,8 @@ fn running_products_take_any_dim(bench: &Bench) {
 
 #[test]
 fn running_maxima_and_log_sums_take_any_dim() {
-    let (bench, rng) = (Bench::cpu(), &mut Rng::with_seed(5));
+    let bench = Bench::cpu();
+    let rng = &mut Rng::with_seed(5);
     // A slow rise rescales the sum at every step, which must not let errors pile up.
     let rising = tensor(DType::F32, &[1, 30_000], |at| at as f64 * 1e-4);
     for input in [sample(rng, DType::F32, &[70, 301]), sample(rng, DType::F64, &[300, 5]), rising] {

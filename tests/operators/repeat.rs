@@ -39,7 +39,8 @@ fn sources(counts: &[usize]) -> Vec<usize> {
 
 /// The slices `picked` from `input` along `dim`.
 pub fn selected(input: &OwnedTensor, dim: usize, picked: &[usize]) -> OwnedTensor {
-    let ((outer, len, inner), mut shape) = (around(input.shape(), dim), input.shape().to_vec());
+    let (outer, len, inner) = around(input.shape(), dim);
+    let mut shape = input.shape().to_vec();
     shape[dim] = picked.len();
     let starts = (0..outer).flat_map(|outer| picked.iter().map(move |slice| (outer * len + slice) * inner));
     gathered(input, &shape, starts.flat_map(|start| start..start + inner))
@@ -75,7 +76,8 @@ fn indices_follow_their_counts(bench: &Bench) {
     let rng = &mut Rng::with_seed(2);
     for (case, slices) in [1, 7, 33, 300, 2049, 70_001].into_iter().flat_map(|slices| [slices; 5]).enumerate() {
         let counts = counts(rng, slices, case);
-        let (repeats, want) = (counts_tensor(&counts, case / 4), sources(&counts));
+        let repeats = counts_tensor(&counts, case / 4);
+        let want = sources(&counts);
         let size = if case % 3 == 0 { Argument::None } else { int(want.len()) };
         let got = bench.run("aten::repeat_interleave.Tensor_out", [("repeats", arg(&repeats)), ("output_size", size)]);
         assert_same(&got[0], &tensor(repeats.dtype(), &[want.len()], |at| want[at] as i64), &format!("case {case}"));
@@ -95,7 +97,8 @@ const SHAPES: [(&[usize], usize); 8] = [
 
 /// Counts whose result has at most a few hundred thousand elements.
 fn modest_counts(rng: &mut Rng, shape: &[usize], dim: usize, style: usize) -> Vec<usize> {
-    let ((outer, len, inner), counts) = (around(shape, dim), counts(rng, shape[dim], style));
+    let (outer, len, inner) = around(shape, dim);
+    let counts = counts(rng, shape[dim], style);
     let excess = (counts.iter().sum::<usize>() * outer * inner).div_ceil(300_000).max(1);
     (0..len).map(|slice| counts[slice].div_ceil(excess)).collect()
 }
@@ -104,7 +107,8 @@ fn slices_follow_their_counts(bench: &Bench) {
     let rng = &mut Rng::with_seed(3);
     for (case, (dtype, (shape, dim))) in ONE_OF_EACH_WIDTH.into_iter().flat_map(|d| SHAPES.map(|s| (d, s))).enumerate()
     {
-        let (input, style) = (noise(rng, dtype, shape), case + case / SHAPES.len());
+        let input = noise(rng, dtype, shape);
+        let style = case + case / SHAPES.len();
         let counts = modest_counts(rng, shape, dim, style);
         let size = if case % 3 == 0 { Argument::None } else { int(counts.iter().sum::<usize>()) };
         let repeats = counts_tensor(&counts, case / 3);
@@ -142,7 +146,8 @@ fn interleave_takes_every_dim_order(bench: &Bench) {
     let rng = &mut Rng::with_seed(4);
     for (case, (shape, from, to, dim)) in layouts(rng).into_iter().enumerate() {
         let input = in_order(&noise(rng, ONE_OF_EACH_WIDTH[case % 5], &shape), &from);
-        let (counts, what) = (counts(rng, shape[dim], 0), format!("{input:?} along {dim} to {to:?}"));
+        let counts = counts(rng, shape[dim], 0);
+        let what = format!("{input:?} along {dim} to {to:?}");
         let by_tensor = ("rushlight::repeat_interleave.self_Tensor_out", arg(&counts_tensor(&counts, case)), counts);
         let by_int = ("rushlight::repeat_interleave.self_int_out", int(2), vec![2; shape[dim]]);
         for (operator, repeats, counts) in [by_tensor, by_int] {
@@ -169,7 +174,8 @@ fn check_gradient(
     layout: (&[usize], &[u8], &[u8], usize),
     counts: &[usize],
 ) {
-    let ((shape, from, to, dim), sources) = (layout, sources(counts));
+    let (shape, from, to, dim) = layout;
+    let sources = sources(counts);
     let (outer, len, inner) = around(shape, dim);
     let grad_shape = [&shape[..dim], &[sources.len()], &shape[dim + 1..]].concat();
     let values: Vec<i64> =

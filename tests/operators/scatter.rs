@@ -12,9 +12,11 @@ fn shuffled(rng: &mut Rng, tensor: &OwnedTensor) -> Argument {
 
 #[test]
 fn gather_and_scatter_follow_their_index() {
-    let (bench, rng) = (Bench::cpu(), &mut Rng::with_seed(1));
+    let bench = Bench::cpu();
+    let rng = &mut Rng::with_seed(1);
     for (case, (shape, _, to, dim)) in layouts(rng).into_iter().skip(90).enumerate() {
-        let ((_, len, inner), dtype) = (around(&shape, dim), [DType::F32, DType::I8, DType::F16, DType::I64][case % 4]);
+        let (_, len, inner) = around(&shape, dim);
+        let dtype = [DType::F32, DType::I8, DType::F16, DType::I64][case % 4];
         let count = shape.iter().product();
         let picks: Vec<usize> = (0..count).map(|_| rng.usize(..len)).collect();
         let place = |at: usize| (at / inner / len * len + picks[at]) * inner + at % inner;
@@ -44,10 +46,12 @@ fn gather_and_scatter_follow_their_index() {
 
 #[test]
 fn an_index_or_a_mask_on_one_dim_selects_slices() {
-    let (bench, rng) = (Bench::cpu(), &mut Rng::with_seed(2));
+    let bench = Bench::cpu();
+    let rng = &mut Rng::with_seed(2);
     let cases: [(&[usize], usize); 4] = [(&[2000], 0), (&[700, 19], 0), (&[11, 900], 1), (&[3, 600, 5], 1)];
     for (dtype, (shape, dim)) in ONE_OF_EACH_WIDTH.into_iter().flat_map(|dtype| cases.map(|case| (dtype, case))) {
-        let (input, flags) = (noise(rng, dtype, shape), (0..shape[dim]).map(|_| rng.bool()).collect::<Vec<_>>());
+        let input = noise(rng, dtype, shape);
+        let flags = (0..shape[dim]).map(|_| rng.bool()).collect::<Vec<_>>();
         let picked: Vec<usize> = (0..flags.len()).filter(|&at| flags[at]).collect();
         let from_end = tensor(DType::I64, &[picked.len()], |at| picked[at] as i64 - flags.len() as i64);
         for index in [from_end, tensor(DType::Bool, &[flags.len()], |at| flags[at])] {
@@ -69,9 +73,11 @@ fn an_index_or_a_mask_on_one_dim_selects_slices() {
 
 #[test]
 fn masked_scatter_undoes_masked_select() {
-    let (bench, rng) = (Bench::cpu(), &mut Rng::with_seed(3));
+    let bench = Bench::cpu();
+    let rng = &mut Rng::with_seed(3);
     for dtype in ONE_OF_EACH_WIDTH {
-        let (input, mask) = (noise(rng, dtype, &[7, 31, 45]), tensor(DType::Bool, &[31, 45], |_| rng.bool()));
+        let input = noise(rng, dtype, &[7, 31, 45]);
+        let mask = tensor(DType::Bool, &[31, 45], |_| rng.bool());
         let is_picked = |at: &usize| mask.bytes()[at % mask.numel()] != 0;
         let picked: Vec<usize> = (0..input.numel()).filter(is_picked).collect();
         let got =
@@ -96,11 +102,13 @@ fn a_scatter_reduces_all_that_is_sent_to_each_place() {
         ("amax", |values| values.iter().copied().fold(f64::MIN, f64::max)),
         ("amin", |values| values.iter().copied().fold(f64::MAX, f64::min)),
     ];
-    let (bench, rng) = (Bench::cpu(), &mut Rng::with_seed(7));
+    let bench = Bench::cpu();
+    let rng = &mut Rng::with_seed(7);
     for (name, reference) in references {
         for (dtype, includes_self) in [(DType::F32, false), (DType::BF16, true)] {
             let (input, source) = (sample(rng, dtype, &[50, 21]), sample(rng, dtype, &[90, 21]));
-            let (own, index) = (floats(&input), tensor(DType::I64, source.shape(), |_| rng.i64(0..50)));
+            let own = floats(&input);
+            let index = tensor(DType::I64, source.shape(), |_| rng.i64(0..50));
             let mut sent: Vec<Vec<f64>> = own.iter().map(|&value| vec![value; includes_self.into()]).collect();
             for (at, (row, value)) in floats(&index).into_iter().zip(floats(&source)).enumerate() {
                 sent[row as usize * 21 + at % 21].push(value);
@@ -118,10 +126,14 @@ fn a_scatter_reduces_all_that_is_sent_to_each_place() {
 
 #[test]
 fn a_bag_reduces_its_rows_but_for_the_padding() {
-    let (bench, rng, columns, padding) = (Bench::cpu(), &mut Rng::with_seed(8), 150, 3);
+    let bench = Bench::cpu();
+    let rng = &mut Rng::with_seed(8);
+    let columns = 150;
+    let padding = 3;
     let (picks, starts): (Vec<usize>, _) = ((0..900).map(|_| rng.usize(..20)).collect(), [0, 1, 1, 200, 263, 900]);
     for (dtype, mode) in [(DType::F32, 0), (DType::F16, 0), (DType::F64, 1), (DType::F32, 2)] {
-        let (weight, factors) = (in_order(&sample(rng, dtype, &[20, columns]), &[0, 1]), sample(rng, dtype, &[900]));
+        let weight = in_order(&sample(rng, dtype, &[20, columns]), &[0, 1]);
+        let factors = sample(rng, dtype, &[900]);
         let (table, scales) = (floats(&weight), floats(&factors));
         let reduce = |at: usize| {
             let kept = (starts[at / columns]..starts[at / columns + 1]).filter(|&pick| picks[pick] != padding);

@@ -47,7 +47,8 @@ fn transcript<'a>(cases: &str, bench_for: &dyn Fn(&Call) -> &'a Bench) -> String
 /// Five significant digits, and nothing finer than 1e-6: the last bits differ between instruction sets.
 fn rounded(tensor: &OwnedTensor) -> OwnedTensor {
     use rushlight_cli::host::{read_number, write_number};
-    let (mut rounded, dtype) = (copy(tensor), tensor.dtype().real());
+    let mut rounded = copy(tensor);
+    let dtype = tensor.dtype().real();
     if matches!(dtype, DType::F32 | DType::F64) {
         for bytes in rounded.bytes_mut().chunks_exact_mut(dtype.size()) {
             let value = read_number(dtype, bytes).to_f64();
@@ -84,7 +85,8 @@ fn cuda_results_match_the_snapshots() {
 
 #[test]
 fn every_operator_has_a_case_that_succeeds() {
-    let (bench, families) = (Bench::cpu(), families());
+    let bench = Bench::cpu();
+    let families = families();
     let calls = families.values().flat_map(|cases| cases.lines()).filter_map(call_on);
     let covered: BTreeSet<_> = calls.filter(|call| bench.call(call).is_ok()).map(|call| call.schema.name()).collect();
     let lacking: Vec<_> =
@@ -94,7 +96,8 @@ fn every_operator_has_a_case_that_succeeds() {
 
 #[test]
 fn every_operator_of_core_aten_has_a_kernel() {
-    let (registry, list) = (rushlight::registry(), include_str!("core_aten.txt"));
+    let registry = rushlight::registry();
+    let list = include_str!("core_aten.txt");
     let rows = list.lines().filter(|line| !line.starts_with('#')).map(|line| line.split_once(' ').unwrap());
     let called: Vec<_> = rows.filter(|(_, form)| !matches!(*form, "decomposed" | "storage")).collect();
     let lacking: Vec<_> =

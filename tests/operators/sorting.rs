@@ -30,7 +30,8 @@ fn check_mode(bench: &Bench, input: &OwnedTensor, dim: usize, keepdim: bool, ord
 
     let args = [("self", arg(input)), ("dim", int(dim)), ("keepdim", Argument::Scalar(keepdim.into()))];
     let outs = [("values", out_in(orders[0])), ("indices", out_in(orders[1]))];
-    let (got, what) = (bench.run("aten::mode.values", args.into_iter().chain(outs)), format!("{input:?} along {dim}"));
+    let got = bench.run("aten::mode.values", args.into_iter().chain(outs));
+    let what = format!("{input:?} along {dim}");
     assert_same(&got[1], &in_order(&tensor(DType::I64, &shape, |slice| indices[slice] as i64), orders[1]), &what);
     let values = gathered(input, &shape, indices.iter().enumerate().map(|(slice, &index)| position(slice, index)));
     // The value is the element at its index, down to a zero's sign, but true is always 1.
@@ -95,20 +96,21 @@ fn mode_takes_every_dim_order(bench: &Bench) {
 
 #[test]
 fn topk_and_sort_are_stable() {
-    let (bench, rng) = (Bench::cpu(), &mut Rng::with_seed(3));
+    let bench = Bench::cpu();
+    let rng = &mut Rng::with_seed(3);
     let cases: [(&[usize], usize, usize); 4] =
         [(&[20_001], 0, 9), (&[40, 700], 1, 700), (&[3, 500, 4], 1, 130), (&[900, 5], 1, 1)];
     for (case, (dtype, (shape, dim, k))) in
         DTypeSet::REAL.iter().flat_map(|dtype| cases.map(|case| (dtype, case))).enumerate()
     {
-        let (input, largest) =
-            (in_order(&spread(rng, dtype, shape, case / 3), &random_dim_order(rng, shape.len())), rng.bool());
-        let ((outer, len, inner), ranks) =
-            (around(shape, dim), numbers(&input).into_iter().map(rank_of).collect::<Vec<_>>());
+        let input = in_order(&spread(rng, dtype, shape, case / 3), &random_dim_order(rng, shape.len()));
+        let largest = rng.bool();
+        let (outer, len, inner) = around(shape, dim);
+        let ranks = numbers(&input).into_iter().map(rank_of).collect::<Vec<_>>();
         let (mut indices, mut positions) = (vec![0; outer * k * inner], vec![0; outer * k * inner]);
         for (block, column) in (0..outer).flat_map(|block| (0..inner).map(move |column| (block, column))) {
-            let (position, mut order) =
-                (|index: usize| (block * len + index) * inner + column, (0..len).collect::<Vec<_>>());
+            let position = |index: usize| (block * len + index) * inner + column;
+            let mut order = (0..len).collect::<Vec<_>>();
             order.sort_by_key(|&index| if largest { !ranks[position(index)] } else { ranks[position(index)] });
             for (slot, &index) in (block * k * inner + column..).step_by(inner).zip(&order[..k]) {
                 (indices[slot], positions[slot]) = (index as i64, position(index));
@@ -116,8 +118,8 @@ fn topk_and_sort_are_stable() {
         }
         let args =
             [("self", arg(&input)), ("k", int(k)), ("dim", int(dim)), ("largest", Argument::Scalar(largest.into()))];
-        let (got, out_shape) =
-            (bench.run("aten::topk.values", args), [&shape[..dim], &[k], &shape[dim + 1..]].concat());
+        let got = bench.run("aten::topk.values", args);
+        let out_shape = [&shape[..dim], &[k], &shape[dim + 1..]].concat();
         assert_same(&got[1], &tensor(DType::I64, &out_shape, |at| indices[at]), &format!("{input:?}"));
         assert_same(&got[0], &gathered(&input, &out_shape, positions), &format!("{input:?}"));
     }
@@ -125,12 +127,13 @@ fn topk_and_sort_are_stable() {
 
 #[test]
 fn bucketize_counts_the_boundaries_passed() {
-    let (bench, rng) = (Bench::cpu(), &mut Rng::with_seed(4));
+    let bench = Bench::cpu();
+    let rng = &mut Rng::with_seed(4);
     for (dtype, count, right) in
         [(DType::F32, 1000, false), (DType::I16, 37, true), (DType::F64, 1, true), (DType::I64, 64, false)]
     {
-        let (values, edge) =
-            ((0..50_001).map(|_| rng.i64(-3..count + 3)).collect::<Vec<_>>(), |at: usize| at as i64 / 2 * 2);
+        let values = (0..50_001).map(|_| rng.i64(-3..count + 3)).collect::<Vec<_>>();
+        let edge = |at: usize| at as i64 / 2 * 2;
         let edges: Vec<i64> = (0..count as usize).map(edge).collect();
         let (input, boundaries) =
             (tensor(dtype, &[values.len()], |at| values[at]), tensor(dtype, &[edges.len()], edge));

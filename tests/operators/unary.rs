@@ -39,7 +39,8 @@ fn glu_halves_any_dim(bench: &Bench) {
     let rng = &mut Rng::with_seed(2);
     for dim in 0..3 {
         let input = sample(rng, DType::F32, &[6, 34, 250]);
-        let (values, (_, len, inner)) = (floats(&input), around(input.shape(), dim));
+        let values = floats(&input);
+        let (_, len, inner) = around(input.shape(), dim);
         let gated = |slab: &[f64]| -> Vec<f64> {
             let (first, gates) = slab.split_at(len / 2 * inner);
             first.iter().zip(gates).map(|(x, gate)| x / (1.0 + (-gate).exp())).collect()

@@ -45,7 +45,8 @@ fn volume(rng: &mut Rng, dtype: DType) -> OwnedTensor {
 
 #[test]
 fn sliding_pools_match_a_search_of_each_window() {
-    let (bench, rng) = (Bench::cpu(), &mut Rng::with_seed(1));
+    let bench = Bench::cpu();
+    let rng = &mut Rng::with_seed(1);
     for (dtype, kernel, stride, padding) in
         [(DType::F32, [2; 3], [2; 3], [0; 3]), (DType::F16, [3, 2, 3], [2, 3, 1], [1, 0, 1])]
     {
@@ -69,7 +70,8 @@ fn sliding_pools_match_a_search_of_each_window() {
 
 #[test]
 fn adaptive_pools_match_a_search_of_each_window() {
-    let (bench, rng) = (Bench::cpu(), &mut Rng::with_seed(2));
+    let bench = Bench::cpu();
+    let rng = &mut Rng::with_seed(2);
     for (dtype, size) in [(DType::F32, [3, 4, 131]), (DType::F64, [1, 2, 1]), (DType::BF16, [8, 1, 450])] {
         let input = volume(rng, dtype);
         let run = |operator| bench.run(operator, [("self", arg(&input)), ("output_size", ints(&size))]);
@@ -85,7 +87,8 @@ fn adaptive_pools_match_a_search_of_each_window() {
 /// For a linear map and its gradient, `forward(x) . g` equals `x . backward(g)`.
 #[test]
 fn the_gradients_of_average_pools_are_their_transposes() {
-    let (bench, rng) = (Bench::cpu(), &mut Rng::with_seed(3));
+    let bench = Bench::cpu();
+    let rng = &mut Rng::with_seed(3);
     let sliding = |kernel, stride, padding, flag: bool| {
         let flags = [("ceil_mode", scalar(flag)), ("count_include_pad", scalar(!flag))];
         Vec::from_iter(
@@ -113,13 +116,15 @@ fn the_gradients_of_average_pools_are_their_transposes() {
 
 #[test]
 fn sampling_a_volume_is_exact_for_a_linear_function() {
-    let (rng, [_, channels, depth, height, width]) = (&mut Rng::with_seed(4), SHAPE);
+    let rng = &mut Rng::with_seed(4);
+    let [_, channels, depth, height, width] = SHAPE;
     let input = in_order(&tensor(DType::F64, &SHAPE, |at| at as f64), &[0, 2, 3, 4, 1]);
     let grid = tensor(DType::F64, &[2, 3, 5, 700, 3], |_| 2.0 * rng.f64() - 1.0);
     let modes = [("interpolation_mode", int(0)), ("padding_mode", int(0)), ("align_corners", scalar(true))];
     let got = Bench::cpu()
         .run("aten::grid_sampler_3d.out", modes.into_iter().chain([("input", arg(&input)), ("grid", arg(&grid))]));
-    let (points, place) = (floats(&grid), |point: f64, size: usize| (point + 1.0) / 2.0 * (size - 1) as f64);
+    let points = floats(&grid);
+    let place = |point: f64, size: usize| (point + 1.0) / 2.0 * (size - 1) as f64;
     let sample = |plane: usize, point: &[f64]| {
         let z = (plane * depth) as f64 + place(point[2], depth);
         (z * height as f64 + place(point[1], height)) * width as f64 + place(point[0], width)

@@ -32,8 +32,9 @@ fn attempt(pte: &[u8], ptd: Option<&[u8]>, name: &str, inputs: &[OwnedTensor]) -
 #[test]
 fn every_truncation_that_loses_anything_is_refused() {
     for fixture in Fixture::runnable() {
-        let ((name, inputs), pte, ptd) =
-            (fixture.first_call(), fixture.pte.bytes(), fixture.ptd.as_ref().map(OwnedTensor::bytes));
+        let (name, inputs) = fixture.first_call();
+        let pte = fixture.pte.bytes();
+        let ptd = fixture.ptd.as_ref().map(OwnedTensor::bytes);
         let cuts = (0..pte.len()).map(|len| (&pte[..len], ptd));
         let cuts = cuts.chain(ptd.into_iter().flat_map(|ptd| (0..ptd.len()).map(move |len| (pte, Some(&ptd[..len])))));
         // Only padding, or what this method never reads, can go unnoticed.
@@ -48,7 +49,8 @@ fn seeded_changes_give_an_error_or_a_result() {
     let rounds = std::env::var("DAMAGE_ROUNDS").map_or(400, |rounds| rounds.parse().unwrap());
     let mut outcomes = BTreeMap::<_, usize>::new();
     for (seed, fixture) in Fixture::all().into_iter().enumerate() {
-        let (rng, (name, inputs)) = (&mut fastrand::Rng::with_seed(seed as u64), fixture.first_call());
+        let rng = &mut fastrand::Rng::with_seed(seed as u64);
+        let (name, inputs) = fixture.first_call();
         // The larger programs are slow to run unoptimised, so they get fewer rounds.
         for round in 0..if ["kws", "transformer"].iter().any(|slow| fixture.name.starts_with(slow)) {
             rounds / 40

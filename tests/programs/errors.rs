@@ -41,7 +41,8 @@ fn loading_names_all_that_is_missing() {
 #[test]
 fn a_wrong_input_or_a_failing_instruction_is_described_and_the_next_run_works() {
     let fixture = Fixture::named("length_regulator");
-    let (mut model, inputs) = (Model::load(fixture.pte.bytes()).unwrap(), fixture.first_call().1);
+    let mut model = Model::load(fixture.pte.bytes()).unwrap();
+    let inputs = fixture.first_call().1;
     let mut with_counts = |counts: Tensor<'_>| model.run(&[inputs[0].as_tensor(), counts]).unwrap_err().to_string();
     let mut messages = vec![
         with_counts(Tensor::new(&[1i32; 8], &[8]).unwrap()),
@@ -62,7 +63,8 @@ fn a_wrong_input_or_a_failing_instruction_is_described_and_the_next_run_works() 
 #[test]
 fn a_run_stopped_inside_a_loop_leaves_no_trace() {
     let fixture = Fixture::named("cond_then_map");
-    let (mut model, inputs) = (Model::load(fixture.pte.bytes()).unwrap(), fixture.first_call().1);
+    let mut model = Model::load(fixture.pte.bytes()).unwrap();
+    let inputs = fixture.first_call().1;
     model.set_instruction_limit(20);
     assert_eq!(run(&mut model, &inputs).unwrap_err().error().kind(), ErrorKind::Limit);
     model.set_instruction_limit(100);

@@ -43,7 +43,8 @@ impl Fixture {
             |file: &str| std::fs::read(folder.join(file)).unwrap_or_else(|error| panic!("{name}/{file}: {error}"));
         let read_aligned = |file: &str| OwnedTensor::new(&read(file), &[read(file).len()]).unwrap();
         let manifest: Manifest = serde_json::from_slice(&read("manifest.json")).unwrap();
-        let (pte, ptd) = (read_aligned("model.pte"), manifest.data.as_deref().map(read_aligned));
+        let pte = read_aligned("model.pte");
+        let ptd = manifest.data.as_deref().map(read_aligned);
         Self { name, manifest, pte, ptd, folder }
     }
 

@@ -83,7 +83,8 @@ fn any_instruction_can_run_on_the_host() {
 fn a_fault_names_its_instruction_as_on_the_cpu_and_the_next_run_works() {
     let _shared = CARD.read();
     let fixture = Fixture::named("lookup");
-    let (mut model, mut inputs) = (load(&fixture, &rushlight::registry()), fixture.first_call().1);
+    let mut model = load(&fixture, &rushlight::registry());
+    let mut inputs = fixture.first_call().1;
     inputs[0].as_tensor_mut().data_mut::<i64>().unwrap()[1] = 1000;
     let wanted = run(&mut Model::load(fixture.pte.bytes()).unwrap(), &inputs).unwrap_err();
     assert!(wanted.error().instruction().is_some());
@@ -98,7 +99,8 @@ fn a_fault_names_its_instruction_as_on_the_cpu_and_the_next_run_works() {
 fn a_run_stopped_inside_a_loop_leaves_no_trace() {
     let _shared = CARD.read();
     let fixture = Fixture::named("cond_then_map");
-    let (mut model, inputs) = (load(&fixture, &rushlight::registry()), fixture.first_call().1);
+    let mut model = load(&fixture, &rushlight::registry());
+    let inputs = fixture.first_call().1;
     for _ in 0..ROUNDS {
         model.set_instruction_limit(20);
         assert_eq!(run(&mut model, &inputs).unwrap_err().error().kind(), ErrorKind::Limit);
@@ -111,7 +113,8 @@ fn a_run_stopped_inside_a_loop_leaves_no_trace() {
 #[ignore = "needs a GPU"]
 fn inputs_and_outputs_can_stay_on_the_gpu() {
     let _shared = CARD.read();
-    let (fixture, gpu) = (Fixture::named("digits"), Gpu::open(0).unwrap());
+    let fixture = Fixture::named("digits");
+    let gpu = Gpu::open(0).unwrap();
     let program = Program::parse(fixture.pte.bytes()).unwrap();
     let mut model = Model::builder(&program, &rushlight::registry()).gpu(&gpu).build().unwrap();
     let image = fixture.first_call().1.remove(0);
@@ -129,7 +132,9 @@ fn inputs_and_outputs_can_stay_on_the_gpu() {
 #[ignore = "needs a GPU"]
 fn a_full_gpu_is_an_error_that_passes_with_the_shortage() {
     let _alone = CARD.write();
-    let (fixture, gpu, registry) = (Fixture::named("kws"), Gpu::open(0).unwrap(), rushlight::registry());
+    let fixture = Fixture::named("kws");
+    let gpu = Gpu::open(0).unwrap();
+    let registry = rushlight::registry();
     let program = Program::parse(fixture.pte.bytes()).unwrap();
     let mut loaded = Model::builder(&program, &registry).gpu(&gpu).build().unwrap();
     let of_size = |bits: u32| std::iter::repeat_n(1 << bits, usize::MAX).map_while(|len| gpu.allocate(len).ok());
@@ -145,11 +150,13 @@ fn a_full_gpu_is_an_error_that_passes_with_the_shortage() {
 #[ignore = "needs a GPU"]
 fn damage_gives_errors_and_leaves_the_gpu_working() {
     let _shared = CARD.read();
-    let (gpu, rng) = (Gpu::open(0).unwrap(), &mut fastrand::Rng::with_seed(3));
+    let gpu = Gpu::open(0).unwrap();
+    let rng = &mut fastrand::Rng::with_seed(3);
     for fixture in
         ["control_flow", "digits", "dynamic_unplanned", "kv_cache", "masked_points", "transformer"].map(Fixture::named)
     {
-        let ((name, inputs), mut refused) = (fixture.first_call(), 0);
+        let (name, inputs) = fixture.first_call();
+        let mut refused = 0;
         for _ in 0..300 {
             let mut file = OwnedTensor::new(fixture.pte.bytes(), fixture.pte.shape()).unwrap();
             let words = bytemuck::cast_slice_mut::<u8, u32>(&mut file.bytes_mut()[..fixture.pte.numel() / 4 * 4]);
@@ -179,7 +186,8 @@ fn damage_gives_errors_and_leaves_the_gpu_working() {
 fn a_models_tensors_are_refused_by_another_gpu() {
     let _shared = CARD.read();
     let fixture = Fixture::named("digits");
-    let (mut model, other) = (load(&fixture, &rushlight::registry()), Gpu::open(0).unwrap());
+    let mut model = load(&fixture, &rushlight::registry());
+    let other = Gpu::open(0).unwrap();
     let image = fixture.first_call().1.remove(0);
     let download = |outputs: rushlight::Outputs<'_>| other.download(&outputs.tensor(0)?, &mut [0f32; 10]);
     let error = model.run_with(&[Value::Tensor(&image.as_tensor())], None, download).unwrap().unwrap_err();
@@ -200,8 +208,10 @@ fn without_relu() -> Vec<Kernel> {
 
 #[test]
 fn a_method_loads_for_cuda_with_an_operator_that_the_cpu_lacks() {
-    let (fixture, own, others, mut registry) =
-        (Fixture::named("lookup"), cuda_only_relu(), without_relu(), Registry::new());
+    let fixture = Fixture::named("lookup");
+    let own = cuda_only_relu();
+    let others = without_relu();
+    let mut registry = Registry::new();
     registry.add_table(&others).and_then(|()| registry.add_table(&own)).unwrap();
     let method = Program::parse(fixture.pte.bytes()).unwrap().method("forward").unwrap();
     let on_host = host_instructions(&method, &registry).unwrap();
@@ -212,8 +222,10 @@ fn a_method_loads_for_cuda_with_an_operator_that_the_cpu_lacks() {
 #[ignore = "needs a GPU"]
 fn an_operator_that_the_cpu_lacks_runs() {
     let _shared = CARD.read();
-    let (fixture, own, others, mut registry) =
-        (Fixture::named("lookup"), cuda_only_relu(), without_relu(), Registry::new());
+    let fixture = Fixture::named("lookup");
+    let own = cuda_only_relu();
+    let others = without_relu();
+    let mut registry = Registry::new();
     registry.add_table(&others).and_then(|()| registry.add_table(&own)).unwrap();
     gives_every_sample(&fixture, &mut load(&fixture, &registry));
 }
@@ -243,7 +255,8 @@ fn a_spoilt_capture_falls_back_to_launches_and_writes_state_once() {
     registry.add_table(rushlight::KERNELS).and_then(|()| registry.add_table(&kernels)).unwrap();
 
     let _alone = CARD.write();
-    let (fixture, gpu) = (Fixture::named("unplanned_state"), Gpu::open(0).unwrap());
+    let fixture = Fixture::named("unplanned_state");
+    let gpu = Gpu::open(0).unwrap();
     let program = Program::parse(fixture.pte.bytes()).unwrap();
     let mut model = Model::builder(&program, &registry).gpu(&gpu).optimize(false).build().unwrap();
     results::gives_every_sample(&fixture, &mut model);

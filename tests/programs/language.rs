@@ -52,7 +52,8 @@ fn nothing_is_left_to_the_host_and_the_cpu_gets_the_same_from_a_gpus_program() {
 #[test]
 #[ignore = "needs a GPU"]
 fn a_gpu_gives_the_cpus_logits_at_every_position() {
-    let (_shared, gpu) = (crate::gpu::CARD.read(), Gpu::open(0).unwrap());
+    let _shared = crate::gpu::CARD.read();
+    let gpu = Gpu::open(0).unwrap();
     for file in files() {
         let program = Program::parse(file.as_ref()).unwrap();
         for optimize in [true, false] {

@@ -120,7 +120,8 @@ fn data_file(weights: impl Iterator<Item = usize>) -> Vec<u8> {
         let fields = [(2, Field::Offset(table(file, &fields).value())), (0, text(file, &weight.to_string()))];
         table(file, &fields)
     };
-    let (entries, segment) = (weights.map(entry).collect::<Vec<_>>(), table(file, &[]));
+    let entries = weights.map(entry).collect::<Vec<_>>();
+    let segment = table(file, &[]);
     let fields = [(1, vector(file, &[segment])), (2, vector(file, &entries))];
     let root = table(file, &fields);
     file.finish(root, Some("FT01"));

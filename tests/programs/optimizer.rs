@@ -16,7 +16,8 @@ use crate::results::{gives_every_sample, run};
 
 /// Calls `work` on a model whose methods went through the compiler, but through no pass.
 pub fn with_no_passes<R>(program: &Program<'_>, method: &str, work: impl FnOnce(&mut Model<'_>) -> R) -> R {
-    let (registry, methods) = (rushlight::registry(), program.methods().map(Result::unwrap).collect::<Vec<_>>());
+    let registry = rushlight::registry();
+    let methods = program.methods().map(Result::unwrap).collect::<Vec<_>>();
     let compiled = graph::compile(&methods, &registry, target(Device::Cpu), &[], &Options::default()).unwrap();
     let constants = compiled.constants();
     let program = Program::parse(compiled.file()).unwrap().with_constants(&constants);
@@ -27,8 +28,8 @@ pub fn with_no_passes<R>(program: &Program<'_>, method: &str, work: impl FnOnce(
 fn steps(program: &Program<'_>, device: Device) -> Vec<(String, String)> {
     let steps = RefCell::new(Vec::new());
     let observe = |step: &str, graph: &Graph<'_>| steps.borrow_mut().push((step.to_owned(), graph.to_string()));
-    let (methods, options) =
-        ([program.method("forward").unwrap()], Options { observe: &observe, ..Options::default() });
+    let methods = [program.method("forward").unwrap()];
+    let options = Options { observe: &observe, ..Options::default() };
     graph::compile(&methods, &rushlight::registry(), target(device), passes::PIPELINE, &options).unwrap();
     steps.into_inner()
 }
@@ -40,8 +41,11 @@ fn finish(mut b: Builder, result: Id) -> OwnedTensor {
 
 fn convolution_block() -> OwnedTensor {
     let mut b = Builder::new(0, &[1]);
-    let (x, ones, twos) = (b.input(&[LENGTH, 16, 8, 8], signed), vec![1i64; 2], vec![2i64; 2]);
-    let (weight, zeros) = (b.weights(&[16, 16, 3, 3], 144), vec![0i64; 2]);
+    let x = b.input(&[LENGTH, 16, 8, 8], signed);
+    let ones = vec![1i64; 2];
+    let twos = vec![2i64; 2];
+    let weight = b.weights(&[16, 16, 3, 3], 144);
+    let zeros = vec![0i64; 2];
     let padded = b.call("aten::constant_pad_nd.out", &[&x, &vec![0i64, 2, 1, 1], &0.0]);
     let y = b.call("aten::convolution.out", &[&padded, &weight, &(), &ones, &zeros, &ones, &false, &zeros, &1i64]);
     let [mean, variance] = [0.0, 1.0].map(|centre| b.constant(&[16], centre, 0.5));
@@ -54,7 +58,8 @@ fn convolution_block() -> OwnedTensor {
 
 fn gated_projection() -> OwnedTensor {
     let mut b = Builder::new(0, &[1]);
-    let (x, weight) = (b.input(&[128, 64], signed), b.weights(&[128, 64], 64));
+    let x = b.input(&[128, 64], signed);
+    let weight = b.weights(&[128, 64], 64);
     let weight = b.call("aten::permute_copy.out", &[&weight, &vec![1i64, 0]]);
     let x = b.call("aten::clone.out", &[&x, &()]);
     let _unused = b.call("aten::sin.out", &[&x]);
@@ -205,7 +210,8 @@ fn compiling_with_no_passes_changes_no_bit() {
 /// One weight of 64 KiB, applied `times` times.
 fn reused_weight(times: usize) -> OwnedTensor {
     let mut b = Builder::new(0, &[1]);
-    let (mut x, weight) = (b.input(&[LENGTH, 128], signed), b.weights(&[128, 128], 128));
+    let mut x = b.input(&[LENGTH, 128], signed);
+    let weight = b.weights(&[128, 128], 128);
     for _ in 0..times {
         let transposed = b.call("aten::permute_copy.out", &[&weight, &vec![1i64, 0]]);
         x = b.call("aten::mm.out", &[&x, &transposed]);
@@ -218,7 +224,8 @@ fn a_weight_is_packed_once_however_often_it_is_used() {
     let computed = |times| {
         let file = reused_weight(times);
         let methods = [Program::parse(file.bytes()).unwrap().method("forward").unwrap()];
-        let (registry, options) = (rushlight::registry(), Options::default());
+        let registry = rushlight::registry();
+        let options = Options::default();
         graph::compile(&methods, &registry, target(Device::Cpu), passes::PIPELINE, &options).unwrap().computed_bytes()
     };
     assert_eq!([computed(1), computed(50)], [64 << 10; 2]);
@@ -227,9 +234,11 @@ fn a_weight_is_packed_once_however_often_it_is_used() {
 #[test]
 fn a_failure_to_optimise_is_reported_and_the_program_still_runs() {
     let mut b = Builder::new(0, &[1]);
-    let (x, weight) = (b.input(&[LENGTH, 512], signed), b.weights(&[512, 512], 512));
+    let x = b.input(&[LENGTH, 512], signed);
+    let weight = b.weights(&[512, 512], 512);
     let y = b.call("aten::mm.out", &[&x, &weight]);
-    let (inputs, file) = (std::mem::take(&mut b.inputs), finish(b, y));
+    let inputs = std::mem::take(&mut b.inputs);
+    let file = finish(b, y);
     let program = Program::parse(file.bytes()).unwrap();
     let builder = Model::builder(&program, &rushlight::registry());
     let mut model = builder.clone().memory_limit(1 << 19).build().unwrap();

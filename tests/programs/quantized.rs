@@ -23,7 +23,8 @@ fn round(b: &mut Builder, x: Id, scale: f64, zero_point: i64) -> Id {
 }
 
 fn activations(b: &mut Builder, shape: &[i64]) -> Id {
-    let (x, zero_point) = (b.input(shape, signed), b.rng.i64(-60..60));
+    let x = b.input(shape, signed);
+    let zero_point = b.rng.i64(-60..60);
     round(b, x, 0.015, zero_point)
 }
 
@@ -107,7 +108,8 @@ fn add(b: &mut Builder) -> Id {
 }
 
 fn avg_pool(b: &mut Builder) -> Id {
-    let (x, counts_padding) = (activations(b, &[LENGTH, 11, 6, 7]), b.chance(50));
+    let x = activations(b, &[LENGTH, 11, 6, 7]);
+    let counts_padding = b.chance(50);
     let y = b.call(
         "aten::avg_pool2d.out",
         &[&x, &vec![3i64, 2], &vec![2i64; 2], &vec![1i64; 2], &false, &counts_padding, &()],
@@ -117,7 +119,8 @@ fn avg_pool(b: &mut Builder) -> Id {
 
 fn max_pool(b: &mut Builder) -> Id {
     let x = b.input(&[LENGTH, 11, 6, 7], signed);
-    let (x, ones) = (round(b, x, OUT_SCALE, 9), vec![1i64; 2]);
+    let x = round(b, x, OUT_SCALE, 9);
+    let ones = vec![1i64; 2];
     let y = b.call("aten::max_pool2d_with_indices.out", &[&x, &vec![3i64; 2], &vec![2i64; 2], &ones, &ones, &true]);
     round(b, y, OUT_SCALE, 9)
 }

@@ -29,7 +29,8 @@ fn values(tensor: &OwnedTensor) -> Vec<f64> {
 
 #[track_caller]
 pub fn assert_matches(fixture: &Fixture, sample: &str, got: &[OwnedTensor]) {
-    let (want, what) = (fixture.tensors(sample, "output"), format!("{} {sample}", fixture.name));
+    let want = fixture.tensors(sample, "output");
+    let what = format!("{} {sample}", fixture.name);
     assert_eq!(got.len(), want.len(), "{what}");
     for (got, want) in got.iter().zip(&want) {
         assert_eq!(**got, **want, "{what}");
@@ -43,14 +44,16 @@ pub fn assert_matches(fixture: &Fixture, sample: &str, got: &[OwnedTensor]) {
 /// The snapshot has what is exact on every machine: each method's ports and operators, and its outputs' shapes.
 #[test]
 fn every_program_gives_pytorchs_outputs() {
-    let (pool, mut summary) = (ThreadPool::new(2).unwrap(), String::new());
+    let pool = ThreadPool::new(2).unwrap();
+    let mut summary = String::new();
     for fixture in Fixture::runnable() {
         fixture.with_program(|program| {
             let registry = rushlight::registry();
             let mut model =
                 Model::builder(&program, &registry).method(fixture.first_call().0).parallel(&pool).build().unwrap();
             for method in program.methods().map(Result::unwrap) {
-                let (name, inputs) = (method.name(), method.inputs().collect::<Vec<_>>());
+                let name = method.name();
+                let inputs = method.inputs().collect::<Vec<_>>();
                 let outputs: Vec<_> = method.outputs().collect();
                 writeln!(summary, "{}.{name}: {inputs:?} -> {outputs:?}", fixture.name).unwrap();
                 writeln!(
@@ -113,7 +116,8 @@ fn an_observer_sees_every_call() {
             self.0.push(instruction.to_string());
         }
     }
-    let (fixture, mut log) = (Fixture::named("masked_points"), Log(Vec::new()));
+    let fixture = Fixture::named("masked_points");
+    let mut log = Log(Vec::new());
     let inputs = fixture.first_call().1;
     let inputs: Vec<_> = inputs.iter().map(OwnedTensor::as_tensor).collect();
     let values: Vec<_> = inputs.iter().map(Value::Tensor).collect();
@@ -129,7 +133,8 @@ fn an_observer_can_read_values() {
             self.0 = instruction.values().last().map(|(_, result)| OwnedTensor::contiguous(&result).unwrap());
         }
     }
-    let (fixture, mut last) = (Fixture::named("lookup"), LastResult(None));
+    let fixture = Fixture::named("lookup");
+    let mut last = LastResult(None);
     let inputs = fixture.first_call().1;
     let inputs: Vec<_> = inputs.iter().map(OwnedTensor::as_tensor).collect();
     let values: Vec<_> = inputs.iter().map(Value::Tensor).collect();

@@ -29,7 +29,8 @@ fn missing_weights_are_named() {
 #[test]
 #[ignore = "needs a GPU"]
 fn delegated_programs_run_on_a_gpu() {
-    let (_shared, gpu) = (crate::gpu::CARD.read(), rushlight::cuda::Gpu::open(0).unwrap());
+    let _shared = crate::gpu::CARD.read();
+    let gpu = rushlight::cuda::Gpu::open(0).unwrap();
     for fixture in Fixture::delegated() {
         fixture.with_program(|program| {
             let mut model = Model::builder(&program, &rushlight::registry()).gpu(&gpu).build().unwrap();

@@ -10,7 +10,7 @@ mod dim;
 mod graph;
 mod node;
 mod op;
-pub mod params;
+pub(crate) mod params;
 pub mod pattern;
 mod print;
 mod shapes;

@@ -186,7 +186,8 @@ impl MemoryPlan {
                 self.add_buffer(graph, input, position);
             }
             if let Some(member) = self.members[input.index()] {
-                let (buffer, op) = (&mut self.buffers[member.buffer], graph[node].op);
+                let buffer = &mut self.buffers[member.buffer];
+                let op = graph[node].op;
                 buffer.end = position;
                 buffer.is_aliased |= op.is_view() || matches!(op, Op::Store(_) | Op::Return);
             }

@@ -255,7 +255,8 @@ impl Operand {
         let expanded = views::reshaped(graph, self.value).filter(|_| self.role != Role::Query)?;
         let expand = graph.made_by(expanded, Op::Expand).filter(|&node| !graph[node].may_fail)?;
         let source = graph[expand].input(0)?;
-        let (narrow, wide) = (graph.tensor_type(source)?, graph.dims(expanded)?);
+        let narrow = graph.tensor_type(source)?;
+        let wide = graph.dims(expanded)?;
         let heads = wide.get(head)?.times(*wide.get(head + 1)?)?;
         let is_repetition = narrow.dims() == wide.replaced(head + 1, Dim::ONE)
             && graph.dims(self.value)? == wide.removed(head + 1).replaced(head, heads)

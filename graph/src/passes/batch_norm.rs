@@ -106,7 +106,8 @@ fn fold(graph: &mut Graph<'_>, context: &mut Context<'_>, chain: &[NodeId], affi
     let Some((weight, tensor)) = graph[first].input(WEIGHT).and_then(|it| Some((it, graph.constant(it)?))) else {
         return Ok(());
     };
-    let (meta, vector) = (*tensor.meta(), Meta::new(tensor.dtype(), &[affine.len()])?);
+    let meta = *tensor.meta();
+    let vector = Meta::new(tensor.dtype(), &[affine.len()])?;
     let filter_dim = usize::from(!graph[first].arg(TRANSPOSED).is(0.0));
     let scales: Vec<f32> = affine.iter().map(|each| each.scale as f32).collect();
     let shifts: Vec<f32> = affine.iter().map(|each| each.shift as f32).collect();

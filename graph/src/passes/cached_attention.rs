@@ -35,7 +35,9 @@ fn rewrite(graph: &mut Graph<'_>, node: NodeId) -> Option<()> {
     for operand in [query, key, value] {
         args.push(views::permute(graph, node, operand, &SWAPPED)?.into());
     }
-    let (start, dropout, is_causal) = (Arg::from_int(0), Arg::from_float(0.0), Arg::from_bool(false));
+    let start = Arg::from_int(0);
+    let dropout = Arg::from_float(0.0);
+    let is_causal = Arg::from_bool(false);
     args.extend([start, mask.into(), dropout, is_causal, graph[node].arg(params::fused_attention::SCALE).clone()]);
     let attended = graph.insert(node, Op::Sdpa, args, result);
     graph.take_over_errors(graph.producer(attended)?, [node]);

@@ -36,7 +36,8 @@ fn fuse(graph: &mut Graph<'_>, node: NodeId) -> Option<()> {
         Some(padded) => (padded.input.into(), Arg::from_ints(&padded.before), Arg::from_ints(&padded.after)),
         None => (input, padding, Arg::Ints(vec![])),
     };
-    let (weight_size, packing) = (Arg::from_sizes(filters.shape()), Arg::from_int(0));
+    let weight_size = Arg::from_sizes(filters.shape());
+    let packing = Arg::from_int(0);
     let mut args = vec![input, weight, weight_size, packing, bias];
     args.extend([stride, padding, padding_after, dilation, transposed, output_padding, groups]);
     args.extend([Arg::None, Arg::Ints(vec![]), Arg::Floats(vec![])]);
@@ -55,7 +56,8 @@ impl Padded {
     /// The `Pad` with zeros that computes `image`, together with a convolution's own `padding`.
     pub fn find(graph: &Graph<'_>, image: ValueId, padding: &[i64]) -> Option<Self> {
         let pad = &graph[graph.made_by(image, Op::Pad).filter(|&pad| graph[pad].arg(params::pad::VALUE).is(0.0))?];
-        let (input, amounts) = (pad.input(0)?, pad.arg(params::pad::PAD).ints()?);
+        let input = pad.input(0)?;
+        let amounts = pad.arg(params::pad::PAD).ints()?;
         let axes = graph.meta(input).filter(|meta| !meta.is_empty())?.rank() - 2;
         let is_spatial = amounts.iter().skip(2 * axes).all(|&amount| amount == 0);
         if !is_spatial || amounts.iter().any(|&amount| amount < 0) {

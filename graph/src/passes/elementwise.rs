@@ -37,7 +37,8 @@ fn fuse(graph: &mut Graph<'_>, last: NodeId) -> Option<()> {
 
 /// `group` with the node that computes `input`, if that serves nothing else.
 fn with_producer(graph: &Graph<'_>, group: &[NodeId], input: ValueId) -> Option<(Vec<NodeId>, Expression)> {
-    let (producer, last) = (graph.producer(input)?, &graph[*group.last()?]);
+    let producer = graph.producer(input)?;
+    let last = &graph[*group.last()?];
     // One that is broadcast would be computed again for each copy.
     let is_as_large = graph.meta(input)?.numel() == graph.meta(last.output()?)?.numel();
     if !is_as_large || graph[producer].block != last.block || !graph.users(input).all(|user| group.contains(&user)) {

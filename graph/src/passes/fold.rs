@@ -58,7 +58,8 @@ fn repeats_a_weight(graph: &Graph<'_>, node: NodeId) -> bool {
 /// The result of a node that only describes its input's bytes in another way.
 fn reinterpret<'p>(graph: &Graph<'p>, id: NodeId) -> Option<(Meta, Data<'p>)> {
     let node = Some(&graph[id]).filter(|node| !node.may_fail)?;
-    let (input, output) = (graph.constant(node.input(0)?)?, graph.static_meta(node.output()?)?);
+    let input = graph.constant(node.input(0)?)?;
+    let output = graph.static_meta(node.output()?)?;
     let data = graph.data(node.input(0)?)?;
     let plain = Meta::new(output.dtype(), output.shape()).ok()?;
     match node.op {

@@ -15,7 +15,8 @@ pub fn run(graph: &mut Graph<'_>, _: &mut Context<'_>) -> Result<()> {
             Op::SliceScatter => Op::SliceScatterInPlace,
             _ => return None,
         };
-        let (target, result) = (graph[node].input(0)?, graph[node].output()?);
+        let target = graph[node].input(0)?;
+        let result = graph[node].output()?;
         graph.are_alike(target, result).then(|| graph.set_op(node, op))
     });
     Ok(())

@@ -40,14 +40,17 @@ pub fn run(graph: &mut Graph<'_>, context: &mut Context<'_>) -> Result<()> {
 
 /// The arguments of a call with no epilogue. `weight` is `[N, K]`.
 pub fn arguments(input: ValueId, weight: ValueId, weight_size: &[usize], bias: Option<ValueId>) -> Vec<Arg<'static>> {
-    let (packing, residual) = (Arg::from_int(0), Arg::None);
-    let (steps, constants) = (Arg::Ints(vec![]), Arg::Floats(vec![]));
+    let packing = Arg::from_int(0);
+    let residual = Arg::None;
+    let steps = Arg::Ints(vec![]);
+    let constants = Arg::Floats(vec![]);
     vec![input.into(), weight.into(), Arg::from_sizes(weight_size), packing, bias.into(), residual, steps, constants]
 }
 
 fn fuse(graph: &mut Graph<'_>, node: NodeId, pattern: &Pattern) -> Option<()> {
     let found = pattern.find(graph, node)?;
-    let (input, output) = (found.value("input")?, graph[node].output()?);
+    let input = found.value("input")?;
+    let output = graph[node].output()?;
     let weight = match found.value("transposed") {
         Some(transposed) => transpose(graph, transposed)?,
         None => found.value("weight").filter(|&weight| graph.data(weight).is_some())?,
@@ -88,7 +91,8 @@ fn transpose(graph: &mut Graph<'_>, value: ValueId) -> Option<ValueId> {
 
 /// `bias` as a vector, if it is one row of `output`.
 fn row(graph: &mut Graph<'_>, before: NodeId, bias: ValueId, output: ValueId) -> Option<ValueId> {
-    let (meta, result) = (graph.static_meta(bias)?, graph.meta(output)?);
+    let meta = graph.static_meta(bias)?;
+    let result = graph.meta(output)?;
     let columns = *result.shape().last()?;
     let is_row = meta.numel() == columns && meta.shape().last() == Some(&columns) && meta.rank() <= result.rank();
     if !is_row || meta.dtype() != result.dtype() {

@@ -52,7 +52,8 @@ pub fn run(graph: &mut Graph<'_>, context: &mut Context<'_>) -> Result<()> {
         let range = start..start + job.packed.nbytes();
         start += padded(&job);
         let (meta, data) = job.weight;
-        let (weight, packed) = (Tensor::from_bytes(meta, data.bytes())?, &mut buffer.bytes_mut()[range.clone()]);
+        let weight = Tensor::from_bytes(meta, data.bytes())?;
+        let packed = &mut buffer.bytes_mut()[range.clone()];
         match &job.scales {
             Some((meta, scales)) => {
                 job.packing.pack_with_scales(&weight, &Tensor::from_bytes(*meta, scales.bytes())?, packed)?;

@@ -44,7 +44,8 @@ fn permute_input(graph: &mut Graph<'_>, permute: NodeId) -> Option<()> {
     let linear = graph.made_by(matmul, Op::FusedLinear).filter(|&linear| !graph[linear].may_fail)?;
     let joined = graph[linear].input(INPUT).filter(|_| graph.sole_user(matmul) == Some(permute))?;
     let heads = views::reshaped(graph, joined).filter(|&heads| graph.made_by(heads, Op::Permute).is_some())?;
-    let (shape, row_dims) = (graph.static_meta(heads)?.sizes(), dims.len() - 1);
+    let shape = graph.static_meta(heads)?.sizes();
+    let row_dims = dims.len() - 1;
     if !shape.starts_with(&graph.static_meta(joined)?.shape()[..row_dims])
         || graph[linear].block != graph[permute].block
     {

@@ -58,7 +58,8 @@ fn position(graph: &Graph<'_>, number: &Arg<'_>) -> Option<ValueId> {
 }
 
 fn cast(graph: &mut Graph<'_>, node: NodeId) -> Option<Vec<ValueId>> {
-    let (first, result) = (position(graph, graph[node].arg(0))?, graph.tensor_type(graph[node].output()?)?.clone());
+    let first = position(graph, graph[node].arg(0))?;
+    let result = graph.tensor_type(graph[node].output()?)?.clone();
     Some(vec![graph.insert(node, Op::Cast, vec![first.into(), Arg::from_bool(false), Arg::None], result)])
 }
 
@@ -128,7 +129,8 @@ impl Rewriter {
     /// `table[position : position + count]`, of a constant.
     fn slice(&mut self, graph: &mut Graph<'_>, node: NodeId) -> Option<Vec<ValueId>> {
         let slice = &graph[node];
-        let (table, first) = (slice.input(0)?, position(graph, slice.arg(params::slice::START))?);
+        let table = slice.input(0)?;
+        let first = position(graph, slice.arg(params::slice::START))?;
         let end = &graph[graph.made_by(slice.input(params::slice::END)?, Op::SymAdd)?];
         if graph.data(table).is_none()
             || end.arg(0) != slice.arg(params::slice::START)
@@ -140,7 +142,8 @@ impl Rewriter {
             Some(Type::Scalar { size, .. }) => (*size)?,
             _ => Dim::fixed(end.arg(1).int()?.try_into().ok()?),
         };
-        let (number, result) = (end.arg(1).clone(), graph.tensor_type(slice.output()?)?.clone());
+        let number = end.arg(1).clone();
+        let result = graph.tensor_type(slice.output()?)?.clone();
         let dim = wrap_dim(slice.arg(params::slice::DIM).int()?, result.meta.rank())?;
         let count = Count { size, bound: size.as_fixed().unwrap_or(result.meta.size(dim)) };
         let slots = self.slots(graph, node, first, (count, number))?;
@@ -163,7 +166,8 @@ impl Rewriter {
 
     /// Gives causal attention a mask in place of its position. With a mask, the position means nothing.
     fn attend(&mut self, graph: &mut Graph<'_>, node: NodeId) -> Option<()> {
-        let (first, mut args) = (position(graph, graph[node].arg(START))?, graph[node].args.clone());
+        let first = position(graph, graph[node].arg(START))?;
+        let mut args = graph[node].args.clone();
         if args[MASK] == Arg::None {
             args[IS_CAUSAL].is(1.0).then_some(())?;
             let token_dim = if graph[node].arg(IS_HEAD_MAJOR).is(1.0) { 2 } else { 1 };

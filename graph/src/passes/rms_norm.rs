@@ -26,7 +26,8 @@ pub fn run(graph: &mut Graph<'_>, context: &mut Context<'_>) -> Result<()> {
 }
 
 fn fuse(graph: &mut Graph<'_>, node: NodeId, found: Match<'_>) -> Option<()> {
-    let (x, output) = (found.value("x")?, graph[node].output()?);
+    let x = found.value("x")?;
+    let output = graph[node].output()?;
     let rank = graph.meta(x)?.rank();
     let &[dim] = &*found.arg("dims").ints()? else { return None };
     let is_by_row = wrap_dim(dim, rank)? == rank - 1 && graph.dtype(found.value("mean")?) == graph.dtype(x);

@@ -19,7 +19,9 @@ pub fn run(graph: &mut Graph<'_>, _: &mut Context<'_>) -> Result<()> {
         call.inputs().find_map(image)?;
         call.inputs().all(|input| image(input).is_some() || is_number(input)).then_some(())?;
 
-        let (op, name, mut args) = (call.op, call.name, call.args.clone());
+        let op = call.op;
+        let name = call.name;
+        let mut args = call.args.clone();
         let result = graph.tensor_type(call.output()?)?.permuted(TO_NCHW).ok()?;
         args.iter_mut().for_each(|arg| arg.map_values(&mut |value| image(value).map_or(value, |(source, _)| source)));
         let moved = graph.insert_call(node, op, name, args, [result.into()].into());

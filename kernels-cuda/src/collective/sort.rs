@@ -90,9 +90,11 @@ impl Sorter {
 
     /// Sorts the entries in the first buffer, and returns where they end up, `kept` to a slice.
     pub fn sort(self, call: &mut Call<'_>, [mut from, mut to]: [usize; 2]) -> Result<usize> {
-        let (mut from_len, mut from_run) = (self.len, self.first_run());
+        let mut from_len = self.len;
+        let mut from_run = self.first_run();
         for (pass, (runs, to_run)) in self.passes().enumerate() {
-            let (all_runs, threads) = (self.slices * runs, to_run.div_ceil(MERGED_EACH));
+            let all_runs = self.slices * runs;
+            let threads = to_run.div_ceil(MERGED_EACH);
             let (kernel, blocks) = match pass {
                 0 => (&SORT_RUNS, all_runs.div_ceil(SORT_TILE / from_run)),
                 _ => (&MERGE_RUNS, (all_runs * threads).div_ceil(THREADS)),

@@ -42,7 +42,8 @@ impl Cache {
     pub fn put(&self, recipe: &Recipe, binary: &Binary) -> io::Result<()> {
         let Some(folder) = &self.folder else { return Ok(()) };
         fs::create_dir_all(folder)?;
-        let (name, content) = (file_name(recipe), [binary.symbol.as_bytes_with_nul(), &binary.image].concat());
+        let name = file_name(recipe);
+        let content = [binary.symbol.as_bytes_with_nul(), &binary.image].concat();
         let mut file = NamedTempFile::new_in(folder)?;
         file.write_all(&checksum(&name, &content))?;
         file.write_all(&content)?;

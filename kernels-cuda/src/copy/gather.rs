@@ -90,7 +90,8 @@ impl Slices {
 
     /// Cuts the output into boxes of about `box_words`, given that its middle dim is cut into `pieces`.
     pub fn boxes(&self, box_words: usize, pieces: usize) -> Gather {
-        let (box_inners, slabs) = (self.inner.min(box_words), box_words / (self.out_len * self.inner));
+        let box_inners = self.inner.min(box_words);
+        let slabs = box_words / (self.out_len * self.inner);
         Gather {
             input: self.input,
             out: self.out,

@@ -111,7 +111,8 @@ fn transpose(
     column_loop: usize,
     rows: Loop<2>,
 ) -> Result<()> {
-    let (columns, words) = (outer.iter().nth(column_loop).debug_unwrap(), TILE_WORDS / to.width().div_ceil(4));
+    let columns = outer.iter().nth(column_loop).debug_unwrap();
+    let words = TILE_WORDS / to.width().div_ceil(4);
     // A square tile, unless one side of the matrix is short.
     let tile_columns = (words / rows.size.next_power_of_two().min(64)).min(columns.size.next_power_of_two());
     let tiled = |line: Loop<2>, side: usize, [row, column]: [usize; 2]| {

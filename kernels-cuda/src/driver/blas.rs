@@ -92,7 +92,8 @@ impl Blas {
             }
         };
         let operation = |is_transposed| if is_transposed { Operation::CUBLAS_OP_T } else { Operation::CUBLAS_OP_N };
-        let (BlasGemm { a, b, shape: [m, n, k], .. }, device) = (gemm, ptr::without_provenance_mut::<c_void>);
+        let BlasGemm { a, b, shape: [m, n, k], .. } = gemm;
+        let device = ptr::without_provenance_mut::<c_void>;
         stream.bind()?;
         // SAFETY: the handle, the stream and the workspace are alive, and the matrices are those of a checked plan.
         // cuBLAS is column-major, so it is asked for the transposed product.

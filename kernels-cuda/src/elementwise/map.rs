@@ -39,7 +39,8 @@ impl Params for Map {
 
 pub static COPY: Kernel<Map> = Kernel::new("map", || {
     let typed = |dtype: DType| {
-        let (element, lanes) = (Arg::element(dtype), Arg::Number(MAX_WIDTH / dtype.size()));
+        let element = Arg::element(dtype);
+        let lanes = Arg::Number(MAX_WIDTH / dtype.size());
         [Arg::Name("Same"), compute_type(dtype), lanes, Arg::Number(2), Arg::Number(3), element, element].into()
     };
     instances(&["Same"], 1, DTypeSet::ALL).chain(DTypeSet::ALL.iter().map(typed)).collect()

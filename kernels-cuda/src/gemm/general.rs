@@ -210,9 +210,10 @@ pub struct Batch {
 
 impl Batch {
     pub fn run(&self, call: &mut Call<'_>) -> Result<()> {
-        let (sizes, (split_k, splits)) = (self.sizes, self.sizes.splits());
-        let ([column, inner_k], side) =
-            ([&self.columns, &self.k].map(|loops| loops.split_inner().1), 16 * sizes.each().unwrap_or(1));
+        let sizes = self.sizes;
+        let (split_k, splits) = self.sizes.splits();
+        let [column, inner_k] = [&self.columns, &self.k].map(|loops| loops.split_inner().1);
+        let side = 16 * sizes.each().unwrap_or(1);
         let params = GeneralGemm {
             a: self.a,
             b: self.b,
@@ -242,8 +243,8 @@ impl Batch {
             adds_splits: 0,
         };
         let spreads = self.axes.iter().any(|axis| axis.spread.value > 1);
-        let (args, each_sum) =
-            (args(sizes.dtype, sizes.is_huge, self.checked_axes, spreads), Grid::for_each(sizes.sums()));
+        let args = args(sizes.dtype, sizes.is_huge, self.checked_axes, spreads);
+        let each_sum = Grid::for_each(sizes.sums());
         let Some(each) = sizes.each() else { return call.launch(&DIRECT, args, each_sum, &params) };
         let tiled: Args = args.into_iter().chain([Arg::Number(each)]).collect();
         call.launch(&TILED, tiled, Grid::of(sizes.tiles(each) * splits), &params)?;

@@ -32,7 +32,9 @@ pub fn suits(convolution: &Convolution) -> bool {
 
 /// Those of A and B, for a convolution that the engine [`suits`].
 pub fn maps(stream: &Stream, convolution: &Convolution, tile: &Tile) -> Result<[TensorMap; 2]> {
-    let (input, bytes, k) = (convolution.input, convolution.dtype.size(), convolution.k());
+    let input = convolution.input;
+    let bytes = convolution.dtype.size();
+    let k = convolution.k();
     let a = match im2col_windows(convolution).filter(|_| !convolution.is_pointwise()) {
         Some(windows) => TensorMap::im2col(stream, input.address, bytes, input.dims.sizes, windows, tile.m)?,
         None => TensorMap::matrix(stream, input.address, bytes, [convolution.m(), k], tile.m)?,

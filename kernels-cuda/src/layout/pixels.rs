@@ -46,10 +46,12 @@ impl Mirror for Pixels {
 impl Pixels {
     /// `second` is another output of the same shape, or else the same.
     pub fn new(planes: &Planes<'_>, out: &TensorMut<'_>, second: &Meta) -> Self {
-        let ([image, channel, row_stride, column_stride], second) = (planes.input_strides, image_strides(second));
+        let [image, channel, row_stride, column_stride] = planes.input_strides;
+        let second = image_strides(second);
         let numbers = [[image, 0, 0], [channel, 0, 0], [0, 1, 0], [0, 0, 1]];
         let each = |&dim: &u8| {
-            let (size, dim) = (out.size(dim.into()), usize::from(dim) + 4 - out.rank());
+            let size = out.size(dim.into());
+            let dim = usize::from(dim) + 4 - out.rank();
             (size, [numbers[dim][0], numbers[dim][1], numbers[dim][2], second[dim]])
         };
         Self {

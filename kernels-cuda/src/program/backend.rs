@@ -54,7 +54,8 @@ impl<'a, 'c> GpuBackend<'a, 'c> {
         workspace: &'a mut Workspace,
         context: &'a mut Context<'c>,
     ) -> Self {
-        let (mode, staged_on_host) = (Mode::Launch, Vec::new());
+        let mode = Mode::Launch;
+        let staged_on_host = Vec::new();
         Self {
             memory,
             recorder,
@@ -157,7 +158,9 @@ unsafe impl Backend for GpuBackend<'_, '_> {
         if self.mode == Mode::Replay || meta.is_empty() {
             return Ok(());
         }
-        let (gpu, len, laid_out) = (self.gpu(), meta.nbytes(), meta.with_dim_order(dim_order)?);
+        let gpu = self.gpu();
+        let len = meta.nbytes();
+        let laid_out = meta.with_dim_order(dim_order)?;
         match (from, to) {
             (Data::Device(from, owner), DataMut::Device(to, _)) if from.len().min(to.len()) >= len => {
                 owner.require(gpu.stream(), "")?;

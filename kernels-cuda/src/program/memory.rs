@@ -77,7 +77,8 @@ fn overlapping<'a, 'p>(sorted: &'a [&'p [u8]]) -> Vec<(Range<usize>, &'a [&'p [u
     let mut rest = sorted;
     while let [first, ..] = rest {
         let start = first.as_ptr().addr();
-        let (mut end, mut count) = (start + first.len(), 1);
+        let mut end = start + first.len();
+        let mut count = 1;
         while let Some(next) = rest.get(count).filter(|next| next.as_ptr().addr() < end) {
             end = end.max(next.as_ptr().addr() + next.len());
             count += 1;
@@ -115,7 +116,8 @@ impl Memory {
         slots: &[Slot<'_>],
     ) -> Result<Self> {
         let own_arena_bytes = arena_bytes.saturating_sub(state.len());
-        let (mut inputs, mut outputs, mut len) = (BTreeMap::new(), BTreeMap::new(), own_arena_bytes);
+        let (mut inputs, mut outputs) = (BTreeMap::new(), BTreeMap::new());
+        let mut len = own_arena_bytes;
         for tensor in tensors(slots) {
             let (ranges, position) = match tensor.place {
                 Place::Input(position) => (&mut inputs, position),

@@ -125,7 +125,9 @@ impl Run<'_, '_, '_> {
         last_whole_run: Option<CacheKey>,
     ) -> Result<Option<CacheKey>> {
         let repeats_last_run = last_whole_run.as_ref() == Some(&first);
-        let (mut key, mut count, mut has_waited) = (first.clone(), 0, false);
+        let mut key = first.clone();
+        let mut count = 0;
+        let mut has_waited = false;
         while !self.interpreter.is_over() {
             let previous = match segments.get(&key, self.backend.workspace.generation) {
                 Some(segment) => self.repeat(segment, repeats_last_run).map(|()| segment.id)?,

@@ -20,7 +20,8 @@ fn signed<const N: usize>(numbers: [usize; N]) -> [i64; N] {
 }
 
 fn check_linear(maker: &mut Maker<'_>, input: &Array, weight: &Array, error: f64) {
-    let ([m, k], n) = ([input.shape()[0], input.shape()[1]], weight.shape()[0]);
+    let [m, k] = [input.shape()[0], input.shape()[1]];
+    let n = weight.shape()[0];
     let (bias, residual) = (maker.random(&[n], &[]), maker.random(&[m, n], &[]));
     let steps = steps(&[(Op::LeakyRelu, Operand::Input(0), Operand::Constant(0))]);
     maker.check(
@@ -132,7 +133,8 @@ const USUAL: Case = Case {
 
 impl Case {
     fn out_size(&self, dim: usize) -> usize {
-        let (size, span) = (self.input[2 + dim], self.dilation[dim] * (self.taps[dim] - 1) + 1);
+        let size = self.input[2 + dim];
+        let span = self.dilation[dim] * (self.taps[dim] - 1) + 1;
         let padding = 2 * self.padding[dim] + self.extra_padding_after;
         if self.transposed {
             (size - 1) * self.stride[dim] + span - padding
@@ -153,7 +155,8 @@ impl Case {
     }
 
     fn check(&self, maker: &mut Maker<'_>) {
-        let (channels, filters) = (self.input[1] / self.groups, self.filters / self.groups);
+        let channels = self.input[1] / self.groups;
+        let filters = self.filters / self.groups;
         let [outer, inner] = if self.transposed { [self.input[1], filters] } else { [self.filters, channels] };
         let weight_size = [outer, inner, self.taps[0], self.taps[1]];
         let shape = [self.input[0], self.filters, self.out_size(0), self.out_size(1)];
@@ -176,7 +179,8 @@ impl Case {
             (&shape, self.orders[3]),
             |context, out| {
                 let [input, weight, bias, residual] = [&input, &weight, &bias, &residual].map(Array::tensor);
-                let (size, groups) = (signed(weight_size), self.groups as i64);
+                let size = signed(weight_size);
+                let groups = self.groups as i64;
                 ops::fused_convolution_out(
                     context,
                     &input,

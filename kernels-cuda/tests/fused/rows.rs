@@ -61,7 +61,8 @@ fn layer_norm_of_rows_far_from_zero() {
                     let statistic = || Box::leak(Box::new(gpu.allocate(meta.nbytes())?)).tensor_mut(meta);
                     let (mean, rstd) = (&mut statistic()?, &mut statistic()?);
                     let [weight, bias] = [&weight, &bias].map(|array| array.as_ref().map(|array| array.tensor()));
-                    let (input, shape) = (input.tensor(), [len as i64]);
+                    let input = input.tensor();
+                    let shape = [len as i64];
                     ops::native_layer_norm_out(
                         context,
                         &input,

@@ -66,7 +66,8 @@ impl Convolution {
         output: &mut [u8],
         scratch: &mut [u8],
     ) -> Result {
-        let (pixels, mr) = (gemm.m, K::ISA.tile().mr);
+        let pixels = gemm.m;
+        let mr = K::ISA.tile().mr;
         let (im2col, scratch) = scratch.split_at_mut_checked(mr.min(pixels) * gemm.k).ok_or(Error)?;
         let group_channels = self.window.channels / self.groups.max(1);
         let group_bytes = weights.len() / self.groups.max(1);

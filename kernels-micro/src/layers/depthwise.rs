@@ -29,7 +29,8 @@ impl Depthwise {
 
     #[inline(never)]
     fn convolve<K: Microkernels>(&self, weights: &[u8], input: &[u8], output: &mut [u8], scratch: &mut [u8]) -> Result {
-        let (window, lanes) = (&self.window, K::ISA.lanes());
+        let window = &self.window;
+        let lanes = K::ISA.lanes();
         let list = bytemuck::try_cast_slice_mut::<u8, Tap>(scratch).map_err(|_| Error)?;
         let [row_stride, column_stride] = window.tap_strides();
         let mut pixel = Pixel::default();

@@ -21,7 +21,8 @@ impl StridedCopy {
         if let Some(byte) = self.padding {
             output.fill(byte);
         }
-        let (input, output) = (input.as_chunks::<WIDTH>().0, output.as_chunks_mut::<WIDTH>().0);
+        let input = input.as_chunks::<WIDTH>().0;
+        let output = output.as_chunks_mut::<WIDTH>().0;
         let offset = |strides: &[usize; 4], [a, b, c]: [usize; 3]| a * strides[0] + b * strides[1] + c * strides[2];
         for a in 0..self.sizes[0] {
             for b in 0..self.sizes[1] {

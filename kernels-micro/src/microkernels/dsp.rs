@@ -61,8 +61,8 @@ impl Microkernels for Dsp {
         while row < gemm.m {
             // SAFETY: the checks cover all `m` rows, and each call takes no more rows than are left.
             unsafe {
-                let (input, output) =
-                    (input.as_ptr().add(row * gemm.k), output.as_mut_ptr().add(row * gemm.output_stride));
+                let input = input.as_ptr().add(row * gemm.k);
+                let output = output.as_mut_ptr().add(row * gemm.output_stride);
                 if gemm.m - row >= 3 {
                     gemm_3x2(gemm, weights.as_ptr(), input, output, scratch.as_mut_ptr());
                     row += 3;
@@ -163,13 +163,15 @@ impl Microkernels for Dsp {
 
     #[inline(never)]
     fn quantize(quantize: &Quantize, input: &[f32], output: &mut [u8]) {
-        let (factor, origin) = (quantize.factor, quantize.origin());
+        let factor = quantize.factor;
+        let origin = quantize.origin();
         let one = |value: f32| {
             let bits = (value * factor + Quantize::ROUNDER).to_bits() as i32;
             ssat(bits.wrapping_add(Quantize::NAN_WRAP).saturating_sub(origin))
         };
         let len = input.len().min(output.len());
-        let ((pairs, last), (slots, last_slot)) = (input[..len].as_chunks::<2>(), output[..len].as_chunks_mut::<2>());
+        let (pairs, last) = input[..len].as_chunks::<2>();
+        let (slots, last_slot) = output[..len].as_chunks_mut::<2>();
         slots.iter_mut().zip(pairs).for_each(|(slots, &[a, b])| *slots = [one(a), one(b)]);
         if let ([value], [slot]) = (last, last_slot) {
             *slot = one(*value);
@@ -190,8 +192,8 @@ impl Microkernels for Dsp {
     #[inline(always)]
     fn maximum(values: &[u8], most: &mut [u8]) {
         let len = values.len().min(most.len());
-        let ((words, rest), (most_words, most_rest)) =
-            (values[..len].as_chunks::<4>(), most[..len].as_chunks_mut::<4>());
+        let (words, rest) = values[..len].as_chunks::<4>();
+        let (most_words, most_rest) = most[..len].as_chunks_mut::<4>();
         most_words.iter_mut().zip(words).for_each(|(most, &word)| *most = select(word, *most, word, *most));
         Portable::maximum(rest, most_rest);
     }

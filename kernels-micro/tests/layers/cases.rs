@@ -283,7 +283,8 @@ fn quantize<K: Microkernels>(random: &mut Random) -> bool {
     let plan = Quantize { factor: random.pick(&[1.0, 0.5, 37.3, 1e-29, 1e29]), output: random.output() };
     let len = random.within(0, 100);
     let values: [f32; 100] = core::array::from_fn(|_| {
-        let (any, tie) = (f32::from_bits(random.word()), random.within(0, 1200) as f32 / 2.0 - 300.0);
+        let any = f32::from_bits(random.word());
+        let tie = random.within(0, 1200) as f32 / 2.0 - 300.0;
         let special = random.pick(&[f32::NAN, -f32::NAN, f32::INFINITY, f32::NEG_INFINITY, -0.0, 1e-40, -12_582_912.0]);
         random.pick(&[any, special, tie, tie / plan.factor])
     });
@@ -353,7 +354,8 @@ fn float_convolution(random: &mut Random) -> bool {
     let weights = random.floats(plan.channels * plan.k());
     let weight = |channel: usize, k: usize| weights.float(channel * plan.k() + k);
     let run = |output: &mut [u8]| {
-        let (mut packed, biases) = (Buffer::new(0, 0), bytemuck::cast_slice(biases.get()));
+        let mut packed = Buffer::new(0, 0);
+        let biases = bytemuck::cast_slice(biases.get());
         if is_depthwise {
             let plan = FloatDepthwise { window, activation };
             pack::float_depthwise(&plan, &weight, biases, &mut packed);
@@ -378,7 +380,8 @@ fn float_convolution(random: &mut Random) -> bool {
 /// One input is a NaN.
 fn float_pools(random: &mut Random) -> bool {
     let channels = random.within(1, 9);
-    let (window, counts_padding) = (random.window(channels, true), random.pick(&[false, true]));
+    let window = random.window(channels, true);
+    let counts_padding = random.pick(&[false, true]);
     let mut input = random.floats(input_len(&window));
     bytemuck::cast_slice_mut(input.get_mut())[random.within(0, input_len(&window) - 1)] = f32::NAN;
     let input = &input;

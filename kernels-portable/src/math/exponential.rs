@@ -65,7 +65,8 @@ pub(crate) fn exp_f64(isa: impl Isa, x: f64) -> f64 {
     // The low bits of a sum with this are an exponent field.
     const ROUNDER: f64 = 1.5 * (1u64 << 52) as f64 + 1023.0;
     const TAIL: [f64; 12] = {
-        let (mut coefficients, mut i) = ([0.5; 12], 1);
+        let mut coefficients = [0.5; 12];
+        let mut i = 1;
         while i < 12 {
             coefficients[i] = coefficients[i - 1] / (i + 2) as f64;
             i += 1;

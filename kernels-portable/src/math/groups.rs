@@ -65,7 +65,8 @@ impl<S: Simd> Group<S> {
     #[inline(always)]
     pub(crate) fn padded(self, len: usize, padding: f32) -> Self {
         const LANE_NUMBERS: [f32; 64] = {
-            let (mut numbers, mut lane) = ([0.0; 64], 0);
+            let mut numbers = [0.0; 64];
+            let mut lane = 0;
             while lane < numbers.len() {
                 numbers[lane] = lane as f32;
                 lane += 1;

@@ -64,7 +64,8 @@ const HUGE: f32 = 1e9;
 /// Within 3 ulp.
 #[inline(always)]
 pub(crate) fn asinh(isa: impl Isa, x: f32) -> f32 {
-    let (size, square) = (x.abs(), x * x);
+    let size = x.abs();
+    let square = x * x;
     let moderate = size + square / (1.0 + sqrt(square + 1.0));
     let (argument, addend) = if size > HUGE { (size, core::f32::consts::LN_2) } else { (moderate, 0.0) };
     (log1p(isa, argument) + addend).copysign(x)

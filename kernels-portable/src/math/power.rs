@@ -10,7 +10,8 @@ use crate::simd::{Isa, sqrt};
 #[inline(always)]
 pub(crate) fn pow(isa: impl Isa, base: f32, exponent: f32) -> f32 {
     let size = exp2(isa, f64::from(exponent) * log2(isa, base.abs().into())) as f32;
-    let (is_whole, is_even) = (exponent.nearest() == exponent, (0.5 * exponent).nearest() == 0.5 * exponent);
+    let is_whole = exponent.nearest() == exponent;
+    let is_even = (0.5 * exponent).nearest() == 0.5 * exponent;
     let signed = if is_even { size } else { size.copysign(base) };
     let finite = (base.abs() < f32::INFINITY) & (exponent.abs() < f32::INFINITY);
     if finite & ((base > 0.0) | (base < 0.0) & is_whole) { signed } else { f32::NAN }

@@ -25,7 +25,8 @@ pub(crate) fn erfc(isa: impl Isa, x: f32) -> f32 {
     let size = min(x.abs(), 10.1);
     let scaled = polynomial(isa, (size - 2.0) / (size + 2.0), SCALED) / (size + 2.0);
     // The exponential would magnify the square's rounding. The square of the upper 12 bits has none.
-    let (square, upper) = (size * size, f32::from_bits(size.to_bits() & !0xfff));
+    let square = size * size;
+    let upper = f32::from_bits(size.to_bits() & !0xfff);
     let lost = isa.mul_add(size - upper, size + upper, upper * upper - square);
     let tail = isa.mul_add(scaled, -lost, scaled) * exp(isa, -square);
     if x < 0.0 { 2.0 - tail } else { tail }

@@ -90,7 +90,8 @@ fn sin_and_cos_keep_their_bounds_at_their_zeros() {
 #[test]
 fn logarithms_of_their_own_powers_are_exact() {
     for n in 0..=10 {
-        let (two, ten) = ((1u64 << n) as f32, 10u64.pow(n) as f32);
+        let two = (1u64 << n) as f32;
+        let ten = 10u64.pow(n) as f32;
         assert_eq!([super::log2(Baseline, two), super::log10(Baseline, ten)], [n as f32; 2]);
         assert_eq!(with_isa!(isa => [super::log2(isa, two), super::log10(isa, ten)]), [n as f32; 2]);
     }

@@ -216,7 +216,8 @@ impl Isa for Avx2 {
         let [a, b]: [__m256; 2] = cast(parts);
         // SAFETY: `self` proves AVX2.
         unsafe {
-            let (low, high) = (_mm256_unpacklo_ps(a, b), _mm256_unpackhi_ps(a, b));
+            let low = _mm256_unpacklo_ps(a, b);
+            let high = _mm256_unpackhi_ps(a, b);
             cast([_mm256_permute2f128_ps::<0x20>(low, high), _mm256_permute2f128_ps::<0x31>(low, high)])
         }
     }
@@ -260,8 +261,10 @@ fn pin_half(mut vector: __m128i) -> __m128i {
 #[inline]
 #[target_feature(enable = "avx2")]
 fn transpose_halves([a, b, c, d]: [__m256i; 4]) -> [__m256i; 4] {
-    let (ab_low, ab_high) = (_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
-    let (cd_low, cd_high) = (_mm256_unpacklo_epi32(c, d), _mm256_unpackhi_epi32(c, d));
+    let ab_low = _mm256_unpacklo_epi32(a, b);
+    let ab_high = _mm256_unpackhi_epi32(a, b);
+    let cd_low = _mm256_unpacklo_epi32(c, d);
+    let cd_high = _mm256_unpackhi_epi32(c, d);
     [
         _mm256_unpacklo_epi64(ab_low, cd_low),
         _mm256_unpackhi_epi64(ab_low, cd_low),

@@ -38,14 +38,16 @@ pub(super) type Gather = fn(&[u8], &Walk, usize, &mut [u8]);
 
 /// Fills `out` with the `W`-byte elements that `walk` visits from `position` on.
 pub(super) fn gather<const W: usize>(data: &[u8], walk: &Walk, mut position: usize, out: &mut [u8]) {
-    let (data, mut out) = (data.as_chunks::<W>().0, out.as_chunks_mut::<W>().0);
+    let data = data.as_chunks::<W>().0;
+    let mut out = out.as_chunks_mut::<W>().0;
     let (rows, columns) = match *walk.steps() {
         [] => (SINGLE, SINGLE),
         [columns] => (SINGLE, columns),
         [.., rows, columns] => (rows, columns),
     };
     while !out.is_empty() {
-        let (row, mut column) = (position / columns.size % rows.size, position % columns.size);
+        let row = position / columns.size % rows.size;
+        let mut column = position % columns.size;
         let mut start = walk.offset(position - column);
         for _ in row..rows.size {
             let len = out.len().min(columns.size - column);

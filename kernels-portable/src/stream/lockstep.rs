@@ -87,7 +87,8 @@ fn run_blocks<const N: usize>(
     let share = stack.len() / shares(inputs) / 64 * 64;
     let (values, buffers) = stack.split_at_mut(share);
     let mut held = [Held::NOTHING; N];
-    let (end, room) = (position + out.len() / sink.width(), share / widest);
+    let end = position + out.len() / sink.width();
+    let room = share / widest;
 
     // With blocks that are a multiple of its period, an input that repeats is read only once.
     let repeats = |input: &Input<'_>| input.period() <= room / 2;

@@ -108,7 +108,8 @@ impl<'a> Source<'a> {
 
     #[inline]
     fn neighbours(&self, walk: &Walk, position: usize, len: usize) -> Option<&'a [u8]> {
-        let (run, width) = (run_at(walk, position), self.dtype.size());
+        let run = run_at(walk, position);
+        let width = self.dtype.size();
         let dense = run.stride == 1 && run.len >= len || len == 1;
         dense.then(|| &self.bytes[run.offset * width..][..len * width])
     }
@@ -116,7 +117,8 @@ impl<'a> Source<'a> {
     #[inline(never)]
     fn gather_and_convert(&self, convert: Converter, walk: &Walk, position: usize, values: &mut [u8]) {
         let mut staging = [0u64; BLOCK / 32];
-        let (staging, width) = (cast_slice_mut::<_, u8>(&mut staging), self.dtype.size());
+        let staging = cast_slice_mut::<_, u8>(&mut staging);
+        let width = self.dtype.size();
         let len = staging.len() / width;
         for (piece, values) in values.chunks_mut(len * self.width()).enumerate() {
             let staged = &mut staging[..values.len() / self.width() * width];

@@ -67,7 +67,8 @@ impl Gate {
     #[cfg_attr(target_os = "none", inline(never))]
     fn pass(&self, arg: &mut Value<'_, '_>) -> Result<(), Fault> {
         use ParamType::*;
-        let (kind, reads) = (self.param.kind(), self.param.role() == ParamRole::Input);
+        let kind = self.param.kind();
+        let reads = self.param.role() == ParamRole::Input;
         let suits = match arg {
             Value::Tensor(tensor) if reads && kind == Tensor => return self.input(tensor),
             Value::Out(out) if !reads && kind == Tensor => return self.output(out),

@@ -257,6 +257,7 @@ pub trait KernelExt {
     /// Whether [`Kernel::requirements`] can be asked: it can of every built-in kernel.
     fn has_check(&self) -> bool;
 
+    /// Whether it is from one of Rushlight's kernel crates.
     fn is_built_in(&self) -> bool;
 }
 

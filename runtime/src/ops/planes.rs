@@ -115,7 +115,8 @@ impl<'a> Planes<'a> {
     }
 
     pub fn row(&self, number: usize) -> Row {
-        let (height, planes) = (self.out_size[0].max(1), self.planes.max(1));
+        let height = self.out_size[0].max(1);
+        let planes = self.planes.max(1);
         Row { image: number / height / planes, plane: number / height % planes, y: number % height }
     }
 

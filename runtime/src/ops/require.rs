@@ -41,7 +41,8 @@ pub fn require_dtype(name: &'static str, tensor: &Meta, allowed: DTypeSet) -> Re
 }
 
 pub fn require_rank(name: &'static str, tensor: &Meta, ranks: core::ops::RangeInclusive<usize>) -> Result<()> {
-    let (least, most) = (*ranks.start(), *ranks.end());
+    let least = *ranks.start();
+    let most = *ranks.end();
     if ranks.contains(&tensor.rank()) {
         return Ok(());
     }
@@ -51,10 +52,6 @@ pub fn require_rank(name: &'static str, tensor: &Meta, ranks: core::ops::RangeIn
         _ => "has {} dims, but must have from {} to {}",
     };
     Err(Error::invalid(name, message).with(tensor.rank()).with(least).with(most))
-}
-
-pub fn needs_default_order(name: &'static str) -> Error {
-    Error::new(NEEDS_DEFAULT_ORDER.0, name, NEEDS_DEFAULT_ORDER.1)
 }
 
 /// The error for an index that a kernel finds out of range, on any backend.

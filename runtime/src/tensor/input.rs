@@ -164,6 +164,7 @@ pub trait TensorExt<'a> {
     #[must_use]
     fn owned_by(self, stream: Owner) -> Self;
 
+    /// The stream that a device tensor is kept to.
     fn owner(&self) -> Owner;
 
     /// The data as any type that its size and alignment allow, for kernels that know its dtype; otherwise empty.

@@ -195,7 +195,8 @@ impl Meta {
     /// Takes the dim order in which this shape is a reshape of `source` in the same bytes, if there is one.
     #[cfg_attr(target_os = "none", inline(never))]
     pub(crate) fn order_as_view_of(&mut self, source: &Self) -> Option<()> {
-        let (source_strides, mut strides) = (source.strides(), self.shape);
+        let source_strides = source.strides();
+        let mut strides = self.shape;
         let mut source_dims = source.shape().iter().zip(&*source_strides).rev().filter(|(size, _)| **size > 1);
         // The elements that are evenly spaced in the source and that no dim has taken yet, and their spacing.
         let (mut run, mut spacing) = (1, 1);
@@ -282,7 +283,8 @@ pub(super) fn checked_numel(dtype: DType, shape: &[usize]) -> Result<usize> {
 /// The product of `sizes`, or the dim and size at which a tensor of them grows too large.
 #[inline]
 pub(crate) fn bounded_numel(dtype: DType, sizes: impl Iterator<Item = usize>) -> Result<usize, (usize, usize)> {
-    let (mut numel, mut span) = (1usize, dtype.size());
+    let mut numel = 1usize;
+    let mut span = dtype.size();
     for (dim, size) in sizes.enumerate() {
         numel = numel.wrapping_mul(size);
         span = span.checked_mul(size.max(1)).filter(|&span| span <= isize::MAX as usize).ok_or((dim, size))?;

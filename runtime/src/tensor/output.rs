@@ -68,7 +68,8 @@ impl<'a> DataMut<'a> {
 impl<'a> TensorMut<'a> {
     /// A static tensor over `data`, which must have exactly the elements of `shape`, in the default dim order.
     pub fn new<T: Element>(data: &'a mut [T], shape: &[usize]) -> Result<Self> {
-        let (mut meta, bytes) = (Meta::BLANK, bytemuck::must_cast_slice_mut(data));
+        let mut meta = Meta::BLANK;
+        let bytes = bytemuck::must_cast_slice_mut(data);
         meta.fit(T::DTYPE, shape, bytes.len()).map(|()| Self::from_parts(meta, DataMut::Host(bytes)))
     }
 
@@ -331,6 +332,7 @@ impl<'a> TensorMut<'a> {
 
 /// For Rushlight's own kernels and backends.
 pub trait TensorMutExt {
+    /// Whether it refuses to be resized.
     fn is_static(&self) -> bool;
 
     /// The name of the parameter that the tensor is passed for, during a call.
@@ -340,8 +342,8 @@ pub trait TensorMutExt {
     #[must_use]
     fn owned_by(self, stream: Owner) -> Self;
 
-    /// [`prepare`](TensorMut::prepare) for a result whose shape depends on the data, and so is left to the kernel's
-    /// [`resize`](TensorMut::resize). A placeholder takes `bound`: the largest shape, with 0 for a size that has no bound.
+    /// [`TensorMut::prepare`] for a result whose shape depends on the data, and so is left to the kernel's
+    /// [`TensorMut::resize`]. A placeholder takes `bound`: the largest shape, with 0 for a size that has no bound.
     fn prepare_later(&mut self, dtype: DType, bound: &[usize]) -> Result<()>;
 
     /// The data as any type that its size and alignment allow, for kernels that know its dtype; otherwise empty.

@@ -102,7 +102,8 @@ impl Walk {
 
     /// [`offsets`](Self::offsets) from the element visited `position`-th.
     pub fn offsets_from(&self, position: usize) -> Offsets<'_> {
-        let (mut coordinates, mut rest) = ([0; MAX_RANK], position);
+        let mut coordinates = [0; MAX_RANK];
+        let mut rest = position;
         for (coordinate, step) in coordinates.iter_mut().zip(self.0.iter().rev()) {
             let size = step.size.max(1);
             (*coordinate, rest) = (rest % size, rest / size);

@@ -15,7 +15,9 @@ const SCALE: f64 = 1.0 / 64.0;
 fn plain_attention([query, key, value]: [&OwnedTensor; 3], mask: Option<&OwnedTensor>, safe_softmax: bool) -> Vec<f64> {
     let &[batch, heads, queries, _] = query.shape() else { unreachable!() };
     let matrices = |source: &OwnedTensor| {
-        let (values, len, repeats) = (floats(source), source.size(2) * source.size(3), heads / source.size(1));
+        let values = floats(source);
+        let len = source.size(2) * source.size(3);
+        let repeats = heads / source.size(1);
         let shape = [batch * heads, source.size(2), source.size(3)];
         tensor(DType::F64, &shape, |at| values[at / len / repeats * len + at % len])
     };
@@ -62,7 +64,8 @@ fn attention_matches_the_plain_operators(bench: &Bench) {
                 let values = tensor(dtype, &shape, |_| [f64::NEG_INFINITY, 0.0, -1.5][rng.usize(..3)]);
                 if order.is_some() { values } else { in_order(&values, &random_dim_order(rng, 4)) }
             });
-            let (safe_softmax, out_order) = (rng.bool(), order.map_or_else(|| random_dim_order(rng, 4), Vec::from));
+            let safe_softmax = rng.bool();
+            let out_order = order.map_or_else(|| random_dim_order(rng, 4), Vec::from);
             let args = [
                 ("query", arg(&query)),
                 ("key", arg(&key)),

@@ -221,7 +221,8 @@ fn packed_convolution_matches_the_plain_operators() {
 
 #[test]
 fn packed_depthwise_takes_every_tail_of_channels_and_pixels() {
-    let (bench, rng) = (packing_bench(), &mut Rng::with_seed(2));
+    let bench = packing_bench();
+    let rng = &mut Rng::with_seed(2);
     for channels in 8..=33 {
         let (taps, stride) = [(3, 1), (3, 2), (5, 1), (5, 2), (7, 1), (2, 1)][channels % 6];
         let axes = [Axis::same(2, taps, stride), Axis::same(channels - 7, taps, stride)];

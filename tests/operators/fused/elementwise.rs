@@ -64,7 +64,9 @@ fn expressions_broadcast_in_any_dim_order(bench: &Bench) {
             0..3 => vec![3, 70, 130],
             _ => (0..rng.usize(..=4)).map(|dim| rng.usize(1..=[70, 5, 3, 3][dim])).collect(),
         };
-        let (dtype, order, is_uniform) = (DTYPES[case / 2 % 3], random_dim_order(rng, shape.len()), case % 2 == 0);
+        let dtype = DTYPES[case / 2 % 3];
+        let order = random_dim_order(rng, shape.len());
+        let is_uniform = case % 2 == 0;
         let mut input = |index: usize| {
             if is_uniform || index == 0 {
                 return in_order(&sample(rng, dtype, &shape), &order);

@@ -49,7 +49,8 @@ fn assert_bounded_by_own_window(input: &OwnedTensor, weight: &OwnedTensor) {
 
 #[test]
 fn any_size_and_epilogue_matches_the_plain_operators() {
-    let (bench, rng) = (packing_bench(), &mut Rng::with_seed(1));
+    let bench = packing_bench();
+    let rng = &mut Rng::with_seed(1);
     let unpadded = Axis { padding: [0, 0], ..Axis::same(14, 3, 1) };
     let layers = [
         (DType::F32, Layer::new([1, 1, 35, 77], &[Axis::same(9, 3, 1), Axis::same(11, 3, 1)])),
@@ -65,7 +66,8 @@ fn any_size_and_epilogue_matches_the_plain_operators() {
 
 #[test]
 fn it_takes_every_tail_of_channels_and_filters() {
-    let (bench, rng) = (packing_bench(), &mut Rng::with_seed(7));
+    let bench = packing_bench();
+    let rng = &mut Rng::with_seed(7);
     for tail in 0..16 {
         let axes = [Axis::same(6, 3, 1), Axis::same(6 + tail % 2, 3, 1)];
         Layer::new([1, 1, 32 + tail, 47 - tail], &axes).check(&bench, true, rng, DType::F32, true);
@@ -75,7 +77,8 @@ fn it_takes_every_tail_of_channels_and_filters() {
 #[test]
 fn dense_layers_take_the_method_and_masked_ones_do_not() {
     let rng = &mut Rng::with_seed(2);
-    let (input, weight) = (image(|_, _, _| rng.f64()), dense_weight(rng));
+    let input = image(|_, _, _| rng.f64());
+    let weight = dense_weight(rng);
     let input = in_order(&input, &[0, 2, 3, 1]);
     // The plain kernel sums in the direct method's order, so only Winograd's gives other bits.
     let epilogue = Epilogue { bias: None, residual: None, activation: Expression::default() };
@@ -93,7 +96,8 @@ fn a_window_of_zeros_gives_exactly_the_bias() {
     let rng = &mut Rng::with_seed(3);
     let input = image(|_, y, x| if y < 5 && x < 4 { 1e3 * rng.f64() } else { 0.0 });
     let bias = tensor(DType::F32, &[CHANNELS], |_| rng.f64());
-    let (got, bias) = (convolve(&input, &dense_weight(rng), Some(&bias)), floats(&bias));
+    let got = convolve(&input, &dense_weight(rng), Some(&bias));
+    let bias = floats(&bias);
     for (at, got) in got.into_iter().enumerate() {
         let reads_only_zeros = at / SIZE % SIZE > 5 || at % SIZE > 4;
         assert_eq!(got == bias[at / (SIZE * SIZE)], reads_only_zeros, "element {at}");

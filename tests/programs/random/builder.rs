@@ -21,7 +21,8 @@ macro_rules! arguments {
     ($($type:ty: |$value:ident, $builder:pat_param| $stored:expr;)*) => {$(
         impl Argument for $type {
             fn store(&self, builder: &mut Builder) -> Id {
-                let ($value, $builder) = (self, &mut *builder);
+                let $value = self;
+                let $builder = &mut *builder;
                 let stored = $stored;
                 builder.add(stored)
             }
@@ -174,7 +175,8 @@ impl Builder {
     }
 
     fn results(&self, operator: &str, args: &[usize]) -> Vec<Meta> {
-        let (kernel, values) = (*rushlight::registry().find(operator).next().expect(operator), &self.method.values);
+        let kernel = *rushlight::registry().find(operator).next().expect(operator);
+        let values = &self.method.values;
         let (mut ints, mut tensors) = (vec![Vec::new(); args.len()], vec![Vec::new(); args.len()]);
         for (position, &arg) in args.iter().enumerate() {
             let plain = |meta: Meta| Meta::new(meta.dtype(), meta.shape()).unwrap();

@@ -39,14 +39,16 @@ fn spatial_sizes(b: &Builder, image: Id) -> Vec<i64> {
 }
 
 fn convolution(b: &mut Builder, input: Id) -> Id {
-    let (channels, sizes) = (b.size(input, 1), spatial_sizes(b, input));
+    let channels = b.size(input, 1);
+    let sizes = spatial_sizes(b, input);
     let (groups, filters) = match b.rng.u8(..10) {
         0..3 => (channels, channels),
         3 if channels % 4 == 0 => (4, b.pick(&[4, 20, 32])),
         4 | 5 => (1, channels),
         _ => (1, b.pick(CHANNELS)),
     };
-    let (is_usual, is_transposed) = (b.chance(65), sizes.iter().product::<i64>() < 150 && b.chance(25));
+    let is_usual = b.chance(65);
+    let is_transposed = sizes.iter().product::<i64>() < 150 && b.chance(25);
     let usual_taps = if groups == channels { b.pick(&[3, 3, 5, 7]) } else { b.pick(&[1, 3, 3]) };
     let usual_stride = b.pick(&[1, 1, 1, 2]);
     let mut shape = if is_transposed { vec![channels, filters / groups] } else { vec![filters, channels / groups] };
@@ -72,10 +74,8 @@ fn convolution(b: &mut Builder, input: Id) -> Id {
     } else if b.chance(10) {
         weight = b.call("aten::mul.Scalar_out", &[&weight, &0.5]);
     }
-    let (bias, extra) = (
-        b.constant(&[filters], 0.0, 0.5),
-        strides.iter().map(|&stride| if is_transposed { b.rng.i64(0..stride) } else { 0 }).collect::<Vec<_>>(),
-    );
+    let bias = b.constant(&[filters], 0.0, 0.5);
+    let extra = strides.iter().map(|&stride| if is_transposed { b.rng.i64(0..stride) } else { 0 }).collect::<Vec<_>>();
     let bias = if b.chance(50) { &bias as _ } else { &() as _ };
     let result = b.call(
         "aten::convolution.out",
@@ -96,12 +96,17 @@ fn batch_norm(b: &mut Builder, input: Id) -> Id {
 
 /// An operator that minds how the image lies in memory.
 fn rearrange(b: &mut Builder, results: &Results) -> Id {
-    let (x, other) = (results.last(), results.partner(b));
-    let (channels, sizes) = (b.size(x, 1), spatial_sizes(b, x));
-    let (is_flat, dims) = (sizes.len() == 1, (2..2 + sizes.len() as i64).collect::<Vec<_>>());
+    let x = results.last();
+    let other = results.partner(b);
+    let channels = b.size(x, 1);
+    let sizes = spatial_sizes(b, x);
+    let is_flat = sizes.len() == 1;
+    let dims = (2..2 + sizes.len() as i64).collect::<Vec<_>>();
     match b.rng.u8(..10) {
         0 | 1 if !is_flat => {
-            let (window, stride, rounds_up) = (vec![b.rng.i64(2..4), 3], vec![b.rng.i64(1..3); 2], b.chance(50));
+            let window = vec![b.rng.i64(2..4), 3];
+            let stride = vec![b.rng.i64(1..3); 2];
+            let rounds_up = b.chance(50);
             let ones = vec![1i64; 2];
             b.call("aten::max_pool2d_with_indices.out", &[&x, &window, &stride, &ones, &ones, &rounds_up])
         }

@@ -48,7 +48,8 @@ fn tables(b: &mut Builder, width: i64) -> [Id; 2] {
 /// transformers' rotary embedding.
 pub fn rotate_halves(b: &mut Builder, x: Id) -> Id {
     let len = b.size(x, 3);
-    let ([cos, sin], cut) = (tables(b, len), if b.chance(85) { len / 2 } else { 1 });
+    let [cos, sin] = tables(b, len);
+    let cut = if b.chance(85) { len / 2 } else { 1 };
     let (low, high) = (slice(b, x, 0, cut), slice(b, x, cut, i64::MAX));
     let negated = b.call("aten::neg.out", &[&high]);
     let parts = if b.chance(85) { vec![negated, low] } else { vec![low, negated] };
@@ -60,7 +61,8 @@ pub fn rotate_halves(b: &mut Builder, x: Id) -> Id {
 /// Meta's.
 fn rotate_neighbours(b: &mut Builder, x: Id) -> Id {
     let shape = [b.size(x, 0), LENGTH, b.size(x, 2), b.size(x, 3) / 2];
-    let ([cos, sin], pairs) = (tables(b, shape[3]), b.reshape(x, [&shape[..], &[2]].concat()));
+    let [cos, sin] = tables(b, shape[3]);
+    let pairs = b.reshape(x, [&shape[..], &[2]].concat());
     let starts = if b.chance(85) { [0, 1] } else { [1, 0] };
     let [real, imaginary] = starts.map(|start| {
         let part = slice(b, pairs, start, start + 1);
@@ -78,13 +80,15 @@ fn rotate_neighbours(b: &mut Builder, x: Id) -> Id {
 pub fn cached_attention(b: &mut Builder) -> Id {
     let query = b.input(&[1, 3, 2, 8], signed);
     let [keys, values] = [(); 2].map(|()| {
-        let (new, cache) = (b.input(&[1, 3, 2, 8], signed), b.state(&[1, 3, 6, 8]));
+        let new = b.input(&[1, 3, 2, 8], signed);
+        let cache = b.state(&[1, 3, 6, 8]);
         let written = b.call("aten::slice_scatter.out", &[&cache, &new, &2i64, &2i64, &4i64, &1i64]);
         b.update(cache, written);
         written
     });
     let keys = b.call("aten::permute_copy.out", &[&keys, &vec![0i64, 1, 3, 2]]);
-    let (scores, mask) = (multiply_heads(b, [query, keys], [2, 8, 6]), b.input(&[2, 6], signed));
+    let scores = multiply_heads(b, [query, keys], [2, 8, 6]);
+    let mask = b.input(&[2, 6], signed);
     let scores = b.call("aten::add.out", &[&scores, &mask, &1i64]);
     let weights = super::sequences::safe_softmax(b, scores);
     multiply_heads(b, [weights, values], [2, 6, 8])

@@ -17,7 +17,9 @@ fn repeat(mut b: Builder, shape: &[i64], instructions: usize, block: impl Fn(&mu
 /// Blocks of a convolution, a batch norm, a residual add and a ReLU.
 pub fn residual(instructions: usize) -> Builder {
     repeat(Builder::new(0, &[1]), &[LENGTH, WIDTH, 4, 4], instructions, |b, x| {
-        let (weight, ones, zeros) = (b.weights(&[WIDTH, WIDTH, 1, 1], WIDTH), vec![1i64; 2], vec![0i64; 2]);
+        let weight = b.weights(&[WIDTH, WIDTH, 1, 1], WIDTH);
+        let ones = vec![1i64; 2];
+        let zeros = vec![0i64; 2];
         let sums = b.call("aten::convolution.out", &[&x, &weight, &(), &ones, &zeros, &ones, &false, &zeros, &1i64]);
         let [scale, shift, mean, variance] = [0.01, 0.0, 0.0, 1.0].map(|centre| b.constant(&[WIDTH], centre, 0.01));
         let norm = "aten::_native_batch_norm_legit_no_training.out";
@@ -32,7 +34,8 @@ pub fn transformer(instructions: usize, is_dynamic: bool) -> Builder {
     let mut builder = Builder::new(0, &[2]);
     builder.method.is_dynamic = is_dynamic;
     repeat(builder, &[1, LENGTH, WIDTH], instructions, |b, x| {
-        let (attended, state) = (attention(b, x), b.state(&[1, 1, WIDTH]));
+        let attended = attention(b, x);
+        let state = b.state(&[1, 1, WIDTH]);
         let projected = linear(b, attended, WIDTH);
         let sum = b.call("aten::add.out", &[&projected, &state, &1i64]);
         b.call("aten::tanh.out", &[&sum])
@@ -41,7 +44,8 @@ pub fn transformer(instructions: usize, is_dynamic: bool) -> Builder {
 
 /// An unrolled recurrent layer. Every step reads the input, and has a result that lives until the end.
 pub fn recurrent(instructions: usize) -> Builder {
-    let (mut b, steps) = (Builder::new(0, &[1]), instructions.div_ceil(6) as i64);
+    let mut b = Builder::new(0, &[1]);
+    let steps = instructions.div_ceil(6) as i64;
     let (all, mut hidden) = (b.input(&[steps, LENGTH, WIDTH], signed), b.input(&[1, WIDTH], signed));
     let [admit, keep, emit] = [(); 3].map(|()| b.weights(&[WIDTH, WIDTH], 4 * WIDTH));
     let step = |time| {

@@ -49,7 +49,9 @@ impl Results {
 
     /// One or more elementwise operators, which keep small numbers small.
     pub fn add_activation(&mut self, b: &mut Builder) {
-        let (x, other, number) = (self.last(), self.partner(b), b.constant(&[], 1.5, 1.0));
+        let x = self.last();
+        let other = self.partner(b);
+        let number = b.constant(&[], 1.5, 1.0);
         let result = match b.rng.u8(..15) {
             0..3 => b.call("aten::relu.out", &[&x]),
             3 => b.call("aten::hardtanh.out", &[&x, &-0.5, &1i64]),
@@ -80,7 +82,8 @@ impl Results {
             }
             10 => {
                 let bounded = b.call("aten::erf.out", &[&x]);
-                let (positive, dividend) = (b.call("aten::exp.out", &[&bounded]), b.pick(&[x, other, number]));
+                let positive = b.call("aten::exp.out", &[&bounded]);
+                let dividend = b.pick(&[x, other, number]);
                 b.call("aten::div.out", &[&dividend, &positive])
             }
             11 => {

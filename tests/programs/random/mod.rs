@@ -96,7 +96,8 @@ fn many_more_networks_agree() {
 #[test]
 #[ignore = "needs a GPU"]
 fn networks_agree_on_a_gpu() {
-    let (_shared, gpu) = (crate::gpu::CARD.read(), Gpu::open(0).unwrap());
+    let _shared = crate::gpu::CARD.read();
+    let gpu = Gpu::open(0).unwrap();
     for network in [images::network, sequences::network] {
         agree(network, 0..60, Place::Gpu(&gpu), |reference, model| {
             let [queued, recorded, replayed] = [(); 3].map(|()| {

@@ -60,7 +60,8 @@ impl Method {
             _ => None,
         });
         // Those that hold memory are in the order of their places.
-        let (mut places, mut alive) = (vec![0..0; self.values.len()], Vec::<(Range<usize>, usize)>::new());
+        let mut places = vec![0..0; self.values.len()];
+        let mut alive = Vec::<(Range<usize>, usize)>::new();
         for (born, value, dies, len) in planned.collect::<BTreeSet<_>>() {
             alive.retain(|&(_, dies)| dies >= born);
             let (mut start, mut position) = (0, 0);
@@ -74,7 +75,8 @@ impl Method {
     }
 
     pub fn write(&self) -> Vec<u8> {
-        let (file, places) = (&mut FlatBufferBuilder::new(), self.plan());
+        let file = &mut FlatBufferBuilder::new();
+        let places = self.plan();
         let mut buffers = vec![table(file, &[])];
         let values = self.values.iter().zip(&places).map(|(value, place)| self.value(file, value, place, &mut buffers));
         let values: Vec<_> = values.collect();
@@ -120,7 +122,8 @@ impl Method {
             Stored::Tensors(items) => (10, indices(file, items)),
             Stored::Tensor(meta, home) => {
                 let scalar_type = meta.dtype().scalar_type();
-                let (sizes, order) = (indices(file, meta.shape()), vector(file, meta.dim_order()));
+                let sizes = indices(file, meta.shape());
+                let order = vector(file, meta.dim_order());
                 let mut fields = vec![(0, Field::Byte(scalar_type)), (2, sizes), (3, order)];
                 if let Home::Constant(data) = home {
                     fields.push((5, Field::Word(buffers.len())));

@@ -41,7 +41,8 @@ pub fn network(seed: u64) -> Builder {
 
 /// Slices of one projection that gate `state`, as in a recurrent cell.
 fn gates(b: &mut Builder, state: Id) -> Id {
-    let (width, dim) = (b.size(state, 2), b.pick(&[2i64, -1]));
+    let width = b.size(state, 2);
+    let dim = b.pick(&[2i64, -1]);
     let all = linear(b, state, 3 * width);
     let [keep, admit, new] = match b.chance(50) {
         true => b.split(all, width, dim),
@@ -56,7 +57,8 @@ fn gates(b: &mut Builder, state: Id) -> Id {
 
 pub fn linear(b: &mut Builder, input: Id, width: i64) -> Id {
     let (batch, depth) = (b.size(input, 0), b.size(input, 2));
-    let (stored, bias) = (b.weights(&[width, depth], depth), b.constant(&[width], 0.0, 0.5));
+    let stored = b.weights(&[width, depth], depth);
+    let bias = b.constant(&[width], 0.0, 0.5);
     if b.chance(20) {
         return b.call("aten::linear.out", &[&input, &stored, &bias]);
     }
@@ -80,7 +82,8 @@ pub fn linear(b: &mut Builder, input: Id, width: i64) -> Id {
 /// The projections of `batch_first` attention, which work on `[length, batch, width]`. It is for static shapes.
 pub fn mix_heads_by_length(b: &mut Builder, input: Id) -> Id {
     let [batch, length, width] = [0, 1, 2].map(|dim| b.size(input, dim));
-    let (weights, swap) = ([b.weights(&[12, width], width), b.weights(&[width, 12], 12)], vec![1i64, 0, 2]);
+    let weights = [b.weights(&[12, width], width), b.weights(&[width, 12], 12)];
+    let swap = vec![1i64, 0, 2];
     let x = b.call("aten::permute_copy.out", &[&input, &swap]);
     let x = b.call("aten::linear.out", &[&x, &weights[0], &()]);
     let x = b.reshape(x, vec![length, batch, 3, 4]);
@@ -98,7 +101,8 @@ fn flatten(b: &mut Builder, input: Id, width: i64) -> Id {
 
 /// Projects `input` to `[batch, heads, length, depth]`, with each of `own` heads repeated.
 fn heads(b: &mut Builder, input: Id, [own, heads, depth]: [i64; 3]) -> Id {
-    let (batch, projected) = (b.size(input, 0), linear(b, input, own * depth));
+    let batch = b.size(input, 0);
+    let projected = linear(b, input, own * depth);
     let split = b.reshape(projected, vec![batch, LENGTH, own, depth]);
     let by_head = b.call("aten::permute_copy.out", &[&split, &vec![0i64, 2, 1, 3]]);
     if own == heads {
@@ -121,7 +125,8 @@ fn perhaps_scaled(b: &mut Builder, tensor: Id) -> Id {
 }
 
 pub fn attention(b: &mut Builder, input: Id) -> Id {
-    let (batch, depth, width) = (b.size(input, 0), b.pick(&[4, 8, 34]), b.pick(&[4, 8, 20]));
+    let batch = b.size(input, 0);
+    let (depth, width) = (b.pick(&[4, 8, 34]), b.pick(&[4, 8, 20]));
     let [shared, count] = b.pick(&[[1, 1], [3, 3], [2, 4], [1, 2]]);
     let queries = heads(b, input, [count, count, depth]);
     let queries = perhaps_scaled(b, queries);

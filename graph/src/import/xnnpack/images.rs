@@ -43,8 +43,8 @@ pub fn append(tensors: &mut Tensors<'_, '_>, node: &Node) -> Result<()> {
             builder.call(Op::Mean.name(), [image.into(), Arg::from_ints(&[2, 3]), Arg::from_bool(true), Arg::None])?
         }
         Ok(Kind::ResizeBilinear2d) => {
-            let (size, aligns_corners) =
-                (Arg::from_sizes(&pair(node, resize::NEW_HEIGHT)), Arg::from_bool(flags & ALIGNS_CORNERS != 0));
+            let size = Arg::from_sizes(&pair(node, resize::NEW_HEIGHT));
+            let aligns_corners = Arg::from_bool(flags & ALIGNS_CORNERS != 0);
             builder.call("aten::upsample_bilinear2d.vec_out", [image.into(), size, aligns_corners, Arg::None])?
         }
         _ => convolution(tensors, node, image)?,
@@ -107,7 +107,8 @@ fn convolution(tensors: &mut Tensors<'_, '_>, node: &Node, mut image: ValueId) -
     let output_padding = if is_transposed { pair(node, convolution::ADJUSTMENT_HEIGHT) } else { [0; 2] };
     let [stride, padding, dilation, output_padding] =
         [window.stride, window.before, window.dilation, output_padding].map(|list| Arg::from_sizes(&list));
-    let (is_transposed, groups) = (Arg::from_bool(is_transposed), Arg::from_int(groups.into()));
+    let is_transposed = Arg::from_bool(is_transposed);
+    let groups = Arg::from_int(groups.into());
     let args =
         [image.into(), weight.into(), bias.into(), stride, padding, dilation, is_transposed, output_padding, groups];
     tensors.builder.call(Op::Convolution.name(), args)
@@ -141,7 +142,8 @@ fn max_pool(builder: &mut Builder<'_, '_>, mut image: ValueId, window: &Window) 
     let input = builder.tensor_type(image)?;
     let is_ceiling = |axis: usize| {
         let reach = window.dilation[axis].checked_mul(window.size[axis].checked_sub(1)?)?.checked_add(1)?;
-        let (start, stride) = (input.meta.size(axis + 2).checked_add(window.before[axis])?, window.stride[axis]);
+        let start = input.meta.size(axis + 2).checked_add(window.before[axis])?;
+        let stride = window.stride[axis];
         let last = start.checked_add(window.after[axis])?.checked_sub(reach)?.checked_div(stride)?;
         let ceiling = start.checked_add(window.before[axis])?.checked_sub(reach)?.div_ceil(stride);
         // PyTorch drops a window that would start after the image.

@@ -105,7 +105,8 @@ impl<'a, 'p> Tensors<'a, 'p> {
         match tensor.quantization {
             Quantization::None | Quantization::PerToken { .. } => Ok(value),
             Quantization::PerTensor { scale, zero_point } => {
-                let (scale, zero_point) = (Arg::from_float(scale.into()), Arg::from_int(zero_point.into()));
+                let scale = Arg::from_float(scale.into());
+                let zero_point = Arg::from_int(zero_point.into());
                 self.builder.call(
                     Op::Dequantize.name(),
                     [value.into(), scale, zero_point, least, most, stored_dtype, Arg::None],
@@ -150,7 +151,8 @@ impl<'a, 'p> Tensors<'a, 'p> {
         let stored = match tensor.quantization {
             Quantization::None => self.builder.cast(value, dtype(tensor)?)?,
             Quantization::PerTensor { scale, zero_point } => {
-                let (scale, zero_point) = (Arg::from_float(scale.into()), Arg::from_int(zero_point.into()));
+                let scale = Arg::from_float(scale.into());
+                let zero_point = Arg::from_int(zero_point.into());
                 let [least, most, dtype] = range(dtype(tensor)?);
                 self.builder.call(Op::Quantize.name(), [value.into(), scale, zero_point, least, most, dtype])?
             }

@@ -113,7 +113,8 @@ fn weighted<'p>(
     bias: Option<ValueId>,
     out: Output,
 ) -> Option<Args<'p>> {
-    let (filters, out_scale) = (weight.scales.len(), out.quantization.scale);
+    let filters = weight.scales.len();
+    let out_scale = out.quantization.scale;
     let (bias, bias_recipe) = match bias {
         Some(bias) => (numbers(graph, context, bias)?, graph.recipe(bias)),
         None => (vec![0.0; filters], format!("{filters} zeros")),
@@ -124,7 +125,8 @@ fn weighted<'p>(
     let bias: Vec<f64> = bias.iter().map(|bias| bias / out_scale).collect();
     let bias = floats(graph, context, format!("{bias_recipe} over {out_scale:?}"), &[filters], &bias)?;
 
-    let (weight_size, packing) = (Arg::from_sizes(weight.meta.shape()), Arg::from_int(0));
+    let weight_size = Arg::from_sizes(weight.meta.shape());
+    let packing = Arg::from_int(0);
     let mut args = vec![input.into(), weight.values.into(), weight_size, packing, scales.into(), bias.into()];
     args.extend(out.zero_points(quantization));
     Some(args)

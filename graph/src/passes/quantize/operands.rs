@@ -75,7 +75,8 @@ impl Matmul {
             call(Op::Addmm, [var("bias"), var("input"), var("weight"), number(1.0), number(1.0)]),
         ]);
         let found = pattern.find(graph, node)?;
-        let (input, weight, bias) = (found.value("input")?, found.value("weight")?, found.value("bias"));
+        let (input, weight) = (found.value("input")?, found.value("weight")?);
+        let bias = found.value("bias");
         let is_transposed = graph[node].op != Op::Linear;
         Some(match views::permuted(graph, weight).filter(|(_, dims)| **dims == [1, 0]) {
             Some((weight, _)) => Self { input, weight, is_transposed: !is_transposed, bias },

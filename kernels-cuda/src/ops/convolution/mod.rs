@@ -33,7 +33,8 @@ fn sizes(plan: &Convolution<'_>) -> Sizes {
         let spans = [input[2 + dim].saturating_mul(slide.stride), taps[2 + dim].saturating_mul(slide.dilation)];
         spans.into_iter().fold(slide.padding.saturating_mul(2), usize::saturating_add)
     };
-    let (filters, sums) = (plan.out_shape[1], plan.out_shape.iter().product::<usize>());
+    let filters = plan.out_shape[1];
+    let sums = plan.out_shape.iter().product::<usize>();
     let out_spans = plan.out_shape[2..].iter().rev().zip(plan.slides.iter().rev());
     let out_spans = out_spans.map(|(pixels, slide)| pixels.saturating_mul(slide.stride));
     let counts = [plan.input.numel(), plan.weight.numel(), sums];
@@ -88,7 +89,8 @@ pub fn launch_general(call: &mut Call<'_>, plan: &Convolution<'_>, out: &TensorM
     let scaling =
         Scaling { addend: plan.bias.map_or(Data::ABSENT, Data::of), addend_strides: [1, 0], ..Scaling::default() };
     let ([input, input_steps], [taps, weight_steps]) = (in_five_dims(plan.input), in_five_dims(plan.weight));
-    let ([pixels, out_steps], sizes) = (in_five_dims(out), sizes(plan));
+    let [pixels, out_steps] = in_five_dims(out);
+    let sizes = sizes(plan);
     let channels = input[1] / plan.groups;
     let [filter_step, channel_step, group_step] = match plan.transposed {
         true => [weight_steps[1], weight_steps[0], channels * weight_steps[0]],
@@ -108,7 +110,8 @@ pub fn launch_general(call: &mut Call<'_>, plan: &Convolution<'_>, out: &TensorM
 
     let mut columns = [Loop { size: pixels[0], strides: [input_steps[0], out_steps[0], 0, 0, 0] }; 4];
     let mut k = [Loop { size: channels, strides: [input_steps[1], channel_step, 0, 0, 0] }; 4];
-    let (mut axes, mut b_start) = ([Axis::NONE; 3], 0usize);
+    let mut axes = [Axis::NONE; 3];
+    let mut b_start = 0usize;
     for (dim, &Slide { stride, padding, dilation }) in plan.slides.iter().enumerate() {
         // The input position is `origin + by_pixel * pixel + by_tap * tap`, over `spread`.
         let [origin, by_pixel, by_tap, spread] = match plan.transposed {

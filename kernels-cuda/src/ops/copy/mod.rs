@@ -56,7 +56,8 @@ pub fn overlay<const D: u32>(context: &mut Context<'_>, plan: &Overlay<'_>, out:
 
 /// Both `split`s, and `unbind`.
 pub fn split<const D: u32>(context: &mut Context<'_>, plan: &Split<'_>, outs: &mut [TensorMut<'_>]) -> Result<()> {
-    let (call, mut position) = (&mut Call::new(context)?, 0);
+    let call = &mut Call::new(context)?;
+    let mut position = 0;
     outs.iter()
         .try_for_each(|out| planned(call, Data::of_out(out), Data::of(plan.input), &plan.transfer(&mut position, out)))
 }
@@ -67,7 +68,9 @@ pub fn roll<const D: u32>(context: &mut Context<'_>, plan: &Roll<'_>, out: &mut 
 }
 
 pub fn tril<const D: u32>(context: &mut Context<'_>, plan: &Tril<'_>, out: &mut TensorMut<'_>) -> Result<()> {
-    let (rows, columns, area) = (plan.rows, plan.columns, plan.rows * plan.columns);
+    let rows = plan.rows;
+    let columns = plan.columns;
+    let area = plan.rows * plan.columns;
     let loops =
         Loops::of([(out.numel() / area, [area, area, 0]), (rows, [columns, columns, 1]), (columns, [1, 1, BACKWARDS])]);
     let margins = Data::positions(plan.diagonal.clamp(-(rows as i64), columns as i64));

@@ -37,7 +37,7 @@ pub fn hamming_window<const D: u32>(
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
     let [offset, amplitude, step] = [plan.offset, plan.amplitude, plan.step].map(Data::constant);
-    let (operands, loops) =
-        ([Data::of_out(out), Data::positions(0), offset, amplitude, step], Loops::of([(out.numel(), [1, 1])]));
+    let operands = [Data::of_out(out), Data::positions(0), offset, amplitude, step];
+    let loops = Loops::of([(out.numel(), [1, 1])]);
     Function(&MAP, "CosineWindow").map(&mut Call::new(context)?, DType::F64, &loops, &operands)
 }

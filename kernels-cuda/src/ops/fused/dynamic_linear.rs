@@ -76,8 +76,10 @@ fn args(bits: usize, scales: DType, in_blocks: bool, rows: usize, activation: &E
 }
 
 pub fn dynamic_linear<const D: u32>(context: &mut Context<'_>, plan: &Plan<'_>, out: &mut TensorMut<'_>) -> Result<()> {
-    let (weight, scales) = (plan.weight.tensor, plan.scales.ok_or_else(|| unknown_packing(&plan.weight))?);
-    let (groups, activation) = (scales.size(1), Expression::activation(&plan.epilogue.activation));
+    let weight = plan.weight.tensor;
+    let scales = plan.scales.ok_or_else(|| unknown_packing(&plan.weight))?;
+    let groups = scales.size(1);
+    let activation = Expression::activation(&plan.epilogue.activation);
     let params = DynamicLinear {
         input: address(plan.input),
         parameters: address(plan.parameters),

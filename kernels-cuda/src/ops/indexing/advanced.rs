@@ -23,7 +23,8 @@ struct Resolved {
 
 impl Resolved {
     fn new(call: &mut Call<'_>, given: &Indices<'_>) -> Result<Self> {
-        let (mut lists, numel) = (heapless::Vec::<_, MAX_RANK>::new(), given.indexed_numel());
+        let mut lists = heapless::Vec::<_, MAX_RANK>::new();
+        let numel = given.indexed_numel();
         for mask in given.iter().filter(Given::is_mask) {
             let loops = Loops::over(&mask.dims.shape, &[&mask.tensor.strides()[..], &mask.dims.strides]);
             let trues = Trues::count(call, mask.tensor, &loops, None)?;
@@ -41,7 +42,8 @@ impl Resolved {
                 (Index::of_offsets(offsets, usize::MAX), Window { strides, ..everywhere })
             }
             None => {
-                let (size, stride) = (index.dims.shape.first().copied().unwrap_or(0), index.dims.stride(0));
+                let size = index.dims.shape.first().copied().unwrap_or(0);
+                let stride = index.dims.stride(0);
                 (
                     Index { data: Data::of(index.tensor), size, stride, wraps: true },
                     Window::broadcast(index.tensor, picks),
@@ -53,7 +55,8 @@ impl Resolved {
 
     /// One index for all, and the loops over `plain`, that index and the indexed tensor. There are none if `plain` is empty.
     fn combine(&self, call: &mut Call<'_>, plain: &Window) -> Result<Option<(Index, Loops<3>)>> {
-        let ((picked, rest), picks) = (self.selection.split(plain), self.selection.picks);
+        let (picked, rest) = self.selection.split(plain);
+        let picks = self.selection.picks;
         if picks.contains(&0) || rest.count() == 0 {
             return Ok(None);
         }

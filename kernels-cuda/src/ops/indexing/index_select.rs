@@ -43,7 +43,8 @@ pub fn index_select<const D: u32>(
     plan: &IndexSelect<'_>,
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let (mut call, index) = (Call::new(context)?, Integers::new(plan.index));
+    let mut call = Call::new(context)?;
+    let index = Integers::new(plan.index);
     if index.len == 0 {
         return Ok(());
     }
@@ -77,8 +78,10 @@ impl Tiling {
 
     /// Staging reads every slab whole, which pays for narrow slices unless the index picks few of them.
     fn staged(slices: &Slices) -> Option<Self> {
-        let (piece_len, row_bytes) = (piece_len(slices, STAGE_BYTES, size_of::<u16>()), slices.inner * slices.width());
-        let (slab_bytes, piece_bytes) = (slices.in_len.saturating_mul(row_bytes), piece_len * row_bytes);
+        let piece_len = piece_len(slices, STAGE_BYTES, size_of::<u16>());
+        let row_bytes = slices.inner * slices.width();
+        let slab_bytes = slices.in_len.saturating_mul(row_bytes);
+        let piece_bytes = piece_len * row_bytes;
         let is_narrow = slices.access != Access::Strided && row_bytes < MAX_WIDTH;
         if !is_narrow || slices.outer <= 1 || slab_bytes > STAGE_BYTES.min(4 * piece_bytes) {
             return None;

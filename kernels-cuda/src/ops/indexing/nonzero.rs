@@ -41,7 +41,8 @@ impl Tiles {
     /// The steps in a tile, the number of tiles, and the bytes that their bits fill.
     fn layout(plan: &Nonzero<'_>, lead: usize) -> (u32, usize, usize) {
         // Scattered reads share cache lines with their neighbours, which small tiles keep close in time.
-        let (elements, most) = (plan.input.numel(), if plan.walk.is_dense() { MAX_STEPS } else { 1 });
+        let elements = plan.input.numel();
+        let most = if plan.walk.is_dense() { MAX_STEPS } else { 1 };
         let steps = (elements / (STEP_BITS * ENOUGH_TILES)).clamp(1, most);
         let count = (lead + elements).div_ceil(steps * STEP_BITS).max(1);
         (steps as u32, count, count * steps * (STEP_BITS / 8))
@@ -134,7 +135,8 @@ pub fn nonzero_scratch(_: &Context<'_>, plan: &Nonzero<'_>) -> ScratchSize {
 }
 
 pub fn nonzero<const D: u32>(context: &mut Context<'_>, plan: &Nonzero<'_>, out: &mut TensorMut<'_>) -> Result<()> {
-    let (mut call, rank) = (Call::new(context)?, plan.input.rank());
+    let mut call = Call::new(context)?;
+    let rank = plan.input.rank();
     search(&mut call, plan, out, out.room() / rank.max(1), None)?;
     out.resize(&[call.wait_for_total()?, rank])
 }
@@ -159,7 +161,9 @@ fn search(
     max_rows: usize,
     fill_value: Option<i64>,
 ) -> Result<()> {
-    let (input, elements, width) = (address(plan.input), plan.input.numel(), plan.input.dtype().size());
+    let input = address(plan.input);
+    let elements = plan.input.numel();
+    let width = plan.input.dtype().size();
     let packed = plan.walk.is_dense() && input.is_multiple_of(width);
     let tiles = Tiles::new(call, plan, if packed { input % MAX_WIDTH / width } else { 0 })?;
 
@@ -205,7 +209,8 @@ fn magnitude(dtype: DType) -> u64 {
 }
 
 fn coordinate_divisors(shape: &[usize]) -> [Dim; MAX_RANK] {
-    let (mut dims, mut stride) = ([Dim { stride: Divisor::ONE, size: Divisor::ONE }; MAX_RANK], 1);
+    let mut dims = [Dim { stride: Divisor::ONE, size: Divisor::ONE }; MAX_RANK];
+    let mut stride = 1;
     for (dim, &size) in dims.iter_mut().zip(shape).rev() {
         *dim = Dim { stride: Divisor::new(stride), size: Divisor::new(size) };
         stride *= size;

@@ -188,7 +188,8 @@ impl Index {
         if picks.count() == 0 {
             return Ok(None);
         }
-        let (sorter, params) = (sorter(picks.count(), numel), self.params(call, plain, indexed, &picks));
+        let sorter = sorter(picks.count(), numel);
+        let params = self.params(call, plain, indexed, &picks);
         let buffers @ [entries, _] = sorter.take_buffers(call)?;
         call.launch(&LIST_TARGETS, [sorter.key()], Grid::for_each(picks.count()), &Picks { entries, ..params })?;
         let entries = sorter.sort(call, buffers)?;

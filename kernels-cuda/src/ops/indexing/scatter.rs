@@ -52,6 +52,7 @@ pub fn scatter_reduce<const D: u32>(
     if plan.picks.index.is_empty() {
         return Ok(());
     }
-    let (source, target) = (Data::of(plan.source), (Data::of_out(out), out.numel()));
+    let source = Data::of(plan.source);
+    let target = (Data::of_out(out), out.numel());
     index(&plan.picks).reduce(call, plan.reduce, plan.includes_self, source, target, &loops(&plan.picks))
 }

@@ -23,7 +23,8 @@ fn sizes(plan: &Matmul<'_>) -> Sizes {
 
 /// The same GEMM as cuBLAS takes it, if it should and can.
 fn as_gemm(plan: &Matmul<'_>, out: usize) -> Option<BlasGemm> {
-    let (sizes, [rows, columns, k]) = (sizes(plan), plan.shape);
+    let sizes = sizes(plan);
+    let [rows, columns, k] = plan.shape;
     (sizes.dtype.is_float() && sizes.padded_work() >= LEAST_BLAS_WORK && Blas::is_installed()).then_some(())?;
     let for_blas = |operand: &MatmulOperand<'_>, outer_size: usize| {
         let (is_k_major, pitch) = match (operand.k_stride, operand.outer_stride) {

@@ -28,11 +28,13 @@ pub fn batch_norm<const D: u32>(
     save_mean: &mut TensorMut<'_>,
     save_invstd: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let (call, [mean, variance]) = (&mut Call::new(context)?, [Data::of_out(running_mean), Data::of_out(running_var)]);
+    let call = &mut Call::new(context)?;
+    let [mean, variance] = [Data::of_out(running_mean), Data::of_out(running_var)];
     if !plan.training {
         return infer(call, plan, [mean, variance], out);
     }
-    let (measured, count) = (train(call, plan, [out, save_mean, save_invstd])?, plan.reduced().count() as f64);
+    let measured = train(call, plan, [out, save_mean, save_invstd])?;
+    let count = plan.reduced().count() as f64;
     let updates = [(mean, measured.mean, 1.0), (variance, measured.variance, count / (count - 1.0))];
     updates.into_iter().try_for_each(|(running, latest, correction)| {
         let operands = [running, running, latest, Data::constant(plan.momentum), Data::constant(correction)];

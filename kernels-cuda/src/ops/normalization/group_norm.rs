@@ -11,7 +11,8 @@ use crate::layout::loops::Loops;
 
 /// The output as `[samples, outer, groups, run, inner]` in memory, where a group has `run` channels.
 fn sizes(plan: &GroupNorm<'_>) -> [usize; 5] {
-    let (Slabs { len, inner, .. }, area) = (plan.channels, plan.plane.count());
+    let Slabs { len, inner, .. } = plan.channels;
+    let area = plan.plane.count();
     [plan.affine.input.numel() / (len * area), area / inner, plan.groups, len / plan.groups, inner]
 }
 
@@ -31,8 +32,11 @@ pub fn group_norm<const D: u32>(
     mean: &mut TensorMut<'_>,
     rstd: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let (call, sizes @ [samples, outer, groups, run, inner]) = (&mut Call::new(context)?, sizes(plan));
-    let (input, block, slab) = (densely(call, plan.affine.input, out)?, run * inner, groups * run * inner);
+    let call = &mut Call::new(context)?;
+    let sizes @ [samples, outer, groups, run, inner] = sizes(plan);
+    let input = densely(call, plan.affine.input, out)?;
+    let block = run * inner;
+    let slab = groups * run * inner;
     let slices = Loops::of([(samples, [groups, outer * slab]), (groups, [1, block])]);
     let measured = Statistics::measure(call, input, slices, group(sizes))?;
     let loops = Loops::of([

@@ -29,7 +29,10 @@ pub fn layer_norm<const D: u32>(
     mean: &mut TensorMut<'_>,
     rstd: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let (call, affine, rows, len) = (&mut Call::new(context)?, &plan.affine, mean.numel(), plan.len);
+    let call = &mut Call::new(context)?;
+    let affine = &plan.affine;
+    let rows = mean.numel();
+    let len = plan.len;
     let input = densely(call, affine.input, out)?;
     if let Some(params) = Rows::new(plan, input, [out, mean, rstd]) {
         return params.launch(call, out.dtype(), mean.dtype());

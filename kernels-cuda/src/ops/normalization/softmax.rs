@@ -33,12 +33,15 @@ pub fn log_softmax<const D: u32>(context: &mut Context<'_>, plan: &Softmax<'_>, 
 }
 
 fn run(call: &mut Call<'_>, plan: &Softmax<'_>, out: &TensorMut<'_>, logarithm: bool) -> Result<()> {
-    let (Slabs { len, inner, .. }, input) = (plan.slabs, densely(call, plan.input, out)?);
-    let (slices, dtype) = (out.numel() / len, compute(out.dtype()));
+    let Slabs { len, inner, .. } = plan.slabs;
+    let input = densely(call, plan.input, out)?;
+    let slices = out.numel() / len;
+    let dtype = compute(out.dtype());
     if held::fits(len, inner) {
         return Held::new(input, Data::of_out(out), slices, len, inner).launch(call, &SOFTMAX, Arg::flag(logarithm));
     }
-    let (outer, slab) = (slices / inner, len * inner);
+    let outer = slices / inner;
+    let slab = len * inner;
     let (peaks, sums) = (Data::in_scratch(call, slices, dtype)?, Data::in_scratch(call, slices, dtype)?);
     Job {
         reducer: "Exponentials",

@@ -25,7 +25,9 @@ impl Statistics {
 
     /// `slices` is over the statistics and the slices' starts.
     pub fn measure(call: &mut Call<'_>, input: Data, slices: Loops<2>, slice: Loops<1>) -> Result<Self> {
-        let (count, divisor, dtype) = (slices.count(), slice.count() as f64, input.dtype().unwrap_or(DType::F32));
+        let count = slices.count();
+        let divisor = slice.count() as f64;
+        let dtype = input.dtype().unwrap_or(DType::F32);
         let (mean, variance) = (Data::in_scratch(call, count, DType::F64)?, Data::in_scratch(call, count, DType::F64)?);
         Job { reducer: "Moments", input, dtype, slices, slice, outs: [variance, mean], second: None, divisor }
             .run(call)?;

@@ -61,7 +61,8 @@ pub fn launch(
     out: &TensorMut<'_>,
     indices: Option<&TensorMut<'_>>,
 ) -> Result<()> {
-    let (dtype, is_typed) = (out.dtype(), plan.planes.input.numel() >= FEW_ELEMENTS);
+    let dtype = out.dtype();
+    let is_typed = plan.planes.input.numel() >= FEW_ELEMENTS;
     let side = if is_typed { unrolled_side(plan) } else { 0 };
     let params = MaxPool {
         pixels: Pixels::new(&plan.planes, out, indices.unwrap_or(out)),

@@ -35,7 +35,8 @@ impl Params for QuantizedEmbedding {
 pub static EMBEDDING: Kernel<QuantizedEmbedding> = Kernel::new("quantized_embedding", || vec![[Arg::Number(4)].into()]);
 
 pub fn embedding<const D: u32>(context: &mut Context<'_>, plan: &Plan<'_>, out: &mut TensorMut<'_>) -> Result<()> {
-    let (call, table) = (&mut Call::new(context)?, &plan.table);
+    let call = &mut Call::new(context)?;
+    let table = &plan.table;
     let params = QuantizedEmbedding {
         weight: Data::of(table.weight),
         scales: Data::of(table.scales),

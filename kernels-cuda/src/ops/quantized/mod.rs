@@ -35,8 +35,11 @@ pub fn affine<const D: u32>(context: &mut Context<'_>, plan: &Affine<'_>, out: &
         Parameter::Stored(tensor) => Data::of(tensor),
     });
     let each = |&Loop { size, strides: [out, input, parameter] }| (size, [out, input, parameter, parameter]);
-    let (loops, call) = (Loops::of(plan.nest.loops.iter().map(each)), &mut Call::new(context)?);
-    let (out, input, precision) = (Data::of_out(out), Data::of(plan.input), usize::from(plan.in_float64));
+    let loops = Loops::of(plan.nest.loops.iter().map(each));
+    let call = &mut Call::new(context)?;
+    let out = Data::of_out(out);
+    let input = Data::of(plan.input);
+    let precision = usize::from(plan.in_float64);
     match plan.direction {
         Direction::Quantize { bounds, shifts_first } => {
             let [least, most] = bounds.map(Data::constant);

@@ -107,7 +107,8 @@ pub fn scratch(slices: usize, slice: &Loops<1>) -> usize {
 
 impl Job {
     pub fn run(&self, call: &mut Call<'_>) -> Result<()> {
-        let (count, len, input) = (self.slices.count(), self.slice.count(), self.input.through(self.dtype));
+        let (count, len) = (self.slices.count(), self.slice.count());
+        let input = self.input.through(self.dtype);
         let is_typed = count.saturating_mul(len) >= FEW_ELEMENTS && input.can_be_typed();
         let Tiling { lanes, packs, teams, part_len, parts } =
             Tiling::new(count, &self.slice, is_typed.then_some(input.width()));

@@ -83,7 +83,8 @@ pub fn indices<const D: u32, R: Reducer>(
     plan: &Reduction<'_>,
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let (slice, outs) = (Loops::from(&plan.reduced_in_order()), [Data::ABSENT, Data::of_out(out)]);
+    let slice = Loops::from(&plan.reduced_in_order());
+    let outs = [Data::ABSENT, Data::of_out(out)];
     Job { slice, outs, ..job(R::NAME, plan, out) }.run(&mut Call::new(context)?)
 }
 

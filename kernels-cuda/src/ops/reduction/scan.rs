@@ -62,7 +62,9 @@ pub fn running_total<const D: u32, R: Reducer>(
     plan: &Plan<'_>,
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let (call, len, inner) = (&mut Call::new(context)?, out.size(plan.dim), out.stride(plan.dim));
+    let call = &mut Call::new(context)?;
+    let len = out.size(plan.dim);
+    let inner = out.stride(plan.dim);
     let slices = out.numel() / len;
     let teams = Teams::new(slices, len, inner == 1, RUN);
     let (part_len, parts) = teams.parts(slices, len);
@@ -78,10 +80,8 @@ pub fn running_total<const D: u32, R: Reducer>(
         only_totals: 0,
         teams,
     };
-    let (args, grid) = (
-        [Arg::Name(R::NAME), compute_type(out.dtype()), Arg::element(out.dtype())],
-        Grid::of(teams.blocks(slices) * parts),
-    );
+    let args = [Arg::Name(R::NAME), compute_type(out.dtype()), Arg::element(out.dtype())];
+    let grid = Grid::of(teams.blocks(slices) * parts);
     if parts > 1 {
         call.launch(&SCAN, args, grid, &Scan { only_totals: 1, ..params })?;
     }

@@ -43,7 +43,8 @@ fn args(width: usize, rank: usize, long_rows: bool) -> Args {
 }
 
 pub fn repeat<const D: u32>(context: &mut Context<'_>, plan: &Repeat<'_>, out: &mut TensorMut<'_>) -> Result<()> {
-    let (mut strides, mut stride) = ([0; MAX_RANK], 1);
+    let mut strides = [0; MAX_RANK];
+    let mut stride = 1;
     for (slot, tile) in strides.iter_mut().zip(plan.tiles.iter()).rev() {
         (*slot, stride) = (stride, stride * tile.size);
     }
@@ -67,7 +68,8 @@ pub fn broadcast(
     let bytes = Nest::over_bytes(steps, input.dtype().size());
     let width = widest_word(address(input) | out_address(out) | bytes.row_bits());
     let nest = bytes.in_words(width);
-    let (words, block_words) = (out.nbytes() / width, BLOCK_BYTES / width);
+    let words = out.nbytes() / width;
+    let block_words = BLOCK_BYTES / width;
 
     let unrolled = UNROLLED_RANKS.into_iter().find(|&rank| rank >= nest.steps().len());
     let rank = unrolled.filter(|_| i32::try_from(words).is_ok()).unwrap_or(ANY_RANK);

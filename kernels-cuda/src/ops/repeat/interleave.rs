@@ -79,7 +79,8 @@ pub fn repeat_interleave<const D: u32>(
     plan: &Interleave<'_>,
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let (mut call, len) = (Call::new(context)?, plan.axis.along.count());
+    let mut call = Call::new(context)?;
+    let len = plan.axis.along.count();
     let counts = match plan.counts {
         Counts::Fixed(times) => return repeat_each(&mut call, plan, times, out),
         Counts::Each(counts) | Counts::Shared(counts) => counts,
@@ -94,7 +95,8 @@ pub fn repeat_interleave<const D: u32>(
         return repeat_each(&mut call, plan, runs.total / len, out);
     }
     let slices = Slices::new(plan.input, &plan.axis, out, runs.total);
-    let (box_bytes, width) = (box_bytes(out), slices.width());
+    let box_bytes = box_bytes(out);
+    let width = slices.width();
     let cut = cut_for(box_bytes, slices.inner * width);
     let gather = slices.boxes(box_bytes / width, runs.pieces(cut, 0));
     call.launch(&SLICES, slices.access.args(width), Grid::of(gather.blocks()), &FillSlices { runs, cut, gather })

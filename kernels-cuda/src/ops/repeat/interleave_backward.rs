@@ -100,7 +100,8 @@ struct Chunks {
 
 impl Chunks {
     fn new(plan: &InterleaveBackward<'_>) -> Self {
-        let (axis, size) = (&plan.axis, plan.grad.dtype().size());
+        let axis = &plan.axis;
+        let size = plan.grad.dtype().size();
         let row_bytes = (axis.inner.count() * size).min(MAX_ROW_BYTES).next_power_of_two();
         let len = (BOX_BYTES / row_bytes).min(MAX_CUT);
         // A run counts as very long from two chunks on.
@@ -118,7 +119,9 @@ pub fn repeat_interleave_backward<const D: u32>(
     plan: &InterleaveBackward<'_>,
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let (mut call, axis, dtype) = (Call::new(context)?, &plan.axis, plan.grad.dtype());
+    let mut call = Call::new(context)?;
+    let axis = &plan.axis;
+    let dtype = plan.grad.dtype();
     // This operator's counts are always a tensor.
     let (Counts::Each(counts) | Counts::Shared(counts)) = plan.counts else { return Ok(()) };
     let runs = Runs::check(&mut call, counts, plan.runs, Some(axis.along.count()), !out.is_empty())?;
@@ -127,7 +130,8 @@ pub fn repeat_interleave_backward<const D: u32>(
     }
 
     let packs = AxisWords::new(plan.grad, axis, out, |widest| if widest == MAX_WIDTH { widest } else { dtype.size() });
-    let (outer, inner) = (axis.outer.count(), axis.inner.count() * dtype.size() / packs.width);
+    let outer = axis.outer.count();
+    let inner = axis.inner.count() * dtype.size() / packs.width;
     let columns = inner.min(MAX_COLUMNS).next_power_of_two();
     let box_columns = inner.min(MAX_ROW_BYTES / packs.width).next_multiple_of(columns);
     let chunks = Chunks::new(plan);

@@ -78,7 +78,9 @@ pub fn mode<const D: u32>(
     values: &mut TensorMut<'_>,
     indices: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let (mut call, count, element) = (Call::new(context)?, values.numel(), [Arg::element(plan.input.dtype())]);
+    let mut call = Call::new(context)?;
+    let count = values.numel();
+    let element = [Arg::element(plan.input.dtype())];
     let slices = Slices {
         input: address(plan.input),
         values: out_address(values),

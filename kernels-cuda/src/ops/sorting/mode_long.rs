@@ -95,7 +95,9 @@ pub fn scratch(plan: &Mode<'_>) -> ScratchSize {
 }
 
 pub fn launch(call: &mut Call<'_>, plan: &Mode<'_>, slices: Slices) -> Result<()> {
-    let (layout, count, element) = (Layout::new(plan), plan.slices.count(), [Arg::element(plan.input.dtype())]);
+    let layout = Layout::new(plan);
+    let count = plan.slices.count();
+    let element = [Arg::element(plan.input.dtype())];
     let batch = layout.batch_within(call.scratch_left()).min(count);
     let [candidates, cursors, dealt] = layout.scratch_parts(batch);
 

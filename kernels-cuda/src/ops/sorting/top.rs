@@ -45,7 +45,8 @@ fn keys_and_widths() -> Vec<Args> {
 }
 
 fn sorter(plan: &Plan<'_>) -> Sorter {
-    let (slices, len) = (plan.axis.outer.count() * plan.axis.inner.count(), plan.axis.along.count());
+    let slices = plan.axis.outer.count() * plan.axis.inner.count();
+    let len = plan.axis.along.count();
     Sorter { slices, len, kept: plan.count, has_wide_keys: plan.input.dtype().size() == 8 }
 }
 
@@ -59,7 +60,8 @@ pub fn top<const D: u32>(
     values: &mut TensorMut<'_>,
     indices: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let (call, sorter) = (&mut Call::new(context)?, sorter(plan));
+    let call = &mut Call::new(context)?;
+    let sorter = sorter(plan);
     let params = Top { indices: out_address(indices), ..sort(call, plan, sorter, values)? };
     call.launch(&TAKE, [sorter.key(), Arg::Number(values.dtype().size())], Grid::for_each(values.numel()), &params)
 }

@@ -65,7 +65,8 @@ impl FloatSoftmax {
     /// Runs it.
     #[inline(never)]
     pub fn run(&self, input: &[u8], output: &mut [u8]) -> Result {
-        let (mut input, mut output) = (floats(input)?, floats_mut(output)?);
+        let mut input = floats(input)?;
+        let mut output = floats_mut(output)?;
         let slab = self.len * self.inner;
         require(slab > 0 && self.inner > 0)?;
         while let (Some(input), Some(output)) = (input.split_off(..slab), output.split_off_mut(..slab)) {

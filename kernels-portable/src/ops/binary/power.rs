@@ -70,7 +70,8 @@ fn integer_power(mut base: i64, exponent: i64) -> i64 {
     if exponent < 0 && base.unsigned_abs() != 1 {
         return 0;
     }
-    let (mut power, mut bits) = (1i64, exponent.unsigned_abs());
+    let mut power = 1i64;
+    let mut bits = exponent.unsigned_abs();
     while bits > 0 {
         power = power.wrapping_mul(if bits & 1 != 0 { base } else { 1 });
         (base, bits) = (base.wrapping_mul(base), bits >> 1);

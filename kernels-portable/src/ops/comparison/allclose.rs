@@ -27,7 +27,8 @@ fn floats_are_close<T: Float>(plan: &Allclose<'_>, a: T, b: T) -> bool {
 fn all_pairs<const D: u32, T: Real>(plan: &Allclose<'_>, holds: impl Fn(&Allclose<'_>, T, T) -> bool) -> Result<bool> {
     let [(first, first_walk), (second, second_walk)] = &plan.operands;
     let (first, second) = (Source::new::<D, T>(first)?, Source::new::<D, T>(second)?);
-    let (count, mut all) = (first_walk.count(), true);
+    let count = first_walk.count();
+    let mut all = true;
     with_stack(count.saturating_mul(2 * size_of::<T>()), &mut |mut stack| {
         let half = stack.len() / 2;
         let (firsts, seconds) = (carve::<T>(&mut stack, half), carve::<T>(&mut stack, half));

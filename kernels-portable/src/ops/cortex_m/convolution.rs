@@ -22,10 +22,14 @@ fn run(context: &Context<'_>, plan: &Convolution<'_>, out: &mut TensorMut<'_>) {
     let (inputs, outputs) = (plan.from.channels() / groups, plan.to.channels() / groups);
     let k = plan.taps[0].count * plan.taps[1].count * inputs;
     fill_pixels(context, &plan.to, k / 4 + 8, out, &|out| {
-        let (epilogue, im2col, sums) = (Epilogue::new(plan), Im2col([[0; _]; _]), [[0; _]; _]);
-        let (mut tile, mut pixels) = (Tile { plan, epilogue, inputs, k, im2col, sums }, out.range.clone());
+        let epilogue = Epilogue::new(plan);
+        let im2col = Im2col([[0; _]; _]);
+        let sums = [[0; _]; _];
+        let mut tile = Tile { plan, epilogue, inputs, k, im2col, sums };
+        let mut pixels = out.range.clone();
         while !pixels.is_empty() {
-            let (mut places, mut count) = ([[0; 3]; MR], 0);
+            let mut places = [[0; 3]; MR];
+            let mut count = 0;
             for (place, pixel) in places.iter_mut().zip(pixels.clone()) {
                 *place = plan.to.locate(pixel);
                 // A tile stays in one image, since the next may have other weights.
@@ -58,7 +62,8 @@ struct Tile<'a> {
 impl Tile<'_> {
     /// Works out up to `count` channels from `first` on, for the pixels at `places`.
     fn fill(&mut self, places: &[[usize; 3]], group: usize, first: usize, count: usize, out: &mut Pixels<'_>) {
-        let (plan, count) = (self.plan, count.min(CHANNELS));
+        let plan = self.plan;
+        let count = count.min(CHANNELS);
         let filters = places.first().map_or(0, |place| place[0] * plan.weight_step) + first * self.k;
         self.sums.iter_mut().for_each(|sums| self.epilogue.start(first, &mut sums[..count]));
         for done in (0..self.k).step_by(KC) {
@@ -91,7 +96,9 @@ fn gather(
     mut im2col_row: &mut [i16],
 ) {
     let ([image, row, column], [y_taps, x_taps]) = (*place, &plan.taps);
-    let (input, step, offset) = (plan.input.elements::<i8>(), plan.from.strides[3], plan.input_offset as i16);
+    let input = plan.input.elements::<i8>();
+    let step = plan.from.strides[3];
+    let offset = plan.input_offset as i16;
     let (mut tap, mut channel) = div_rem(skip, channels);
     while let Some(run @ [_, ..]) = im2col_row.split_off_mut(..im2col_row.len().min(channels - channel)) {
         let (tap_row, tap_column) = div_rem(tap, x_taps.count);

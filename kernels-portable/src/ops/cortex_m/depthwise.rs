@@ -13,7 +13,8 @@ pub fn depthwise<const D: u32>(
     plan: &Convolution<'_>,
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let (channels, step) = (plan.to.channels(), plan.from.strides[3]);
+    let channels = plan.to.channels();
+    let step = plan.from.strides[3];
     let multiplier = channels / plan.groups.max(1);
     let operands = &DepthwiseOperands {
         input: plan.input.elements(),
@@ -22,9 +23,12 @@ pub fn depthwise<const D: u32>(
         per_channel: multiplier == 1 && step == 1,
     };
     fill_pixels(context, &plan.to, plan.taps[0].count * plan.taps[1].count + 8, out, &|out| {
-        let (epilogue, mut sums, mut taps) = (Epilogue::new(plan), [0; CHANNELS], [Tap::default(); TAPS]);
+        let epilogue = Epilogue::new(plan);
+        let mut sums = [0; CHANNELS];
+        let mut taps = [Tap::default(); TAPS];
         for pixel in out.range.clone() {
-            let (place, mut first) = (&plan.to.locate(pixel), 0);
+            let place = &plan.to.locate(pixel);
+            let mut first = 0;
             while first < channels {
                 let (source, done) = div_rem(first, multiplier);
                 let len = if operands.per_channel { channels - first } else { multiplier - done };
@@ -51,7 +55,8 @@ fn sum_window(
 ) {
     let ([y_taps, x_taps], [_, row_step, column_step, _]) = (&plan.taps, plan.from.strides);
     let ((rows, top), (columns, left)) = (y_taps.inside(row), x_taps.inside(column));
-    let (channels, mut count) = (plan.to.channels(), 0);
+    let channels = plan.to.channels();
+    let mut count = 0;
     // These step past the window's end, where they may wrap.
     let (row_step, column_step) = (row_step.wrapping_mul(y_taps.dilation), column_step.wrapping_mul(x_taps.dilation));
     let mut row_start = plan.from.offset([image, top, left]) + starts[0];

@@ -47,7 +47,8 @@ pub(super) fn fill_pixels(
     out: &mut TensorMut<'_>,
     fill: &(dyn Fn(&mut Pixels<'_>) + Sync),
 ) {
-    let (channels, len) = (image.channels(), out.numel());
+    let channels = image.channels();
+    let len = out.numel();
     let row_len = if image.is_channels_last() { channels } else { len };
     fill_rows(context, len.saturating_mul(work), out.elements_mut(), row_len, |first, data| {
         fill(&mut Pixels { range: first..first + data.len() / channels.max(1), image, data, spare: [0; _] });

@@ -33,7 +33,9 @@ fn pool<T: Copy + Sync>(
     fold: impl Fn(T, i8) -> T + Sync,
     finish: impl Fn(T, usize) -> i32 + Sync,
 ) {
-    let (input, step, channels) = (plan.input.elements::<i8>(), plan.from.strides[3], plan.to.channels());
+    let input = plan.input.elements::<i8>();
+    let step = plan.from.strides[3];
+    let channels = plan.to.channels();
     let [y_taps, x_taps] = &plan.taps;
     fill_pixels(context, &plan.to, 16, out, &|out| {
         for place @ [image, row, column] in out.range.clone().map(|pixel| plan.to.locate(pixel)) {

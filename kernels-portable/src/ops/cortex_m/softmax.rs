@@ -8,7 +8,8 @@ use super::elementwise::quantized;
 use super::fill_rows;
 
 pub fn softmax<const D: u32>(context: &mut Context<'_>, plan: &Softmax<'_>, out: &mut TensorMut<'_>) -> Result<()> {
-    let (input, slab) = (plan.input.elements::<i8>(), plan.len * plan.inner);
+    let input = plan.input.elements::<i8>();
+    let slab = plan.len * plan.inner;
     fill_rows(context, out.numel().saturating_mul(64), out.elements_mut(), slab, |first, mut out| {
         let mut input = input.get(first * slab..).debug_unwrap();
         while let (Some(input @ [_, ..]), Some(out)) = (input.split_off(..slab), out.split_off_mut(..slab)) {

@@ -13,7 +13,8 @@ pub fn empty<const D: u32>(_: &mut Context<'_>, _: &Empty, _: &mut TensorMut<'_>
 }
 
 pub fn fill<const D: u32>(context: &mut Context<'_>, plan: &Fill, out: &mut TensorMut<'_>) -> Result<()> {
-    let (element, width) = (scalar_bytes::<D>(plan.value, out.dtype())?, out.dtype().size());
+    let element = scalar_bytes::<D>(plan.value, out.dtype())?;
+    let width = out.dtype().size();
     // Every width divides the pattern's, so one loop serves them all.
     let pattern: [u8; 32] = core::array::from_fn(|i| element[i & (width - 1) & 15]);
     fill_rows(context.threads(), out.nbytes(), out.bytes_mut(), width, &|_, out| {

@@ -13,7 +13,8 @@ use crate::ops::copy;
 pub fn index<const D: u32>(_: &mut Context<'_>, plan: &IndexGet<'_>, out: &mut TensorMut<'_>) -> Result<()> {
     let selection = plan.indices.select(&count_trues)?;
     out.resize(&selection.shape)?;
-    let (plain, dtype) = (Window::of(out), out.dtype());
+    let plain = Window::of(out);
+    let dtype = out.dtype();
     pair_up(
         &plan.indices,
         &selection,
@@ -54,7 +55,8 @@ fn pair_up(
         (outer, line) if line.strides.contains(&1) => (outer, Loop { strides: orient(line.strides), ..line }),
         _ => (rest, Loop::default()),
     };
-    let (total, side) = (selection.picks.iter().product::<usize>(), usize::from(!puts));
+    let total = selection.picks.iter().product::<usize>();
+    let side = usize::from(!puts);
     let (mut picks, mut pairs) = ([[0; 2]; BLOCK], [[0; 2]; BLOCK]);
     let mut cursors: Dims<usize> = core::iter::repeat_n(0, MAX_RANK).collect();
     let positions = walk(&picked);
@@ -106,7 +108,8 @@ fn add_indices(
 
 /// Adds the offsets of a mask's next trues, from `cursor` on. Going round again is how a 1-d index broadcasts.
 fn add_trues(mask: &Index<'_>, cursor: &mut usize, pairs: &mut [Pair], side: usize) {
-    let (flags, elements) = (mask.tensor.bytes(), walk(&mask.dims));
+    let flags = mask.tensor.bytes();
+    let elements = walk(&mask.dims);
     let next_from = |start: usize| flags.get(start..)?.iter().position(|&flag| flag != 0).map(|ahead| start + ahead);
     let mut only = None;
     for pair in pairs {

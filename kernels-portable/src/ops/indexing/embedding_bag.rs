@@ -71,7 +71,9 @@ fn blocks(range: Range<usize>) -> impl Iterator<Item = (usize, usize)> {
 
 impl Bags<'_> {
     fn validate(&self) -> Result<()> {
-        let (count, rows, buffer) = (self.plan.indices.numel(), self.plan.weight.size(0), &mut [0; BLOCK]);
+        let count = self.plan.indices.numel();
+        let rows = self.plan.weight.size(0);
+        let buffer = &mut [0; BLOCK];
         let mut allowed = 0..=0;
         for (first, len) in blocks(0..self.plan.offsets.numel()) {
             for &offset in self.offsets.view(first, 1, &mut buffer[..len]) {
@@ -155,10 +157,12 @@ impl<T: Float> Table<'_, T> {
     fn fill(&self, bags: Range<usize>, out: &mut [u8], winner_bytes: &mut [u8]) {
         let buffers = &mut Buffers { indices: [0; BLOCK], factors: [T::ONE; BLOCK], row: [T::ZERO; BAND] };
         for (row, bag) in bags.enumerate() {
-            let (range, reduce) = (self.bags.range(bag), self.bags.plan.reduce);
+            let range = self.bags.range(bag);
+            let reduce = self.bags.plan.reduce;
             let count = T::of(if reduce == Reduce::Mean { self.bags.size(range.clone()).max(1) as i64 } else { 1 });
             for column in (0..self.columns).step_by(BAND) {
-                let (width, place) = (BAND.min(self.columns - column), row * self.columns + column);
+                let width = BAND.min(self.columns - column);
+                let place = row * self.columns + column;
                 let mut results = [T::ZERO; BAND];
                 if reduce == Reduce::Max {
                     let winners = &mut [0; BAND][..width];

@@ -43,12 +43,14 @@ impl Index for i64 {}
 
 fn select<const D: u32, I: Index>(threads: Threads<'_>, plan: &IndexSelect<'_>, out: &mut TensorMut<'_>) -> Result<()> {
     let IndexSelect { input, axis, .. } = plan;
-    let (index, rows) = (plan.index.elements::<I>(), axis.along.count());
+    let index = plan.index.elements::<I>();
+    let rows = axis.along.count();
     require_in_range(threads, index, rows)?;
     if out.is_empty() {
         return Ok(());
     }
-    let (length, len) = (index.len(), axis.inner.count() * input.dtype().size());
+    let length = index.len();
+    let len = axis.inner.count() * input.dtype().size();
     let traffic = out.nbytes().saturating_add(input.nbytes().min(out.nbytes()));
     if !axis.is_dense() {
         let gather = gather_slices_of::<D>(input.dtype())?;
@@ -91,7 +93,8 @@ fn require_in_range<I: Index>(threads: Threads<'_>, index: &[I], rows: usize) ->
     if threads.count() == 1 {
         check(index)
     } else {
-        let (mut rest, len) = (index, threads.part_len(index.len()));
+        let mut rest = index;
+        let len = threads.part_len(index.len());
         let parts = from_fn(|| rest.split_off(..len.min(rest.len())).filter(|part| !part.is_empty()));
         threads.try_for_each(parts, check)
     }
@@ -198,7 +201,8 @@ fn gather_narrow_rows<const N: usize, I: Index>(
 
 fn gather_wide_rows<I: Index>(input: &[u8], len: usize, rows: usize, index: &[I], stores: Stores, out: &mut [u8]) {
     // The start of a later row is fetched early. The hardware fetches the rest of a long one.
-    let (fetched, lead) = (len.min(AHEAD), (AHEAD / len.max(LINE)).max(2));
+    let fetched = len.min(AHEAD);
+    let lead = (AHEAD / len.max(LINE)).max(2);
     with_isa!(_isa => Appender::fill(out, stores, #[inline(always)] move |out| {
         for block in input.chunks_exact((rows * len).max(1)) {
             for (place, pick) in index.iter().enumerate() {

@@ -41,7 +41,10 @@ fn trues(masked: &Masked<'_>) -> usize {
 
 /// Pairs the masked elements with consecutive ones, which are the source if `scatters`.
 fn pair_up(masked: &Masked<'_>, scatters: bool, mover: &mut Mover<'_>) -> Result<()> {
-    let (mask, mut pairs, mut filled, mut done) = (masked.mask.bytes(), [[0; 2]; BLOCK], 0, 0);
+    let mask = masked.mask.bytes();
+    let mut pairs = [[0; 2]; BLOCK];
+    let mut filled = 0;
+    let mut done = 0;
     masked.nest.try_lines(&mut |start, line| {
         let mut count = filled;
         for [flag, element] in (0..line.size).map(|turn| line.advanced(start, turn)) {

@@ -58,7 +58,8 @@ pub(super) fn update<const D: u32>(
     out: &mut TensorMut<'_>,
     work: &mut dyn FnMut(&mut Mover<'_>) -> Result<()>,
 ) -> Result<()> {
-    let (meta, target) = (*out.meta(), out.bytes_mut());
+    let meta = *out.meta();
+    let target = out.bytes_mut();
     let Update::Add { alpha } = update else { return work(&mut Mover::assigning::<D>(meta.dtype(), source, target)?) };
     if matches!(meta.dtype(), DType::F16 | DType::BF16) {
         let sums = context.scratch().take::<f32>(meta.numel())?;

@@ -14,7 +14,8 @@ use crate::simd::{AHEAD, LINE, prefetch};
 type GatherLine = fn(&Gather<'_>, [usize; 3], Loop<3>, &mut [u8]) -> Result<()>;
 
 pub fn gather<const D: u32>(context: &mut Context<'_>, plan: &Gather<'_>, out: &mut TensorMut<'_>) -> Result<()> {
-    let (dtype, threads) = (out.dtype(), context.threads().for_cost(out.numel().saturating_mul(16)));
+    let dtype = out.dtype();
+    let threads = context.threads().for_cost(out.numel().saturating_mul(16));
     let gather_line = match_width!(D, dtype, W, Ok(gather_line::<W> as GatherLine))?;
     try_fill_nest(threads, &plan.picks.nest, out, &|nest, target| match nest.loops.last() {
         Some(Loop { size: 8.., strides: [1, 1, _] }) if plan.picks.index.dtype() == DType::I64 => {
@@ -31,13 +32,15 @@ fn gather_line<const W: usize>(
     line: Loop<3>,
     target: &mut [u8],
 ) -> Result<()> {
-    let (Picks { size, stride, .. }, source) = (plan.picks, plan.input.elements::<[u8; W]>());
+    let Picks { size, stride, .. } = plan.picks;
+    let source = plan.input.elements::<[u8; W]>();
     let target = &mut target.as_chunks_mut::<W>().0[to..][..line.size];
     let picks = &plan.picks.index.elements::<i64>()[index..][..line.size];
     let is_stray = |pick: i64| pick as u64 >= size as u64;
     if !IS_SMALL_TARGET && stride == 1 && line.strides[2] == 0 && size > 0 {
         // Picks jump about one row, where the processor can't foresee them, so the next row is fetched meanwhile.
-        let (row, mut next) = (&source[from..][..size], size * W);
+        let row = &source[from..][..size];
+        let mut next = size * W;
         for (elements, picks) in target.chunks_mut(LINE / 8).zip(picks.chunks(LINE / 8)) {
             prefetch(picks, AHEAD);
             prefetch(row, next);
@@ -104,7 +107,8 @@ pub(super) fn pair_up(picks: &Picks<'_>, nest: &Nest<3>, scatters: bool, mover: 
         (outer, Loop { size, strides: [plain, 0, indexed] }) => (outer, Loop { size, strides: orient(plain, indexed) }),
         _ => (*nest, Loop::default()),
     };
-    let (mut pairs, mut filled) = ([[0; 2]; BLOCK], 0);
+    let mut pairs = [[0; 2]; BLOCK];
+    let mut filled = 0;
     nest.try_lines(&mut |mut start, line| {
         let mut left = line.size;
         while left > 0 {

@@ -31,7 +31,8 @@ pub fn scatter_reduce<const D: u32>(
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
     copy::view::<D>(context, &plan.base, out)?;
-    let (dtype, mut scratch) = (out.dtype(), context.scratch());
+    let dtype = out.dtype();
+    let mut scratch = context.scratch();
     if is_half(dtype) {
         let totals = scratch.take::<f32>(out.numel())?;
         return match_dtype!(D, dtype, S = { F16 => f16, BF16 => bf16 }, {

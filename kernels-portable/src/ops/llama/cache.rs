@@ -21,7 +21,8 @@ pub(super) fn write(plan: &CacheUpdate<'_>, cache: &mut TensorMut<'_>) -> Result
         return Ok(());
     }
     let sequence_bytes = value.nbytes() / value.size(0);
-    let (row_bytes, cache) = (sequence_bytes / tokens, cache.bytes_mut());
+    let row_bytes = sequence_bytes / tokens;
+    let cache = cache.bytes_mut();
     for (batch, rows) in value.bytes().chunks_exact(sequence_bytes).enumerate() {
         let mut put = |slot: usize, rows: &[u8]| {
             cache[(batch * capacity + slot) * row_bytes..][..rows.len()].copy_from_slice(rows);

@@ -11,7 +11,8 @@ use crate::simd::{Simd, for_each_piece, sqrt, with_simd};
 
 pub fn hadamard<const D: u32>(context: &mut Context<'_>, plan: &Hadamard<'_>, out: &mut TensorMut<'_>) -> Result<()> {
     let Hadamard { input, row_len, block } = *plan;
-    let (input, threads) = (Reader::<f32>::new::<D>(input)?, context.threads());
+    let input = Reader::<f32>::new::<D>(input)?;
+    let threads = context.threads();
     let scale = 1.0 / sqrt(block as f32);
     Order::Contiguous.write(threads, out, context.scratch(), &mut |out, _| {
         fill_rows(threads, 4 * size_of_val(out), out, row_len, &|first, out| {

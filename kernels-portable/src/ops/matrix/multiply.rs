@@ -40,7 +40,8 @@ fn run<const D: u32, T: GemmElement>(
     plan: &Matmul<'_>,
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let ([rows, columns, k], writer) = (plan.shape, Writer::<T>::new::<D>(out.dtype())?);
+    let [rows, columns, k] = plan.shape;
+    let writer = Writer::<T>::new::<D>(out.dtype())?;
     let (a, b) = (matrix::<D, T>(&plan.a, k)?, matrix::<D, T>(&plan.b, k)?);
     let addend = plan.addend.map(Reader::<T>::new::<D>).transpose()?;
     let direct = addend_strides(plan).filter(|_| writer.is_native());

@@ -64,7 +64,9 @@ fn infer<const D: u32, T: Float>(
     }
     let operands = ChannelOperands::<T>::new::<D>(&plan.affine)?;
     let (mean, variance) = (Reader::<T>::new::<D>(mean)?, Reader::<T>::new::<D>(variance)?);
-    let (channels, eps, bytes_each) = (plan.channels.len, T::of(plan.affine.eps), 3 * size_of::<T>());
+    let channels = plan.channels.len;
+    let eps = T::of(plan.affine.eps);
+    let bytes_each = 3 * size_of::<T>();
     with_stack(channels.saturating_mul(bytes_each), &mut |stack| {
         let room = stack.len() / bytes_each / 8 * 8;
         for first in (0..channels).step_by(room) {
@@ -90,10 +92,13 @@ fn train<const D: u32, T: Float>(
     save_mean: &mut TensorMut<'_>,
     save_invstd: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let (operands, dtype) = (ChannelOperands::<T>::new::<D>(&plan.affine)?, save_mean.dtype());
-    let (reader, writer) = (Reader::<T>::from_bytes::<D>(dtype, &[])?, Writer::<T>::new::<D>(dtype)?);
+    let operands = ChannelOperands::<T>::new::<D>(&plan.affine)?;
+    let dtype = save_mean.dtype();
+    let reader = Reader::<T>::from_bytes::<D>(dtype, &[])?;
+    let writer = Writer::<T>::new::<D>(dtype)?;
     let slices = Slices { source: operands.source, kept: &plan.kept(), reduced: &plan.reduced() };
-    let (channels, bytes_each) = (plan.channels.len, size_of::<Moments>() + 3 * size_of::<T>());
+    let channels = plan.channels.len;
+    let bytes_each = size_of::<Moments>() + 3 * size_of::<T>();
     with_stack(channels.saturating_mul(bytes_each), &mut |mut stack| {
         let room = stack.len() / bytes_each / 16 * 16;
         let moments = carve::<Moments>(&mut stack, room * size_of::<Moments>());

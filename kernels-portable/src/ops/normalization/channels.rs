@@ -94,11 +94,14 @@ impl<'a, T: Float> Tile<'a, T> {
     ) {
         const ROW: usize = 64;
         let route = Route { source: operands.source, walk: &slabs.walk, sink: operands.sink };
-        let (size, width) = (slabs.size(), operands.sink.width());
-        let (tile_start, tile_len) = (self.first * slabs.inner, self.centres.len() * slabs.inner);
+        let size = slabs.size();
+        let width = operands.sink.width();
+        let tile_start = self.first * slabs.inner;
+        let tile_len = self.centres.len() * slabs.inner;
         let cost = (out.len() / size * tile_len).saturating_mul(2);
         fill_rows(threads, cost, out, ROW * width, &|row, out| {
-            let (start, end) = (origin + row * ROW, origin + row * ROW + out.len() / width);
+            let start = origin + row * ROW;
+            let end = origin + row * ROW + out.len() / width;
             with_stack(cost, &mut |stack| {
                 let mut pipe = Pipe::<T, T>::new(route, out, start, stack);
                 let mut position = start;
@@ -122,7 +125,8 @@ impl<'a, T: Float> Tile<'a, T> {
         let (mut channel, mut done) = (place / inner, place % inner);
         with_isa_for!(T, isa => while !inputs.is_empty() {
             let len = inputs.len().min(if inner == 1 { self.centres.len() - channel } else { inner - done });
-            let (run, results) = (inputs.split_off(..len).debug_unwrap(), out.split_off_mut(..len).debug_unwrap());
+            let run = inputs.split_off(..len).debug_unwrap();
+            let results = out.split_off_mut(..len).debug_unwrap();
             if inner == 1 {
                 let (centres, scales) = (&self.centres[channel..][..len], &self.scales[channel..][..len]);
                 let terms = centres.iter().zip(scales).zip(&self.shifts[channel..][..len]);

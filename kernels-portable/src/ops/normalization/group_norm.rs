@@ -18,7 +18,9 @@ pub fn group_norm<const D: u32>(
     mean: &mut TensorMut<'_>,
     rstd: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let (samples, threads, cost) = (mean.size(0), context.threads(), out.nbytes().saturating_mul(3));
+    let samples = mean.size(0);
+    let threads = context.threads();
+    let cost = out.nbytes().saturating_mul(3);
     let (outer, inner) =
         if samples >= threads.count() { (threads, Threads::SERIAL) } else { (Threads::SERIAL, threads) };
     // A group that lies in one piece is measured whole, and any other a channel at a time.
@@ -70,7 +72,8 @@ struct Job<'a, T> {
 
 impl<T: Float> Job<'_, T> {
     fn run(&self, sample: usize, [out, mean, rstd]: [&mut [u8]; 3], mut stack: &mut [u8]) {
-        let (plan, room) = (self.plan, stack.len() / BYTES_PER_CHANNEL);
+        let plan = self.plan;
+        let room = stack.len() / BYTES_PER_CHANNEL;
         let [groups, moments] = [(); 2].map(|()| carve::<Moments>(&mut stack, room * size_of::<Moments>()));
         let per_group = plan.channels.len / plan.groups;
         let origin = sample * plan.channels.len * plan.plane.count();
@@ -96,7 +99,8 @@ impl<T: Float> Job<'_, T> {
     /// `first` counts the groups of all samples.
     fn measure_groups(&self, first: usize, groups: &mut [Moments], moments: &mut [Moments]) {
         groups.fill(NO_MOMENTS);
-        let (count, room) = (groups.len() * self.pieces, moments.len());
+        let count = groups.len() * self.pieces;
+        let room = moments.len();
         for done in (0..count).step_by(room) {
             let moments = &mut moments[..room.min(count - done)];
             measure::<T>(self.threads, &self.slices, first * self.pieces + done, moments);

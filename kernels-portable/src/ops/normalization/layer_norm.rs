@@ -44,7 +44,8 @@ fn run_dense(
     let (affine, len) = (&plan.affine, plan.len);
     let (weight, bias) = (affine.weight.map(Tensor::elements), affine.bias.map(Tensor::elements));
     let norm = RowNorm { len, weight, bias, eps: affine.eps as f32 };
-    let (cost, rows) = (out.nbytes().saturating_mul(3), mean.numel());
+    let cost = out.nbytes().saturating_mul(3);
+    let rows = mean.numel();
     let outs = [out.bytes_mut(), mean.bytes_mut(), rstd.bytes_mut()];
     fill_together(context.threads(), cost, rows, outs, &|rows, [out, means, rstds]| {
         let inputs = &affine.input.elements()[rows.start * len..rows.end * len];
@@ -59,9 +60,12 @@ fn run<const D: u32, T: Float>(
     mean: &mut TensorMut<'_>,
     rstd: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let (operands, writer) = (ChannelOperands::<T>::new::<D>(&plan.affine)?, Writer::<T>::new::<D>(mean.dtype())?);
+    let operands = ChannelOperands::<T>::new::<D>(&plan.affine)?;
+    let writer = Writer::<T>::new::<D>(mean.dtype())?;
     let route = Route { source: operands.source, walk: &plan.walk, sink: operands.sink };
-    let (cost, rows, len) = (out.nbytes().saturating_mul(3), mean.numel(), plan.len);
+    let cost = out.nbytes().saturating_mul(3);
+    let rows = mean.numel();
+    let len = plan.len;
     let outs = [out.bytes_mut(), mean.bytes_mut(), rstd.bytes_mut()];
     fill_together(context.threads(), cost, rows, outs, &|rows, [out, means, rstds]| {
         with_stack(cost, &mut |mut stack| {
@@ -82,7 +86,8 @@ fn run<const D: u32, T: Float>(
                 }
                 let [mut centres, mut scales, mut shifts] = [[T::ZERO; BATCH]; 3];
                 for (i, &row) in moments.iter().enumerate() {
-                    let (mean, rstd) = (row[1], operands.rstd(row));
+                    let mean = row[1];
+                    let rstd = operands.rstd(row);
                     // The shift takes what the centre is too coarse for.
                     [centres[i], scales[i], shifts[i]] = [mean, rstd, (T::of(mean).to_f64() - mean) * rstd].map(T::of);
                 }

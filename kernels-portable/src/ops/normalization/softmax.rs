@@ -33,7 +33,8 @@ fn run<const D: u32, T: Float>(
         && slabs.walk.is_dense()
         && SOFTMAX_LENS.contains(&slabs.len)
     {
-        let (cost, len) = (out.nbytes().saturating_mul(4), slabs.len);
+        let cost = out.nbytes().saturating_mul(4);
+        let len = slabs.len;
         fill_rows(context.threads(), cost, out.elements_mut::<f32>(), len, &|first, out| {
             softmax_rows(&plan.input.elements()[first * len..], len, log, out);
         });
@@ -41,9 +42,12 @@ fn run<const D: u32, T: Float>(
     }
     let route =
         Route { source: Source::new::<D, T>(plan.input)?, walk: &slabs.walk, sink: Sink::new::<D, T>(out.dtype())? };
-    let (cost, size, width) = (out.numel().saturating_mul(4 * size_of::<T>()), slabs.size(), route.sink.width());
+    let cost = out.numel().saturating_mul(4 * size_of::<T>());
+    let size = slabs.size();
+    let width = route.sink.width();
     fill_rows(context.threads(), cost, out.bytes_mut(), size * width, &|first, out| {
-        let (start, end) = (first * size, first * size + out.len() / width);
+        let start = first * size;
+        let end = first * size + out.len() / width;
         with_stack(cost, &mut |mut stack| {
             let quarter = stack.len() / 4;
             let spares = [carve::<T>(&mut stack, quarter), carve::<T>(&mut stack, quarter)];
@@ -114,7 +118,9 @@ fn columns<T: Float>(
     sums: &mut [T],
     log: bool,
 ) {
-    let (inner, size, room) = (slabs.inner, slabs.size(), pipe.room());
+    let inner = slabs.inner;
+    let size = slabs.size();
+    let room = pipe.room();
     // Several passes must remain, or pooling would cost more than wide stripes save.
     let width = if inner > room { room } else { (room / inner).min(slabs.len.div_ceil(4)) * inner };
     let step = width.max(inner);

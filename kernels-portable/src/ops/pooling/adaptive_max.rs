@@ -22,8 +22,10 @@ pub fn adaptive_max<const D: u32>(
     indices: &mut TensorMut<'_>,
 ) -> Result<()> {
     match_float!(D, out.dtype(), T, {
-        let (input, writer) = (Reader::<T>::new::<D>(plan.planes.input)?, Writer::new::<D>(out.dtype())?);
-        let (cost, rows) = (plan.planes.input.numel().saturating_mul(8), out.numel() / plan.planes.row_len());
+        let input = Reader::<T>::new::<D>(plan.planes.input)?;
+        let writer = Writer::new::<D>(out.dtype())?;
+        let cost = plan.planes.input.numel().saturating_mul(8);
+        let rows = out.numel() / plan.planes.row_len();
         fill_together(
             context.threads(),
             cost,
@@ -55,7 +57,8 @@ impl<T: Float> Columns<T> {
         [z_span, y_span]: [Span; 2],
     ) {
         let [height, width] = plan.planes.input_size;
-        let (len, index_of) = (BLOCK.min(width - column), |z, y| (z * height + y) * width + column);
+        let len = BLOCK.min(width - column);
+        let index_of = |z, y| (z * height + y) * width + column;
         self.held = column..column + len;
         self.best[..len].fill(T::LEAST);
         (index_of(z_span.first, y_span.first) as i64..)

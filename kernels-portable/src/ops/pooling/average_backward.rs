@@ -51,7 +51,8 @@ struct Windows<'s, T> {
 impl<'s, T: Float> Windows<'s, T> {
     fn new(plan: &AverageBackward<'_>, dim: usize, divisor: Option<i64>, scratch: &mut Scratch<'s>) -> Result<Self> {
         let count = plan.forward.planes.out_size[dim];
-        let (ends, shares) = (scratch.take::<[usize; 2]>(count)?, scratch.take::<T>(count)?);
+        let ends = scratch.take::<[usize; 2]>(count)?;
+        let shares = scratch.take::<T>(count)?;
         for (at, (ends, share)) in ends.iter_mut().zip(&mut *shares).enumerate() {
             let span = plan.forward.span(dim, at, &mut |_| {});
             (*ends, *share) =
@@ -82,11 +83,13 @@ fn spread<T: Float>(
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
     let ([height, width], [out_height, out_width]) = (plan.forward.planes.input_size, plan.forward.planes.out_size);
-    let (threads, mut scratch) = (context.threads().at_most(workers(context, plan)), context.scratch());
+    let threads = context.threads().at_most(workers(context, plan));
+    let mut scratch = context.scratch();
     let y_windows = Windows::<T>::new(plan, 0, plan.forward.divisor, &mut scratch)?;
     let x_windows = Windows::<T>::new(plan, 1, plan.forward.divisor.map(|_| 1), &mut scratch)?;
     let threads = threads.at_most(scratch.remaining() / scratch_bytes(plan).1);
-    let (planes, plane_bytes) = (threads.part_len(out.numel() / (height * width)), height * width * writer.width());
+    let planes = threads.part_len(out.numel() / (height * width));
+    let plane_bytes = height * width * writer.width();
     let parts = out.bytes_mut().chunks_mut(planes * plane_bytes).enumerate();
     threads.try_for_each_with(scratch.split(threads.count()), parts, |scratch, (part, target)| {
         let mut scratch = scratch.reborrow();

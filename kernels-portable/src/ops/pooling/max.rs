@@ -47,7 +47,8 @@ fn pool<const D: u32, const IS_3D: bool>(
     indices: &mut TensorMut<'_>,
 ) -> Result<()> {
     match_dtype!(D, out.dtype(), T = { U8 | I8 | I16 | I32 | I64 => i64, F16 | BF16 | F32 => f32, F64 => f64 }, {
-        let (input, writer) = (Reader::<T>::new::<D>(planes.input)?, Writer::new::<D>(out.dtype())?);
+        let input = Reader::<T>::new::<D>(planes.input)?;
+        let writer = Writer::new::<D>(out.dtype())?;
         let least = least_of(out.dtype());
         MaxPooler::<T, IS_3D> { planes, z_window, windows, input, writer, least, strides }.run(context, out, indices);
         Ok(())
@@ -83,7 +84,8 @@ struct Block<T> {
 
 impl<T: Real, const IS_3D: bool> MaxPooler<'_, T, IS_3D> {
     fn run(&self, context: &Context<'_>, out: &mut TensorMut<'_>, indices: &mut TensorMut<'_>) {
-        let (planes, row_len) = (self.planes, self.planes.row_len().max(1));
+        let planes = self.planes;
+        let row_len = self.planes.row_len().max(1);
         let threads = context.threads().for_cost(if planes.rows_are_dense {
             8 * planes.input.numel().min(usize::MAX / 8)
         } else {
@@ -99,7 +101,8 @@ impl<T: Real, const IS_3D: bool> MaxPooler<'_, T, IS_3D> {
 
     fn fill(&self, first: usize, values: &mut [u8], indices: &mut [i64]) {
         let (planes, [_, x_window]) = (self.planes, self.windows);
-        let (row_len, lanes) = (planes.row_len().max(1), planes.lanes);
+        let row_len = planes.row_len().max(1);
+        let lanes = planes.lanes;
         let mut block = Block { best: [T::ZERO; BLOCK], indices: [0; BLOCK], buffer: [T::ZERO; BLOCK] };
         for row in (first..first + indices.len() / row_len).map(|number| planes.row(number)) {
             let mut done = 0;
@@ -124,7 +127,8 @@ impl<T: Real, const IS_3D: bool> MaxPooler<'_, T, IS_3D> {
     /// Fills the first `len` places of `block`, from a lane of the output pixel at `x` on.
     fn search(&self, row: &Row, lane: usize, x: usize, len: usize, block: &mut Block<T>) {
         let ([y_window, x_window], strides) = (self.windows, self.planes.input_strides);
-        let (z_window, area) = (self.z_window.filter(|_| IS_3D), y_window.size * x_window.size);
+        let z_window = self.z_window.filter(|_| IS_3D);
+        let area = y_window.size * x_window.size;
         let front = z_window.map_or(0, |z_window| first_inside(z_window, z_window.origin(row.z())) * area);
         let top = front + first_inside(y_window, y_window.origin(row.y)) * x_window.size;
         let index_step = if self.planes.lanes == 1 { x_window.stride } else { 0 };
@@ -144,10 +148,12 @@ impl<T: Real, const IS_3D: bool> MaxPooler<'_, T, IS_3D> {
     #[inline(always)]
     fn search_plane(&self, plane: usize, first_index: i64, [y, x]: [usize; 2], len: usize, block: &mut Block<T>) {
         let (planes, [y_window, x_window]) = (self.planes, self.windows);
-        let ([_, _, row_stride, pixel_stride], along_row) = (planes.input_strides, planes.lanes == 1);
+        let [_, _, row_stride, pixel_stride] = planes.input_strides;
+        let along_row = planes.lanes == 1;
         let (last_x, index_step) = if along_row { (x + len - 1, x_window.stride) } else { (x, 0) };
         let step = if along_row { (x_window.stride as usize).wrapping_mul(pixel_stride) } else { 1 };
-        let (rows, columns) = (y_window.taps(y), x_window.taps(last_x).start..x_window.taps(x).end);
+        let rows = y_window.taps(y);
+        let columns = x_window.taps(last_x).start..x_window.taps(x).end;
         for input_y in rows.map(|tap| y_window.origin(y) + tap * y_window.dilation) {
             for input_x in columns.clone().map(|tap| x_window.origin(x) + tap * x_window.dilation) {
                 let inside = if along_row { steps_inside(x_window, input_x, len) } else { 0..len };

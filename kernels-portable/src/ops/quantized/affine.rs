@@ -82,7 +82,8 @@ fn in_blocks<T: Float>(
         let mut values = [T::ZERO; BLOCK];
         nest.try_lines(&mut |start, line| {
             for done in (0..line.size).step_by(BLOCK) {
-                let (offsets, values) = (line.advanced(start, done), &mut values[..BLOCK.min(line.size - done)]);
+                let offsets = line.advanced(start, done);
+                let values = &mut values[..BLOCK.min(line.size - done)];
                 compute(offsets, line.strides, values);
                 writer.write(values, target, offsets[0], line.strides[0]);
             }

@@ -14,7 +14,8 @@ pub fn choose<const D: u32>(
     scales: &mut TensorMut<'_>,
     zero_points: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let (input, mut buffer) = (Reader::<f32>::new::<D>(plan.input)?, [0.0; BLOCK]);
+    let input = Reader::<f32>::new::<D>(plan.input)?;
+    let mut buffer = [0.0; BLOCK];
     for (run, (scale, zero_point)) in scales.elements_mut().iter_mut().zip(zero_points.elements_mut()).enumerate() {
         // An extreme for each place in a block keeps the loop free of dependencies, so that it vectorises.
         let (mut lows, mut highs) = ([0f32; BLOCK], [0f32; BLOCK]);

@@ -43,7 +43,8 @@ pub(super) fn affine(threads: Threads<'_>, plan: &Affine<'_>, out: &mut TensorMu
     let cost = out.numel().saturating_mul(size_of::<f32>());
     match plan.direction {
         Direction::Quantize { bounds, shifts_first: false } => {
-            let (quantizer, input) = (Quantizer::new(scale, zero_point, bounds, out)?, plan.input.data::<f32>().ok()?);
+            let quantizer = Quantizer::new(scale, zero_point, bounds, out)?;
+            let input = plan.input.data::<f32>().ok()?;
             fill_rows(threads, cost, out.elements_mut(), 1, &|start, out| {
                 let input = &input[start..][..out.len()];
                 with_simd!(simd => quantize_with(simd, quantizer, input, out));

@@ -25,7 +25,8 @@ impl<'a> Weights<'a> {
 
     /// Dequantizes part of `row`, from `column` on, which must start a byte.
     fn read(&self, row: usize, column: usize, values: &mut [f32]) {
-        let (matrix, group_len) = (self.matrix, self.matrix.group_len());
+        let matrix = self.matrix;
+        let group_len = self.matrix.group_len();
         let bytes = matrix.weight.bytes()[row * matrix.weight.size(1) + column * matrix.bits / 8..].iter().copied();
         match (matrix.bits, matrix.weight.dtype()) {
             // Packed values are stored from 0 up: the high half of a byte first, but the low quarter first.
@@ -38,8 +39,8 @@ impl<'a> Weights<'a> {
         for (group, values) in
             (row * matrix.groups + column / group_len..).zip([head].into_iter().chain(rest.chunks_mut(group_len)))
         {
-            let (scale, zero_point) =
-                (self.scales.get(group), self.zero_points.map_or(0.0, |points| points.get(group)));
+            let scale = self.scales.get(group);
+            let zero_point = self.zero_points.map_or(0.0, |points| points.get(group));
             values.iter_mut().for_each(|value| *value = (*value - zero_point) * scale);
         }
     }
@@ -56,8 +57,9 @@ pub fn embedding<const D: u32>(
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
     const INDEX: u32 = dtype_bits(DTypeSet::of(&[DType::I32, DType::I64]));
-    let (table, indices, columns) =
-        (Weights::new(&plan.table)?, Reader::<i64>::new::<INDEX>(plan.indices)?, plan.table.columns);
+    let table = Weights::new(&plan.table)?;
+    let indices = Reader::<i64>::new::<INDEX>(plan.indices)?;
+    let columns = plan.table.columns;
     let mut all = (0..plan.indices.numel()).map(|position| indices.get(position));
     if let Some(stray) = all.find(|&index| index as u64 >= plan.table.rows as u64) {
         return Err(index_out_of_range("indices", stray, plan.table.rows));
@@ -102,12 +104,14 @@ pub fn mixed_product<const D: u32>(
     plan: &MixedProduct<'_>,
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let (weights, input, writer) =
-        (Weights::new(&plan.matrix)?, Reader::<f32>::new::<D>(plan.input)?, Writer::<f32>::new::<FLOAT>(out.dtype())?);
+    let weights = Weights::new(&plan.matrix)?;
+    let input = Reader::<f32>::new::<D>(plan.input)?;
+    let writer = Writer::<f32>::new::<FLOAT>(out.dtype())?;
     let (k, width) = (plan.input.size(1), out.size(1));
     // Shared out by element, since the usual input is a single row.
     fill_rows(context.threads(), out.numel().saturating_mul(k), out.bytes_mut(), writer.width(), &|first, part| {
-        let ([mut sums, mut block, mut buffer], end) = ([[0f32; BLOCK]; 3], first + part.len() / writer.width());
+        let [mut sums, mut block, mut buffer] = [[0f32; BLOCK]; 3];
+        let end = first + part.len() / writer.width();
         let mut at = first;
         while at < end {
             let (row, column) = (at / width, at % width);
@@ -138,7 +142,8 @@ fn dot(a: &[f32], b: &[f32]) -> f32 {
     vectorize(
         #[inline(always)]
         || {
-            let ((a, a_tail), (b, b_tail), mut lanes) = (a.as_chunks::<16>(), b.as_chunks::<16>(), [0f32; 16]);
+            let ((a, a_tail), (b, b_tail)) = (a.as_chunks::<16>(), b.as_chunks::<16>());
+            let mut lanes = [0f32; 16];
             for (a, b) in a.iter().zip(b) {
                 lanes = core::array::from_fn(|lane| lanes[lane] + a[lane] * b[lane]);
             }

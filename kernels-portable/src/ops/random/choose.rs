@@ -43,7 +43,8 @@ pub fn multinomial<const D: u32>(
     plan: &Multinomial<'_>,
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let (input, rows) = (Reader::<f64>::new::<D>(plan.weights)?, out.numel() / plan.samples);
+    let input = Reader::<f64>::new::<D>(plan.weights)?;
+    let rows = out.numel() / plan.samples;
     let batches = if plan.replaces { plan.samples.div_ceil(BATCH / 2) } else { plan.categories.div_ceil(BATCH) };
     let philox = Philox::reserve(context, rows.saturating_mul(batches).saturating_mul(BATCH), 1);
     let mut scratch = context.scratch();

@@ -59,7 +59,8 @@ fn draw<const D: u32, T: Drawn>(
     out: &mut TensorMut<'_>,
     shape: &(dyn Fn(&[u32; BATCH], &mut [T; BATCH]) + Sync),
 ) -> Result<()> {
-    let (philox, len) = (Philox::reserve(context, out.numel(), T::WORDS), BATCH / T::WORDS);
+    let philox = Philox::reserve(context, out.numel(), T::WORDS);
+    let len = BATCH / T::WORDS;
     generate::<D, T>(context, out, &|first, values| {
         let mut drawn = [T::ZERO; BATCH];
         for (batch, values) in (first / len..).zip(values.chunks_mut(len)) {
@@ -125,7 +126,8 @@ pub(super) fn exponentials<T: Drawn>(words: &[u32; BATCH], mean: T, values: &mut
 }
 
 pub fn randint<const D: u32>(context: &mut Context<'_>, plan: &Integers, out: &mut TensorMut<'_>) -> Result<()> {
-    let (philox, digits) = (Philox::reserve(context, out.numel(), 2), digits_of(out.dtype()));
+    let philox = Philox::reserve(context, out.numel(), 2);
+    let digits = digits_of(out.dtype());
     generate::<D, i64>(context, out, &|first, values| {
         for (batch, values) in (first / (BATCH / 2)..).zip(values.chunks_mut(BATCH / 2)) {
             let words = philox.batch(batch);

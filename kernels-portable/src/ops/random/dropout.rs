@@ -22,7 +22,8 @@ pub fn dropout<const D: u32>(
         mask.bytes_mut().fill(1);
         return convert::<D>(context, &Convert { input: plan.input, walk }, out);
     }
-    let (philox, threshold) = (Philox::reserve(context, mask.numel(), 1), (plan.keep * (1u64 << 32) as f64) as u32);
+    let philox = Philox::reserve(context, mask.numel(), 1);
+    let threshold = (plan.keep * (1u64 << 32) as f64) as u32;
     generate::<D, Bool>(context, mask, &|first, kept| {
         for (batch, kept) in (first / BATCH..).zip(kept.chunks_mut(BATCH)) {
             kept.iter_mut().zip(&philox.batch(batch)).for_each(|(kept, &word)| *kept = (word < threshold).into());
@@ -30,7 +31,8 @@ pub fn dropout<const D: u32>(
     })?;
     let kept = Input { source: Source::new::<D, Bool>(&mask.as_tensor())?, walk: broadcast_walk(mask, out) };
     match_float!(D, out.dtype(), T, {
-        let (inputs, scale) = ([Input { source: Source::new::<D, T>(plan.input)?, walk }, kept], T::of(plan.scale));
+        let inputs = [Input { source: Source::new::<D, T>(plan.input)?, walk }, kept];
+        let scale = T::of(plan.scale);
         lockstep(context.threads(), &inputs, Sink::new::<D, T>(out.dtype())?, out, &|[input, kept, _], out| {
             tuned_for::<T, _>(
                 #[inline(always)]

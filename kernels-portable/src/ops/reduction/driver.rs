@@ -50,7 +50,8 @@ pub(super) fn reduce(
         true => (Threads::SERIAL, context.threads()),
         false => (context.threads(), Threads::SERIAL),
     };
-    let (count, writes) = (first.meta.numel(), [first.write, second_write]);
+    let count = first.meta.numel();
+    let writes = [first.write, second_write];
     fill_together(outer, slices.cost(), count, [first.bytes, second_bytes], &|part, mut outs| {
         with_stack(slices.cost().max(count).saturating_mul(2), &mut |stack| {
             let (buffer, states) = stack.split_at_mut(stack.len() / 2);

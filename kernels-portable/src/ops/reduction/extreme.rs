@@ -93,7 +93,8 @@ fn locate<const D: u32, T: Ranked, O: Order + Operation<T>>(
     values: Option<&mut TensorMut<'_>>,
     indices: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let (source, sink) = (Source::new::<D, T>(plan.input)?, Sink::new::<D, T>(plan.dtype)?);
+    let source = Source::new::<D, T>(plan.input)?;
+    let sink = Sink::new::<D, T>(plan.dtype)?;
     let write_values = |states: &[u8], out: &mut [u8], start| {
         sink.store(out, start, elements(states), |best: &Best<T>| T::of(best[0]))
     };
@@ -103,8 +104,8 @@ fn locate<const D: u32, T: Ranked, O: Order + Operation<T>>(
             .zip(elements::<Best<T>>(states))
             .for_each(|(out, best)| *out = best[1].to_i64());
     };
-    let (indices, values) =
-        (Output::new(indices, &write_indices), values.map(|values| Output::new(values, &write_values)));
+    let indices = Output::new(indices, &write_indices);
+    let values = values.map(|values| Output::new(values, &write_values));
     let reducer = const { &AnyReducer::of::<T, _, Locate<O>>() };
     reduce(context, plan, &plan.reduced_in_order(), source, reducer, indices, values);
     Ok(())

@@ -23,7 +23,8 @@ pub(crate) fn merge_moments([count, mean, squares]: Moments, later: Moments) -> 
     if count == 0.0 {
         return later;
     }
-    let (total, gap) = (count + later[0], later[1] - mean);
+    let total = count + later[0];
+    let gap = later[1] - mean;
     let step = gap * (later[0] / total);
     [total, mean + step, squares + later[2] + gap * step * count]
 }
@@ -31,7 +32,8 @@ pub(crate) fn merge_moments([count, mean, squares]: Moments, later: Moments) -> 
 /// From the sums of the deviations from `centre` and of their squares. The first makes up for a rounded `centre`.
 #[inline(always)]
 fn about<T: Float>(count: usize, centre: T, deviations: T, squares: T) -> Moments {
-    let (count, deviations) = (count as f64, deviations.to_f64());
+    let count = count as f64;
+    let deviations = deviations.to_f64();
     let error = deviations * (1.0 / count);
     let squares = squares.to_f64() - error * deviations;
     [count, centre.to_f64() + error, if squares < 0.0 { 0.0 } else { squares }]
@@ -110,7 +112,8 @@ fn measure<const D: u32, T: Float>(
     variance: &mut TensorMut<'_>,
     mean: Option<&mut TensorMut<'_>>,
 ) -> Result<()> {
-    let (source, sink) = (Source::new::<D, T>(reduction.input)?, Sink::new::<D, T>(reduction.dtype)?);
+    let source = Source::new::<D, T>(reduction.input)?;
+    let sink = Sink::new::<D, T>(reduction.dtype)?;
     let write_variance = |states: &[u8], out: &mut [u8], start| {
         sink.store(out, start, elements::<Moments>(states), |&[_, _, squares]| T::of(squares / divisor));
     };
@@ -119,7 +122,8 @@ fn measure<const D: u32, T: Float>(
             T::of(if count == 0.0 { f64::NAN } else { mean })
         });
     };
-    let (variance, mean) = (Output::new(variance, &write_variance), mean.map(|mean| Output::new(mean, &write_mean)));
+    let variance = Output::new(variance, &write_variance);
+    let mean = mean.map(|mean| Output::new(mean, &write_mean));
     reduce(
         context,
         reduction,

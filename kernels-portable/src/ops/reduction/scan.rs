@@ -31,7 +31,9 @@ fn scan<const D: u32, T: Cast, S: Pod + Sync, U: Cast>(
     let slabs = Slabs::new(plan.input, plan.dim, out);
     let source = Source::new::<D, T>(plan.input)?.rounded_to::<D>(out.dtype());
     let route = Route { source, walk: &slabs.walk, sink: Sink::new::<D, U>(out.dtype())? };
-    let (cost, size, width) = (out.numel().saturating_mul(16), slabs.size(), route.sink.width());
+    let cost = out.numel().saturating_mul(16);
+    let size = slabs.size();
+    let width = route.sink.width();
     fill_rows(context.threads(), cost, out.bytes_mut(), size * width, &|first, out| {
         let starts = (first * size..first * size + out.len() / width).step_by(size);
         with_stack(cost, &mut |mut stack| {
@@ -45,8 +47,8 @@ fn scan<const D: u32, T: Cast, S: Pod + Sync, U: Cast>(
                     let states = &mut states[..room.min(slabs.inner - column)];
                     states.fill(initial);
                     for index in (0..slabs.len).step_by(step) {
-                        let (position, len) =
-                            (start + index * slabs.inner + column, step.min(slabs.len - index) * states.len());
+                        let position = start + index * slabs.inner + column;
+                        let len = step.min(slabs.len - index) * states.len();
                         pipe.pass(position, len, &mut |inputs, results| advance(states, index, inputs, results));
                     }
                 }

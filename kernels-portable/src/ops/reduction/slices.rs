@@ -46,7 +46,8 @@ impl Slices<'_> {
         states: &mut [u8],
         buffer: &mut [u8],
     ) {
-        let (count, room) = (self.reduced.count(), buffer.len() / self.source.width());
+        let count = self.reduced.count();
+        let room = buffer.len() / self.source.width();
         let are_many_and_short = count < LANES / 2 && self.kept.count() >= LANES;
         (reducer.reset)(states);
         if count == 0 {
@@ -81,7 +82,8 @@ impl Slices<'_> {
 
     /// Part of one slice, a block at a time.
     fn along(&self, reducer: &AnyReducer, start: usize, mut range: Range<usize>, state: &mut [u8], buffer: &mut [u8]) {
-        let (source, width) = (self.source.skip(start), self.source.width());
+        let source = self.source.skip(start);
+        let width = self.source.width();
         while !range.is_empty() {
             let len = block_len(self.reduced, range.start, range.len().min(buffer.len() / width));
             let data = source.view_bytes(self.reduced, range.start, len, &mut buffer[..len * width]);
@@ -93,7 +95,8 @@ impl Slices<'_> {
     #[inline(never)]
     fn in_segments(&self, threads: Threads<'_>, reducer: &AnyReducer, start: usize, state: &mut [u8]) {
         const SEGMENTS: usize = 16;
-        let (count, size) = (self.reduced.count(), reducer.state_size);
+        let count = self.reduced.count();
+        let size = reducer.state_size;
         let len = count.div_ceil(SEGMENTS).next_multiple_of(64);
         let mut partial = [LargestState::default(); SEGMENTS];
         let partial = &mut bytemuck::cast_slice_mut(&mut partial)[..SEGMENTS * size];
@@ -110,12 +113,15 @@ impl Slices<'_> {
 
     /// Many slices at once, a few elements from each at a time.
     fn across(&self, reducer: &AnyReducer, mut first: usize, mut states: &mut [u8], buffer: &mut [u8]) {
-        let (width, size, count) = (self.source.width(), reducer.state_size, self.reduced.count());
+        let width = self.source.width();
+        let size = reducer.state_size;
+        let count = self.reduced.count();
         let has_runs = self.kept.steps().last().is_some_and(|step| step.stride == 1 && step.size >= LANES / 2);
         let native = self.source.native().filter(|_| has_runs || self.kept.is_dense());
         let room = buffer.len() / width / ROWS / LANES * LANES;
         while !states.is_empty() {
-            let (columns, left) = (run_at(self.kept, first), states.len() / size);
+            let columns = run_at(self.kept, first);
+            let left = states.len() / size;
             let taken = if native.is_some() { columns.len.min(left) } else { left };
             let tile = states.split_off_mut(..taken * size).debug_unwrap();
             let mut position = 0;

@@ -18,8 +18,8 @@ pub(super) fn total<const D: u32, T: Cast, S: Cast, O: Operation<T> + Operation<
     out: &mut TensorMut<'_>,
     finish: impl Fn(&S) -> T + Sync,
 ) -> Result<()> {
-    let (source, sink) =
-        (Source::new::<D, T>(plan.input)?.rounded_to::<D>(plan.dtype), Sink::new::<D, T>(out.dtype())?);
+    let source = Source::new::<D, T>(plan.input)?.rounded_to::<D>(plan.dtype);
+    let sink = Sink::new::<D, T>(out.dtype())?;
     let write = |states: &[u8], out: &mut [u8], start| sink.store(out, start, elements(states), &finish);
     let reducer = const { &AnyReducer::of::<T, S, Fold<O>>() };
     reduce(context, plan, &plan.reduced(), source, reducer, Output::new(out, &write), None);

@@ -15,7 +15,9 @@ type Reach = [u64; 2];
 
 /// The bytes of the shared tables, and of each worker's rows.
 pub(super) fn scratch_bytes(plan: &Resample<'_>) -> (usize, usize) {
-    let (width, row_len, ring_rows) = (plan.planes.out_size[1], plan.planes.row_len(), plan.most_weights(0));
+    let width = plan.planes.out_size[1];
+    let row_len = plan.planes.row_len();
+    let ring_rows = plan.most_weights(0);
     let weights = Scratch::bytes_for::<i32>(plan.weight_table_len());
     let worker = [
         Scratch::bytes_for::<i32>(row_len),
@@ -32,11 +34,15 @@ pub(super) fn resample(
     plan: &Resample<'_>,
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let (planes, threads, mut scratch) = (&plan.planes, context.threads(), context.scratch());
+    let planes = &plan.planes;
+    let threads = context.threads();
+    let mut scratch = context.scratch();
     let horizontal = Horizontal::new(plan, &mut scratch)?;
     let threads = threads.at_most(workers).at_most(scratch.remaining() / scratch_bytes(plan).1);
-    let (bits, ring_rows) = (plan.fraction_bits(0), plan.most_weights(0));
-    let (strides, row_len) = (image_strides(out), planes.row_len());
+    let bits = plan.fraction_bits(0);
+    let ring_rows = plan.most_weights(0);
+    let strides = image_strides(out);
+    let row_len = planes.row_len();
     let rows = threads.part_len(out.numel() / row_len);
     let parts = out.bytes_mut().chunks_mut(rows * row_len).enumerate();
     threads.try_for_each_with(scratch.split(threads.count()), parts, |scratch, (part, target)| {
@@ -79,12 +85,15 @@ struct Horizontal<'s> {
 
 impl<'s> Horizontal<'s> {
     fn new(plan: &Resample<'_>, scratch: &mut Scratch<'s>) -> Result<Self> {
-        let (width, most_weights, bits) = (plan.planes.out_size[1], plan.most_weights(1), plan.fraction_bits(1));
+        let width = plan.planes.out_size[1];
+        let most_weights = plan.most_weights(1);
+        let bits = plan.fraction_bits(1);
         let (reaches, weights) = (scratch.take::<Reach>(width)?, scratch.take::<i32>(width * most_weights)?);
         for (x, (reach, weights)) in reaches.iter_mut().zip(weights.chunks_exact_mut(most_weights)).enumerate() {
             *reach = fill_weights(plan, 1, x, bits, weights);
         }
-        let (lanes, pixel_stride) = (plan.planes.lanes, plan.planes.input_strides[3]);
+        let lanes = plan.planes.lanes;
+        let pixel_stride = plan.planes.input_strides[3];
         Ok(Self { reaches, weights, most_weights, bits, lanes, pixel_stride })
     }
 

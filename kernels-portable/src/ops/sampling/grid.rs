@@ -32,8 +32,10 @@ fn sample<const D: u32, const N: usize>(
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
     match_float!(D, out.dtype(), T, {
-        let (input, grid) = (Reader::<T>::new::<D>(plan.input)?, Reader::new::<D>(plan.grid)?);
-        let (writer, pixels) = (Writer::new::<D>(out.dtype())?, (2..2 + N).map(|dim| out.size(dim)).product());
+        let input = Reader::<T>::new::<D>(plan.input)?;
+        let grid = Reader::new::<D>(plan.grid)?;
+        let writer = Writer::new::<D>(out.dtype())?;
+        let pixels = (2..2 + N).map(|dim| out.size(dim)).product();
         let cost = out.numel().saturating_mul(4 << N);
         fill_rows(context.threads(), cost, out.bytes_mut(), pixels * writer.width(), &|first, part| {
             sample_planes::<T, N>(plan, [input, grid], writer, pixels, first, part);
@@ -50,7 +52,8 @@ fn sample_planes<T: Float, const N: usize>(
     first: usize,
     target: &mut [u8],
 ) {
-    let (channels, strides) = (plan.input.size(1).max(1), plan.input.strides());
+    let channels = plan.input.size(1).max(1);
+    let strides = plan.input.strides();
     let end = first + target.len() / writer.width() / pixels.max(1);
     let (mut points, mut values) = ([[T::ZERO; N]; BLOCK], [T::ZERO; BLOCK]);
     let mut taps = [[Taps { len: 0, taps: [(0, T::ZERO); 4] }; N]; BLOCK];
@@ -115,7 +118,8 @@ fn taps_at<T: Float>(plan: &GridSample<'_>, point: T, size: usize, stride: usize
         Outside::Zeros => position,
         Outside::Border => clip(position),
         Outside::Reflection => {
-            let (distance, period) = ((position - low).magnitude(), span + span);
+            let distance = (position - low).magnitude();
+            let period = span + span;
             let rest = distance - (distance / period).truncated() * period;
             clip(rest.lesser(period - rest) + low)
         }

@@ -9,7 +9,8 @@ use crate::parts::fill_rows;
 
 pub fn nearest<const D: u32>(context: &mut Context<'_>, plan: &Nearest<'_>, out: &mut TensorMut<'_>) -> Result<()> {
     let fill = match_width!(D, out.dtype(), W, Ok(copy_rows::<W> as fn(&Nearest<'_>, _, _, &mut [u8])))?;
-    let (strides, row_bytes) = (image_strides(out), plan.planes.row_len() * out.dtype().size());
+    let strides = image_strides(out);
+    let row_bytes = plan.planes.row_len() * out.dtype().size();
     let cost = if plan.planes.rows_are_dense { out.nbytes() } else { 0 };
     fill_rows(context.threads(), cost, out.bytes_mut(), row_bytes, &|first, part| fill(plan, strides, first, part));
     Ok(())
@@ -17,8 +18,11 @@ pub fn nearest<const D: u32>(context: &mut Context<'_>, plan: &Nearest<'_>, out:
 
 fn copy_rows<const W: usize>(plan: &Nearest<'_>, strides: [usize; 4], first: usize, target: &mut [u8]) {
     const COLUMNS: usize = if IS_SMALL_TARGET { 32 } else { 1024 };
-    let (planes, target) = (&plan.planes, target.as_chunks_mut::<W>().0);
-    let (input, row_len, lanes) = (planes.input.elements::<[u8; W]>(), planes.row_len().max(1), planes.lanes);
+    let planes = &plan.planes;
+    let target = target.as_chunks_mut::<W>().0;
+    let input = planes.input.elements::<[u8; W]>();
+    let row_len = planes.row_len().max(1);
+    let lanes = planes.lanes;
     let mut sources = [0; COLUMNS];
     for left in (0..planes.out_size[1]).step_by(COLUMNS) {
         let sources = &mut sources[..COLUMNS.min(planes.out_size[1] - left)];

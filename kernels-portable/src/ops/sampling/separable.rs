@@ -76,7 +76,8 @@ pub fn separable<const D: u32>(context: &mut Context<'_>, plan: &Resample<'_>, o
         return fixed_point::resample(context, workers(context, plan), plan, out);
     }
     match_dtype!(D, out.dtype(), T = { I64 => i64, F16 | BF16 | F32 => f32, F64 => f64 }, {
-        let (input, writer) = (Reader::<T>::new::<D>(plan.planes.input)?, Writer::new::<D>(out.dtype())?);
+        let input = Reader::<T>::new::<D>(plan.planes.input)?;
+        let writer = Writer::new::<D>(out.dtype())?;
         resample::<T, false>(context, plan, None, input, writer, out)
     })
 }
@@ -91,7 +92,8 @@ pub fn separable_3d<const D: u32>(
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
     match_dtype!(D, out.dtype(), T = { I64 => i64, F16 | BF16 | F32 => f32, F64 => f64 }, {
-        let (input, writer) = (Reader::<T>::new::<D>(plan.volumes.planes.input)?, Writer::new::<D>(out.dtype())?);
+        let input = Reader::<T>::new::<D>(plan.volumes.planes.input)?;
+        let writer = Writer::new::<D>(out.dtype())?;
         resample::<T, true>(context, &plan.resample, Some(plan), input, writer, out)
     })
 }
@@ -105,7 +107,8 @@ fn resample<T: Sum, const IS_3D: bool>(
     writer: Writer<T>,
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let (planes, threads) = (&plan.planes, context.threads().at_most(workers(context, plan)));
+    let planes = &plan.planes;
+    let threads = context.threads().at_most(workers(context, plan));
     let mut scratch = context.scratch();
     let x_filter = RowFilter::new(plan, &mut scratch)?;
     let threads = threads.at_most(scratch.remaining() / scratch_bytes(plan).1.max(1));
@@ -156,7 +159,8 @@ struct RowFilter<'s, T> {
 
 impl<'s, T: Sum> RowFilter<'s, T> {
     fn new(plan: &Resample<'_>, scratch: &mut Scratch<'s>) -> Result<Self> {
-        let (width, most_weights) = (plan.planes.out_size[1], plan.most_weights(1));
+        let width = plan.planes.out_size[1];
+        let most_weights = plan.most_weights(1);
         let (reaches, extents) = (scratch.take::<Reach>(width)?, scratch.take::<T>(width)?);
         let weights = scratch.take::<T>(width * most_weights)?;
         for (x, (reach, extent)) in reaches.iter_mut().zip(&mut *extents).enumerate() {

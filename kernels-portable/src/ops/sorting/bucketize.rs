@@ -31,7 +31,8 @@ pub fn searchsorted<const D: u32>(
     plan: &SearchSorted<'_>,
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let (len, sorter) = (plan.row_len, plan.sorter.map(|sorter| sorter.elements::<i64>()));
+    let len = plan.row_len;
+    let sorter = plan.sorter.map(|sorter| sorter.elements::<i64>());
     if let Some(&stray) = sorter.into_iter().flatten().find(|&&index| index as u64 >= len as u64) {
         return Err(index_out_of_range("sorter", stray, len));
     }
@@ -66,7 +67,8 @@ fn search_all<const D: u32, T: Cast + PartialOrd>(
     let writer = Writer::<i64>::new::<{ dtype_bits(INDEX_DTYPES) }>(out.dtype())?;
     let cost = out.numel().saturating_mul(4 + rows.len.max(1).ilog2() as usize);
     fill_rows(context.threads(), cost, out.bytes_mut(), writer.width(), &|first, part| {
-        let (count, mut done) = (part.len() / writer.width(), 0);
+        let count = part.len() / writer.width();
+        let mut done = 0;
         while done < count {
             let (row, column) = div_rem(first + done, rows.values_each);
             let values = &mut [scalar; LANES][..LANES.min(count - done).min(rows.values_each - column)];
@@ -109,7 +111,8 @@ fn search<T: PartialOrd + Copy>(
     right: bool,
     boundary: impl Fn(usize) -> T,
 ) -> [i64; LANES] {
-    let (mut passed, mut left) = ([0; LANES], count);
+    let mut passed = [0; LANES];
+    let mut left = count;
     while left > 0 {
         let step = left.div_ceil(2);
         for (passed, value) in passed.iter_mut().zip(values) {

@@ -25,7 +25,8 @@ pub fn select<const D: u32>(
 /// The median of a whole tensor.
 pub fn select_value<const D: u32>(context: &mut Context<'_>, plan: &Select<'_>, out: &mut TensorMut<'_>) -> Result<()> {
     if plan.top.input.is_empty() {
-        let (nan, width) = (scalar_bytes::<D>(f64::NAN.into(), out.dtype())?, out.dtype().size());
+        let nan = scalar_bytes::<D>(f64::NAN.into(), out.dtype())?;
+        let width = out.dtype().size();
         out.bytes_mut().copy_from_slice(&nan[..width]);
         return Ok(());
     }
@@ -38,8 +39,8 @@ fn select_into<const D: u32>(
     values: &mut [u8],
     indices: &mut [i64],
 ) -> Result<()> {
-    let (blocks, each) =
-        (blocks_for!(D, &plan.top, select_in_blocks, Select<'_>)?, select_scratch(context, plan).minimum());
+    let blocks = blocks_for!(D, &plan.top, select_in_blocks, Select<'_>)?;
+    let each = select_scratch(context, plan).minimum();
     share_blocks(context, &plan.top, plan, blocks, each, values, indices)
 }
 
@@ -50,13 +51,17 @@ fn select_in_blocks<K: Key, E: Entry>(
     values: &mut [u8],
     indices: &mut [i64],
 ) -> Result<()> {
-    let (axis, dtype, input) = (&plan.top.axis, plan.top.input.dtype(), plan.top.input.elements::<K>());
-    let (encoding, stride) = (Encoding::<K>::of(dtype), axis.along.stride().unwrap_or(1));
+    let axis = &plan.top.axis;
+    let dtype = plan.top.input.dtype();
+    let input = plan.top.input.elements::<K>();
+    let encoding = Encoding::<K>::of(dtype);
+    let stride = axis.along.stride().unwrap_or(1);
     let entries = scratch.take::<E>(axis.along.count())?;
     let starts =
         axis.outer.offsets_from(first).flat_map(|block| axis.inner.offsets().map(move |offset| block + offset));
     for ((value, index), start) in elements_mut::<K>(values).iter_mut().zip(indices).zip(starts) {
-        let (slice, mut greatest) = (&input[start..], K::ZERO);
+        let slice = &input[start..];
+        let mut greatest = K::ZERO;
         for (position, entry) in entries.iter_mut().enumerate() {
             let key = encoding.key(slice[position * stride]);
             (*entry, greatest) = (E::new(key.into(), position), greatest.max(key));

@@ -93,7 +93,8 @@ pub fn top<const D: u32>(
     values: &mut TensorMut<'_>,
     indices: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let (blocks, each) = (blocks_for!(D, plan, top_of_blocks, Top<'_>)?, top_scratch(context, plan).minimum());
+    let blocks = blocks_for!(D, plan, top_of_blocks, Top<'_>)?;
+    let each = top_scratch(context, plan).minimum();
     share_blocks(context, plan, plan, blocks, each, values.bytes_mut(), indices.elements_mut())
 }
 
@@ -109,7 +110,8 @@ pub(super) fn share_blocks<P: Sync>(
     indices: &mut [i64],
 ) -> Result<()> {
     let threads = context.threads().at_most(workers(context, top).min(context.scratch().remaining() / each.max(1)));
-    let (per_part, block_len) = (threads.part_len(top.axis.outer.count()), top.count * top.axis.inner.count());
+    let per_part = threads.part_len(top.axis.outer.count());
+    let block_len = top.count * top.axis.inner.count();
     let part_len = (per_part * block_len).max(1);
     let parts = values.chunks_mut(part_len * top.input.dtype().size()).zip(indices.chunks_mut(part_len));
     threads.try_for_each_with(
@@ -126,10 +128,15 @@ fn top_of_blocks<K: Key, E: Entry>(
     values: &mut [u8],
     indices: &mut [i64],
 ) -> Result<()> {
-    let (input, values) = (plan.input.elements::<K>(), crate::cast::elements_mut::<K>(values));
-    let (encoding, flip) = (Encoding::<K>::of(plan.input.dtype()), if plan.descending { K::MAX } else { K::ZERO });
-    let (axis, entries) = (&plan.axis, scratch.take::<E>(candidates(plan))?);
-    let (len, stride, inner) = (axis.along.count(), axis.along.stride().unwrap_or(1), axis.inner.count());
+    let input = plan.input.elements::<K>();
+    let values = crate::cast::elements_mut::<K>(values);
+    let encoding = Encoding::<K>::of(plan.input.dtype());
+    let flip = if plan.descending { K::MAX } else { K::ZERO };
+    let axis = &plan.axis;
+    let entries = scratch.take::<E>(candidates(plan))?;
+    let len = axis.along.count();
+    let stride = axis.along.stride().unwrap_or(1);
+    let inner = axis.inner.count();
     let blocks = values.chunks_exact_mut(plan.count * inner).zip(indices.chunks_exact_mut(plan.count * inner));
     for ((values, indices), block) in blocks.zip(axis.outer.offsets_from(first)) {
         for (column, offset) in axis.inner.offsets().enumerate() {
@@ -148,7 +155,8 @@ fn top_of_blocks<K: Key, E: Entry>(
 /// The `count` least of `all`, in order. `room` holds all of them, or else more than `count`.
 #[inline(always)]
 fn least<E: Entry>(all: impl Iterator<Item = E>, count: usize, room: &mut [E]) -> &[E] {
-    let (mut held, mut worst) = (0, E::LAST);
+    let mut held = 0;
+    let mut worst = E::LAST;
     for entry in all {
         if entry < worst {
             if held == room.len() {

@@ -38,7 +38,8 @@ impl<'a> Convolution<'a> {
         require_dtype("weight", weight, DTypeSet::of(&[input.dtype()]))?;
         let groups = to_positive("groups", groups)?;
         let mut out_shape = input.sizes().replaced(1, out_channels(input, weight, transposed, groups)?);
-        let (dims, mut slides) = (input.rank() - 2, [Slide { stride: 1, padding: 0, dilation: 1 }; 3]);
+        let dims = input.rank() - 2;
+        let mut slides = [Slide { stride: 1, padding: 0, dilation: 1 }; 3];
         for (dim, slide) in slides[3 - dims..].iter_mut().enumerate() {
             let item = |name, list: &[i64]| match *list {
                 [all] => Ok(all),
@@ -64,7 +65,8 @@ impl<'a> Convolution<'a> {
 }
 
 fn out_channels(input: &Meta, weight: &Meta, transposed: bool, groups: usize) -> Result<usize> {
-    let (whole, grouped) = (weight.size(0), weight.size(1).saturating_mul(groups));
+    let whole = weight.size(0);
+    let grouped = weight.size(1).saturating_mul(groups);
     if whole == 0 || !whole.is_multiple_of(groups) {
         let error = Error::invalid("weight", "has size {} in dim 0, which is not a positive multiple of {} groups");
         return Err(error.with(whole).with(groups));
@@ -89,7 +91,8 @@ impl Slide {
         output_padding: Option<usize>,
     ) -> Result<usize> {
         let reach = (weight.size(dim) - 1).saturating_mul(self.dilation).saturating_add(1);
-        let (size, padding) = (input.size(dim), self.padding.saturating_add(padding_after));
+        let size = input.size(dim);
+        let padding = self.padding.saturating_add(padding_after);
         let (span, spent) = match output_padding {
             None => (size.saturating_add(padding), reach),
             Some(extra) if extra >= self.stride.max(self.dilation) => {

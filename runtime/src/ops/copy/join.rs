@@ -18,7 +18,8 @@ impl<'a> Join<'a> {
     pub fn pieces(&self) -> impl Iterator<Item = CopyView<'a>> {
         let tensors = self.tensors.iter().filter(|tensor| !tensor.is_empty());
         tensors.scan(0, |position, input| {
-            let (start, len) = (*position, if self.stacks { 1 } else { input.size(self.dim) });
+            let start = *position;
+            let len = if self.stacks { 1 } else { input.size(self.dim) };
             *position += len;
             let place =
                 if self.stacks { self.out.selected(self.dim, start) } else { self.out.sliced(self.dim, start, len, 1) };
@@ -45,7 +46,8 @@ pub fn cat_out<'a>(tensors: &'a [Tensor<'a>], dim: i64, out: &mut TensorMut<'_>)
     let counted = || tensors.iter().filter(|tensor| tensor.shape() != [0]);
     let Some(model) = counted().next() else { return Join::new(tensors, 0, false, &[0], out) };
     require_rank("tensors", model, 1..=MAX_RANK)?;
-    let (dim, mut total) = (wrap_dim("dim", dim, model.rank())?, 0usize);
+    let dim = wrap_dim("dim", dim, model.rank())?;
+    let mut total = 0usize;
     for tensor in counted() {
         require_same_shape("tensors", tensor.shape(), &model.sizes().replaced(dim, tensor.size(dim)))?;
         total = total.saturating_add(tensor.size(dim));

@@ -66,7 +66,8 @@ pub fn as_strided_copy_out<'a>(
         return Err(Error::invalid("stride", "has {} items, but `size` has {}").with(stride.len()).with(size.len()));
     }
     let offset = to_size("storage_offset", storage_offset.unwrap_or(0))?;
-    let (mut window, mut last) = (Window { offset, ..Window::constant(Shape::new()) }, offset);
+    let mut window = Window { offset, ..Window::constant(Shape::new()) };
+    let mut last = offset;
     for (&size, &stride) in size.iter().zip(stride) {
         let (size, stride) = (to_size("size", size)?, to_size("stride", stride)?);
         window = window.inserted(MAX_RANK, size, stride)?;
@@ -79,7 +80,8 @@ pub fn as_strided_copy_out<'a>(
 }
 
 pub fn pixel_shuffle_out<'a>(input: &'a Tensor<'a>, factor: i64, out: &mut TensorMut<'_>) -> Result<CopyView<'a>> {
-    let (channel, factor) = (first_of_three(input)?, to_positive("upscale_factor", factor)?);
+    let channel = first_of_three(input)?;
+    let factor = to_positive("upscale_factor", factor)?;
     let scaled = |dim| multiply("upscale_factor", input.size(dim), factor);
     let channels = divided(input, channel, multiply("upscale_factor", factor, factor)?)?;
     let shape = input.sizes().replaced(channel, channels);
@@ -92,7 +94,8 @@ pub fn pixel_shuffle_out<'a>(input: &'a Tensor<'a>, factor: i64, out: &mut Tenso
 }
 
 pub fn pixel_unshuffle_out<'a>(input: &'a Tensor<'a>, factor: i64, out: &mut TensorMut<'_>) -> Result<CopyView<'a>> {
-    let (channel, factor) = (first_of_three(input)?, to_positive("downscale_factor", factor)?);
+    let channel = first_of_three(input)?;
+    let factor = to_positive("downscale_factor", factor)?;
     let channels = multiply("downscale_factor", input.size(channel), multiply("downscale_factor", factor, factor)?)?;
     let shape = input.sizes().replaced(channel, channels).replaced(channel + 1, divided(input, channel + 1, factor)?);
     out.prepare(input.dtype(), &shape.replaced(channel + 2, divided(input, channel + 2, factor)?))?;

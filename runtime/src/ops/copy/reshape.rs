@@ -39,7 +39,9 @@ pub fn view_copy_out<'a>(input: &'a Tensor<'a>, size: &[i64], out: &mut TensorMu
 
 /// `size`, with its -1 worked out from the elements of `input`.
 pub(in crate::ops) fn viewed_shape(input: &Meta, size: &[i64]) -> Result<Shape> {
-    let (mut shape, mut inferred, mut known) = (Shape::new(), None, 1usize);
+    let mut shape = Shape::new();
+    let mut inferred = None;
+    let mut known = 1usize;
     for (dim, &size) in size.iter().enumerate() {
         if size == -1 && inferred.replace(dim).is_some() {
             return Err(Error::invalid("size", "may have only one -1"));

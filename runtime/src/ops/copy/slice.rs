@@ -68,7 +68,9 @@ pub fn unfold_copy_out<'a>(
     out: &mut TensorMut<'_>,
 ) -> Result<CopyView<'a>> {
     let dim = wrap_dim("dimension", dimension, input.rank())?;
-    let (size, step, whole) = (to_size("size", size)?, to_positive("step", step)?, Window::of(input));
+    let size = to_size("size", size)?;
+    let step = to_positive("step", step)?;
+    let whole = Window::of(input);
     let Some(slack) = input.size(dim).checked_sub(size) else {
         return Err(Error::invalid("size", "is {}, but the dim has only {}").with(size).with(input.size(dim)));
     };
@@ -137,7 +139,8 @@ pub(super) fn existing_dim(tensor: &Meta, dim: i64) -> Result<(usize, i64)> {
 }
 
 fn slice(tensor: &Meta, dim: i64, start: Option<i64>, end: Option<i64>, step: i64) -> Result<Window> {
-    let ((dim, size), step) = (existing_dim(tensor, dim)?, to_positive("step", step.min(isize::MAX as i64))?);
+    let (dim, size) = existing_dim(tensor, dim)?;
+    let step = to_positive("step", step.min(isize::MAX as i64))?;
     let clamp = |bound: i64| if bound < 0 { (bound + size).max(0) } else { bound.min(size) } as usize;
     let (start, end) = (clamp(start.unwrap_or(0)), clamp(end.unwrap_or(size)));
     Ok(Window::of(tensor).sliced(dim, start, end.saturating_sub(start).div_ceil(step), step))

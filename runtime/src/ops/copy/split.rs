@@ -14,7 +14,8 @@ pub struct Split<'a> {
 impl Split<'_> {
     /// The copy of the piece at `position` into `out`. It moves `position` on to the next.
     pub fn transfer(&self, position: &mut usize, out: &Meta) -> Transfer {
-        let (whole, start) = (Window::of(self.input), *position);
+        let whole = Window::of(self.input);
+        let start = *position;
         let keeps_dim = out.rank() == self.input.rank();
         *position += if keeps_dim { out.size(self.dim) } else { 1 };
         let piece = if keeps_dim {
@@ -32,7 +33,8 @@ pub fn split_copy_tensor_out<'a>(
     dim: i64,
     outs: &mut [TensorMut<'_>],
 ) -> Result<Split<'a>> {
-    let ((dim, _), most) = (existing_dim(input, dim)?, to_size("split_size", split_size.min(isize::MAX as i64))?);
+    let (dim, _) = existing_dim(input, dim)?;
+    let most = to_size("split_size", split_size.min(isize::MAX as i64))?;
     let size = input.size(dim);
     if most == 0 && size > 0 {
         return Err(Error::invalid("split_size", "may be 0 only for an empty dim, not one of size {}").with(size));

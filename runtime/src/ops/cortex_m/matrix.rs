@@ -23,7 +23,8 @@ pub fn linear<'a>(
 ) -> Result<Convolution<'a>> {
     require_rank("input", input, 1..=MAX_RANK)?;
     require_dtype("weights", weights, const { DTypeSet::of(&[DType::I8]) })?;
-    let (last, channels) = (input.rank() - 1, weights.size(0));
+    let last = input.rank() - 1;
+    let channels = weights.size(0);
     require_same_shape("weights", weights.shape(), &[channels, input.size(last)])?;
     require_per_channel("bias", bias, channels)?;
     require_per_channel("kernel_sum", kernel_sum, channels)?;

@@ -99,7 +99,8 @@ impl<'a> Indices<'a> {
 
     /// The selection, if each mask has as many trues as `count` says.
     pub fn select(&self, count: &dyn Fn(&Tensor<'_>) -> usize) -> Result<Selection> {
-        let (mut picks, mut is_picked) = (Shape::new(), self.indexed.shape.iter().map(|_| false).collect::<Dims<_>>());
+        let mut picks = Shape::new();
+        let mut is_picked = self.indexed.shape.iter().map(|_| false).collect::<Dims<_>>();
         for index in self.iter() {
             let trues = [if index.is_mask() { count(index.tensor) } else { 0 }];
             picks = broadcast_shapes(&picks, "indices", if index.is_mask() { &trues } else { index.tensor.shape() })?;

@@ -60,7 +60,8 @@ pub fn embedding_bag_out<'a>(
     let has_fast_path = matches!(weight.dtype(), DType::F16 | DType::F32) && padding < 0;
     let is_left_empty = if bag_of_index.is_static() { bag_of_index.is_empty() } else { has_fast_path };
     let numbered = if reduce == Reduce::Sum && is_left_empty { 0 } else { indices.numel() };
-    let (shape, promoted) = ([bags, weight.size(1)], promote_types(indices.dtype(), offsets.dtype()));
+    let shape = [bags, weight.size(1)];
+    let promoted = promote_types(indices.dtype(), offsets.dtype());
     let prepare_integers = |out: &mut TensorMut<'_>, shape: &[usize]| {
         let dtype = out.dtype_or(promoted);
         out.prepare(if dtype == offsets.dtype() { dtype } else { promoted }, shape)

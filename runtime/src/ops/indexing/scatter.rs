@@ -189,7 +189,8 @@ pub fn index_add_out<'a>(
     if input.dtype() != DType::Bool {
         require_fits("alpha", alpha, input.dtype())?;
     }
-    let (base, everywhere) = (alias_copy_out(input, out)?, Window::constant(source.sizes()));
+    let base = alias_copy_out(input, out)?;
+    let everywhere = Window::constant(source.sizes());
     let positions = Window { strides: everywhere.strides.replaced(dim, 1), ..everywhere };
     let picks = Picks::new(index, positions, Window::of(source), Window::of(out), dim)?;
     Ok(Scatter { base, source: Source::Tensor(source), picks, update: Update::Add { alpha } })

@@ -10,7 +10,8 @@ pub const WILLIAMSON_ORDER: usize = 28;
 pub const WILLIAMSON: [[f32; WILLIAMSON_ORDER]; WILLIAMSON_ORDER] = {
     const FIRST_ROWS: [&[u8; 7]; 4] = [b"+------", b"++----+", b"+-+--+-", b"+--++--"];
     const BLOCK_SIGNS: [&[u8; 4]; 4] = [b"++++", b"-+-+", b"-++-", b"--++"];
-    let (mut matrix, mut at) = ([[0.0; WILLIAMSON_ORDER]; WILLIAMSON_ORDER], 0);
+    let mut matrix = [[0.0; WILLIAMSON_ORDER]; WILLIAMSON_ORDER];
+    let mut at = 0;
     while at < WILLIAMSON_ORDER * WILLIAMSON_ORDER {
         let (row, column) = (at / WILLIAMSON_ORDER, at % WILLIAMSON_ORDER);
         let sign = FIRST_ROWS[(row / 7) ^ (column / 7)][(column + 7 - row % 7) % 7];

@@ -54,7 +54,8 @@ impl<'a> Matmul<'a> {
             let error = Error::invalid(name, "has size {} in the dim that is summed, but the other factor has {}");
             return Err(error.with(b_k).with(k));
         }
-        let (shape, row_shape) = ([row_shape.iter().product(), n, k], Shape::from_slice(row_shape)?);
+        let shape = [row_shape.iter().product(), n, k];
+        let row_shape = Shape::from_slice(row_shape)?;
         Ok(Self { a, b, batches: 1, shape, row_shape, addend: None, alpha: Scalar::Int(1), beta: Scalar::Int(1) })
     }
 
@@ -128,7 +129,8 @@ pub fn linear_out<'a>(
 ) -> Result<Matmul<'a>> {
     require_rank("input", input, 1..=MAX_RANK)?;
     require_rank("weight", weight, 1..=2)?;
-    let (last, is_vector) = (input.rank() - 1, weight.rank() == 1);
+    let last = input.rank() - 1;
+    let is_vector = weight.rank() == 1;
     let a = MatmulOperand { tensor: input, batch_stride: 0, outer_stride: input.size(last), k_stride: 1 };
     let (b, sizes) = match is_vector {
         true => (MatmulOperand::new(weight, 1, 0), [1, weight.size(0)]),

@@ -101,7 +101,8 @@ pub fn native_batch_norm_legit_no_training_out<'a>(
     save_mean: &mut TensorMut<'_>,
     save_invstd: &mut TensorMut<'_>,
 ) -> Result<FrozenBatchNorm<'a>> {
-    let (affine, running) = (Affine { input, weight, bias, eps }, [running_mean, running_var]);
+    let affine = Affine { input, weight, bias, eps };
+    let running = [running_mean, running_var];
     let norm = batch_norm(affine, Some(running.map(Tensor::meta)), false, momentum, out, save_mean, save_invstd)?;
     Ok(FrozenBatchNorm { norm, running })
 }

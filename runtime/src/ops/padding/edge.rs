@@ -19,7 +19,8 @@ impl EdgePad<'_> {
     /// A block for each choice of the part before the input, the input or the part after it, along each padded dim.
     pub fn transfers(&self) -> impl Iterator<Item = Transfer> {
         let blocks = (0..3usize.pow(self.dims as u32)).map(|mut choices| {
-            let (mut to, mut from) = (self.out, Window::of(self.input));
+            let mut to = self.out;
+            let mut from = Window::of(self.input);
             for (dim, margin) in self.margins.iter().enumerate().rev().take(self.dims) {
                 (to, from) = match choices % 3 {
                     0 => margin.interior(dim, to, from),
@@ -47,7 +48,8 @@ impl EdgePad<'_> {
     }
 
     fn border(&self, dim: usize, range: core::ops::Range<usize>, to: Window, from: Window) -> (Window, Window) {
-        let (source, step) = (self.source(dim, range.start), if self.reflects { BACKWARDS } else { 0 });
+        let source = self.source(dim, range.start);
+        let step = if self.reflects { BACKWARDS } else { 0 };
         (to.sliced(dim, range.start, range.len(), 1), from.sliced(dim, source, range.len(), step))
     }
 }

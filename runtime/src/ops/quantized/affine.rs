@@ -63,7 +63,8 @@ impl<'a> Parameters<'a> {
         axis: i64,
     ) -> Result<Self> {
         require_rank("input", input, 1..=MAX_RANK)?;
-        let (axis, everywhere) = (wrap_dim("axis", axis, input.rank())?, Window::constant(input.sizes()));
+        let axis = wrap_dim("axis", axis, input.rank())?;
+        let everywhere = Window::constant(input.sizes());
         let spread = Window { strides: everywhere.strides.replaced(axis, 1), ..everywhere };
         Self::stored(["scales", "zero_points"], scales, zero_points, input.size(axis), spread)
     }

@@ -27,7 +27,9 @@ impl<'a> QuantizedMatrix<'a> {
         require_rank("weight", weight, 2..=2)?;
         require_dtype("weight_scales", scales, DTypeSet::FLOAT)?;
         require_rank("weight_scales", scales, 1..=2)?;
-        let (rows, columns, groups) = (weight.size(0), multiply("weight", weight.size(1), 8 / bits)?, scales.size(1));
+        let rows = weight.size(0);
+        let columns = multiply("weight", weight.size(1), 8 / bits)?;
+        let groups = scales.size(1);
         require_same_shape("weight_scales", scales.shape(), &scales.sizes().replaced(0, rows))?;
         if let Some(zero_points) = zero_points {
             require_dtype("weight_zero_points", zero_points, DTypeSet::REAL)?;
@@ -72,7 +74,8 @@ pub fn embedding_as<'a, const BITS: usize>(
     dtype: Option<DType>,
     out: &mut TensorMut<'_>,
 ) -> Result<QuantizedEmbedding<'a>> {
-    let (table, half) = (QuantizedMatrix::new(weight, scales, zero_points, BITS)?, 1 << (BITS - 1));
+    let table = QuantizedMatrix::new(weight, scales, zero_points, BITS)?;
+    let half = 1 << (BITS - 1);
     if BITS < 8 && (least, most) != (-half, half - 1) {
         return Err(Error::invalid("weight_quant_min", "and `weight_quant_max` must be {} and {}")
             .with(-half)

@@ -6,7 +6,8 @@ use crate::ops::{integer_range, require_rank, to_positive, to_size};
 use crate::{DType, Error, Result, Tensor, TensorMut};
 
 pub fn randperm_out(n: i64, out: &mut TensorMut<'_>) -> Result<Draw> {
-    let (len, dtype) = (to_size("n", n)?, out.dtype_or(DType::I64));
+    let len = to_size("n", n)?;
+    let dtype = out.dtype_or(DType::I64);
     let greatest = match dtype {
         DType::BF16 => 1 << half::bf16::MANTISSA_DIGITS,
         DType::F16 => 1 << half::f16::MANTISSA_DIGITS,
@@ -37,7 +38,8 @@ pub fn multinomial_out<'a>(
     out: &mut TensorMut<'_>,
 ) -> Result<Multinomial<'a>> {
     require_rank("self", weights, 1..=2)?;
-    let (samples, last) = (to_positive("num_samples", num_samples)?, weights.rank() - 1);
+    let samples = to_positive("num_samples", num_samples)?;
+    let last = weights.rank() - 1;
     let categories = weights.size(last);
     if categories == 0 || !replacement && samples > categories {
         let error = Error::invalid("num_samples", "is {}, but there are only {} categories");

@@ -79,7 +79,8 @@ pub fn repeat_interleave_self_int_out<'a>(
     output_size: Option<i64>,
     out: &mut TensorMut<'_>,
 ) -> Result<Interleave<'a>> {
-    let (repeats, expected) = (to_size("repeats", repeats)?, expected_length(output_size)?);
+    let repeats = to_size("repeats", repeats)?;
+    let expected = expected_length(output_size)?;
     interleave(input, dim, out, |slices| match (multiply("repeats", slices, repeats)?, expected) {
         (total, Some(expected)) if total != expected => Err(wrong_total(total, expected)),
         (total, _) => Ok((Counts::Fixed(repeats), Some(total))),

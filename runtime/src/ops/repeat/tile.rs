@@ -23,7 +23,8 @@ pub fn repeat_out<'a>(input: &'a Tensor<'a>, repeats: &[i64], out: &mut TensorMu
         return Err(error.with(repeats.len()).with(input.rank()));
     };
     let sizes = core::iter::repeat_n(1, new_dims).chain(input.shape().iter().copied());
-    let (mut shape, mut tiles) = (Shape::new(), Dims::<Tile>::new());
+    let mut shape = Shape::new();
+    let mut tiles = Dims::<Tile>::new();
     for (&repeats, size) in repeats.iter().zip(sizes) {
         let repeats = to_size("repeats", repeats)?;
         shape.push(multiply("repeats", size, repeats)?)?;

@@ -36,8 +36,10 @@ pub struct Span {
 impl Span {
     #[inline]
     fn of_window(window: &Sliding, counts_padding: bool, at: usize) -> Self {
-        let (origin, taps) = (window.origin(at), window.taps(at));
-        let (len, padded) = ((taps.end - taps.start).max(0), window.kernel.min(window.size + window.padding - origin));
+        let origin = window.origin(at);
+        let taps = window.taps(at);
+        let len = (taps.end - taps.start).max(0);
+        let padded = window.kernel.min(window.size + window.padding - origin);
         let extent = if counts_padding { padded } else { len };
         Self { first: (origin + taps.start) as usize, len: len as usize, extent: extent as usize }
     }
@@ -46,7 +48,8 @@ impl Span {
     #[inline]
     pub fn adaptive(size: usize, out_size: usize, at: usize) -> Self {
         // `at` and `out_size` are under 2^31, so taking the whole part first keeps the products within 64 bits.
-        let (whole, rest) = (size / out_size.max(1), (size % out_size.max(1)) as u64);
+        let whole = size / out_size.max(1);
+        let rest = (size % out_size.max(1)) as u64;
         let first = at * whole + (at as u64 * rest / out_size.max(1) as u64) as usize;
         let end = (at + 1) * whole + ((at as u64 + 1) * rest).div_ceil(out_size.max(1) as u64) as usize;
         Self { first, len: end - first, extent: end - first }
@@ -128,10 +131,12 @@ impl Resample<'_> {
                 Span { first: at, len: 1, extent: 1 }
             }
             Filter::Linear { scale, aligns_corners } => {
-                let (scale, at) = (round(scale), at as f64);
+                let scale = round(scale);
+                let at = at as f64;
                 let position = round(if aligns_corners { scale * at } else { (scale * (at + 0.5) - 0.5).max(0.0) });
                 let first = (position as usize).min(size - 1);
-                let (share, len) = ((position - first as f64).clamp(0.0, 1.0), (size - first).min(2));
+                let share = (position - first as f64).clamp(0.0, 1.0);
+                let len = (size - first).min(2);
                 if len == 2 {
                     [1.0 - share, share].into_iter().for_each(weigh)
                 } else {
@@ -141,7 +146,8 @@ impl Resample<'_> {
             }
             Filter::Antialiased { scale, cubic } => {
                 let scale = round(scale);
-                let (center, reach) = (round(scale * (at as f64 + 0.5)), support(scale, cubic));
+                let center = round(scale * (at as f64 + 0.5));
+                let reach = support(scale, cubic);
                 let first = ((center - reach + 0.5) as usize).min(size);
                 let len = ((center + reach + 0.5) as usize).min(size).saturating_sub(first).min(self.most_weights(dim));
                 let weight = |position: usize| kernel((position as f64 - center + 0.5) / scale.max(1.0), cubic);

@@ -73,7 +73,8 @@ pub fn searchsorted_tensor_out<'a>(
         require_dtype("sorter", sorter, DTypeSet::of(&[DType::I64]))?;
         require_same_shape("sorter", sorter.shape(), boundaries.shape())?;
     }
-    let (row_len, values_per_row) = (boundaries.size(last), if last > 0 { input.size(last) } else { input.numel() });
+    let row_len = boundaries.size(last);
+    let values_per_row = if last > 0 { input.size(last) } else { input.numel() };
     out.prepare(result_dtype("sorted_sequence", row_len, out_int32)?, input.shape())?;
     let common = Promotion::default().tensor(input).tensor(boundaries).dtype();
     let search = Bucketize { values: Source::Tensor(input), boundaries, common, right };

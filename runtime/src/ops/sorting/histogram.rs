@@ -18,7 +18,8 @@ pub fn histc_out<'a>(
     max: Scalar,
     out: &mut TensorMut<'_>,
 ) -> Result<Histogram<'a>> {
-    let (bins, range) = (to_positive("bins", bins)?, [min.to_f64(), max.to_f64()]);
+    let bins = to_positive("bins", bins)?;
+    let range = [min.to_f64(), max.to_f64()];
     if range[0] != range[1] {
         require_range("min", range)?;
     }

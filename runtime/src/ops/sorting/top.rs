@@ -44,7 +44,8 @@ pub fn topk_values<'a>(
     values: &mut TensorMut<'_>,
     indices: &mut TensorMut<'_>,
 ) -> Result<Top<'a>> {
-    let (dim, k) = (wrap_dim("dim", dim, input.rank())?, to_size("k", k)?);
+    let dim = wrap_dim("dim", dim, input.rank())?;
+    let k = to_size("k", k)?;
     if k > input.size(dim) {
         return Err(Error::invalid("k", "is {}, but the dim has only {}").with(k).with(input.size(dim)));
     }

@@ -75,7 +75,8 @@ impl<'p> Plan<'p> {
         tensor: &mut TensorSlot<'p>,
     ) -> Result<(), Fault> {
         const MISALIGNED: &str = "value {} is misaligned: the file must start at a multiple of 16 in memory";
-        let (buffer, allocation) = (fields.index(DATA_BUFFER_IDX), fields.table(ALLOCATION_INFO));
+        let buffer = fields.index(DATA_BUFFER_IDX);
+        let allocation = fields.table(ALLOCATION_INFO);
         let stored = if let Some(name) = external_name(fields) {
             NAME_BYTES.admit(name.len())?;
             tensor.place = Place::External(name);

@@ -78,7 +78,8 @@ fn search<'p>(
     let (mut tries, mut has_more) = (0..1, true);
     while core::mem::take(&mut has_more) {
         for (position, file) in files.iter().enumerate() {
-            let (reader, mark) = (Reader::new(file), &mut marks.next[position % marks.next.len()]);
+            let reader = Reader::new(file);
+            let mark = &mut marks.next[position % marks.next.len()];
             let entries = reader.root().tables(flat_tensor::NAMED_DATA);
             let start = (*mark as usize).checked_rem(entries.len()).unwrap_or(0);
             for attempt in tries.start..tries.end.min(entries.len()) {
@@ -102,7 +103,8 @@ fn search<'p>(
 
 fn data<'p>(file: &'p [u8], entry: Table<'_, 'p>, tensor: &TensorSlot<'_>) -> Result<&'p [u8], Fault> {
     const STRANGER: &str = "the data file is for another program: value {} has another dtype or shape there";
-    let (reader, container) = (entry.reader(), Container::parse(file, &PTD)?);
+    let reader = entry.reader();
+    let container = Container::parse(file, &PTD)?;
     let root = reader.root();
     let (data, suits) = if root.table(old_flat_tensor::SEGMENTS).is_present() {
         use super::schema::tensor_metadata::{DIM_ORDER, OFFSET, SCALAR_TYPE, SEGMENT_INDEX, SIZES};

@@ -55,7 +55,8 @@ impl<'p> Program<'p> {
     /// Reads the file's header. Each method is checked when it is asked for.
     #[cfg_attr(target_os = "none", inline(never))]
     pub fn parse(bytes: &'p [u8]) -> Result<Self> {
-        let (container, reader) = (Container::parse(bytes, &PTE)?, Reader::new(bytes));
+        let container = Container::parse(bytes, &PTE)?;
+        let reader = Reader::new(bytes);
         let plans = reader.root().tables(schema::program::EXECUTION_PLAN);
         reader.finish().map_err(Fault::from)?;
         if !IS_SMALL_TARGET {

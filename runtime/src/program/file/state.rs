@@ -45,7 +45,8 @@ impl<'p> Program<'p> {
     /// A damaged method counts for nothing here, and is refused when it is asked for.
     #[cfg_attr(target_os = "none", inline(never))]
     pub(super) fn lay_out_state(&mut self) -> Result<(), Fault> {
-        let (mut allowance, mut state) = (self.allowance(), State::default());
+        let mut allowance = self.allowance();
+        let mut state = State::default();
         let (mut common_size, mut are_alike, mut holds_results) = (None, true, false);
         for index in 0..self.plan_count() {
             let Ok(plan) = self.plan(index) else { continue };
@@ -134,7 +135,8 @@ impl<'p> Plan<'p> {
         allowance: &mut Allowance,
         write: &mut dyn FnMut(usize, &[u8]),
     ) -> Result<(), Fault> {
-        let (mut cursor, mut slot) = (Cursor::default(), Slot::None);
+        let mut cursor = Cursor::default();
+        let mut slot = Slot::None;
         allowance.start_method(self)?;
         for index in 0..self.values.len() {
             match self.decode(index, Some(&mut cursor), &mut slot) {

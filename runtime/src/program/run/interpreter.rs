@@ -82,7 +82,8 @@ impl<'m> Interpreter<'m> {
         S: for<'a> From<&'a [Slot<'m>]>,
         Z: for<'a> From<&'a [[u8; 4]]>,
     {
-        let (slots, sizes) = (S::from(self.values.slots), Z::from(self.values.sizes));
+        let slots = S::from(self.values.slots);
+        let sizes = Z::from(self.values.sizes);
         Checkpoint { slots, sizes, next: self.next, executed: self.executed }
     }
 

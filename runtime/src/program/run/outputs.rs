@@ -128,6 +128,7 @@ impl fmt::Debug for Outputs<'_> {
 
 /// For those who copy outputs from a device.
 pub trait OutputsExt<'r> {
+    /// What holds the outputs, if they are on a device.
     fn device_tensors(&self) -> Option<&'r dyn DeviceTensors>;
 }
 

@@ -26,7 +26,8 @@ impl Interpreter<'_> {
     pub fn estimate_scratch(&mut self, context: &mut Context<'_>) -> Result<(ScratchSize, Option<Error>)> {
         self.values.rewind(&self.plan)?;
         self.next = 0;
-        let (mut most, mut unbounded) = (ScratchSize::NONE, None);
+        let mut most = ScratchSize::NONE;
+        let mut unbounded = None;
         let blank = &mut Context::new();
         let host = &mut Host::without_memory(blank);
         for (index, &step) in self.steps.iter().enumerate() {

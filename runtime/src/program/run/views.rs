@@ -130,7 +130,9 @@ fn address(values: &Values<'_>, index: usize) -> Option<(bool, usize)> {
 
 fn link(values: &mut Values<'_>, earlier: usize, view: usize) {
     let Some(source) = values.view().tensor(earlier).filter(|source| !source.is_dynamic) else { return };
-    let (viewed, room, dtype) = (reshaped(earlier, source), source.room, source.dtype);
+    let viewed = reshaped(earlier, source);
+    let room = source.room;
+    let dtype = source.dtype;
     if address(values, view).is_some()
         && let Some(view) = values.tensor_mut(view)
         && !(view.is_defined || view.is_dynamic)

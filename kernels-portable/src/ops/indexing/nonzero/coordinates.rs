@@ -52,14 +52,16 @@ impl<'a> Rows<'a> {
     /// Starts loading the `n`-th row from here, so that memory is busy while bits are being listed.
     #[inline(always)]
     pub(super) fn prefetcher(&self) -> impl Fn(usize) {
-        let (first, row_len) = (&*self.pieces[0], if self.column_major { 1 } else { self.shape.len() });
+        let first = &*self.pieces[0];
+        let row_len = if self.column_major { 1 } else { self.shape.len() };
         move |n| prefetch(first, n * row_len * size_of::<i64>())
     }
 
     /// Writes a row for each element at `base + position`, while there is room. `positions` is used up.
     #[inline(always)]
     pub(super) fn push(&mut self, isa: impl Isa, base: usize, positions: &mut [u16]) {
-        let (len, rank) = (positions.len().min(self.len), self.shape.len());
+        let len = positions.len().min(self.len);
+        let rank = self.shape.len();
         let positions = &mut positions[..len];
         self.len -= len;
         if self.column_major || rank == 1 {
@@ -103,7 +105,8 @@ fn write_rows<const RANK: usize>(shape: [usize; RANK], mut base: usize, position
     for (row, &position) in out.as_chunks_mut::<RANK>().0.iter_mut().zip(positions) {
         let mut addend = position.into();
         for dim in (1..RANK).rev() {
-            let (Digit { start, size, .. }, carry) = (digits[dim], digits[dim].carry(addend));
+            let Digit { start, size, .. } = digits[dim];
+            let carry = digits[dim].carry(addend);
             row[dim] = (start as u32 + addend - carry * size as u32).into();
             addend = carry;
         }
@@ -127,7 +130,8 @@ impl Digit {
     #[inline(always)]
     fn new(position: &mut usize, size: usize) -> Self {
         let size = size.max(1);
-        let (start, divisor) = (*position % size, size.min(SPAN));
+        let start = *position % size;
+        let divisor = size.min(SPAN);
         *position /= size;
         let bias = divisor.saturating_sub(size - start) as u32;
         Self { start: start as i64, size: size as i64, bias, reciprocal: (1_u32 << 31).div_ceil(divisor as u32) }
@@ -137,7 +141,9 @@ impl Digit {
     #[inline(always)]
     fn carry(self, addend: u32) -> u32 {
         // The product in two halves, which keeps it within 32-bit lanes.
-        let (dividend, high, low) = (addend + self.bias, self.reciprocal >> 16, self.reciprocal & 0xffff);
+        let dividend = addend + self.bias;
+        let high = self.reciprocal >> 16;
+        let low = self.reciprocal & 0xffff;
         (dividend * high + ((dividend * low) >> 16)) >> 15
     }
 
@@ -181,7 +187,8 @@ mod tests {
     #[cfg(target_pointer_width = "64")]
     fn coordinates_may_be_past_32_bits() {
         for (rows, columns) in [(3, 1 << 33), (1 << 33, 3), (1 << 30, i32::MAX as usize)] {
-            let (shape, base) = ([rows, columns], (rows - 1) * columns - 1);
+            let shape = [rows, columns];
+            let base = (rows - 1) * columns - 1;
             let (last_row, last_column) = (rows as i64 - 1, columns as i64 - 1);
             let want = [last_row - 1, last_column, last_row, 1];
             let (mut plain, mut best) = (vec![0; 4], vec![0; 4]);

@@ -19,7 +19,8 @@ static BITS_OF: [[u16; 8]; 256] = {
     let mut table = [[0; 8]; 256];
     let mut byte = 0;
     while byte < 256 {
-        let (mut bits, mut found) = (byte as u8, 0);
+        let mut bits = byte as u8;
+        let mut found = 0;
         while bits != 0 {
             table[byte][found] = bits.trailing_zeros() as u16;
             (bits, found) = (bits & (bits - 1), found + 1);
@@ -112,7 +113,8 @@ pub(super) struct ByBytes;
 impl DenseLister for ByBytes {
     #[inline(always)]
     fn list(self, word: u64, base: u16, positions: &mut [u16; 64], prepare: impl Fn(usize)) {
-        let (mut len, mut bases) = (0, [base; 8]);
+        let mut len = 0;
+        let mut bases = [base; 8];
         for byte in word.to_le_bytes() {
             let mut found = BITS_OF[usize::from(byte)];
             for (found, base) in found.iter_mut().zip(&mut bases) {
@@ -137,7 +139,9 @@ mod tests {
     use crate::testing::Random;
 
     fn list_all(isa: impl Isa, words: &[u64], density: Density) -> Vec<usize> {
-        let (mut found, mut first, mut positions) = (Vec::new(), 0, NO_POSITIONS);
+        let mut found = Vec::new();
+        let mut first = 0;
+        let mut positions = NO_POSITIONS;
         while first < words.len() {
             let (read, ones) = list_bits(isa, ByBytes, &words[first..], density, &mut positions, |_| {});
             assert!(read * 64 <= SPAN);

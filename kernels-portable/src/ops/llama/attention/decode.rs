@@ -53,7 +53,8 @@ pub(super) fn attend(
         }
     });
 
-    let (chunks, chunk_len) = (keys.div_ceil(CHUNK), heads * partial_len(&job.plan));
+    let chunks = keys.div_ceil(CHUNK);
+    let chunk_len = heads * partial_len(&job.plan);
     let partials = take_floats(&mut scratch, chunks * chunk_len)?;
     let cost = keys.saturating_mul(head_size).saturating_mul(8 * kv_heads + 2 * heads);
     let threads = threads.for_cost(cost).at_most(scratch.remaining() / bytes_per_thread(&job.plan));
@@ -65,7 +66,8 @@ pub(super) fn attend(
         let scratch = &mut scratch.reborrow();
         let (scores, tile) = (take_floats(scratch, heads * CHUNK)?, take_floats(scratch, TILE * head_size)?);
         with_simd!(simd => for (chunk, partials) in (part * chunks_per_part..).zip(partials.chunks_mut(chunk_len)) {
-            let (first, count) = (chunk * CHUNK, CHUNK.min(keys - chunk * CHUNK));
+            let first = chunk * CHUNK;
+            let count = CHUNK.min(keys - chunk * CHUNK);
             sequence.score(simd, first, count, tile, scores);
             sequence.exponentiate(simd, first, count, scores, partials);
             sequence.weigh(simd, first, count, scores, tile, partials);
@@ -90,7 +92,9 @@ struct Sequence<'a> {
 impl Sequence<'_> {
     #[inline(always)]
     fn score<S: Simd>(&self, simd: S, first: usize, count: usize, tile: &mut [f32], scores: &mut [f32]) {
-        let (job, len, group) = (self.job, self.job.plan.head_size, self.job.group());
+        let job = self.job;
+        let len = self.job.plan.head_size;
+        let group = self.job.group();
         for offset in (0..count).step_by(TILE) {
             let rows = TILE.min(count - offset);
             for kv_head in 0..job.plan.kv_heads {
@@ -145,7 +149,9 @@ impl Sequence<'_> {
         tile: &mut [f32],
         partials: &mut [f32],
     ) {
-        let (job, len, group) = (self.job, self.job.plan.head_size, self.job.group());
+        let job = self.job;
+        let len = self.job.plan.head_size;
+        let group = self.job.group();
         for offset in (0..count).step_by(TILE) {
             let rows = TILE.min(count - offset);
             for kv_head in 0..job.plan.kv_heads {

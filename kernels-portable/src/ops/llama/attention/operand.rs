@@ -69,7 +69,8 @@ impl<'a> Operand<'a> {
             Elements::Converted(reader) => reader.read(start, self.strides.column, row),
             Elements::Quantized { elements, zero_points, scales, strides } => {
                 let at = strides.offset(batch, head) + token * strides.row;
-                let (zero_point, scale) = (i32::from(zero_points[at]), scales[at]);
+                let zero_point = i32::from(zero_points[at]);
+                let scale = scales[at];
                 for (to, &from) in row.iter_mut().zip(&elements[start..]) {
                     *to = (i32::from(from) - zero_point) as f32 * scale;
                 }

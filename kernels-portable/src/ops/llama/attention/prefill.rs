@@ -69,7 +69,8 @@ pub(super) fn attend(
     out: &mut [f32],
 ) -> Result<()> {
     let CachedAttention { heads, queries, head_size, is_head_major, .. } = job.plan;
-    let (group, tokens) = (job.group(), part_len(&job.plan));
+    let group = job.group();
+    let tokens = part_len(&job.plan);
     let keys = job.span(batch, 0, queries - 1).end.max(queries);
     let cost = out.len().saturating_mul(keys + PANEL) / 4;
     let threads = threads.for_cost(cost).at_most(scratch.remaining() / bytes_per_thread(&job.plan));
@@ -113,7 +114,9 @@ impl Part<'_> {
 
     #[inline(always)]
     fn attend<S: Simd>(&self, simd: S, mut scratch: Scratch<'_>, mut out: Grid<'_, f32>) -> Result<()> {
-        let (job, len, width) = (self.job, self.job.plan.head_size, width::<S>());
+        let job = self.job;
+        let len = self.job.plan.head_size;
+        let width = width::<S>();
         let [keys, values, scores, queries, sums, peaks, totals] =
             buffer_lens(&job.plan).map(|len| take_floats(&mut scratch, len));
         let (keys, values, scores, queries, sums, peaks, totals) =
@@ -155,7 +158,8 @@ impl Part<'_> {
         for (column, &total) in totals[..self.columns].iter().enumerate() {
             let (token, head) = (column / job.group(), column % job.group());
             let (row, at) = if job.plan.is_head_major { (head, token) } else { (token, head) };
-            let (sums, factor) = (&sums[lane_start(column, width, len)..], reciprocal(total));
+            let sums = &sums[lane_start(column, width, len)..];
+            let factor = reciprocal(total);
             for (index, element) in out.row(row)[at * len..][..len].iter_mut().enumerate() {
                 *element = sums[index * width] * factor;
             }
@@ -166,10 +170,12 @@ impl Part<'_> {
     /// Puts each query in its lane, by way of `row`, and its [`Span`] in `spans`. Returns the greatest end.
     #[inline(always)]
     fn read_queries(&self, width: usize, row: &mut [f32], queries: &mut [f32], spans: &mut [[usize; 2]]) -> usize {
-        let (job, len) = (self.job, row.len());
+        let job = self.job;
+        let len = row.len();
         let masks_heads_apart = job.masks_heads_apart();
         queries[self.columns / width * width * len..].fill(0.0);
-        let (mut span, mut end) = (Span::default(), 0);
+        let mut span = Span::default();
+        let mut end = 0;
         for (column, stored) in spans.iter_mut().enumerate() {
             let (head, token) = self.place(column);
             job.read_query(self.batch, head, token, row);
@@ -217,7 +223,8 @@ impl Strip<'_> {
     /// A group spans one row or several, so `lanes` holds each column's number that many times.
     #[inline(always)]
     fn exponentiate<S: Simd>(&mut self, simd: S, scores: &mut [f32]) {
-        let (width, mut lanes) = (width::<S>(), [0.0; 4 * MAX_LANES]);
+        let width = width::<S>();
+        let mut lanes = [0.0; 4 * MAX_LANES];
         let lanes = &mut lanes[..Group::<S>::LEN];
         let earlier = repeated(simd, self.peaks, lanes);
         let mut peaks = earlier;
@@ -266,6 +273,7 @@ const ZEROS: View<'static, f32> = View { data: &[0.0], row_stride: 0, column_str
 
 /// `c = init + a * b`, or `c += a * b`. The rows of `b` and `c` have `width` elements.
 fn multiply(a: View<'_, f32>, b: &[f32], width: usize, init: Option<View<'_, f32>>, c: &mut [f32]) {
-    let (k, b) = (0..b.len() / width, Panels { data: b, row_stride: width, panel_stride: PANEL });
+    let k = 0..b.len() / width;
+    let b = Panels { data: b, row_stride: width, panel_stride: PANEL };
     (float_config::<f32>().kernel)(&Block::new(Rows::of(a), core::slice::from_ref(&k), b, init), Grid::new(c, width));
 }

@@ -74,7 +74,8 @@ impl<'a, K: Key> Counter<'a, K> {
 /// For so few values that increments of one counter would wait for each other.
 #[inline(always)]
 fn count_each_value<K: Key>(keys: &[K], least: K, range: u64) -> K {
-    let (mut leader, mut left) = (Leader::NONE, keys.len());
+    let mut leader = Leader::NONE;
+    let mut left = keys.len();
     for offset in 0..range {
         let value = least.plus(K::truncate(offset));
         let count = occurrences(keys, value);

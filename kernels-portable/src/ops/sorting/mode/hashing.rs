@@ -87,7 +87,9 @@ pub(super) fn most_frequent<K: Key>(
         return leader.key;
     }
     fill_buckets(multipliers.next(buckets.ends.len()), keys, buckets.keys, buckets.ends);
-    let (mut rest, mut start, mut leaders) = (&mut *buckets.keys, 0, [Leader::NONE; MOST_THREADS]);
+    let mut rest = &mut *buckets.keys;
+    let mut start = 0;
+    let mut leaders = [Leader::NONE; MOST_THREADS];
     let buckets = buckets.ends.iter().map(|&end| {
         let len = end - core::mem::replace(&mut start, end);
         rest.split_off_mut(..len as usize).debug_unwrap()
@@ -172,7 +174,8 @@ fn round<K: Key>(hash: Hash, keys: &mut [K], owners: &mut [K], counts: &mut [u32
     }
     let mut left = 0;
     for i in 0..keys.len() {
-        let (key, slot) = (keys[i], hash.place(keys[i]));
+        let key = keys[i];
+        let slot = hash.place(keys[i]);
         let (Some(&owner), Some(count), Some(kept)) = (owners.get(slot), counts.get_mut(slot), keys.get_mut(left))
         else {
             break;
@@ -203,7 +206,9 @@ mod tests {
     fn assert_finds_the_repeat(mut keys: Vec<u64>, slots: usize) {
         let want = Leader { key: keys[300], count: 3 };
         keys.extend([keys[300], keys[100], keys[300]]);
-        let (mut owners, mut counts, mut leader) = (vec![want.key; slots], vec![77; slots], Leader::NONE);
+        let mut owners = vec![want.key; slots];
+        let mut counts = vec![77; slots];
+        let mut leader = Leader::NONE;
         Table { owners: &mut owners, counts: &mut counts }.count(Multipliers(0), &mut keys, &mut leader);
         assert_eq!(leader, want);
     }
@@ -214,7 +219,9 @@ mod tests {
         let colliding: Vec<u64> = (0..).filter(|&key| hash.place(key) == 0).take(1000).collect();
         assert_finds_the_repeat(colliding.clone(), 2048);
 
-        let (mut keys, mut multipliers, mut leader) = (colliding, Multipliers(0), Leader::NONE);
+        let mut keys = colliding;
+        let mut multipliers = Multipliers(0);
+        let mut leader = Leader::NONE;
         let mut table = Table { owners: &mut [0; 2048], counts: &mut [0; 2048] };
         assert_eq!(table.round(&mut multipliers, &mut keys, &mut leader), 999);
         assert!(table.round(&mut multipliers, &mut keys[..999], &mut leader) < 500);

@@ -14,7 +14,8 @@ pub(super) fn least_room(len: usize) -> usize {
 
 /// The most frequent of `keys`, and the least of those. Each pass counts the least keys that are still uncounted.
 pub(super) fn most_frequent<K: Key>(keys: impl Iterator<Item = K> + Clone, room: &mut [K]) -> K {
-    let (mut leader, mut floor) = (Leader::NONE, K::ZERO);
+    let mut leader = Leader::NONE;
+    let mut floor = K::ZERO;
     loop {
         let mut uncounted = keys.clone().filter(|&key| key >= floor);
         let len = room.iter_mut().zip(&mut uncounted).map(|(place, key)| *place = key).count();
@@ -40,7 +41,8 @@ pub(super) fn most_frequent<K: Key>(keys: impl Iterator<Item = K> + Clone, room:
 /// Challenges `leader` with every one of `keys`, which are used up.
 pub(super) fn count_by_sorting<K: Key>(mut keys: &mut [K], leader: &mut Leader<K>) {
     make_heap(keys);
-    let (mut previous, mut count) = (K::MAX, 0);
+    let mut previous = K::MAX;
+    let mut count = 0;
     while let [rest @ .., last] = keys {
         let key = rest.first_mut().map_or(*last, |greatest| core::mem::replace(greatest, *last));
         sift_down(rest, 0);
@@ -93,7 +95,8 @@ mod tests {
 
     #[test]
     fn the_least_room_bounds_the_passes() {
-        let (len, reads) = (5000, Cell::new(0));
+        let len = 5000;
+        let reads = Cell::new(0);
         let keys = (0..len as u32).rev().inspect(|_| reads.set(reads.get() + 1));
         assert_eq!(most_frequent(keys, &mut vec![0; least_room(len)]), 0);
         assert!(reads.get() <= (2 * MOST_PASSES + 2) * len);

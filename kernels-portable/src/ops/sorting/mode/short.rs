@@ -45,7 +45,9 @@ pub(super) fn find_modes<K: Key, const LANES: usize>(
 fn one_by_one<K: Key>(slices: &Slices<'_, K>, first: usize, values: &mut [K], indices: &mut [i64]) {
     let mut keys = [K::ZERO; LONGEST];
     for (slice, (value, index)) in (first..).zip(values.iter_mut().zip(indices)) {
-        let (start, mut leader, mut place) = (slices.starts.offset(slice), Leader::NONE, 0);
+        let start = slices.starts.offset(slice);
+        let mut leader = Leader::NONE;
+        let mut place = 0;
         for i in 0..slices.len.min(LONGEST) {
             let key = slices.encoding.key(slices.element(start, i));
             keys[i] = key;
@@ -104,7 +106,8 @@ fn transpose_rows<K: Key, const LANES: usize>(
     let mut starts = [0; LANES];
     lines.read(first, &mut starts, Some);
     for (lane, &start) in starts.iter().enumerate() {
-        let (lane, slice) = (lane % LANES, slices.input.get(start..).debug_unwrap());
+        let lane = lane % LANES;
+        let slice = slices.input.get(start..).unwrap_or_default();
         if slices.stride == 1 {
             prefetch(slice, AHEAD);
             rows.iter_mut().zip(slice).for_each(|(row, &element)| row[lane] = element);
@@ -124,7 +127,8 @@ fn winners<K: Key, const LANES: usize, I: Isa>(
     elements: &[[K; LANES]],
     keys: &[[K; LANES]],
 ) -> [[K; LANES]; 2] {
-    let (width, splat) = (size_of::<K>(), |key: K| cast::<_, I::Integers>([key; LANES]));
+    let width = size_of::<K>();
+    let splat = |key: K| cast::<_, I::Integers>([key; LANES]);
     let [mut best_count, mut best_key, mut best_element, mut best_place] = [I::Integers::zeroed(); 4];
     for (place, (&element, &key)) in elements.iter().zip(keys).enumerate() {
         // Subtracting a mask adds one.
