@@ -5,8 +5,10 @@ use std::env;
 use rushlight_codegen::{Error, Table};
 
 fn main() -> Result<(), Error> {
-    if env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "linux" || os == "android") {
-        // Without a name, programs would record the path that they were linked with.
+    // Without a name, programs would record the path that they were linked with.
+    if env::var("CARGO_CFG_TARGET_VENDOR").is_ok_and(|vendor| vendor == "apple") {
+        println!("cargo::rustc-cdylib-link-arg=-Wl,-install_name,@rpath/librushlight_c.dylib");
+    } else if env::var_os("CARGO_CFG_UNIX").is_some() {
         println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,librushlight_c.so");
     }
 
