@@ -1,12 +1,13 @@
 //! Calling an operator, and asking what a call needs.
 
 use core::mem::MaybeUninit;
+use core::ptr::NonNull;
 
 use rushlight::internal::prelude::*;
 use rushlight::internal::{Pool, Scratch, Staging};
 use rushlight::{Device, Error, ErrorKind, Kernel, Requirements, Result, ScratchSize, Value};
 
-use crate::claims::require_arguments_apart;
+use crate::claims::{Arguments, Claim};
 use crate::context::{Lent, rushlight_context};
 use crate::error::{boundary, rushlight_error, rushlight_status};
 use crate::operands::{Mode, Operands, Tensors, operand_bytes, store};
@@ -68,7 +69,8 @@ pub unsafe extern "C" fn rushlight_operator_call(
     arg_count: usize,
     error: *mut rushlight_error,
 ) -> rushlight_status {
-    // SAFETY: the contract.
+    // SAFETY: the header has `op` come from a registry that is alive, and lends `context`, `arg_count` values and all
+    // that they point to for the call. The body pushes no text.
     unsafe { boundary(error, &mut |_| Call::new(op, context, args, arg_count)?.run()) }
 }
 
@@ -85,7 +87,8 @@ pub unsafe extern "C" fn rushlight_operator_requirements(
     requirements: *mut rushlight_requirements,
     error: *mut rushlight_error,
 ) -> rushlight_status {
-    // SAFETY: the contract.
+    // SAFETY: the header has `op` come from a registry that is alive, lends `context`, `arg_count` values and their
+    // lists and tensors for the call, and has `requirements` writable. The body pushes no text.
     unsafe {
         boundary(error, &mut |_| {
             Versioned::new("requirements", requirements)?.set(Call::new(op, context, args, arg_count)?.ask()?);
@@ -97,20 +100,22 @@ pub unsafe extern "C" fn rushlight_operator_requirements(
 struct Call<'a> {
     kernel: &'a Kernel,
     lent: Lent<'a>,
-    args: &'a mut [rushlight_value],
+    /// They are written only once nothing is found to overlap them.
+    args: NonNull<[rushlight_value]>,
     tensor_count: usize,
 }
 
 impl Call<'_> {
     /// # Safety
-    /// The contract, for as long as the result is used.
+    /// While the result is used, `op` is alive, `context` is as [`Lent::new`] requires, and `args` has `arg_count`
+    /// writable values, whose lists and tensors have the sizes that they state. So must the tensors' data, for a run.
     unsafe fn new(
         op: *const rushlight_operator,
         context: *const rushlight_context,
         args: *mut rushlight_value,
         arg_count: usize,
     ) -> Result<Self> {
-        // SAFETY: the contract.
+        // SAFETY: `op` is null, or is the handle of a kernel that is alive.
         let kernel = unsafe { rushlight_operator::kernel(op) }?;
         let params = kernel.schema().params();
         let checked = || {
@@ -119,11 +124,14 @@ impl Call<'_> {
                     .with(params.len())
                     .with(arg_count));
             }
-            // SAFETY: the contract.
-            let (lent, args) = unsafe { (Lent::new(context)?, pointer::span("args", args, arg_count)?.as_mut()) };
+            // SAFETY: the context and its buffers have the sizes that they state, and outlive the result.
+            let lent = unsafe { Lent::new(context) }?;
+            let args = pointer::span("args", args, arg_count)?;
+            Claim::writing("args", args).require_apart(&lent.claims())?;
             let mut tensor_count = 0usize;
-            for (param, arg) in params.iter().zip(&*args) {
-                // SAFETY: the contract.
+            // SAFETY: there are `arg_count` values, and nothing is written during this loop.
+            for (param, arg) in params.iter().zip(unsafe { args.as_ref() }) {
+                // SAFETY: a value's list has `count` items.
                 tensor_count = tensor_count.saturating_add(unsafe { arg.tensors(param.name()) }?.len());
             }
             Ok(Self { kernel, lent, args, tensor_count })
@@ -146,39 +154,54 @@ impl Call<'_> {
 
     /// Builds the operands, hands them to the kernel, and stores its results. Only a query's answer is complete.
     fn enter(&mut self, mode: Mode) -> Result<rushlight_requirements> {
-        let (params, stages) = (self.kernel.schema().params(), self.lent.takes_any_dim_order());
-        let mut stack = [const { MaybeUninit::uninit() }; STACK_BYTES];
+        let params = self.kernel.schema().params();
+        let stages = self.lent.takes_any_dim_order();
         let bytes = operand_bytes(params.len(), self.tensor_count);
         let spilled = if bytes > STACK_BYTES { bytes } else { 0 };
         let [spill, mut rest] =
             pointer::split(self.lent.scratch, spilled).ok_or_else(|| self.too_little_scratch(bytes))?;
-        // SAFETY: the contract. Nothing that may overlap these bytes is borrowed until the check below has passed.
+
+        let [scratch, device_scratch, context] = self.lent.claims();
+        let lent = [scratch, device_scratch, context, Claim::writing("args", self.args)];
+        // SAFETY: `new` requires values whose lists and tensors have the sizes that they state, and has found the values
+        // apart from the scratch, which is all that is written while this is used.
+        let arguments = unsafe { Arguments::new(params.iter().zip(self.args.as_ref())) };
+        if mode != Mode::Run || spilled > 0 {
+            arguments.require_apart_from(&lent, mode == Mode::Run)?;
+        }
+        // SAFETY: it is the start of the scratch, and is either empty or has just been found apart from every argument.
         let spill = unsafe { pointer::uninit(spill).as_mut() };
+        let mut stack = [const { MaybeUninit::uninit() }; STACK_BYTES];
         let mut pool = Pool::new(if spilled > 0 { spill } else { &mut stack });
         if mode == Mode::Run {
-            let (arguments, count) = (params.iter().zip(&*self.args), params.len() + self.tensor_count);
-            // SAFETY: the contract.
-            unsafe { require_arguments_apart(arguments, count, &self.lent.claims(), pool.reborrow()) }?;
+            arguments.require_apart(params.len(), self.tensor_count, &lent, pool.reborrow())?;
         }
 
-        // SAFETY: the contract, and no argument overlaps the scratch.
+        // SAFETY: the values are writable, and the checks above found nothing else of the call in them.
+        let args = unsafe { self.args.as_mut() };
+        // SAFETY: it is the scratch after `spill`, which the checks above found apart from every argument.
         let mut scratch = if mode == Mode::Run { Some(unsafe { rest.as_mut() }) } else { None };
         let staging = stages.then(|| Staging::new(scratch.take().map(Scratch::new)));
         let values = pool.fill(params.len(), || Value::None)?;
         let mut operands = Operands { pool, tensors: Tensors { is_query: mode != Mode::Run, staging } };
-        for ((value, param), arg) in values.iter_mut().zip(params).zip(&*self.args) {
-            // SAFETY: the contract, and the arguments are apart.
+        for ((value, param), arg) in values.iter_mut().zip(params).zip(&*args) {
+            // SAFETY: `new` requires that what `arg` points to outlives this call. In a run, the check above found each
+            // output apart from all the rest.
             *value = unsafe { operands.operand(param, arg) }?;
         }
-        let (staged, scratch) = operands.tensors.staging.map_or((0, scratch.unwrap_or_default()), Staging::finish);
+        let (staged, scratch) = match operands.tensors.staging {
+            Some(staging) => staging.finish(),
+            // A query has no scratch.
+            None => (0, scratch.unwrap_or(&mut [])),
+        };
 
         let needs = self.lent.enter(scratch, |context| match mode {
             Mode::Run => self.kernel.call(context, values).map(|()| Requirements::default()),
             Mode::Ask | Mode::Count => self.kernel.requirements(context, values),
         })?;
         let mut more = staged.saturating_add(spilled);
-        for ((value, param), arg) in values.iter().zip(params).zip(&mut *self.args) {
-            // SAFETY: this operand came from this argument.
+        for ((value, param), arg) in values.iter().zip(params).zip(args) {
+            // SAFETY: `operand` made `value` from `arg` in the loop above, and an output's tensor is writable.
             more = more.saturating_add(unsafe { store(param, arg, value, mode, stages) }?);
         }
         let (host, device) = match self.kernel.device() {

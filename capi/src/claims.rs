@@ -19,14 +19,25 @@ pub(crate) struct Claim {
 }
 
 impl Claim {
-    pub fn reading(name: &'static str, memory: NonNull<[u8]>) -> Self {
+    #[inline]
+    pub fn reading<T>(name: &'static str, memory: NonNull<[T]>) -> Self {
         // An empty range overlaps nothing, wherever it is.
         let start = if memory.is_empty() { 0 } else { memory.addr().get() };
-        Self { name, start, end: start + memory.len(), writes: false }
+        Self { name, start, end: start + memory.len() * size_of::<T>(), writes: false }
     }
 
-    pub fn writing(name: &'static str, memory: NonNull<[u8]>) -> Self {
+    #[inline]
+    pub fn writing<T>(name: &'static str, memory: NonNull<[T]>) -> Self {
         Self { writes: true, ..Self::reading(name, memory) }
+    }
+
+    pub fn of_text(name: &'static str, text: &str) -> Self {
+        Self::reading(name, NonNull::from(text.as_bytes()))
+    }
+
+    /// Where a function stores its result.
+    pub fn of_result<T>(name: &'static str, result: NonNull<T>) -> Self {
+        Self::writing(name, NonNull::slice_from_raw_parts(result, 1))
     }
 
     #[inline]
@@ -47,40 +58,62 @@ pub(crate) fn require_all_apart(claims: &[Claim]) -> Result<()> {
     claims.iter().enumerate().try_for_each(|(index, claim)| claim.require_apart(&claims[..index]))
 }
 
-/// Checks that no argument that is written overlaps another, or any of `lent`. `count` is at least the number of
-/// arguments and tensors together, and `pool` has room for that many claims.
-///
-/// # Safety
-/// The contract.
-pub(crate) unsafe fn require_arguments_apart<'a>(
-    arguments: impl Iterator<Item = (&'a Param, &'a rushlight_value)>,
-    count: usize,
-    lent: &[Claim],
-    mut pool: Pool<'_>,
-) -> Result<()> {
-    let claims = pool.fill(count, Claim::default)?;
-    let mut len = 0;
-    let mut record = |claim: Claim| -> Result<()> {
-        if let Some(slot) = claims.get_mut(len).filter(|_| claim.end > 0) {
-            claim.require_apart(lent)?;
-            (*slot, len) = (claim, len + 1);
-        }
-        Ok(())
-    };
-    for (param, value) in arguments.filter(|(param, _)| param.role() != ParamRole::View) {
-        let (name, named) = (param.name(), |error: Error| error.in_argument(param.name()));
-        record(Claim::reading(name, value.list_memory().map_err(named)?))?;
-        // SAFETY: the contract.
-        for &tensor in unsafe { value.tensors(name) }?.iter().filter(|tensor| !tensor.is_null()) {
-            // SAFETY: the contract.
-            let tensor = unsafe { Versioned::new(name, tensor) }?.get();
-            let memory = tensor.memory(param.role()).map_err(named)?;
-            record(Claim { writes: param.role() != ParamRole::Input, ..Claim::reading(name, memory) })?;
-        }
+/// A call's values, each with its parameter.
+pub(crate) struct Arguments<I>(I);
+
+impl<'a, I: Iterator<Item = (&'a Param, &'a rushlight_value)> + Clone> Arguments<I> {
+    /// # Safety
+    /// While the result is used, each value's list of tensors has `count` items, and each tensor that is neither null
+    /// nor misaligned has as many bytes as it states.
+    pub unsafe fn new(arguments: I) -> Self {
+        Self(arguments)
     }
 
+    /// Checks the arguments against `lent` alone, which takes no memory. A query's tensors have no data.
+    pub fn require_apart_from(&self, lent: &[Claim], has_data: bool) -> Result<()> {
+        self.for_each_claim(has_data, &mut |claim| claim.require_apart(lent))
+    }
+
+    /// Checks that no argument that is written overlaps another, or any of `lent`. `pool` has room for a claim on each
+    /// of the `values`, and for two on each of the `tensors`.
+    pub fn require_apart(&self, values: usize, tensors: usize, lent: &[Claim], mut pool: Pool<'_>) -> Result<()> {
+        let claims = pool.fill(values + 2 * tensors, Claim::default)?;
+        let mut len = 0;
+        self.for_each_claim(true, &mut |claim| {
+            if claim.end > 0 {
+                claim.require_apart(lent)?;
+                *claims.get_mut(len).ok_or(Error::invalid("", "the arguments changed during the call"))? = claim;
+                len += 1;
+            }
+            Ok(())
+        })?;
+        require_many_apart(&mut claims[..len])
+    }
+
+    /// Visits the memory of each list, of each tensor's struct and, if it `has_data`, of its elements.
+    #[inline]
+    fn for_each_claim(&self, has_data: bool, visit: &mut impl FnMut(Claim) -> Result<()>) -> Result<()> {
+        for (param, value) in self.0.clone() {
+            let name = param.name();
+            let named = |error: Error| error.in_argument(name);
+            visit(Claim::reading(name, value.list_memory().map_err(named)?))?;
+            // SAFETY: `new` requires that a list has `count` items.
+            for &tensor in unsafe { value.tensors(name) }? {
+                // SAFETY: `new` requires that a tensor has as many bytes as it states, and it is only read.
+                let Some(tensor) = unsafe { Versioned::optional(name, tensor) }? else { continue };
+                visit(Claim::reading(name, tensor.memory()))?;
+                if has_data && param.role() != ParamRole::View {
+                    let data = tensor.get().memory(param.role()).map_err(named)?;
+                    visit(Claim { writes: param.role() != ParamRole::Input, ..Claim::reading(name, data) })?;
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn require_many_apart(claims: &mut [Claim]) -> Result<()> {
     // In order of address, a claim can only conflict if it does with the reader or the writer that reaches furthest.
-    let claims = &mut claims[..len];
     claims.sort_unstable_by_key(|claim| claim.start);
     let mut furthest = [Claim::default(); 2];
     for claim in claims {

@@ -72,7 +72,7 @@ unsafe impl Growable for rushlight_context {}
 #[derive(Clone, Copy)]
 pub(crate) struct Threads(rushlight_parallel);
 
-// SAFETY: `run` is documented to be called from whichever thread makes a call.
+// SAFETY: the header lets threads share a pool, and says that `run` is called from whichever makes a call.
 unsafe impl Sync for Threads {}
 
 struct Job<'a> {
@@ -95,7 +95,7 @@ impl Parallel for Threads {
         }
         let Some(run) = self.0.run else { return work() };
         let job = Job { work, has_panicked: AtomicBool::new(false) };
-        // SAFETY: the caller's function does as its field says.
+        // SAFETY: the header has `run` return only when every call of `work` has, so none outlives `job`.
         unsafe { run(self.0.user, workers, take_part, (&raw const job).cast_mut().cast()) };
         // The panic could not unwind through the caller's pool, so it goes on from here.
         assert!(!job.has_panicked.load(Ordering::Relaxed), "a worker panicked");
@@ -115,36 +115,38 @@ pub(crate) struct Lent<'a> {
 
 impl Lent<'_> {
     /// # Safety
-    /// The contract, for as long as the result is used.
+    /// While the result is used, `context` and its `parallel` have the sizes that they state, its scratch buffers have
+    /// theirs, and its `gpu` is open. It must be writable if a kernel is run. Any of these may be null.
     pub unsafe fn new(context: *const rushlight_context) -> Result<Self> {
-        // SAFETY: the contract.
-        let home = (!context.is_null()).then(|| unsafe { Versioned::new("context", context) }).transpose()?;
+        // SAFETY: `context` has the size that it states, and only a kernel that draws numbers has it written.
+        let home = unsafe { Versioned::optional("context", context) }?;
         let given = home.map_or(Growable::zeroed(), Versioned::get);
         let unknown = given.flags & !RUSHLIGHT_CONTEXT_ANY_DIM_ORDER;
         if unknown != 0 {
             return Err(Error::invalid("context", "has the unknown flags {}").with(unknown));
         }
-        // SAFETY: the contract.
-        let threads = (!given.parallel.is_null()).then(|| unsafe { Versioned::new("parallel", given.parallel) });
-        let threads = threads.transpose()?.map(|parallel| Threads(parallel.get()));
+        // SAFETY: `parallel` has the size that it states, and is only read.
+        let threads =
+            unsafe { Versioned::optional("parallel", given.parallel) }?.map(|parallel| Threads(parallel.get()));
         if threads.is_some_and(|threads| threads.0.run.is_none()) {
             return Err(Error::invalid("parallel", "has null for `run`"));
         }
-        let gpu = (!given.gpu.is_null()).then(|| pointer::checked("gpu", given.gpu)).transpose()?;
+        // SAFETY: `gpu` is open, and only `rushlight_gpu_allow_tf32` changes it, which needs it to have no other user.
+        let gpu = (!given.gpu.is_null()).then(|| unsafe { pointer::handle("gpu", given.gpu) }).transpose()?;
         let lent = Self {
             home,
             given,
             scratch: pointer::bytes("scratch", given.scratch, given.scratch_bytes)?,
             device_scratch: pointer::bytes("device_scratch", given.device_scratch, given.device_scratch_bytes)?,
             threads,
-            // SAFETY: the contract.
-            gpu: gpu.map(|gpu| unsafe { gpu.as_ref() }),
+            gpu,
         };
         require_all_apart(&lent.claims()).map(|()| lent)
     }
 
-    pub fn claims(&self) -> [Claim; 2] {
-        [Claim::writing("scratch", self.scratch), Claim::writing("device_scratch", self.device_scratch)]
+    pub fn claims(&self) -> [Claim; 3] {
+        let context = self.home.map_or(Claim::default(), |home| Claim::reading("context", home.memory()));
+        [Claim::writing("scratch", self.scratch), Claim::writing("device_scratch", self.device_scratch), context]
     }
 
     pub fn takes_any_dim_order(&self) -> bool {
@@ -174,8 +176,9 @@ impl Lent<'_> {
     fn on_device(&self) -> Context<'_> {
         #[cfg(feature = "cuda")]
         if let Some(rushlight_gpu(gpu)) = self.gpu {
-            let (address, len) = (self.given.device_scratch.addr(), self.device_scratch.len());
-            // SAFETY: the field's documentation lends this memory until the queued work has finished.
+            let address = self.given.device_scratch.addr();
+            let len = self.device_scratch.len();
+            // SAFETY: the header has `device_scratch` be this GPU's, and lends it until the queued work has finished.
             return gpu.context().with_device_scratch(unsafe { rushlight::internal::DeviceMemory::new(address, len) });
         }
         Context::new()

@@ -2,9 +2,12 @@
 
 use core::ffi::c_char;
 use core::fmt::{self, Write};
+use core::marker::PhantomData;
+use core::ptr::{self, NonNull};
 
 use rushlight::{Error, ErrorKind, Result};
 
+use crate::claims::Claim;
 use crate::pointer::{self, Growable, Versioned};
 
 /// `RUSHLIGHT_OK`, or one of `RUSHLIGHT_ERROR_*`. Later versions may add errors.
@@ -68,14 +71,41 @@ pub(crate) fn kind_of(status: rushlight_status) -> ErrorKind {
 }
 
 /// Text in the caller's buffer. It always ends with a zero, and what does not fit is dropped.
+///
+/// The buffer is never borrowed as a slice, since it may overlap anything until a function has checked its
+/// [`claim`](Self::claim).
 pub(crate) struct Message<'a> {
-    rest: &'a mut [u8],
+    rest: NonNull<[u8]>,
     is_started: bool,
+    buffer: PhantomData<&'a mut [u8]>,
 }
 
 impl<'a> Message<'a> {
     pub fn new(buffer: &'a mut [u8]) -> Self {
-        Self { rest: buffer, is_started: false }
+        // SAFETY: the buffer is borrowed mutably for `'a`.
+        unsafe { Self::over(buffer.into()) }
+    }
+
+    /// # Safety
+    /// `buffer` is writable for `'a`, and nothing borrows it while text is pushed.
+    pub unsafe fn over(buffer: NonNull<[u8]>) -> Self {
+        Self { rest: buffer, is_started: false, buffer: PhantomData }
+    }
+
+    /// A function that pushes text while it borrows the caller's memory first checks that memory against this.
+    pub fn claim(&self) -> Claim {
+        Claim::writing("message", self.rest)
+    }
+
+    /// The caller's string, if it is apart from this buffer.
+    ///
+    /// # Safety
+    /// As for [`pointer::text`].
+    pub unsafe fn text_apart<'t>(&self, name: &'static str, pointer: *const c_char) -> Result<&'t str> {
+        // SAFETY: a pointer that is not null is to a C string, and nothing is pushed over it once the check has passed.
+        let text = unsafe { pointer::text(name, pointer) }?;
+        self.claim().require_apart(&[Claim::of_text(name, text)])?;
+        Ok(text)
     }
 
     pub fn push(&mut self, text: impl fmt::Display) {
@@ -92,17 +122,17 @@ impl<'a> Message<'a> {
 impl Write for Message<'_> {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         self.is_started = true;
-        let len = text.floor_char_boundary(self.rest.len().saturating_sub(1));
-        self.rest
-            .split_off_mut(..len)
-            .unwrap_or_default()
-            .iter_mut()
-            .zip(text.bytes())
-            .for_each(|(to, from)| *to = from);
-        self.rest.iter_mut().take(1).for_each(|end| *end = 0);
-        if len < text.len() {
-            self.rest = &mut [];
-        }
+        let Some(room) = self.rest.len().checked_sub(1) else { return Ok(()) };
+        let len = text.floor_char_boundary(room);
+        let start = self.rest.cast::<u8>();
+        // SAFETY: `rest` is writable, and `len` is less than its length.
+        let end = unsafe {
+            ptr::copy(text.as_ptr(), start.as_ptr(), len);
+            start.add(len).write(0);
+            start.add(len)
+        };
+        let left = if len < text.len() { 0 } else { self.rest.len() - len };
+        self.rest = NonNull::slice_from_raw_parts(end, left);
         Ok(())
     }
 }
@@ -110,20 +140,20 @@ impl Write for Message<'_> {
 /// Runs the body of an exported function, and reports its outcome.
 ///
 /// # Safety
-/// The contract.
+/// Unless `error` is null or misaligned, it is a writable struct of the size that it states, whose `message` has
+/// `message_bytes` to write. `body` pushes no text while it borrows memory that it has not found to be apart from that.
 pub(crate) unsafe fn boundary(
     error: *mut rushlight_error,
     body: &mut dyn FnMut(&mut Message<'_>) -> Result<()>,
 ) -> rushlight_status {
-    // SAFETY: the contract.
-    let home = (!error.is_null()).then(|| unsafe { Versioned::new("error", error) }).transpose();
-    let Ok(home) = home else { return RUSHLIGHT_ERROR_INVALID_ARGUMENT };
+    // SAFETY: `error` has the size that it states, and is writable.
+    let Ok(home) = (unsafe { Versioned::optional("error", error) }) else { return RUSHLIGHT_ERROR_INVALID_ARGUMENT };
     let given = home.map_or(Growable::zeroed(), Versioned::get);
-    let Ok(mut buffer) = pointer::bytes("message", given.message, given.message_bytes) else {
+    let Ok(buffer) = pointer::bytes("message", given.message, given.message_bytes) else {
         return RUSHLIGHT_ERROR_INVALID_ARGUMENT;
     };
-    // SAFETY: the contract.
-    let message = &mut Message::new(unsafe { buffer.as_mut() });
+    // SAFETY: the buffer is writable. `body` checks its own borrows, and they have ended when the rest is pushed.
+    let message = &mut unsafe { Message::over(buffer) };
     let (status, needed) = match without_unwinding(|| body(message)) {
         Some(Ok(())) => return RUSHLIGHT_OK,
         Some(Err(error)) => {
@@ -131,6 +161,7 @@ pub(crate) unsafe fn boundary(
                 message.push(error);
             }
             let status = STATUSES.iter().find(|pair| pair.0 == error.kind()).map(|pair| pair.1);
+            debug_assert!(status.is_some(), "every kind of error has a status");
             (status.unwrap_or(RUSHLIGHT_ERROR_INTERNAL), error.needed().unwrap_or(0))
         }
         None => {
@@ -138,7 +169,9 @@ pub(crate) unsafe fn boundary(
             (RUSHLIGHT_ERROR_INTERNAL, 0)
         }
     };
-    home.into_iter().for_each(|home| home.set(rushlight_error { needed, ..given }));
+    if let Some(home) = home {
+        home.set(rushlight_error { needed, ..given });
+    }
     status
 }
 
@@ -157,7 +190,7 @@ mod tests {
     #[test]
     fn a_panic_becomes_a_status() {
         // SAFETY: a null error is allowed.
-        assert_eq!(unsafe { boundary(core::ptr::null_mut(), &mut |_| panic!("a bug")) }, RUSHLIGHT_ERROR_INTERNAL);
+        assert_eq!(unsafe { boundary(ptr::null_mut(), &mut |_| panic!("a bug")) }, RUSHLIGHT_ERROR_INTERNAL);
     }
 
     #[test]

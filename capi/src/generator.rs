@@ -9,9 +9,9 @@ use rushlight_llm::{Generator, Options, Stop, Tokenizer};
 
 use crate::context::{Lent, rushlight_context};
 use crate::error::{Message, boundary, rushlight_error, rushlight_status, without_unwinding};
-use crate::model::{Borrowed, load};
+use crate::owned::{Borrowed, load};
 use crate::pointer::{self, Growable, Versioned};
-use crate::program::{Source, rushlight_program};
+use crate::source::{Source, rushlight_program};
 
 /// A text's flag: the prompt is the user's next message in the conversation.
 pub const RUSHLIGHT_TEXT_CHAT: u32 = 1;
@@ -76,7 +76,7 @@ pub struct rushlight_piece {
 // SAFETY: it starts with its size, and holds only integers and pointers.
 unsafe impl Growable for rushlight_piece {}
 
-fn told(error: &rushlight_llm::Error, message: &mut Message<'_>) -> Error {
+fn explain(error: &rushlight_llm::Error, message: &mut Message<'_>) -> Error {
     message.push(error);
     let kind = match error {
         rushlight_llm::Error::Model(error) => return *error.error(),
@@ -96,14 +96,17 @@ pub unsafe extern "C" fn rushlight_generator_create(
     generator: *mut *mut rushlight_generator,
     error: *mut rushlight_error,
 ) -> rushlight_status {
-    // SAFETY: the contract. The generator's fields are dropped in order, so the model goes before what it borrows.
+    // SAFETY: the header has `tokenizer` a C string and `generator` writable, and has the files, the registry, the
+    // threads and the GPU outlive it. Its fields are dropped in order, so the model goes before what it borrows. The
+    // path and the program are found apart from the message.
     unsafe {
         boundary(error, &mut |message| {
             let home = pointer::checked("generator", generator)?;
-            let path = pointer::text("tokenizer", tokenizer)?;
-            let tokenizer = Tokenizer::open(path).map_err(|error| told(&error, message))?;
-            let (_borrowed, model) = load(&Source::new(program)?, &Lent::new(context)?, message)?;
-            let generator = Generator::new(model, tokenizer).map_err(|error| told(&error, message))?;
+            let path = message.text_apart("tokenizer", tokenizer)?;
+            let source = Source::new(program, message)?;
+            let tokenizer = Tokenizer::open(path).map_err(|error| explain(&error, message))?;
+            let (_borrowed, model) = load(&source, &Lent::new(context)?, message)?;
+            let generator = Generator::new(model, tokenizer).map_err(|error| explain(&error, message))?;
             home.write(Box::into_raw(Box::new(rushlight_generator { generator, piece: String::new(), _borrowed })));
             Ok(())
         })
@@ -119,12 +122,13 @@ pub unsafe extern "C" fn rushlight_generator_start(
     options: *const rushlight_text_options,
     error: *mut rushlight_error,
 ) -> rushlight_status {
-    // SAFETY: the contract.
+    // SAFETY: the header has `generator` be alive and serve one call at a time, `prompt` a C string, and `options` null
+    // or of the size that it states. The prompt is found apart from the message.
     unsafe {
         boundary(error, &mut |message| {
-            let generator = &mut pointer::checked("generator", generator)?.as_mut().generator;
-            let prompt = pointer::text("prompt", prompt)?;
-            let given = if options.is_null() { Growable::zeroed() } else { Versioned::new("options", options)?.get() };
+            let generator = &mut pointer::handle_mut("generator", generator)?.generator;
+            let prompt = message.text_apart("prompt", prompt)?;
+            let given = Versioned::optional("options", options)?.map_or(Growable::zeroed(), Versioned::get);
             let unknown = given.flags & !(RUSHLIGHT_TEXT_CHAT | RUSHLIGHT_TEXT_IGNORE_EOS);
             if unknown != 0 {
                 return Err(Error::invalid("options", "has the unknown flags {}").with(unknown));
@@ -139,7 +143,7 @@ pub unsafe extern "C" fn rushlight_generator_start(
                 0 => generator.generate(prompt, options),
                 _ => generator.chat(prompt, options),
             };
-            started.map(drop).map_err(|error| told(&error, message))
+            started.map(drop).map_err(|error| explain(&error, message))
         })
     }
 }
@@ -151,15 +155,17 @@ pub unsafe extern "C" fn rushlight_generator_next(
     piece: *mut rushlight_piece,
     error: *mut rushlight_error,
 ) -> rushlight_status {
-    // SAFETY: the contract.
+    // SAFETY: the header has `generator` be alive and serve one call at a time, and `piece` writable. The message is
+    // not in the generator's files, which the header has stay unchanged.
     unsafe {
         boundary(error, &mut |message| {
             let home = Versioned::new("piece", piece)?;
-            let rushlight_generator { generator, piece, .. } = pointer::checked("generator", generator)?.as_mut();
+            let rushlight_generator { generator, piece, .. } = pointer::handle_mut("generator", generator)?;
             let mut result = rushlight_piece::zeroed();
             if let Some(text) = generator.next() {
-                *piece = text.map_err(|error| told(&error, message))? + "\0";
-                (result.text, result.bytes) = (piece.as_ptr().cast(), piece.len() - 1);
+                *piece = text.map_err(|error| explain(&error, message))? + "\0";
+                result.text = piece.as_ptr().cast();
+                result.bytes = piece.len() - 1;
             }
             result.token_count = generator.generation().tokens.len();
             result.stop = match generator.generation().stop {
@@ -181,11 +187,12 @@ pub unsafe extern "C" fn rushlight_generator_new_conversation(
     system_prompt: *const c_char,
     error: *mut rushlight_error,
 ) -> rushlight_status {
-    // SAFETY: the contract.
+    // SAFETY: the header has `generator` be alive and serve one call at a time, and `system_prompt` null or a C string.
+    // The body pushes no text.
     unsafe {
         boundary(error, &mut |_| {
             let text = (!system_prompt.is_null()).then(|| pointer::text("system_prompt", system_prompt)).transpose()?;
-            pointer::checked("generator", generator)?.as_mut().generator.new_conversation(text);
+            pointer::handle_mut("generator", generator)?.generator.new_conversation(text);
             Ok(())
         })
     }
@@ -195,7 +202,7 @@ pub unsafe extern "C" fn rushlight_generator_new_conversation(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rushlight_generator_destroy(generator: *mut rushlight_generator) {
     if let Ok(generator) = pointer::checked("generator", generator) {
-        // SAFETY: it came from the box above.
+        // SAFETY: the header has it be the box that `rushlight_generator_create` made, and not be used again.
         without_unwinding(|| drop(unsafe { Box::from_raw(generator.as_ptr()) }));
     }
 }

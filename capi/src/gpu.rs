@@ -21,7 +21,7 @@ mod backend {
     /// That of [`Gpu::open_on_stream`], if there is a stream.
     pub unsafe fn open(ordinal: usize, stream: Option<*mut c_void>) -> Result<*mut rushlight_gpu> {
         let gpu = match stream {
-            // SAFETY: the caller's.
+            // SAFETY: the stream is of this GPU's primary context, and outlives the result.
             Some(stream) => unsafe { Gpu::open_on_stream(ordinal, stream) },
             None => Gpu::open(ordinal),
         }?;
@@ -35,14 +35,14 @@ mod backend {
     /// # Safety
     /// It came from [`open`], and nothing else is using it.
     pub unsafe fn allow_tf32(gpu: *mut rushlight_gpu, allows: bool) {
-        // SAFETY: the caller's. `with_tf32` can't unwind, so the value that is moved out is always put back.
+        // SAFETY: it is a live box with no other user. `with_tf32` can't unwind, so the value is always put back.
         unsafe { gpu.write(rushlight_gpu(gpu.read().0.with_tf32(allows))) }
     }
 
     /// # Safety
     /// It came from [`open`], and is not used again.
     pub unsafe fn close(gpu: *mut rushlight_gpu) {
-        // SAFETY: the caller's.
+        // SAFETY: it is the box that `open` made, and is not used again.
         without_unwinding(|| drop(unsafe { Box::from_raw(gpu) }));
     }
 }
@@ -67,13 +67,15 @@ mod backend {
     pub unsafe fn close(_: *mut rushlight_gpu) {}
 }
 
+/// # Safety
+/// `gpu` is writable, `error` is as [`boundary`] requires, and a stream is of the GPU's primary context and outlives it.
 unsafe fn open(
     ordinal: usize,
     stream: Option<*mut c_void>,
     gpu: *mut *mut rushlight_gpu,
     error: *mut rushlight_error,
 ) -> rushlight_status {
-    // SAFETY: the contract, and the caller vouches for the stream.
+    // SAFETY: `gpu` is writable, and any stream is the GPU's and outlives it. The body pushes no text.
     unsafe {
         boundary(error, &mut |_| {
             pointer::checked("gpu", gpu)?.write(backend::open(ordinal, stream)?);
@@ -90,7 +92,7 @@ pub unsafe extern "C" fn rushlight_gpu_open(
     gpu: *mut *mut rushlight_gpu,
     error: *mut rushlight_error,
 ) -> rushlight_status {
-    // SAFETY: the contract.
+    // SAFETY: the header has `gpu` and `error` writable, and there is no stream.
     unsafe { open(ordinal, None, gpu, error) }
 }
 
@@ -103,7 +105,7 @@ pub unsafe extern "C" fn rushlight_gpu_open_on_stream(
     gpu: *mut *mut rushlight_gpu,
     error: *mut rushlight_error,
 ) -> rushlight_status {
-    // SAFETY: the contract, and the caller vouches for the stream.
+    // SAFETY: the header has `gpu` and `error` writable, and the stream be of the primary context and outlive the GPU.
     unsafe { open(ordinal, Some(stream), gpu, error) }
 }
 
@@ -115,7 +117,7 @@ pub unsafe extern "C" fn rushlight_gpu_allow_tf32(
     allows: c_int,
     error: *mut rushlight_error,
 ) -> rushlight_status {
-    // SAFETY: the contract, and the caller has the GPU to itself.
+    // SAFETY: the header has `gpu` be open, with no other user during this call. The body pushes no text.
     unsafe {
         boundary(error, &mut |_| pointer::checked("gpu", gpu).map(|gpu| backend::allow_tf32(gpu.as_ptr(), allows != 0)))
     }
@@ -127,15 +129,16 @@ pub unsafe extern "C" fn rushlight_gpu_finish(
     gpu: *const rushlight_gpu,
     error: *mut rushlight_error,
 ) -> rushlight_status {
-    // SAFETY: the contract.
-    unsafe { boundary(error, &mut |_| backend::finish(pointer::checked("gpu", gpu)?.as_ref())) }
+    // SAFETY: the header has `gpu` be open. The body pushes no text.
+    unsafe { boundary(error, &mut |_| backend::finish(pointer::handle("gpu", gpu)?)) }
 }
 
 /// Closes a GPU, after the methods that were created on it have been destroyed. NULL is allowed.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rushlight_gpu_close(gpu: *mut rushlight_gpu) {
     if let Ok(gpu) = pointer::checked("gpu", gpu) {
-        // SAFETY: the contract.
+        // SAFETY: the header has `gpu` come from `rushlight_gpu_open` or `rushlight_gpu_open_on_stream`, and not be
+        // used again.
         unsafe { backend::close(gpu.as_ptr()) };
     }
 }

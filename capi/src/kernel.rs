@@ -8,8 +8,9 @@ use rushlight::internal::Pool;
 use rushlight::internal::prelude::*;
 use rushlight::{Context, Error, Kernel, Param, ParamType, Result, Schema, ScratchSize, Tensor, TensorMut, Value};
 
+use crate::claims::Claim;
 use crate::error::{RUSHLIGHT_OK, kind_of, rushlight_status};
-use crate::operator::{RUSHLIGHT_NAME_BYTES, rushlight_param};
+use crate::param::{RUSHLIGHT_NAME_BYTES, rushlight_param};
 use crate::pointer::{self, Growable, Versioned};
 use crate::tensor::{RUSHLIGHT_TENSOR_BOUNDED, rushlight_tensor};
 use crate::value::{RUSHLIGHT_VALUE_TENSORS, rushlight_payload, rushlight_value};
@@ -73,10 +74,12 @@ pub(crate) struct Definition {
 
 impl rushlight_kernel {
     /// # Safety
-    /// The contract, for as long as the result is used.
-    pub(crate) unsafe fn define(self, pool: &mut Pool<'static>) -> Result<&'static Kernel> {
-        // SAFETY: the caller's.
+    /// While the result is used, `name` is a C string and `params` has `param_count` structs of one size, and nothing
+    /// changes them. `pool` is within `registry`.
+    pub(crate) unsafe fn define(self, pool: &mut Pool<'static>, registry: Claim) -> Result<&'static Kernel> {
+        // SAFETY: the name is a C string that outlives the kernel.
         let name = unsafe { pointer::text("name", self.name) }?;
+        registry.require_apart(&[Claim::of_text("name", name)])?;
         if name.is_empty() || name.len() >= RUSHLIGHT_NAME_BYTES {
             return Err(Error::invalid("name", "must have 1 to {} bytes").with(RUSHLIGHT_NAME_BYTES - 1));
         }
@@ -89,8 +92,8 @@ impl rushlight_kernel {
                 .with(MOST_PARAMS));
         }
         // All are checked first, so that a refusal uses none of the pool.
-        // SAFETY: the caller's.
-        let params = || (0..self.param_count).map(|index| unsafe { self.param(index) });
+        // SAFETY: the array has `param_count` structs, and outlives the kernel.
+        let params = || (0..self.param_count).map(|index| unsafe { self.param(index, registry) });
         params().try_for_each(|param| param.map(drop))?;
         let schema = Schema::new(name, pool.collect(params())?);
         let definition = &*pool.put(Definition { schema, kernel: self })?;
@@ -99,15 +102,21 @@ impl rushlight_kernel {
         Ok(pool.put(if self.check.is_some() { kernel.with_check(check) } else { kernel })?)
     }
 
-    unsafe fn param(&self, index: usize) -> Result<Param> {
-        // SAFETY: the array has `param_count` structs, each of the size that the first states, and outlives its use.
-        unsafe {
-            let param = self.params.byte_add(index * Versioned::new("params", self.params)?.size());
-            let copy = Versioned::new("params", param)?.get();
-            let name = &*(&raw const (*param).name).cast::<[u8; RUSHLIGHT_NAME_BYTES]>();
-            let name = CStr::from_bytes_until_nul(name).map_or(&name[..], CStr::to_bytes);
-            copy.named(pointer::utf8("params", name)?)
-        }
+    /// # Safety
+    /// `params` has more than `index` structs, each of the size that the first states, and they outlive the result.
+    unsafe fn param(&self, index: usize, registry: Claim) -> Result<Param> {
+        // SAFETY: the struct at `index` is that many times the first one's size into the array, and is only read.
+        let param = unsafe {
+            let size = Versioned::new("params", self.params)?.size();
+            Versioned::new("params", self.params.byte_add(index * size))?
+        };
+        registry.require_apart(&[Claim::reading("params", param.memory())])?;
+        // SAFETY: every version of the struct has its `name`, which the caller keeps unchanged.
+        let name = unsafe {
+            param.memory().byte_add(offset_of!(rushlight_param, name)).cast::<[u8; RUSHLIGHT_NAME_BYTES]>().as_ref()
+        };
+        let name = CStr::from_bytes_until_nul(name).map_or(&name[..], CStr::to_bytes);
+        param.get().named(pointer::utf8("params", name)?)
     }
 }
 
@@ -165,10 +174,11 @@ fn invoke(
         scratch_bytes: scratch.len(),
         message: ptr::null(),
     };
-    // SAFETY: the caller's function keeps to what the call describes.
+    // SAFETY: the values, tensors and scratch of `call` are borrowed until the step returns. The header has it write
+    // only the scratch and the outputs, within their capacity, and not unwind.
     let status = unsafe { step(&mut call) };
     if status != RUSHLIGHT_OK {
-        // SAFETY: the message is documented to last.
+        // SAFETY: the header has `message` be null, or a C string that lasts as long as the registry.
         return Err(Error::new(kind_of(status), "", unsafe { pointer::text("", call.message) }.unwrap_or("failed")));
     }
     for (value, arg) in values.iter().zip(args) {
@@ -179,7 +189,7 @@ fn invoke(
         };
         // SAFETY: `describe` made this value, whose tensors are in the pool.
         for (&described, out) in unsafe { value.tensors("") }?.iter().zip(outs) {
-            // SAFETY: as above.
+            // SAFETY: `output` put this tensor in the pool, which is alive, and any bytes that the step left are one.
             let meta = rushlight_tensor { dim_order: Default::default(), ..unsafe { *described } }.meta();
             let meta = meta.map_err(|error| error.in_argument(out.name()))?;
             out.prepare(meta.dtype(), meta.shape())?;
@@ -193,7 +203,7 @@ fn tensor_count(arg: &Value<'_, '_>) -> usize {
         Value::Tensors(list) => list.len(),
         Value::OptionalTensors(list) => list.len(),
         Value::Outs(list) => list.len(),
-        single => single.meta().map_or(0, |_| 1),
+        single => single.meta().is_some().into(),
     }
 }
 

@@ -1,9 +1,9 @@
 //! Rushlight's C interface. `include/rushlight.h` is generated from this crate, and `docs/linking.md` is its manual.
 //!
 //! # Safety
-//! Every function has the one contract that heads the header: a pointer that is neither null nor misaligned points to
-//! what its type and its count say, and nothing else changes that memory during the call, or uses it if the call
-//! writes it. `SAFETY` comments call that *the contract*.
+//! The rules that head the header bind every caller: a pointer that is neither null nor misaligned points to what its
+//! type and its count say, and no other thread changes that memory during the call, or uses it if the call writes it.
+//! Null, misalignment, impossible lengths and overlaps are not left to the caller: `pointer` and `claims` refuse them.
 
 #![no_std]
 #![allow(unsafe_code, non_camel_case_types, clippy::missing_safety_doc)]
@@ -14,6 +14,9 @@ extern crate std;
 
 mod claims;
 mod operands;
+mod outputs;
+#[cfg(feature = "std")]
+mod owned;
 mod pointer;
 
 // The header has these in the same order, which is the one that a reader needs them in.
@@ -22,9 +25,13 @@ mod tensor;
 mod value;
 
 mod context;
+mod param;
+
 mod operator;
 
 mod call;
+mod source;
+
 mod program;
 
 #[cfg(feature = "std")]
@@ -55,8 +62,10 @@ pub use method::*;
 #[cfg(feature = "std")]
 pub use model::*;
 pub use operator::*;
+pub use param::*;
 pub use program::*;
 pub use registry::*;
+pub use source::*;
 pub use tensor::*;
 #[cfg(feature = "std")]
 pub use thread_pool::*;

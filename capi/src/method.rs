@@ -1,25 +1,24 @@
 //! A loaded method: its ports, and running it.
 
 use core::iter;
+use core::ptr::NonNull;
 
-use rushlight::internal::prelude::*;
-use rushlight::internal::{Pool, relayout};
-use rushlight::{
-    Device, Error, ErrorKind, Executor, Meta, Method, Outputs, Param, ParamRole, ParamType, Port, Result, ScratchSize,
-    Tensor, TensorMut, Value,
-};
+use rushlight::internal::Pool;
+use rushlight::{Device, Error, Executor, Meta, Method, Param, ParamType, Port, Result, ScratchSize, TensorMut, Value};
 
 use crate::call::rushlight_requirements;
-use crate::claims::{Claim, require_arguments_apart};
+use crate::claims::{Arguments, Claim, require_all_apart};
 use crate::context::{Lent, rushlight_context};
 use crate::error::{Message, boundary, rushlight_error, rushlight_status};
 use crate::operands::{Operands, Tensors, operand_bytes};
+use crate::outputs::{OUTPUT, admit_output, deliver};
+#[cfg(feature = "std")]
+use crate::owned::Owned;
 use crate::pointer::{self, Versioned};
 use crate::tensor::{RUSHLIGHT_TENSOR_BOUNDED, rushlight_tensor};
-use crate::value::{RUSHLIGHT_VALUE_NONE, RUSHLIGHT_VALUE_TENSOR, RUSHLIGHT_VALUE_TENSORS, rushlight_value};
+use crate::value::{RUSHLIGHT_VALUE_TENSORS, rushlight_value};
 
 static INPUT: Param = Param::new("inputs", ParamType::Tensor).any_dim_order();
-static OUTPUT: Param = Param::new("outputs", ParamType::Tensor).with_role(ParamRole::Output).any_dim_order();
 
 /// A program's method, ready to run. Its mutable state persists from run to run.
 pub struct rushlight_method {
@@ -28,14 +27,15 @@ pub struct rushlight_method {
     /// Room for a run's inputs and outputs.
     pub(crate) operands: Pool<'static>,
     /// The memory that the caller lent it, which a run's tensors must keep out of.
-    pub(crate) claims: [Claim; 3],
+    pub(crate) claims: [Claim; 4],
+    pub(crate) data_files: &'static [&'static [u8]],
 }
 
 #[allow(clippy::large_enum_variant, reason = "there may be no heap to box an executor on")]
 pub(crate) enum Engine {
     Lent(Executor<'static>),
     #[cfg(feature = "std")]
-    Owned(core::ptr::NonNull<crate::model::Owned>),
+    Owned(NonNull<Owned>),
 }
 
 impl rushlight_method {
@@ -44,8 +44,44 @@ impl rushlight_method {
         operand_bytes(ports, ports)
     }
 
+    /// Checks that nothing that a run writes overlaps anything else that it uses.
+    ///
     /// # Safety
-    /// The contract.
+    /// `inputs` and `outputs` are arrays of values, whose lists and tensors have the sizes that they state.
+    unsafe fn require_apart(
+        &mut self,
+        lent: &Lent<'_>,
+        inputs: NonNull<[rushlight_value]>,
+        outputs: NonNull<[rushlight_value]>,
+        message: Claim,
+    ) -> Result<()> {
+        let [slots, arena, file, registry] = self.claims;
+        let [scratch, device_scratch, context] = lent.claims();
+        let arrays = [Claim::reading("inputs", inputs), Claim::writing("outputs", outputs)];
+        let others = [slots, arena, file, registry, scratch, device_scratch, context, arrays[0], arrays[1], message];
+        require_all_apart(&others)?;
+
+        // SAFETY: both are arrays of values, and have been found apart from the slots, which alone are written here.
+        let (inputs, outputs) = unsafe { (inputs.as_ref(), outputs.as_ref()) };
+        require_values("inputs", inputs, self.description.inputs().len())?;
+        require_values("outputs", outputs, self.description.outputs().len())?;
+        // SAFETY: their tensors have the sizes that they state.
+        let arguments =
+            unsafe { Arguments::new(iter::repeat(&INPUT).zip(inputs).chain(iter::repeat(&OUTPUT).zip(outputs))) };
+        // The next check works in the slots, so it can't be the one to find an argument there.
+        arguments.require_apart_from(&others, true)?;
+        let count = inputs.len() + outputs.len();
+        arguments.require_apart(count, count, &[], self.operands.reborrow())?;
+        self.data_files.iter().try_for_each(|&file| {
+            let file = Claim::reading("data_files", file.into());
+            file.require_apart(&others)?;
+            arguments.require_apart_from(&[file], true)
+        })
+    }
+
+    /// # Safety
+    /// The values have passed [`require_apart`](Self::require_apart) with `lent` and `message`. What they point to has
+    /// the size that it states, and the outputs' structs and data are writable.
     unsafe fn run(
         &mut self,
         lent: &Lent<'_>,
@@ -53,20 +89,11 @@ impl rushlight_method {
         outputs: &mut [rushlight_value],
         message: &mut Message<'_>,
     ) -> Result<()> {
-        require_values("inputs", inputs, self.description.inputs().len())?;
-        require_values("outputs", outputs, self.description.outputs().len())?;
-        let ([scratch, device_scratch], [slots, arena, file]) = (lent.claims(), self.claims);
-        scratch.require_apart(&self.claims)?;
-        let arguments = iter::repeat(&INPUT).zip(inputs).chain(iter::repeat(&OUTPUT).zip(&*outputs));
-        let (count, others) = (inputs.len() + outputs.len(), [scratch, device_scratch, slots, arena, file]);
-        // SAFETY: the contract.
-        unsafe { require_arguments_apart(arguments, 2 * count, &others, self.operands.reborrow()) }?;
-
         let mut pool = self.operands.reborrow();
         let values = pool.fill(inputs.len(), || Value::None)?;
         let mut operands = Operands { pool, tensors: Tensors { is_query: false, staging: None } };
         for (value, input) in values.iter_mut().zip(inputs) {
-            // SAFETY: the contract, and the arguments are apart.
+            // SAFETY: the input has the size that it states, and was found apart from all that the run writes.
             *value = unsafe { operands.operand(&INPUT, input) }?;
         }
         let writes_in_place = |port: &Port<'_>| port.is_unplanned() && matches!(self.engine, Engine::Lent(_));
@@ -74,22 +101,27 @@ impl rushlight_method {
         let unplanned = operands.pool.fill(in_place, || TensorMut::placeholder(Device::Cpu))?;
         let mut free = unplanned.iter_mut();
         for (port, output) in self.description.outputs().zip(&*outputs) {
-            // SAFETY: as above.
-            let out = unsafe { admit_output(&port, output, writes_in_place(&port)) };
-            if let Some(out) = out.map_err(|error| error.in_argument(OUTPUT.name()))?.filter(|_| writes_in_place(&port))
+            let in_place = writes_in_place(&port);
+            // SAFETY: the output is writable, and was found apart from all else that the run uses.
+            let out =
+                unsafe { admit_output(&port, output, in_place) }.map_err(|error| error.in_argument(OUTPUT.name()))?;
+            if in_place
+                && let Some(out) = out
+                && let Some(slot) = free.next()
             {
-                free.next().into_iter().zip([out]).for_each(|(slot, out)| *slot = out);
+                *slot = out;
             }
         }
 
         match &mut self.engine {
             Engine::Lent(executor) => {
-                // SAFETY: the contract, and nothing overlaps the scratch.
+                // SAFETY: `Lent` requires writable scratch, which was found apart from all else that the run uses.
                 let scratch = unsafe { { lent.scratch }.as_mut() };
                 let in_place = self.description.outputs().map(|port| port.is_unplanned());
                 let outcome = lent.enter(scratch, |context| {
-                    // SAFETY: the contract, and only the outputs that were written in place are borrowed.
-                    unsafe { deliver(&executor.run(context, values, unplanned)?, outputs, in_place) }
+                    let results = executor.run(context, values, unplanned)?;
+                    // SAFETY: the outputs were admitted above, and only those that were written in place are borrowed.
+                    unsafe { deliver(&results, outputs, in_place) }
                 });
                 outcome.map_err(|error| match error.instruction().and_then(|index| executor.instruction(index)) {
                     Some(instruction) => message.explain(error, format_args!("in {instruction}")),
@@ -97,7 +129,7 @@ impl rushlight_method {
                 })
             }
             #[cfg(feature = "std")]
-            // SAFETY: the method owns it, and no output is borrowed.
+            // SAFETY: the method owns this box. The outputs were admitted above, and none is borrowed.
             Engine::Owned(owned) => unsafe { owned.as_mut().run(values, outputs, message) },
         }
     }
@@ -113,80 +145,10 @@ fn require_values(name: &'static str, values: &[rushlight_value], count: usize) 
     Ok(())
 }
 
-/// Checks an output before the run, so that a mistake leaves the method's state alone. Returns its tensor, if any.
-unsafe fn admit_output<'a>(port: &Port<'_>, value: &rushlight_value, in_place: bool) -> Result<Option<TensorMut<'a>>> {
-    let Some(largest) = port.meta().filter(|_| in_place || value.kind != RUSHLIGHT_VALUE_NONE) else { return Ok(None) };
-    if value.kind != RUSHLIGHT_VALUE_TENSOR {
-        return Err(Error::invalid("", "needs a tensor where it has a value of kind {}").with(value.kind));
-    }
-    // SAFETY: the caller's.
-    let mut out = unsafe { Versioned::new("", value.r#as.tensor)?.get().output(ParamRole::Output) }?;
-    if out.device() != Device::Cpu {
-        return Err(Error::invalid("", "must be on the CPU"));
-    }
-    match port.is_dynamic() && !in_place {
-        true => out.prepare_later(largest.dtype(), largest.shape())?,
-        false => out.prepare(largest.dtype(), largest.shape())?,
-    }
-    if in_place && !out.same_layout(&largest) {
-        return Err(Error::new(
-            ErrorKind::DimOrder,
-            "",
-            "has a tensor that is written in place, but in another dim order",
-        ));
-    }
-    Ok(Some(out))
-}
-
-/// Gives the caller a run's results. Those that were written `in_place` lack only their shapes.
+/// Describes the port that `find` picks, as a value that suits it.
 ///
 /// # Safety
-/// The contract. The outputs have been admitted, and nothing borrows the others' data.
-pub(crate) unsafe fn deliver(
-    results: &Outputs<'_>,
-    outputs: &mut [rushlight_value],
-    in_place: impl Iterator<Item = bool>,
-) -> Result<()> {
-    for ((position, output), in_place) in outputs.iter_mut().enumerate().zip(in_place) {
-        if !results.is_tensor(position) {
-            let plain = results.scalar(position).map(Value::from).or(results.str(position).map(Value::Str));
-            *output = rushlight_value::of_plain(&plain.unwrap_or(Value::None));
-        } else if output.kind == RUSHLIGHT_VALUE_TENSOR {
-            // SAFETY: the caller's.
-            let (home, result) = (unsafe { Versioned::new("", output.r#as.tensor) }?, results.tensor(position)?);
-            let mut meta = *result.meta();
-            if !in_place {
-                // SAFETY: the caller's.
-                let mut out = unsafe { home.get().output(ParamRole::Output) }?;
-                out.prepare(result.dtype(), result.shape()).map_err(|error| error.in_argument(OUTPUT.name()))?;
-                meta = *out.meta();
-                copy_result(results, &result, &mut out)?;
-            }
-            home.set(home.get().shaped_as(&meta));
-        }
-    }
-    Ok(())
-}
-
-/// Copies one of `results` to `out`, which has its shape.
-#[cfg_attr(not(feature = "cuda"), allow(unused_variables))]
-fn copy_result(results: &Outputs<'_>, result: &Tensor<'_>, out: &mut TensorMut<'_>) -> Result<()> {
-    let meta = *out.meta();
-    #[cfg(feature = "cuda")]
-    if let Some(gpu) = results.device_tensors() {
-        if meta.same_layout(result) {
-            return gpu.read(result, out.bytes_mut());
-        }
-        let mut copy = rushlight::OwnedTensor::zeros(*result.meta())?;
-        gpu.read(result, copy.bytes_mut())?;
-        relayout(&copy, copy.bytes(), meta.dim_order(), out.bytes_mut());
-        return Ok(());
-    }
-    relayout(result, result.bytes(), meta.dim_order(), out.bytes_mut());
-    Ok(())
-}
-
-/// Describes the port that `find` picks, as a value that suits it.
+/// `method` is loaded, `value` and `tensor` are writable, and `error` is as [`boundary`] requires.
 unsafe fn describe_port(
     method: *const rushlight_method,
     find: &dyn Fn(&Method<'static>) -> Result<Port<'static>>,
@@ -194,11 +156,12 @@ unsafe fn describe_port(
     tensor: *mut rushlight_tensor,
     error: *mut rushlight_error,
 ) -> rushlight_status {
-    // SAFETY: the contract.
+    // SAFETY: `method` is loaded and only read, and `value` and `tensor` are writable. The body pushes no text.
     unsafe {
         boundary(error, &mut |_| {
-            let port = find(&pointer::checked("method", method)?.as_ref().description)?;
-            let (value, home) = (pointer::checked("value", value)?, Versioned::new("tensor", tensor)?);
+            let port = find(&pointer::handle("method", method)?.description)?;
+            let value = pointer::checked("value", value)?;
+            let home = Versioned::new("tensor", tensor)?;
             let Some(meta) = port.meta() else {
                 value.write(rushlight_value::of_plain(&port.scalar().into()));
                 return Ok(());
@@ -215,15 +178,15 @@ unsafe fn describe_port(
 /// How many inputs the method has, or 0 if it is NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rushlight_method_input_count(method: *const rushlight_method) -> usize {
-    // SAFETY: the contract.
-    pointer::checked("", method).map_or(0, |method| unsafe { method.as_ref() }.description.inputs().len())
+    // SAFETY: the header has `method` be null or loaded, and serve one call at a time.
+    unsafe { pointer::handle("", method) }.map_or(0, |method| method.description.inputs().len())
 }
 
 /// How many outputs the method has, or 0 if it is NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rushlight_method_output_count(method: *const rushlight_method) -> usize {
-    // SAFETY: the contract.
-    pointer::checked("", method).map_or(0, |method| unsafe { method.as_ref() }.description.outputs().len())
+    // SAFETY: the header has `method` be null or loaded, and serve one call at a time.
+    unsafe { pointer::handle("", method) }.map_or(0, |method| method.description.outputs().len())
 }
 
 /// Sets `value` to one that suits the input at `index`: `tensor`, or the number that it was exported with. Any other
@@ -239,7 +202,7 @@ pub unsafe extern "C" fn rushlight_method_input(
     tensor: *mut rushlight_tensor,
     error: *mut rushlight_error,
 ) -> rushlight_status {
-    // SAFETY: the contract.
+    // SAFETY: the header has `method` loaded, and `value`, `tensor` and `error` writable.
     unsafe { describe_port(method, &|method| pointer::item(method.inputs(), index), value, tensor, error) }
 }
 
@@ -252,7 +215,7 @@ pub unsafe extern "C" fn rushlight_method_output(
     tensor: *mut rushlight_tensor,
     error: *mut rushlight_error,
 ) -> rushlight_status {
-    // SAFETY: the contract.
+    // SAFETY: the header has `method` loaded, and `value`, `tensor` and `error` writable.
     unsafe { describe_port(method, &|method| pointer::item(method.outputs(), index), value, tensor, error) }
 }
 
@@ -265,11 +228,13 @@ pub unsafe extern "C" fn rushlight_method_requirements(
     requirements: *mut rushlight_requirements,
     error: *mut rushlight_error,
 ) -> rushlight_status {
-    // SAFETY: the contract.
+    // SAFETY: the header has `method` be loaded and serve one call at a time, lends `context` for the call, and has
+    // `requirements` writable. No kernel runs, and the body pushes no text.
     unsafe {
         boundary(error, &mut |_| {
-            let (lent, home) = (Lent::new(context)?, Versioned::new("requirements", requirements)?);
-            let scratch = match &mut pointer::checked("method", method)?.as_mut().engine {
+            let lent = Lent::new(context)?;
+            let home = Versioned::new("requirements", requirements)?;
+            let scratch = match &mut pointer::handle_mut("method", method)?.engine {
                 Engine::Lent(executor) => lent.enter(&mut [], |context| executor.scratch_size(context))?,
                 #[cfg(feature = "std")]
                 Engine::Owned(_) => ScratchSize::NONE,
@@ -295,12 +260,16 @@ pub unsafe extern "C" fn rushlight_method_run(
     output_count: usize,
     error: *mut rushlight_error,
 ) -> rushlight_status {
-    // SAFETY: the contract.
+    // SAFETY: the header has `method` be loaded and serve one call at a time, and lends `context`, both arrays and all
+    // that they point to for the call. `require_apart` checks all of it, and the message, before the run borrows any.
     unsafe {
         boundary(error, &mut |message| {
-            let inputs = pointer::span("inputs", inputs, input_count)?.as_ref();
-            let outputs = pointer::span("outputs", outputs, output_count)?.as_mut();
-            pointer::checked("method", method)?.as_mut().run(&Lent::new(context)?, inputs, outputs, message)
+            let inputs = pointer::span("inputs", inputs, input_count)?;
+            let mut outputs = pointer::span("outputs", outputs, output_count)?;
+            let method = pointer::handle_mut("method", method)?;
+            let lent = Lent::new(context)?;
+            method.require_apart(&lent, inputs, outputs, message.claim())?;
+            method.run(&lent, inputs.as_ref(), outputs.as_mut(), message)
         })
     }
 }
@@ -311,9 +280,10 @@ pub unsafe extern "C" fn rushlight_method_reset(
     method: *mut rushlight_method,
     error: *mut rushlight_error,
 ) -> rushlight_status {
-    // SAFETY: the contract.
+    // SAFETY: the header has `method` be loaded and serve one call at a time, and it owns its model. The body pushes no
+    // text.
     unsafe {
-        boundary(error, &mut |_| match &mut pointer::checked("method", method)?.as_mut().engine {
+        boundary(error, &mut |_| match &mut pointer::handle_mut("method", method)?.engine {
             Engine::Lent(executor) => executor.reset(),
             #[cfg(feature = "std")]
             Engine::Owned(owned) => owned.as_mut().reset(),

@@ -13,7 +13,8 @@ use crate::value::{RUSHLIGHT_VALUE_TENSOR, RUSHLIGHT_VALUE_TENSORS, rushlight_va
 pub(crate) const fn operand_bytes(values: usize, tensors: usize) -> usize {
     const VALUE: usize = Pool::bytes_for::<Value<'_, '_>>(1) + Pool::bytes_for::<Scalar>(1);
     const TENSOR: usize = Pool::bytes_for::<TensorMut<'_>>(1);
-    const { assert!(size_of::<Claim>() <= VALUE && size_of::<Option<Tensor<'_>>>() <= TENSOR) };
+    const { assert!(size_of::<Claim>() <= VALUE && 2 * size_of::<Claim>() <= TENSOR) };
+    const { assert!(size_of::<Option<Tensor<'_>>>() <= TENSOR) };
     VALUE.saturating_mul(values).saturating_add(TENSOR.saturating_mul(tensors)).saturating_add(Pool::SLACK)
 }
 
@@ -43,21 +44,15 @@ pub(crate) struct Tensors<'a> {
 
 impl<'a> Operands<'a> {
     /// # Safety
-    /// The contract, for `'a`. Unless this is a query, the arguments must have been found to be apart.
+    /// What `value` points to has the size that it states, and lasts for `'a`. Unless this is a query, so does its
+    /// tensors' data, and no output's data overlaps anything else that is used for `'a`.
     #[inline]
     pub unsafe fn operand(&mut self, param: &Param, value: &rushlight_value) -> Result<Value<'a, 'a>> {
-        // SAFETY: the caller's.
-        unsafe { self.unnamed_operand(param, value) }.map_err(|error| match error.needed() {
-            Some(_) => error,
-            None => error.in_argument(param.name()),
-        })
-    }
-
-    #[inline]
-    unsafe fn unnamed_operand(&mut self, param: &Param, value: &rushlight_value) -> Result<Value<'a, 'a>> {
-        let (Self { pool, tensors }, reads) = (self, param.role() == ParamRole::Input);
-        // SAFETY: the caller's.
-        unsafe {
+        let Self { pool, tensors } = self;
+        let reads = param.role() == ParamRole::Input;
+        // SAFETY: the kind says which member is set. Each list, tensor and buffer of data has its stated size for `'a`,
+        // and only an output's data, which overlaps nothing, is borrowed mutably.
+        let mut build = || unsafe {
             let list = value.tensors("")?.iter().copied();
             Ok(match value.kind {
                 _ if !reads && param.kind() == ParamType::Scalar => Value::ScalarOut(pool.put(Scalar::Int(0))?),
@@ -74,16 +69,22 @@ impl<'a> Operands<'a> {
                 RUSHLIGHT_VALUE_TENSORS => Value::Outs(pool.collect(list.map(|each| tensors.output(param, each)))?),
                 _ => value.plain()?,
             })
-        }
+        };
+        build().map_err(|error: Error| match error.needed() {
+            Some(_) => error,
+            None => error.in_argument(param.name()),
+        })
     }
 }
 
 impl<'a> Tensors<'a> {
+    /// # Safety
+    /// `given` has the size that it states. Unless this is a query, so does its data, which nothing writes for `'a`.
     #[inline]
     unsafe fn input(&mut self, param: &Param, given: *mut rushlight_tensor) -> Result<Tensor<'a>> {
-        // SAFETY: the contract.
+        // SAFETY: the struct has the size that it states, and is only read.
         let given = unsafe { Versioned::new("", given) }?.get();
-        // SAFETY: no output overlaps it.
+        // SAFETY: this is no query, so the data has its stated size and nothing writes it for `'a`.
         let tensor = if self.is_query { Tensor::placeholder(given.meta()?) } else { unsafe { given.input() }? };
         match &mut self.staging {
             Some(staging) if tensor.device() == Device::Cpu && Staging::is_needed(param, &tensor) => {
@@ -93,12 +94,14 @@ impl<'a> Tensors<'a> {
         }
     }
 
+    /// # Safety
+    /// `given` has the size that it states. Unless this is a query, so does its data, which nothing else uses for `'a`.
     #[inline]
     unsafe fn output(&mut self, param: &Param, given: *mut rushlight_tensor) -> Result<TensorMut<'a>> {
-        // SAFETY: the contract.
+        // SAFETY: the struct has the size that it states, and is only read.
         let given = unsafe { Versioned::new("", given) }?.get();
         let has_data = !self.is_query && param.role() != ParamRole::View;
-        // SAFETY: no other argument overlaps it.
+        // SAFETY: this is no query, so the data has its stated size and nothing else uses it for `'a`.
         let out = if has_data { unsafe { given.output(param.role()) } } else { given.placeholder() }?;
         let Some(staging) = self.staging.as_mut().filter(|_| is_staged(param, &out)) else { return Ok(out) };
         if !has_data {
@@ -126,7 +129,7 @@ fn staged_bytes(given: &rushlight_tensor, result: &Meta) -> usize {
 /// Gives the caller a result's shape or number, and its data if it was staged. Returns the bytes that were staged.
 ///
 /// # Safety
-/// As for [`Operands::operand`], which made `operand` from `value`.
+/// As for [`Operands::operand`], which made `operand` from `value`. The structs of its tensors are writable.
 pub(crate) unsafe fn store(
     param: &Param,
     value: &mut rushlight_value,
@@ -144,9 +147,9 @@ pub(crate) unsafe fn store(
         _ => return Ok(0),
     };
     let mut staged = 0usize;
-    // SAFETY: the contract.
+    // SAFETY: `operand` was made from this list, which has `count` items.
     for (&given, result) in unsafe { value.tensors(param.name()) }?.iter().zip(results) {
-        // SAFETY: the contract.
+        // SAFETY: an output's struct has the size that it states, and is writable.
         let home = unsafe { Versioned::new(param.name(), given) }?;
         let given = home.get();
         let may_be_staged = stages && given.has_dim_order();
@@ -160,7 +163,7 @@ pub(crate) unsafe fn store(
             meta = meta.with_dim_order(asked.dim_order()).map_err(|error: Error| error.in_argument(param.name()))?;
             staged = staged.saturating_add(staged_bytes(&given, &meta));
             if mode == Mode::Run {
-                // SAFETY: the call had a stand-in, so nothing borrows this memory.
+                // SAFETY: the call had a stand-in, so nothing borrows this memory, and the result was checked to fit.
                 let mut out = unsafe { given.shaped_as(&meta).output(ParamRole::Output) }?;
                 relayout(result, result.bytes(), meta.dim_order(), out.bytes_mut());
             }

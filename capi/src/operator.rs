@@ -2,16 +2,13 @@
 
 use core::ffi::c_char;
 
-use rushlight::internal::prelude::*;
-use rushlight::{Error, ErrorKind, Kernel, Param, ParamRole, ParamType, Result};
+use rushlight::{Error, ErrorKind, Kernel, Result};
 
-use crate::error::{Message, boundary, rushlight_error, rushlight_status};
+use crate::error::{boundary, rushlight_error, rushlight_status};
+use crate::param::{RUSHLIGHT_NAME_BYTES, name_array, rushlight_param};
 use crate::pointer::{self, Growable, Versioned};
 use crate::registry::{self, rushlight_registry};
 use crate::tensor::{device_code, device_of, dtype_code, rushlight_device};
-
-/// The size of a name's array, with its final zero.
-pub const RUSHLIGHT_NAME_BYTES: usize = 128;
 
 /// An operator's kernel for one device. It lasts as long as its registry.
 pub struct rushlight_operator(());
@@ -35,147 +32,16 @@ pub struct rushlight_operator_info {
 // SAFETY: it starts with its size, and holds only integers.
 unsafe impl Growable for rushlight_operator_info {}
 
-/// One of `RUSHLIGHT_PARAM_*`: a parameter's type in its schema.
-pub type rushlight_param_kind = i32;
-
-/// `Tensor`
-pub const RUSHLIGHT_PARAM_TENSOR: rushlight_param_kind = 0;
-/// `Tensor[]`
-pub const RUSHLIGHT_PARAM_TENSORS: rushlight_param_kind = 1;
-/// `Tensor?[]`
-pub const RUSHLIGHT_PARAM_OPTIONAL_TENSORS: rushlight_param_kind = 2;
-/// `Scalar`
-pub const RUSHLIGHT_PARAM_SCALAR: rushlight_param_kind = 3;
-/// `int` or `SymInt`
-pub const RUSHLIGHT_PARAM_INT: rushlight_param_kind = 4;
-/// `float`
-pub const RUSHLIGHT_PARAM_FLOAT: rushlight_param_kind = 5;
-/// `bool`
-pub const RUSHLIGHT_PARAM_BOOL: rushlight_param_kind = 6;
-/// `str`
-pub const RUSHLIGHT_PARAM_STRING: rushlight_param_kind = 7;
-/// `ScalarType`
-pub const RUSHLIGHT_PARAM_DTYPE: rushlight_param_kind = 8;
-/// `MemoryFormat`
-pub const RUSHLIGHT_PARAM_MEMORY_FORMAT: rushlight_param_kind = 9;
-/// `int[]` or `SymInt[]`
-pub const RUSHLIGHT_PARAM_INTS: rushlight_param_kind = 10;
-/// `float[]`
-pub const RUSHLIGHT_PARAM_FLOATS: rushlight_param_kind = 11;
-/// `bool[]`
-pub const RUSHLIGHT_PARAM_BOOLS: rushlight_param_kind = 12;
-/// `Generator?`, which takes only none: the context has the random state.
-pub const RUSHLIGHT_PARAM_GENERATOR: rushlight_param_kind = 13;
-
-const KINDS: [(rushlight_param_kind, ParamType); 14] = [
-    (RUSHLIGHT_PARAM_TENSOR, ParamType::Tensor),
-    (RUSHLIGHT_PARAM_TENSORS, ParamType::Tensors),
-    (RUSHLIGHT_PARAM_OPTIONAL_TENSORS, ParamType::OptionalTensors),
-    (RUSHLIGHT_PARAM_SCALAR, ParamType::Scalar),
-    (RUSHLIGHT_PARAM_INT, ParamType::Int),
-    (RUSHLIGHT_PARAM_FLOAT, ParamType::Float),
-    (RUSHLIGHT_PARAM_BOOL, ParamType::Bool),
-    (RUSHLIGHT_PARAM_STRING, ParamType::Str),
-    (RUSHLIGHT_PARAM_DTYPE, ParamType::DType),
-    (RUSHLIGHT_PARAM_MEMORY_FORMAT, ParamType::MemoryFormat),
-    (RUSHLIGHT_PARAM_INTS, ParamType::Ints),
-    (RUSHLIGHT_PARAM_FLOATS, ParamType::Floats),
-    (RUSHLIGHT_PARAM_BOOLS, ParamType::Bools),
-    (RUSHLIGHT_PARAM_GENERATOR, ParamType::Generator),
-];
-
-/// One of `RUSHLIGHT_ROLE_*`: what an operator does with an argument.
-pub type rushlight_role = i32;
-
-/// Reads it.
-pub const RUSHLIGHT_ROLE_INPUT: rushlight_role = 0;
-/// Resizes and overwrites it. For a `Scalar`, the value itself is overwritten with the number returned.
-pub const RUSHLIGHT_ROLE_OUTPUT: rushlight_role = 1;
-/// Reads it and updates it in place.
-pub const RUSHLIGHT_ROLE_IN_PLACE: rushlight_role = 2;
-/// Gives it a shape and writes nothing: take it as a view of the first argument's data.
-pub const RUSHLIGHT_ROLE_VIEW: rushlight_role = 3;
-
-const ROLES: [(rushlight_role, ParamRole); 4] = [
-    (RUSHLIGHT_ROLE_INPUT, ParamRole::Input),
-    (RUSHLIGHT_ROLE_OUTPUT, ParamRole::Output),
-    (RUSHLIGHT_ROLE_IN_PLACE, ParamRole::InPlace),
-    (RUSHLIGHT_ROLE_VIEW, ParamRole::View),
-];
-
-/// A parameter's flag: it takes `RUSHLIGHT_VALUE_NONE` too.
-pub const RUSHLIGHT_PARAM_FLAG_OPTIONAL: u64 = 1;
-/// A parameter's flag: it takes tensors in any dim order.
-pub const RUSHLIGHT_PARAM_FLAG_ANY_DIM_ORDER: u64 = 2;
-
-/// One parameter of an operator.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct rushlight_param {
-    /// The `sizeof` this struct.
-    pub struct_size: usize,
-    /// Such as `self`.
-    pub name: [c_char; RUSHLIGHT_NAME_BYTES],
-    /// Its type.
-    pub kind: rushlight_param_kind,
-    /// What the operator does with the argument.
-    pub role: rushlight_role,
-    /// `RUSHLIGHT_PARAM_FLAG_*`
-    pub flags: u64,
-}
-
-// SAFETY: it starts with its size, and holds only integers.
-unsafe impl Growable for rushlight_param {}
-
-impl rushlight_param {
-    fn of(param: &Param) -> Self {
-        let flag = |is_set: bool, flag: u64| if is_set { flag } else { 0 };
-        Self {
-            struct_size: size_of::<Self>(),
-            name: name_array(param.name()),
-            kind: KINDS.iter().find(|pair| pair.1 == param.kind()).map_or(-1, |pair| pair.0),
-            role: ROLES.iter().find(|pair| pair.1 == param.role()).map_or(-1, |pair| pair.0),
-            flags: flag(param.is_optional(), RUSHLIGHT_PARAM_FLAG_OPTIONAL)
-                | flag(param.takes_any_dim_order(), RUSHLIGHT_PARAM_FLAG_ANY_DIM_ORDER),
-        }
-    }
-
-    /// The parameter of a caller's kernel, under `name`, which outlives this copy of the struct.
-    pub(crate) fn named(&self, name: &'static str) -> Result<Param> {
-        let kind = KINDS.iter().find(|pair| pair.0 == self.kind).map(|pair| pair.1);
-        let kind = kind.ok_or_else(|| Error::invalid(name, "has the unknown kind {}").with(self.kind))?;
-        let role = ROLES.iter().find(|pair| pair.0 == self.role).map(|pair| pair.1);
-        let role = role.ok_or_else(|| Error::invalid(name, "has the unknown role {}").with(self.role))?;
-        let has = |flag: u64| self.flags & flag != 0;
-        if self.flags & !(RUSHLIGHT_PARAM_FLAG_OPTIONAL | RUSHLIGHT_PARAM_FLAG_ANY_DIM_ORDER) != 0 {
-            return Err(Error::invalid(name, "has unknown flags in {}").with(self.flags));
-        }
-        let is_writable = matches!(kind, ParamType::Tensor | ParamType::Tensors) && !has(RUSHLIGHT_PARAM_FLAG_OPTIONAL);
-        if role == ParamRole::View || (role != ParamRole::Input && !is_writable) {
-            return Err(Error::invalid(name, "must be an input, or else a required `Tensor` or `Tensor[]` to write"));
-        }
-        let param = Param::new(name, kind).with_role(role);
-        let param = if has(RUSHLIGHT_PARAM_FLAG_OPTIONAL) { param.optional() } else { param };
-        Ok(if has(RUSHLIGHT_PARAM_FLAG_ANY_DIM_ORDER) { param.any_dim_order() } else { param })
-    }
-}
-
-fn name_array(name: &str) -> [c_char; RUSHLIGHT_NAME_BYTES] {
-    let mut bytes = [0; RUSHLIGHT_NAME_BYTES];
-    Message::new(&mut bytes).push(name);
-    bytes.map(|byte| byte as c_char)
-}
-
 impl rushlight_operator {
     fn handle(kernel: &'static Kernel) -> *const Self {
         core::ptr::from_ref(kernel).cast()
     }
 
     /// # Safety
-    /// The contract.
+    /// `op` is null, or is the handle of a kernel whose registry outlives the result.
     pub(crate) unsafe fn kernel(op: *const Self) -> Result<&'static Kernel> {
-        // SAFETY: it came from `handle`.
-        Ok(unsafe { pointer::checked("op", op.cast::<Kernel>())?.as_ref() })
+        // SAFETY: a handle is a pointer to a `Kernel`, which never changes.
+        unsafe { pointer::handle("op", op.cast::<Kernel>()) }
     }
 }
 
@@ -185,8 +51,9 @@ pub unsafe extern "C" fn rushlight_operator_at(
     registry: *const rushlight_registry,
     index: usize,
 ) -> *const rushlight_operator {
-    // SAFETY: the contract.
-    let kernel = unsafe { registry::or_built_in(registry) }.ok().and_then(|registry| registry.kernels().nth(index));
+    // SAFETY: the header has `registry` be null or from `rushlight_registry_init`, and ties an operator's life to it.
+    let kernel =
+        unsafe { registry::or_built_in(registry) }.ok().and_then(|(registry, _)| registry.kernels().nth(index));
     kernel.map_or(core::ptr::null(), rushlight_operator::handle)
 }
 
@@ -199,10 +66,12 @@ pub unsafe extern "C" fn rushlight_operator_find(
     op: *mut *const rushlight_operator,
     error: *mut rushlight_error,
 ) -> rushlight_status {
-    // SAFETY: the contract.
+    // SAFETY: the header has `registry` be null or from `rushlight_registry_init`, `name` a C string, and `op`
+    // writable. The name is found apart from the message before that is pushed.
     unsafe {
         boundary(error, &mut |message| {
-            let (registry, name) = (registry::or_built_in(registry)?, pointer::text("name", name)?);
+            let (registry, _) = registry::or_built_in(registry)?;
+            let name = message.text_apart("name", name)?;
             let device = device_of(device).map_err(|error| error.in_argument("device"))?;
             let kernel = registry.find(name).filter(|kernel| kernel.device() == device).last().ok_or_else(|| {
                 let error = Error::new(ErrorKind::OperatorMissing, "", "no {device} kernel has this name");
@@ -221,7 +90,7 @@ pub unsafe extern "C" fn rushlight_operator_describe(
     info: *mut rushlight_operator_info,
     error: *mut rushlight_error,
 ) -> rushlight_status {
-    // SAFETY: the contract.
+    // SAFETY: the header has `op` come from a registry that is alive, and `info` writable. The body pushes no text.
     unsafe {
         boundary(error, &mut |_| {
             let kernel = rushlight_operator::kernel(op)?;
@@ -245,7 +114,7 @@ pub unsafe extern "C" fn rushlight_operator_param(
     param: *mut rushlight_param,
     error: *mut rushlight_error,
 ) -> rushlight_status {
-    // SAFETY: the contract.
+    // SAFETY: the header has `op` come from a registry that is alive, and `param` writable. The body pushes no text.
     unsafe {
         boundary(error, &mut |_| {
             let found = pointer::item(rushlight_operator::kernel(op)?.schema().params().iter(), index)?;

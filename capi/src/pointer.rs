@@ -41,7 +41,8 @@ pub(crate) fn at_least<T>(name: &'static str, pointer: *const T, len: usize, nee
 
 /// The first `len` bytes and the rest, if there are that many.
 pub(crate) fn split(bytes: NonNull<[u8]>, len: usize) -> Option<[NonNull<[u8]>; 2]> {
-    let (start, rest) = (bytes.cast::<u8>(), bytes.len().checked_sub(len)?);
+    let start = bytes.cast::<u8>();
+    let rest = bytes.len().checked_sub(len)?;
     let middle = start.with_addr(start.addr().checked_add(len)?);
     Some([NonNull::slice_from_raw_parts(start, len), NonNull::slice_from_raw_parts(middle, rest)])
 }
@@ -50,10 +51,30 @@ pub(crate) fn uninit(bytes: NonNull<[u8]>) -> NonNull<[MaybeUninit<u8>]> {
     NonNull::slice_from_raw_parts(bytes.cast(), bytes.len())
 }
 
+/// The object behind a handle that this library gave out.
+///
 /// # Safety
-/// The contract, for `'a`.
+/// Unless `pointer` is null or misaligned, it points to a `T` that nothing changes for `'a`.
+#[inline]
+pub(crate) unsafe fn handle<'a, T>(name: &'static str, pointer: *const T) -> Result<&'a T> {
+    // SAFETY: `checked` has refused null and misalignment, so it points to a `T` that stays as it is.
+    Ok(unsafe { checked(name, pointer)?.as_ref() })
+}
+
+/// The same, to be changed.
+///
+/// # Safety
+/// Unless `pointer` is null or misaligned, it points to a `T` that nothing else uses for `'a`.
+#[inline]
+pub(crate) unsafe fn handle_mut<'a, T>(name: &'static str, pointer: *mut T) -> Result<&'a mut T> {
+    // SAFETY: `checked` has refused null and misalignment, so it points to a `T` that has no other user.
+    Ok(unsafe { checked(name, pointer)?.as_mut() })
+}
+
+/// # Safety
+/// Unless `pointer` is null, it points to bytes that end with a zero, and nothing changes them for `'a`.
 pub(crate) unsafe fn text<'a>(name: &'static str, pointer: *const c_char) -> Result<&'a str> {
-    // SAFETY: it is not null, so it is a C string.
+    // SAFETY: `checked` has refused null, so the bytes end with a zero.
     utf8(name, unsafe { CStr::from_ptr(checked(name, pointer)?.as_ptr()) }.to_bytes())
 }
 
@@ -75,7 +96,7 @@ pub(crate) unsafe trait Growable: Copy {
     const FIRST_SIZE: usize = size_of::<Self>();
 
     fn zeroed() -> Self {
-        // SAFETY: any bytes are a value.
+        // SAFETY: the trait requires that any bytes, and so zeros, are a value.
         unsafe { core::mem::zeroed() }
     }
 }
@@ -94,21 +115,40 @@ impl<T: Growable> Versioned<T> {
     /// A newer caller's struct is taken only if it leaves zero the fields that this version would ignore.
     ///
     /// # Safety
-    /// The contract, for as long as the result is used.
+    /// Unless `pointer` is null or misaligned, it points to as many bytes as its `struct_size` says, for as long as the
+    /// result is used. They must be writable if it is [`set`](Self::set).
     #[inline]
     pub unsafe fn new(name: &'static str, pointer: *const T) -> Result<Self> {
         let start = checked(name, pointer)?;
-        // SAFETY: every version starts with its size.
+        // SAFETY: it is aligned and not null, and every version of a `Growable` starts with its size.
         let size = unsafe { start.cast::<usize>().read() };
         if !(T::FIRST_SIZE..=LARGEST_SIZE).contains(&size) {
             let error = Error::invalid(name, "has a `struct_size` of {}, but this version's `sizeof` is {}");
             return Err(error.with(size).with(size_of::<T>()));
         }
-        // SAFETY: the struct has `size` bytes.
+        // SAFETY: `at` is below the size that the struct states.
         if (size_of::<T>()..size).any(|at| unsafe { start.cast::<u8>().add(at).read() } != 0) {
             return Err(Error::invalid(name, "sets fields that are newer than this library"));
         }
         Ok(Self { start, size })
+    }
+
+    /// The same for a struct that may be left out.
+    ///
+    /// # Safety
+    /// As for [`new`](Self::new).
+    #[inline]
+    pub unsafe fn optional(name: &'static str, pointer: *const T) -> Result<Option<Self>> {
+        if pointer.is_null() {
+            return Ok(None);
+        }
+        // SAFETY: `pointer` has as many bytes as it states, while the result is used.
+        unsafe { Self::new(name, pointer) }.map(Some)
+    }
+
+    /// The bytes of the caller's struct.
+    pub fn memory(self) -> NonNull<[u8]> {
+        NonNull::slice_from_raw_parts(self.start.cast(), self.size)
     }
 
     /// The caller's `sizeof`.
@@ -120,11 +160,11 @@ impl<T: Growable> Versioned<T> {
     #[inline]
     pub fn get(self) -> T {
         if self.size >= size_of::<T>() {
-            // SAFETY: it has all of this version's fields.
+            // SAFETY: the caller's struct is aligned and at least as large as a `T`, and any bytes are a `T`.
             return unsafe { self.start.read() };
         }
         let mut copy = T::zeroed();
-        // SAFETY: both have that many bytes, and any bytes are a value.
+        // SAFETY: `shared` is the smaller of the two sizes, `copy` is a local, and any bytes are a `T`.
         unsafe { ptr::copy_nonoverlapping(self.start.as_ptr().cast::<u8>(), (&raw mut copy).cast(), self.shared()) };
         copy
     }
@@ -132,8 +172,9 @@ impl<T: Growable> Versioned<T> {
     /// Overwrites the fields that both versions have, except the size. The pointer must have come without `const`.
     pub fn set(self, value: T) {
         const SIZE: usize = size_of::<usize>();
-        let (from, to) = ((&raw const value).cast::<u8>(), self.start.as_ptr().cast::<u8>());
-        // SAFETY: both have that many bytes, and the caller lends its struct to be written.
+        let from = (&raw const value).cast::<u8>();
+        let to = self.start.as_ptr().cast::<u8>();
+        // SAFETY: `shared` is the smaller of the two sizes, `value` is a local, and `new` requires a writable struct.
         unsafe { ptr::copy_nonoverlapping(from.add(SIZE), to.add(SIZE), self.shared() - SIZE) };
     }
 

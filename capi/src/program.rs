@@ -2,54 +2,15 @@
 
 use core::ffi::{c_char, c_int, c_void};
 use core::mem::MaybeUninit;
-use core::ptr::NonNull;
 
 use rushlight::internal::Pool;
-use rushlight::{Error, ErrorKind, Method, Program, Registry, Result};
+use rushlight::{Error, ErrorKind, Method, Result};
 
 use crate::claims::{Claim, require_all_apart};
 use crate::error::{Message, boundary, rushlight_error, rushlight_status};
 use crate::method::{Engine, rushlight_method};
 use crate::pointer::{self, Growable, Versioned};
-use crate::registry::{self, rushlight_registry};
-
-/// The bytes of a `.pte` or `.ptd` file, which are read in place. They must be aligned to 16.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct rushlight_file {
-    /// The first byte.
-    pub data: *const c_void,
-    /// How many there are.
-    pub bytes: usize,
-}
-
-/// Which method to load, and how. The files and the registry must last, unchanged, as long as the method is used.
-#[derive(Clone, Copy)]
-#[repr(C)]
-pub struct rushlight_program {
-    /// The `sizeof` this struct.
-    pub struct_size: usize,
-    /// The `.pte` file.
-    pub file: rushlight_file,
-    /// The `.ptd` files that hold its external weights.
-    pub data_files: *const rushlight_file,
-    /// How many there are.
-    pub data_file_count: usize,
-    /// The method's name, or NULL for `forward`.
-    pub method: *const c_char,
-    /// Where its operators are found, or NULL for the built-in ones.
-    pub registry: *const rushlight_registry,
-    /// Non-zero makes `rushlight_method_create` run each instruction as the file has it, as `rushlight_method_load`
-    /// does.
-    pub no_optimize: c_int,
-    /// A run fails once it has executed this many instructions, so that a loop can't hang you. 0 means no limit.
-    pub instruction_limit: u64,
-    /// The most bytes that `rushlight_method_create` and its runs may allocate on the host. 0 means 64 GiB.
-    pub memory_limit: usize,
-}
-
-// SAFETY: it starts with its size, and holds only integers and pointers.
-unsafe impl Growable for rushlight_program {}
+use crate::source::{Source, rushlight_program};
 
 /// The memory that a method lives in, and keeps for as long as it is used.
 #[derive(Clone, Copy)]
@@ -72,109 +33,56 @@ pub struct rushlight_memory {
 // SAFETY: it starts with its size, and holds only integers and pointers.
 unsafe impl Growable for rushlight_memory {}
 
-type Slots = &'static mut [MaybeUninit<u8>];
-
-/// A caller's program, once checked. Its lifetimes are the caller's promise.
-pub(crate) struct Source {
-    file: NonNull<[u8]>,
-    data_files: &'static [rushlight_file],
-    pub method: &'static str,
-    pub registry: Registry<'static>,
-    #[cfg(feature = "std")]
-    pub optimize: bool,
-    #[cfg(feature = "std")]
-    pub memory_limit: usize,
-    pub instruction_limit: u64,
+/// The slots that the method of `source` needs.
+fn slot_bytes_of(source: &Source, message: &mut Message<'_>) -> Result<usize> {
+    let method = source.method_of(source.program()?, message)?;
+    let parts = [
+        Pool::bytes_for::<&[u8]>(source.data_files().len()),
+        Pool::bytes_for::<u8>(method.slot_bytes()),
+        Pool::bytes_for::<u8>(rushlight_method::operand_bytes(&method)),
+        Pool::bytes_for::<rushlight_method>(1),
+    ];
+    Ok(parts.into_iter().fold(Pool::SLACK, usize::saturating_add))
 }
 
-impl Source {
-    /// # Safety
-    /// The contract, and that of [`rushlight_program`].
-    pub unsafe fn new(program: *const rushlight_program) -> Result<Self> {
-        // SAFETY: the caller's.
-        unsafe {
-            let given = Versioned::new("program", program)?.get();
-            Ok(Self {
-                file: pointer::bytes("file", given.file.data, given.file.bytes)?,
-                data_files: pointer::span("data_files", given.data_files, given.data_file_count)?.as_ref(),
-                method: if given.method.is_null() { "forward" } else { pointer::text("method", given.method)? },
-                registry: registry::or_built_in(given.registry)?,
-                #[cfg(feature = "std")]
-                optimize: given.no_optimize == 0,
-                #[cfg(feature = "std")]
-                memory_limit: if given.memory_limit == 0 {
-                    rushlight::DEFAULT_MEMORY_LIMIT
-                } else {
-                    given.memory_limit
-                },
-                instruction_limit: if given.instruction_limit == 0 { u64::MAX } else { given.instruction_limit },
-            })
-        }
-    }
+/// A method that lacks nothing, in the caller's slots.
+struct Opened {
+    method: Method<'static>,
+    data_files: &'static [&'static [u8]],
+    executor_slots: &'static mut [MaybeUninit<u8>],
+    /// The rest of the slots.
+    pool: Pool<'static>,
+}
 
-    /// The program, less its data files.
-    pub fn program(&self) -> Result<Program<'static>> {
-        // SAFETY: `new`'s caller vouched for the file.
-        Program::parse(unsafe { self.file.as_ref() })
-    }
-
-    pub fn data_files(&self) -> impl ExactSizeIterator<Item = Result<&'static [u8]>> {
-        // SAFETY: `new`'s caller vouched for the files.
-        (self.data_files.iter())
-            .map(|file| Ok(unsafe { pointer::bytes("data_files", file.data, file.bytes)?.as_ref() }))
-    }
-
-    pub fn claim(&self) -> Claim {
-        Claim::reading("file", self.file)
-    }
-
-    fn method_of(&self, program: Program<'static>, message: &mut Message<'_>) -> Result<Method<'static>> {
-        program.method(self.method).map_err(|error| match error.kind() {
-            ErrorKind::InvalidArgument => message.explain(error, self.method),
-            _ => error,
-        })
-    }
-
-    fn slot_bytes(&self, message: &mut Message<'_>) -> Result<usize> {
-        let method = self.method_of(self.program()?, message)?;
-        let parts = [
-            Pool::bytes_for::<&[u8]>(self.data_files.len()),
-            Pool::bytes_for::<u8>(method.slot_bytes()),
-            Pool::bytes_for::<u8>(rushlight_method::operand_bytes(&method)),
-            Pool::bytes_for::<rushlight_method>(1),
-        ];
-        Ok(parts.into_iter().fold(Pool::SLACK, usize::saturating_add))
-    }
-
-    /// The method with its weights, the executor's share of the slots, and the rest of them.
+impl Opened {
+    /// Borrows the slots of `memory` if they are apart from `others`, the program and the message.
     ///
     /// # Safety
-    /// The contract, and that of [`rushlight_memory`].
-    unsafe fn open(
-        &self,
+    /// `slots` has `slot_bytes` to write, which nothing else uses for as long as the result is used.
+    unsafe fn new(
+        source: &Source,
         memory: &rushlight_memory,
+        others: &[Claim],
         message: &mut Message<'_>,
-    ) -> Result<(Method<'static>, Slots, Pool<'static>)> {
-        let slots = pointer::at_least("slots", memory.slots, memory.slot_bytes, self.slot_bytes(message)?)?;
-        self.require_apart(&[Claim::writing("slots", slots)])?;
-        // SAFETY: the caller's.
+    ) -> Result<Self> {
+        let slots = pointer::at_least("slots", memory.slots, memory.slot_bytes, slot_bytes_of(source, message)?)?;
+        let claim = Claim::writing("slots", slots);
+        claim.require_apart(others)?;
+        claim.require_apart(&[message.claim()])?;
+        source.require_apart(claim)?;
+        // SAFETY: the slots are writable, and have just been found apart from all else that the call uses.
         let mut pool = Pool::new(unsafe { pointer::uninit(slots).as_mut() });
-        let method = self.method_of(self.program()?.with_data(pool.collect(self.data_files())?)?, message)?;
+        let data_files = &*pool.collect(source.data_files())?;
+        let method = source.method_of(source.program()?.with_data(data_files)?, message)?;
         let mut missing = None;
-        method.missing(&self.registry, |item| {
+        method.missing(&source.registry, |item| {
             let separator = if missing.is_none() { "the method can't be loaded without: " } else { ", " };
             message.push(format_args!("{separator}{item}"));
             missing = Some(Error::new(ErrorKind::OperatorMissing, "", ""));
         });
         missing.map_or(Ok(()), Err)?;
-        Ok((method, pool.fill(method.slot_bytes(), MaybeUninit::uninit)?, pool))
-    }
-
-    /// Checks that the memory of `claims` overlaps neither itself nor the files.
-    fn require_apart(&self, claims: &[Claim]) -> Result<()> {
-        require_all_apart(claims)?;
-        self.claim().require_apart(claims)?;
-        self.data_files().try_for_each(|file| Claim::reading("data_files", NonNull::from(file?)).require_apart(claims))
+        let executor_slots = pool.fill(method.slot_bytes(), MaybeUninit::uninit)?;
+        Ok(Self { method, data_files, executor_slots, pool })
     }
 }
 
@@ -187,11 +95,15 @@ pub unsafe extern "C" fn rushlight_program_method_name(
     name_bytes: usize,
     error: *mut rushlight_error,
 ) -> rushlight_status {
-    // SAFETY: the contract.
+    // SAFETY: the header lends `program` and its files for the call, and has `name` be `name_bytes` to write. Both that
+    // and the message are found apart from the program before they are written.
     unsafe {
-        boundary(error, &mut |_| {
-            let found = pointer::item(Source::new(program)?.program()?.method_names(), index)?;
-            Message::new(pointer::bytes("name", name, name_bytes)?.as_mut()).push(found);
+        boundary(error, &mut |message| {
+            let source = Source::new(program, message)?;
+            let found = pointer::item(source.program()?.method_names(), index)?;
+            let name = pointer::bytes("name", name, name_bytes)?;
+            source.require_apart(Claim::writing("name", name))?;
+            Message::over(name).push(found);
             Ok(())
         })
     }
@@ -204,10 +116,12 @@ pub unsafe extern "C" fn rushlight_program_slot_bytes(
     slot_bytes: *mut usize,
     error: *mut rushlight_error,
 ) -> rushlight_status {
-    // SAFETY: the contract.
+    // SAFETY: the header lends `program` and its files for the call, and has `slot_bytes` writable. `Source` finds the
+    // program apart from the message.
     unsafe {
         boundary(error, &mut |message| {
-            pointer::checked("slot_bytes", slot_bytes)?.write(Source::new(program)?.slot_bytes(message)?);
+            let home = pointer::checked("slot_bytes", slot_bytes)?;
+            home.write(slot_bytes_of(&Source::new(program, message)?, message)?);
             Ok(())
         })
     }
@@ -221,12 +135,15 @@ pub unsafe extern "C" fn rushlight_program_measure(
     memory: *mut rushlight_memory,
     error: *mut rushlight_error,
 ) -> rushlight_status {
-    // SAFETY: the contract.
+    // SAFETY: the header lends `program` and its files for the call, and has `memory` and its slots writable. `Source`
+    // and `Opened` find what they borrow apart from the message.
     unsafe {
         boundary(error, &mut |message| {
-            let (source, memory) = (Source::new(program)?, Versioned::new("memory", memory)?);
-            let (method, ..) = source.open(&memory.get(), message)?;
-            memory.set(rushlight_memory { arena_bytes: method.arena_bytes(), ..memory.get() });
+            let source = Source::new(program, message)?;
+            let home = Versioned::new("memory", memory)?;
+            let memory = home.get();
+            let opened = Opened::new(&source, &memory, &[Claim::writing("memory", home.memory())], message)?;
+            home.set(rushlight_memory { arena_bytes: opened.method.arena_bytes(), ..memory });
             Ok(())
         })
     }
@@ -241,24 +158,29 @@ pub unsafe extern "C" fn rushlight_method_load(
     method: *mut *mut rushlight_method,
     error: *mut rushlight_error,
 ) -> rushlight_status {
-    // SAFETY: the contract, and the two parts of the memory are apart before any is borrowed.
+    // SAFETY: the header has `method` writable, and lends the files, the registry, the slots and the arena for as long
+    // as the method is used. The arena and the slots are found apart from all the rest before they are borrowed.
     unsafe {
         boundary(error, &mut |message| {
-            let (source, memory) = (Source::new(program)?, Versioned::new("memory", memory)?.get());
+            let source = Source::new(program, message)?;
+            let memory = Versioned::new("memory", memory)?.get();
             let home = pointer::checked("method", method)?;
             let mut arena = pointer::bytes("arena", memory.arena, memory.arena_bytes)?;
-            let claims = [
-                Claim::writing("slots", pointer::bytes("slots", memory.slots, memory.slot_bytes)?),
-                Claim::writing("arena", arena),
-                source.claim(),
-            ];
-            source.require_apart(&claims)?;
-            let (description, slots, mut pool) = source.open(&memory, message)?;
+            let slots_claim = Claim::writing("slots", pointer::bytes("slots", memory.slots, memory.slot_bytes)?);
+            let arena_claim = Claim::writing("arena", arena);
+            require_all_apart(&[slots_claim, arena_claim, Claim::of_result("method", home), message.claim()])?;
+            source.require_apart(arena_claim)?;
+
+            let Opened { method: description, data_files, executor_slots, mut pool } =
+                Opened::new(&source, &memory, &[], message)?;
             let load = if memory.keep_state == 0 { Method::load } else { Method::load_keeping_state };
-            let mut executor = load(&description, &source.registry, arena.as_mut(), slots)?;
+            let mut executor = load(&description, &source.registry, arena.as_mut(), executor_slots)?;
             executor.set_instruction_limit(source.instruction_limit);
             let operands = Pool::new(pool.fill(rushlight_method::operand_bytes(&description), MaybeUninit::uninit)?);
-            home.write(pool.put(rushlight_method { description, engine: Engine::Lent(executor), operands, claims })?);
+            let [file, registry] = source.kept();
+            let claims = [slots_claim, arena_claim, file, registry];
+            let engine = Engine::Lent(executor);
+            home.write(pool.put(rushlight_method { description, engine, operands, claims, data_files })?);
             Ok(())
         })
     }

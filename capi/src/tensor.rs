@@ -93,12 +93,14 @@ pub extern "C" fn rushlight_dtype_size(dtype: rushlight_dtype) -> usize {
 /// The number of elements in the tensor's shape, or 0 if it is NULL or has a shape that no tensor can.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rushlight_tensor_numel(tensor: *const rushlight_tensor) -> usize {
-    // SAFETY: the contract.
+    // SAFETY: the header has `tensor` be null or of the size that it states, and it is only read.
     unsafe { Versioned::new("", tensor) }.map_or(0, |tensor| tensor.get().numel_times(1))
 }
 
 pub(crate) fn dtype_code(dtype: DType) -> rushlight_dtype {
-    (0..32).find(|&code| DType::from_scalar_type(code.into()) == Some(dtype)).unwrap_or(RUSHLIGHT_DTYPE_INFER)
+    let code = (0..32).find(|&code| DType::from_scalar_type(code.into()) == Some(dtype));
+    debug_assert!(code.is_some(), "every dtype is a `ScalarType`");
+    code.unwrap_or(RUSHLIGHT_DTYPE_INFER)
 }
 
 pub(crate) fn device_of(code: rushlight_device) -> Result<Device> {
@@ -121,8 +123,10 @@ impl rushlight_tensor {
 
     /// The same with the dtype, shape and dim order of `meta`.
     pub(crate) fn shaped_as(mut self, meta: &Meta) -> Self {
-        (self.dtype, self.rank) = (dtype_code(meta.dtype()), meta.rank() as u32);
-        (self.shape, self.dim_order) = ([0; MAX_RANK], [0; MAX_RANK]);
+        self.dtype = dtype_code(meta.dtype());
+        self.rank = meta.rank() as u32;
+        self.shape = [0; MAX_RANK];
+        self.dim_order = [0; MAX_RANK];
         self.shape.iter_mut().zip(meta.shape()).for_each(|(to, &from)| *to = from);
         if !meta.dim_order().is_sorted() {
             self.dim_order.iter_mut().zip(meta.dim_order()).for_each(|(to, &from)| *to = from);
@@ -145,7 +149,8 @@ impl rushlight_tensor {
         let (Some(shape), Some(order)) = (self.shape.get(..rank), self.dim_order.get(..rank)) else {
             return Err(Error::invalid("", "has {} dims, past the limit of {}").with(rank).with(MAX_RANK));
         };
-        let (device, has_order) = (device_of(self.device)?, order.iter().any(|&dim| dim != 0));
+        let device = device_of(self.device)?;
+        let has_order = order.iter().any(|&dim| dim != 0);
         // Metadata is large enough that each move of it shows in a small call's time.
         if device == Device::Cpu && !has_order {
             return Meta::new(dtype, shape);
@@ -180,12 +185,12 @@ impl rushlight_tensor {
     }
 
     /// # Safety
-    /// The contract, and nothing may write the data, for `'a`.
+    /// `data` holds the elements, on the device that the tensor names, and nothing writes them for `'a`.
     #[inline]
     pub(crate) unsafe fn input<'a>(&self) -> Result<Tensor<'a>> {
         let meta = self.meta()?;
         let memory = self.memory(ParamRole::Input)?;
-        // SAFETY: the caller vouches for the memory, on the device that the tensor names.
+        // SAFETY: `memory` is the elements, which stay as they are for `'a`. Only the host's becomes a slice.
         unsafe {
             match meta.device() {
                 Device::Cpu => Tensor::from_bytes(meta, memory.as_ref()),
@@ -195,7 +200,8 @@ impl rushlight_tensor {
     }
 
     /// # Safety
-    /// The contract, and nothing else may use the data, for `'a`.
+    /// `data` has the bytes of [`memory`](Self::memory) to write, on the device that the tensor names, and nothing else
+    /// uses them for `'a`.
     #[inline]
     pub(crate) unsafe fn output<'a>(&self, role: ParamRole) -> Result<TensorMut<'a>> {
         let mut meta = self.meta()?;
@@ -204,7 +210,7 @@ impl rushlight_tensor {
             // A bounded output's shape is yet to be set, so any that fits will do.
             meta = Self { rank: self.rank.max(1), shape: [0; MAX_RANK], ..self.shaped_as(&meta) }.meta()?;
         }
-        // SAFETY: the caller vouches for the memory, on the device that the tensor names.
+        // SAFETY: `memory` is writable, and has no other user for `'a`. Only the host's becomes a slice.
         let out = unsafe {
             match meta.device() {
                 Device::Cpu => TensorMut::from_bytes(meta, memory.as_mut()),

@@ -18,7 +18,7 @@ struct Pool {
 
 struct Job(*mut c_void);
 
-// SAFETY: a job is made to be worked on by many threads at once.
+// SAFETY: the pointer is only passed to its `work`, which the header lets any threads call at once.
 unsafe impl Sync for Job {}
 
 unsafe extern "C" fn run(pool: *mut c_void, workers: usize, work: rushlight_work, job: *mut c_void) {
@@ -35,13 +35,17 @@ pub unsafe extern "C" fn rushlight_thread_pool_create(
     pool: *mut *mut rushlight_parallel,
     error: *mut rushlight_error,
 ) -> rushlight_status {
-    // SAFETY: the contract.
+    // SAFETY: the header has `pool` writable, and the new box has no other user yet. The body pushes no text.
     unsafe {
         boundary(error, &mut |_| {
             let home = pointer::checked("pool", pool)?;
             let threads = ThreadPool::new(threads)?;
-            let (struct_size, user) = (size_of::<rushlight_parallel>(), core::ptr::null_mut());
-            let parallel = rushlight_parallel { struct_size, threads: threads.threads(), run: Some(run), user };
+            let parallel = rushlight_parallel {
+                struct_size: size_of::<rushlight_parallel>(),
+                threads: threads.threads(),
+                run: Some(run),
+                user: core::ptr::null_mut(),
+            };
             let pool = Box::into_raw(Box::new(Pool { parallel, threads }));
             (*pool).parallel.user = pool.cast();
             home.write(pool.cast());
@@ -54,7 +58,7 @@ pub unsafe extern "C" fn rushlight_thread_pool_create(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn rushlight_thread_pool_destroy(pool: *mut rushlight_parallel) {
     if let Ok(pool) = pointer::checked("pool", pool.cast::<Pool>()) {
-        // SAFETY: it came from the box above.
+        // SAFETY: the header has it be the box that `rushlight_thread_pool_create` made, and not be used again.
         drop(unsafe { Box::from_raw(pool.as_ptr()) });
     }
 }

@@ -96,10 +96,10 @@ impl rushlight_value {
     /// The tensors in the value, of which some may be null.
     ///
     /// # Safety
-    /// The contract.
+    /// The member that `kind` names is set, and a list of tensors has `count` items that nothing changes meanwhile.
     #[inline]
     pub(crate) unsafe fn tensors(&self, name: &'static str) -> Result<&[*mut rushlight_tensor]> {
-        // SAFETY: the kind says which member is set.
+        // SAFETY: the kind says which member is set, and `span` refuses a list that is null, misaligned or too long.
         unsafe {
             Ok(match self.kind {
                 RUSHLIGHT_VALUE_TENSOR => core::slice::from_ref(&self.r#as.tensor),
@@ -109,22 +109,23 @@ impl rushlight_value {
         }
     }
 
-    /// The bytes of a string or a list of numbers.
+    /// The bytes of a string or a list.
     #[inline]
     pub(crate) fn list_memory(&self) -> Result<NonNull<[u8]>> {
         let width = match self.kind {
             RUSHLIGHT_VALUE_STRING | RUSHLIGHT_VALUE_BOOLS => 1,
             RUSHLIGHT_VALUE_INTS | RUSHLIGHT_VALUE_FLOATS => 8,
+            RUSHLIGHT_VALUE_TENSORS => size_of::<*mut rushlight_tensor>(),
             _ => return pointer::bytes::<u8>("", core::ptr::null(), 0),
         };
-        // SAFETY: all these kinds set a pointer.
+        // SAFETY: all these kinds set a pointer, and the pointers of the union share their bytes.
         pointer::bytes("", unsafe { self.r#as.text }, self.count.saturating_mul(width))
     }
 
     /// A value that holds no tensor.
     ///
     /// # Safety
-    /// The contract, for `'a`.
+    /// The member that `kind` names is set, and a string or a list has `count` items that nothing changes for `'a`.
     pub(crate) unsafe fn plain<'a>(&self) -> Result<Value<'a, 'a>> {
         let not_a_bool = |number: i64| Error::invalid("", "has {} for a bool, which must be 0 or 1").with(number);
         // SAFETY: the kind says which member is set, and bytes are taken as bools only once they are known to be.

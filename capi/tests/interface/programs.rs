@@ -315,6 +315,41 @@ fn a_bad_run_is_refused_and_the_next_works() {
 }
 
 #[test]
+fn a_run_may_not_write_over_its_own_values_or_files() {
+    let fixture = Fixture::named("external_weights");
+    for load in [Loaded::in_own_memory, Loaded::on_the_heap] {
+        let loaded = &mut load(&fixture.program()).unwrap();
+        for file in &fixture.files {
+            let inputs = &mut loaded.ports(false);
+            let outputs = &mut loaded.ports(true);
+            unsafe { (*outputs.tensors[0]).data = file.data.cast_mut() };
+            assert_eq!(loaded.run(inputs, outputs).unwrap_err().message, "`outputs` overlaps an input");
+        }
+        let mut ports = loaded.ports(false);
+        let values = ports.values.as_mut_ptr();
+        let failure =
+            attempt(|error| unsafe { rushlight_method_run(loaded.method, null_mut(), values, 1, values, 1, error) });
+        assert_eq!(failure.unwrap_err().message, "`outputs` overlaps an input");
+        fixture.check("sample0", loaded);
+    }
+}
+
+#[test]
+fn loading_may_not_write_over_the_program_or_its_own_result() {
+    let fixture = Fixture::named("digits");
+    let program = fixture.program();
+    let name = program.file.data.cast_mut().cast();
+    let failure = attempt(|error| unsafe { rushlight_program_method_name(&program, 0, name, 16, error) });
+    assert_eq!(failure.unwrap_err().message, "`name` overlaps an input");
+
+    let loaded = &mut Loaded::in_own_memory(&program).unwrap();
+    let memory = loaded.memory;
+    let failure = attempt(|error| unsafe { rushlight_method_load(&program, &memory, memory.arena.cast(), error) });
+    assert_eq!(failure.unwrap_err().message, "`method` overlaps other memory that is written");
+    fixture.check("sample0", loaded);
+}
+
+#[test]
 fn a_program_past_its_memory_limit_is_refused() {
     let fixture = Fixture::named("digits");
     let failure = Loaded::on_the_heap(&rushlight_program { memory_limit: 1000, ..fixture.program() }).err().unwrap();

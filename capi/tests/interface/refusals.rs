@@ -42,7 +42,7 @@ fn a_spoilt_call_is_refused_with_its_reason() {
         (|call| call.repeats.kind = RUSHLIGHT_VALUE_BOOLS, "`repeats` has 2 for a bool"),
         (|call| call.repeats.count = usize::MAX, "which no memory holds"),
         (|call| call.repeats.r#as.integers = null(), "`repeats` is null"),
-        (|call| call.repeats.r#as.integers = call.input.data.wrapping_byte_add(1).cast(), "aligned to 8"),
+        (|call| call.repeats.r#as.integers = call.input.data.wrapping_byte_add(1).cast(), "`repeats` must be aligned"),
         (|call| call.repeats = arg(null_mut()), "`repeats` is null"),
         (|call| call.repeats = list(&[]), "`repeats` must be a list of integers"),
         (|call| call.input.data = call.out.data, "`out` overlaps an input"),
@@ -54,6 +54,12 @@ fn a_spoilt_call_is_refused_with_its_reason() {
             "`scratch` overlaps an input",
         ),
         (|call| (call.context.scratch, call.context.scratch_bytes) = (call.out.data, 1), "`out` overlaps other memory"),
+        (|call| call.out.data = (&raw mut call.input).cast(), "`out` overlaps an input"),
+        (|call| call.out.data = (&raw mut call.context).cast(), "`out` overlaps an input"),
+        (
+            |call| (call.context.scratch, call.context.scratch_bytes) = ((&raw mut call.out).cast(), 1),
+            "`scratch` overlaps an input",
+        ),
         (|call| call.context.scratch_bytes = 1, "`scratch` is null"),
         (|call| call.context.flags = 8, "`context` has the unknown flags 8"),
         (|call| call.context.struct_size = 1 << 20, "`context` has a `struct_size` of 1048576"),
@@ -89,6 +95,53 @@ fn outputs_may_not_overlap_each_other() {
     let failure =
         Operator::named(c"aten::split_copy.Tensor_out").call(&mut [arg(&mut input), int(1), int(0), list(&outs)]);
     assert!(failure.unwrap_err().message.ends_with("`out` overlaps other memory that is written"));
+}
+
+#[test]
+fn the_array_of_values_may_not_be_an_output_or_scratch() {
+    let neg = Operator::named(c"aten::neg.out");
+    let mut input = floats(&mut [], &[0]);
+    let mut out = bounded::<f32>(RUSHLIGHT_DTYPE_FLOAT32, &mut []);
+    let out = &raw mut out;
+    let mut args = [arg(&mut input), arg(out)];
+    let array = &raw mut args;
+    let call = |context| attempt(|error| unsafe { rushlight_operator_call(neg.0, context, array.cast(), 2, error) });
+
+    let mut context = rushlight_context { scratch: array.cast(), scratch_bytes: 8, ..blank() };
+    assert!(call(&raw mut context).unwrap_err().message.ends_with("`args` overlaps other memory that is written"));
+    unsafe { *out = rushlight_tensor { data: array.cast(), capacity: 8, ..*out } };
+    assert!(call(null_mut()).unwrap_err().message.ends_with("`out` overlaps other memory that is written"));
+}
+
+/// A long list is described in the scratch, so this overlap must be found before that is written.
+#[test]
+fn scratch_that_overlaps_a_long_list_is_left_untouched() {
+    let cat = Operator::named(c"aten::cat.out");
+    let mut part = floats(&mut [], &[0]);
+    let mut out = floats(&mut [], &[0]);
+    let part = &raw mut part;
+    let mut pointers = vec![part; 1 << 14];
+    let mut context = rushlight_context {
+        scratch: pointers.as_mut_ptr().cast(),
+        scratch_bytes: size_of_val(&pointers[..]),
+        ..blank()
+    };
+    let args = &mut [list(&pointers[..64]), int(0), arg(&mut out)];
+    for failure in [cat.call_in(&mut context, args).err(), cat.ask(&context, args).err()] {
+        assert!(failure.unwrap().message.ends_with("`scratch` overlaps an input"));
+        assert!(pointers.iter().all(|&pointer| pointer == part));
+    }
+}
+
+#[test]
+fn a_name_may_not_be_in_the_message() {
+    let mut buffer = [0u8; 64];
+    buffer[..4].copy_from_slice(b"nope");
+    let name = buffer.as_mut_ptr().cast();
+    let mut error = rushlight_error { message: name, message_bytes: buffer.len(), ..blank() };
+    let status = unsafe { rushlight_operator_find(null(), name, 0, &mut null(), &mut error) };
+    assert_eq!(status, RUSHLIGHT_ERROR_INVALID_ARGUMENT);
+    assert!(buffer.starts_with(b"`message` overlaps an input\0"));
 }
 
 #[test]
