@@ -5,7 +5,6 @@
 use divan::counter::ItemsCount;
 use divan::{Bencher, black_box};
 use rushlight::{Context, Model, ModelFile, Program, Tensor, TensorMut, Value};
-use rushlight_cli::formats::files::map;
 
 fn main() {
     divan::main();
@@ -46,6 +45,12 @@ fn chain_as_bare_calls(bencher: Bencher<'_, '_>) {
             black_box(&flip).call(context, flip_args).unwrap();
         }
     });
+}
+
+#[allow(unsafe_code)]
+fn map(path: impl AsRef<std::path::Path>) -> std::io::Result<ModelFile> {
+    // SAFETY: nothing rewrites the model while it is being timed.
+    unsafe { ModelFile::map(path) }
 }
 
 /// From the path to a model that is ready to run.

@@ -30,7 +30,8 @@ fn read_digit(model_path: &str, image_path: &str) -> Result<[(i64, f32); 3]> {
     let context = &mut Context::new().with_scratch(&mut scratch);
 
     // The model takes 8 by 8 cells, each with its share of ink from 0 to 1.
-    let (mut ink, mut cells) = (vec![0f32; image.numel()], [0f32; 8 * 8]);
+    let mut ink = vec![0f32; image.numel()];
+    let mut cells = [0f32; 8 * 8];
     let (mut ink, mut cells) = (TensorMut::bounded(&mut ink), TensorMut::bounded(&mut cells));
     ops::div_scalar_out(context, &image, u8::MAX.into(), &mut ink)?;
     ops::adaptive_avg_pool2d_out(context, &ink.as_tensor(), &[8, 8], &mut cells)?;
@@ -38,10 +39,13 @@ fn read_digit(model_path: &str, image_path: &str) -> Result<[(i64, f32); 3]> {
     let outputs = model.run(&[cells.as_tensor()])?;
     let scores = outputs.first().context("the model gives nothing")?.tensor()?.as_tensor();
 
-    let (mut chances, mut best, mut digits) = ([0f32; 10], [0f32; 3], [0i64; 3]);
+    let mut chances = [0f32; 10];
+    let mut best = [0f32; 3];
+    let mut digits = [0i64; 3];
     let mut chances = TensorMut::bounded(&mut chances);
     ops::softmax_out(context, &scores, 1, false, &mut chances)?;
-    let (best_out, digits_out) = (&mut TensorMut::bounded(&mut best), &mut TensorMut::bounded(&mut digits));
+    let best_out = &mut TensorMut::bounded(&mut best);
+    let digits_out = &mut TensorMut::bounded(&mut digits);
     ops::topk_values(context, &chances.as_tensor(), 3, 1, true, true, best_out, digits_out)?;
     Ok(std::array::from_fn(|place| (digits[place], best[place])))
 }

@@ -93,7 +93,10 @@ pub mod internal {
     pub use rushlight_kernels_portable::internal::{DECLARATIONS, entries as portable};
     pub use rushlight_runtime::internal::*;
     #[cfg(feature = "alloc")]
-    pub use {crate::model::target, rushlight_graph as graph};
+    pub use {
+        crate::model::{executed_program, target},
+        rushlight_graph as graph,
+    };
 
     /// What the source of a compiled model needs, to call a general kernel.
     pub mod compiled {

@@ -80,11 +80,6 @@ impl ThreadPool {
         }
         Ok(pool)
     }
-
-    /// Runs `calls`, on this thread. Kernels are shared as quickly outside it.
-    pub fn install<R: Send>(&self, calls: impl FnOnce() -> R + Send) -> R {
-        calls()
-    }
 }
 
 impl Parallel for ThreadPool {
@@ -97,7 +92,8 @@ impl Parallel for ThreadPool {
     }
 
     fn run(&self, workers: usize, work: Work<'_>) {
-        let (shared, seats) = (&*self.shared, workers.saturating_sub(1).min(self.helpers.len()));
+        let shared = &*self.shared;
+        let seats = workers.saturating_sub(1).min(self.helpers.len());
         if seats == 0 || shared.is_busy.swap(true, Acquire) {
             return work();
         }

@@ -91,7 +91,7 @@ fn nothing_allocates() {
 
     Fixture::with_bounded_scratch().for_each(|fixture| assert_eq!(program(&fixture), 0, "{}", fixture.name));
 
-    let values: Vec<f32> = (0..ROWS * ROWS).map(|at| (at * at % 91) as f32).collect();
+    let values: Vec<f32> = (0..ROWS * ROWS).map(|at| ((at % 91).pow(2) % 91) as f32).collect();
     let (ones, mut scratch) = (vec![1; ROWS], vec![0; 1 << 20]);
     let (mut floats, mut ints) = (vec![0.0; 2 * values.len()], vec![0; 2 * values.len()]);
     let mut calls = |context: Context<'_>| {
@@ -103,5 +103,5 @@ fn nothing_allocates() {
 
     let pool = ThreadPool::new(2).unwrap();
     // A pool's threads allocate as they start, whenever that is, so any one clean round proves the point.
-    assert!(pool.install(|| (0..20).any(|_| calls(Context::new().with_parallel(&pool)) == 0)));
+    assert!((0..20).any(|_| calls(Context::new().with_parallel(&pool)) == 0));
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use rushlight_codegen::Table;
-use rushlight_codegen::internal::{Backend, Device, operator_page};
+use rushlight_codegen::internal::{Backend, Device, operator_page, table_source};
 
 fn backends() -> [Backend; 2] {
     [(Device::Cpu, "kernels-portable/functions.yaml"), (Device::Cuda, "kernels-cuda/functions.yaml")]
@@ -19,7 +19,7 @@ fn with_file(text: &str, generate: impl Fn(&Path) -> Result<String, rushlight_co
 }
 
 fn own_table(text: &str) -> String {
-    with_file(text, |path| Table::new().functions(path).source(&[]))
+    with_file(text, |path| table_source(&Table::new().functions(path), &[]))
 }
 
 #[test]
@@ -32,7 +32,8 @@ fn a_kernel_crates_table() {
 #[test]
 fn a_users_table() {
     let table = Table::new().operator("repeat.out").operator_in("aten::mode.values", &["int32", "Float"]).with_cuda();
-    insta::assert_snapshot!(table.functions("examples/custom-kernel/functions.yaml").source(&backends()).unwrap());
+    let table = table.functions("examples/custom-kernel/functions.yaml");
+    insta::assert_snapshot!(table_source(&table, &backends()).unwrap());
 }
 
 #[test]
@@ -75,8 +76,10 @@ fn a_bad_entry_is_refused_by_file_and_name() {
         func("my::f.out(int x, int x, *, Tensor(a!) out) -> Tensor(a!)"),
     ];
     let tables = [Table::new().operator("aten::nothing.out"), Table::new().operator_in("mode.values", &["complex64"])];
-    let errors =
-        files.iter().map(|text| own_table(text)).chain(tables.map(|table| table.source(&[]).unwrap_err().to_string()));
+    let errors = files
+        .iter()
+        .map(|text| own_table(text))
+        .chain(tables.map(|table| table_source(&table, &[]).unwrap_err().to_string()));
     insta::assert_snapshot!(errors.collect::<Vec<_>>().join("\n"));
 }
 

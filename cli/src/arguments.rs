@@ -2,10 +2,11 @@
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 pub use rushlight::internal::call::OutSpec;
-use rushlight::{DType, DTypeSet, MemoryFormat, OwnedTensor, Param, ParamRole, ParamType, Scalar, Schema};
+use rushlight::{DType, MemoryFormat, OwnedTensor, Param, ParamRole, ParamType, Scalar, Schema};
 use serde_json::Value as Json;
 
-use crate::formats::literal;
+use crate::formats::literal::{self, expected};
+use crate::names::{dtype, memory_format};
 
 pub enum Argument {
     None,
@@ -37,7 +38,8 @@ impl Call {
         out: &OutSpec,
         convert: impl Fn(&Param, V) -> Result<Argument>,
     ) -> Result<Self> {
-        let (operator, params) = (schema.name(), schema.params());
+        let operator = schema.name();
+        let params = schema.params();
         let inputs = || params.iter().filter(|param| !is_result(param)).map(Param::name).collect::<Vec<_>>().join(", ");
         let mut arguments: Vec<_> = params.iter().map(|_| None).collect();
         for (name, value) in given {
@@ -92,29 +94,6 @@ impl Argument {
             other => bail!("has type {other:?}, which can't be given here"),
         })
     }
-}
-
-pub fn expected(what: &str, json: &Json) -> anyhow::Error {
-    let shown = json.to_string();
-    let cut = shown.floor_char_boundary(40);
-    anyhow!("expected {what}, but got {}{}", &shown[..cut], if cut < shown.len() { "..." } else { "" })
-}
-
-pub fn dtype(name: &str) -> Result<DType> {
-    DType::from_name(name.trim_start_matches("torch.")).ok_or_else(|| {
-        let names: Vec<_> = DTypeSet::ALL.iter().map(DType::name).collect();
-        anyhow!("`{name}` is no dtype; they are {}", names.join(", "))
-    })
-}
-
-pub fn memory_format(name: &str) -> Result<MemoryFormat> {
-    Ok(match name.trim_start_matches("torch.").trim_end_matches("_format") {
-        "contiguous" => MemoryFormat::Contiguous,
-        "preserve" => MemoryFormat::Preserve,
-        "channels_last" => MemoryFormat::ChannelsLast,
-        "channels_last_3d" => MemoryFormat::ChannelsLast3d,
-        _ => bail!("`{name}` is no memory format; they are contiguous, preserve, channels_last, channels_last_3d"),
-    })
 }
 
 /// A lone item is a list of one, as in `dim=1` or `stride=2`.

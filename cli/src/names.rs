@@ -1,12 +1,29 @@
-//! Finding the operator that a person means.
+//! Finding the operator, dtype or memory format that a person means.
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, bail};
-use rushlight::{Registry, Schema};
+use anyhow::{Result, anyhow, bail};
+use rushlight::{DType, DTypeSet, MemoryFormat, Registry, Schema};
 
 /// Overloads that a bare name means, although it has others.
 const USUAL: [&str; 2] = ["aten::round.out", "aten::sort.values_stable"];
+
+pub fn dtype(name: &str) -> Result<DType> {
+    DType::from_name(name.trim_start_matches("torch.")).ok_or_else(|| {
+        let names: Vec<_> = DTypeSet::ALL.iter().map(DType::name).collect();
+        anyhow!("`{name}` is no dtype; they are {}", names.join(", "))
+    })
+}
+
+pub fn memory_format(name: &str) -> Result<MemoryFormat> {
+    Ok(match name.trim_start_matches("torch.").trim_end_matches("_format") {
+        "contiguous" => MemoryFormat::Contiguous,
+        "preserve" => MemoryFormat::Preserve,
+        "channels_last" => MemoryFormat::ChannelsLast,
+        "channels_last_3d" => MemoryFormat::ChannelsLast3d,
+        _ => bail!("`{name}` is no memory format; they are contiguous, preserve, channels_last, channels_last_3d"),
+    })
+}
 
 /// The operator called `name`, which may leave out its namespace and overload where one operator alone fits.
 pub fn find_operator(registry: &Registry<'_>, name: &str) -> Result<&'static Schema> {
@@ -15,7 +32,7 @@ pub fn find_operator(registry: &Registry<'_>, name: &str) -> Result<&'static Sch
     }
     let known: BTreeSet<&str> = registry.kernels().map(|kernel| kernel.name()).collect();
     let mut fitting: Vec<&str> = known.iter().copied().filter(|full| spellings(full).contains(&name)).collect();
-    // PyTorch's own operators, and our overloads of them, come before namesakes in other libraries.
+    // PyTorch's own operators, and our overloads of them, come before those of other libraries.
     let is_pytorchs = |full: &&str| full.starts_with("aten::") || full.starts_with("rushlight::");
     if fitting.iter().any(is_pytorchs) {
         fitting.retain(is_pytorchs);

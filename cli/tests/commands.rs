@@ -108,6 +108,25 @@ fn results_are_written_as_numpy_writes_them() {
 }
 
 #[test]
+fn the_last_timed_call_starts_from_the_first_calls_state() {
+    let cache = "../../../tests/programs/data/kv_cache";
+    let lines = [
+        &format!("run {cache}/model.pte {cache}/sample0/input0.npy"),
+        "call rand size=[4] --seed 3",
+        "call index_put_ self=[1,2] indices=[[0]] values=[5] accumulate=True",
+    ];
+    for line in lines {
+        let written = |more: &str| {
+            let folder = tempfile::tempdir().unwrap();
+            rushlight(&format!("{line} --out {}{more}", folder.path().display())).unwrap();
+            let file = std::fs::read_dir(&folder).unwrap().next().unwrap().unwrap();
+            std::fs::read(file.path()).unwrap()
+        };
+        assert_eq!(written(" --bench 3"), written(""), "{line}");
+    }
+}
+
+#[test]
 fn a_failure_leaves_no_file() {
     let folder = tempfile::tempdir().unwrap();
     let (cut, out) = (folder.path().join("cut.npy"), folder.path().join("out"));
@@ -119,8 +138,10 @@ fn a_failure_leaves_no_file() {
         std::fs::write(&cut, &whole[..len]).unwrap();
         assert!(fail(&["nonzero", &format!("self={}", cut.display())]).contains(complaint), "{len} bytes");
     }
-    assert!(fail(&["repeat", "self=[1]", "repeats=[1000000,100000000]"]).contains("memory limit"));
-    assert!(fail(&["repeat_interleave.Tensor_out", "repeats=[100000000000000]"]).contains("memory limit"));
+    assert!(fail(&["repeat", "self=[1]", "repeats=[1000,100000]", "--memory-limit=1M"]).contains("memory limit"));
+    assert!(
+        fail(&["repeat_interleave.Tensor_out", "repeats=[100000000]", "--memory-limit=1M"]).contains("memory limit")
+    );
     assert!(!out.exists());
 }
 
@@ -196,7 +217,7 @@ fn a_tensors_name_may_have_parentheses() {
     archive.write_all(&std::fs::read("tests/data/plain.npy").unwrap()).unwrap();
     archive.finish().unwrap();
     let named = format!("{}:img(0)", path.display());
-    for call in ["nonzero self=X", "cat tensors=(X,X)"] {
+    for call in ["nonzero self=X", "cat tensors=(X,X)", "cat tensors=['X',\"X\"]"] {
         let given = |tensor: &str| rushlight(&format!("call {}", call.replace('X', tensor))).unwrap();
         assert_eq!(given(&named), given("plain.npy"));
     }

@@ -41,6 +41,10 @@ fn a_huge_arena_is_described_but_not_attempted() {
     assert_refused(limited, "the memory limit is 103809024");
     run(100 << 20).unwrap();
     assert_refused(run(500 << 20), "could not allocate");
+    // A 32-bit host can't count that far.
+    if cfg!(target_pointer_width = "32") {
+        return assert!(run(1 << 40).is_err() && run(u64::MAX).is_err());
+    }
     assert_refused(run(1 << 40), "the memory limit is 68719476736");
     assert_refused(run(u64::MAX), "bytes of memory");
     // The optimiser plans an arena of its own.
@@ -63,7 +67,7 @@ fn npy_headers_are_limited() {
     assert_refused(read(&npy_header(&"(".repeat(9000), 10_000)), "nested");
     read(&npy_header(&format!("({})", "0,".repeat(16)), 200)).unwrap();
     assert_refused(read(&npy_header(&format!("({})", "0,".repeat(17)), 200)), "16");
-    assert_refused(read(&npy_header("(1099511627776,)", 100)), "is truncated");
+    assert_refused(read(&npy_header("(1073741824,)", 100)), "is truncated");
 }
 
 #[test]
@@ -84,6 +88,7 @@ fn literals_are_limited() {
     let nested = |depth: usize| format!("{}1{}", "[".repeat(depth), "]".repeat(depth));
     call(&nested(16)).unwrap();
     assert_refused(call(&nested(17)), "more than 16 deep");
+    assert_refused(call(&nested(33)), "more than 32 deep");
     assert_refused(call(&nested(60_000)), "more than 32 deep");
     assert_refused(call("[&a [1, 1], *a]"), "not a JSON or Python literal");
 }

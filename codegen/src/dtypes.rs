@@ -50,7 +50,8 @@ impl DTypes {
 
     /// Groups, then the dtypes that they leave.
     pub fn describe(self) -> String {
-        let (mut left, mut words) = (self.0, Vec::new());
+        let mut left = self.0;
+        let mut words = Vec::new();
         for (name, bits) in GROUPS {
             if left & bits == bits {
                 words.push(name);

@@ -6,8 +6,8 @@ use std::path::Path;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::backend::Device;
 use crate::catalog::{AnyDimOrder, Catalog, Operator, Signature};
+use crate::device::Device;
 use crate::dtypes::DTypes;
 use crate::schema::{Schema, is_identifier};
 use crate::{Error, yaml};

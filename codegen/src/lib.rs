@@ -19,7 +19,9 @@
 //! ```
 
 mod backend;
+mod cargo;
 mod catalog;
+mod device;
 mod dtypes;
 mod emit;
 mod error;
@@ -36,6 +38,8 @@ pub use table::Table;
 /// What Rushlight's own build scripts and tests need. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::backend::{Backend, Device};
+    pub use crate::backend::Backend;
+    pub use crate::device::Device;
     pub use crate::emit::{executorch_operators, operator_page};
+    pub use crate::table::table_source;
 }

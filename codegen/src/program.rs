@@ -9,7 +9,7 @@ use rushlight_runtime::{
     Context, DTypeSet, Kernel, Method, Missing, Param, ParamRole, ParamType, Program, Registry, Schema,
 };
 
-use crate::backend::write_output;
+use crate::cargo::write_output;
 use crate::catalog::{Catalog, Signature};
 use crate::functions::{self, Keys};
 use crate::schema::{Kind, Role};
@@ -39,14 +39,15 @@ impl Table {
         let bytes = &mut buffer[start..][..file.len()];
         bytes.copy_from_slice(&file);
 
-        let (stand_ins, mut registry) = (self.stand_ins(built_in)?, Registry::new());
+        let stand_ins = self.stand_ins(built_in)?;
+        let mut registry = Registry::new();
         let mut needs = Needs { table: self.clone(), ..Needs::default() };
-        let mut survey = || {
+        let mut measure = || {
             registry.add_table(built_in)?;
             registry.add_table(&stand_ins)?;
             Program::parse(bytes)?.methods().try_for_each(|method| needs.add(&method?, built_in, &registry))
         };
-        survey().map_err(|error| fault(&error))?;
+        measure().map_err(|error| fault(&error))?;
         if !needs.missing.is_empty() {
             return Err(fault(&format_args!("needs what Rushlight lacks: {}", needs.missing.join(", "))));
         }
@@ -76,11 +77,13 @@ pub const SCRATCH_BYTES: usize = {scratch_bytes};
 
     /// Kernels that take the place of the user's own, which a build script can't reach, where no built-in one can.
     fn stand_ins(&self, built_in: &[Kernel]) -> Result<Vec<Kernel>, Error> {
-        let (catalog, mut keys, mut kernels) = (Catalog::load()?, Keys::new(), Vec::new());
+        let catalog = Catalog::load()?;
+        let mut keys = Keys::new();
+        let mut kernels = Vec::new();
         for path in &self.functions {
             for entry in functions::read(path, catalog, &mut keys)? {
-                let namesake = built_in.iter().find(|kernel| kernel.name() == entry.signature.schema.name);
-                let dtypes = dtypes_from_bits(!namesake.map_or(0, |kernel| dtype_bits(kernel.dtypes())));
+                let overridden = built_in.iter().find(|kernel| kernel.name() == entry.signature.schema.name);
+                let dtypes = dtypes_from_bits(!overridden.map_or(0, |kernel| dtype_bits(kernel.dtypes())));
                 let schema = Box::new(schema_of(entry.signature).with_dtypes(dtypes));
                 kernels.push(Kernel::new(Box::leak(schema), |_, _| Ok(())));
             }

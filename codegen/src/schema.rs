@@ -62,7 +62,8 @@ impl Schema {
         let (list, returns) = rest.rsplit_once("->").ok_or("a schema needs `->` and a return type")?;
         let list = list.trim_end().strip_suffix(')').ok_or("the parameters have no closing parenthesis")?;
 
-        let (mut params, mut keyword_only) = (Vec::<Param>::new(), false);
+        let mut params = Vec::<Param>::new();
+        let mut keyword_only = false;
         for piece in split_top_level(list)? {
             if piece == "*" {
                 keyword_only = true;
@@ -175,7 +176,10 @@ fn without_brackets<'a>(text: &'a str, open: char, close: char, replacement: &st
 
 /// Splits at the commas that are outside brackets and quotes.
 fn split_top_level(list: &str) -> Result<Vec<&str>, String> {
-    let (mut pieces, mut start, mut depth, mut quote) = (Vec::new(), 0, 0usize, None);
+    let mut pieces = Vec::new();
+    let mut start = 0;
+    let mut depth = 0usize;
+    let mut quote = None;
     for (at, each) in list.char_indices() {
         match (quote, each) {
             (Some(open), _) if each == open => quote = None,

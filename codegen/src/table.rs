@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::backend::{Backend, Device, write_output};
+use crate::backend::Backend;
+use crate::cargo::write_output;
 use crate::catalog::Catalog;
+use crate::device::Device;
 use crate::dtypes::DTypes;
 use crate::functions::{self, Keys};
 use crate::{Error, emit};
@@ -66,42 +68,42 @@ impl Table {
                 backends.push(linked_backend(Device::Cuda, "CUDA", "`rushlight` must have its `cuda` feature")?);
             }
         }
-        self.source(&backends)
+        table_source(self, &backends)
     }
+}
 
-    /// The Rust source of the table, with built-in kernels from `backends`.
-    #[doc(hidden)]
-    pub fn source(&self, backends: &[Backend]) -> Result<String, Error> {
-        let catalog = Catalog::load()?;
-        let mut chosen = BTreeMap::new();
-        for (name, dtypes) in &self.operators {
-            let fault = |problem: String| Error::new(format!("build.rs: `{name}`"), problem);
-            let (operator, dtypes) = (catalog.get(name).map_err(fault)?, DTypes::parse(dtypes).map_err(fault)?);
-            if dtypes.0 & operator.signature.dtypes.0 == 0 {
-                return Err(fault(format!("has none of those dtypes, only: {}", operator.signature.dtypes.describe())));
-            }
-            chosen.entry(&operator.schema().name).or_insert((operator, 0)).1 |= dtypes.0;
+/// The Rust source of `table`, with built-in kernels from `backends`.
+pub fn table_source(table: &Table, backends: &[Backend]) -> Result<String, Error> {
+    let catalog = Catalog::load()?;
+    let mut chosen = BTreeMap::new();
+    for (name, dtypes) in &table.operators {
+        let fault = |problem: String| Error::new(format!("build.rs: `{name}`"), problem);
+        let operator = catalog.get(name).map_err(fault)?;
+        let dtypes = DTypes::parse(dtypes).map_err(fault)?;
+        if dtypes.0 & operator.signature.dtypes.0 == 0 {
+            return Err(fault(format!("has none of those dtypes, only: {}", operator.signature.dtypes.describe())));
         }
-        let mut rows = Vec::new();
-        for (name, (operator, dtypes)) in chosen {
-            for backend in backends.iter().filter(|backend| backend.has(name)) {
-                rows.push((name.clone(), emit::built_in_row(backend.device, operator, DTypes(dtypes))));
-            }
-        }
-        let mut keys = Keys::new();
-        for path in &self.functions {
-            for entry in functions::read(path, catalog, &mut keys)? {
-                let name = entry.signature.schema.name.clone();
-                if entry.scratch.is_some() {
-                    let place = format!("{}: `{name}`", path.display());
-                    return Err(Error::new(place, "a kernel of your own states its scratch in its `check`"));
-                }
-                rows.push((name, emit::own_row(&entry)));
-            }
-        }
-        rows.sort_by(|a, b| a.0.cmp(&b.0));
-        Ok(emit::user_table(rows.iter().map(|(_, row)| row.as_str())))
+        chosen.entry(&operator.schema().name).or_insert((operator, 0)).1 |= dtypes.0;
     }
+    let mut rows = Vec::new();
+    for (name, (operator, dtypes)) in chosen {
+        for backend in backends.iter().filter(|backend| backend.has(name)) {
+            rows.push((name.clone(), emit::built_in_row(backend.device, operator, DTypes(dtypes))));
+        }
+    }
+    let mut keys = Keys::new();
+    for path in &table.functions {
+        for entry in functions::read(path, catalog, &mut keys)? {
+            let name = entry.signature.schema.name.clone();
+            if entry.scratch.is_some() {
+                let place = format!("{}: `{name}`", path.display());
+                return Err(Error::new(place, "a kernel of your own states its scratch in its `check`"));
+            }
+            rows.push((name, emit::own_row(&entry)));
+        }
+    }
+    rows.sort_by(|a, b| a.0.cmp(&b.0));
+    Ok(emit::user_table(rows.iter().map(|(_, row)| row.as_str())))
 }
 
 /// The facade passes on where each kernel crate keeps its `functions.yaml`.

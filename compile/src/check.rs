@@ -49,7 +49,11 @@ impl<'g, 'p> Call<'g, 'p> {
                     operands.push((param, Operand::Read(args.next().unwrap_or(&Arg::None))));
                     continue;
                 }
-                ParamRole::InPlace => args.next().map_or(0, |target| target.values().count()),
+                ParamRole::InPlace => {
+                    let target = args.next();
+                    debug_assert!(target.is_some(), "a node has an argument for what it changes in place");
+                    target.map_or(0, |target| target.values().count())
+                }
                 ParamRole::Output if param.kind() == ParamType::Tensors => usize::MAX,
                 ParamRole::Output => 1,
                 _ => return Err(Error::new(format!("`{}` makes a view that depends on the data", node.name))),

@@ -86,9 +86,9 @@ impl Compiler {
         let path = Path::new(&folder).join(name);
         let weights = path.with_added_extension("weights");
         let module = self.compile(target::of_build_script()?)?;
-        let weights_name = weights.file_name().unwrap_or_default().to_string_lossy();
+        let weights_name = weights.file_name().ok_or_else(|| Error::new(format!("`{name}` is not a file's name")))?;
         write_file(&weights, module.weights())?;
-        write_file(&path, module.source(Runtime::Facade, &weights_name))?;
+        write_file(&path, module.source(Runtime::Facade, &weights_name.to_string_lossy()))?;
         Ok(module)
     }
 

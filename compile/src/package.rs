@@ -22,7 +22,8 @@ pub struct Package {
 impl Package {
     /// A crate called `model`, for a target triple such as `thumbv7em-none-eabihf`.
     pub fn new(target: &str) -> Self {
-        let source = Path::new(env!("CARGO_MANIFEST_DIR")).parent().map(Path::to_owned).unwrap_or_default();
+        let mut source = PathBuf::from(env!("CARGO_MANIFEST_DIR"));
+        source.pop();
         Self { target: target.into(), cpu: None, name: "model".into(), source }
     }
 
@@ -130,7 +131,8 @@ impl Package {
 
     fn c_header(&self, module: &Module) -> String {
         let declaration = |port: &Port, constness: &str| {
-            let (name, prefix) = (port.name(), format!("@NAME@_{}", port.name().to_uppercase()));
+            let name = port.name();
+            let prefix = format!("@NAME@_{}", port.name().to_uppercase());
             let mut source = format!("/* {} */\n#define {prefix}_LEN {}\n", port.meta(), port.len());
             if let Some((scale, zero_point)) = port.quantization() {
                 source += &format!("#define {prefix}_SCALE {scale:e}f\n#define {prefix}_ZERO_POINT ({zero_point})\n");

@@ -58,7 +58,8 @@ impl<'p> Decoder<'p> {
         let positions = Tensor::new(&positions, &[count])?;
         let inputs = [Value::Tensor(&tokens), Value::Tensor(&positions)];
         let inputs = if self.signature.positions == Positions::None { &inputs[..1] } else { &inputs };
-        let (logits, count) = (&mut self.logits, self.signature.vocabulary);
+        let logits = &mut self.logits;
+        let count = self.signature.vocabulary;
         Ok(self.model.run_with(inputs, None, |outputs| read_last_row(&outputs, count, logits))??)
     }
 }

@@ -38,7 +38,8 @@ struct Running {
 impl Generator<'_> {
     /// Reads a program and its `tokenizer.json`, to run with a thread for each core.
     pub fn open(model: impl AsRef<Path>, tokenizer: impl AsRef<Path>) -> Result<Self> {
-        let (path, tokenizer) = (model.as_ref(), Tokenizer::open(tokenizer)?);
+        let path = model.as_ref();
+        let tokenizer = Tokenizer::open(tokenizer)?;
         let file =
             ModelFile::open(path).map_err(|error| Error::File { path: path.into(), reason: error.to_string() })?;
         Self::new(ModelBuilder::from_file(file).thread_pool(ThreadPool::new(0)?).build()?, tokenizer)
@@ -127,7 +128,8 @@ impl<'p> Generator<'p> {
 
     fn start(&mut self, prompt: Vec<u32>, stream: TextStream, options: &Options, started: Instant) -> Result<()> {
         options.check()?;
-        let (window, vocabulary) = (self.context_window(), self.decoder.signature.vocabulary);
+        let window = self.context_window();
+        let vocabulary = self.decoder.signature.vocabulary;
         if prompt.is_empty() {
             return Err(Error::InvalidArgument("the prompt has no tokens".into()));
         }

@@ -58,7 +58,8 @@ impl Sampler {
 
 /// The first of the greatest logits, unless it is infinite or any is NaN.
 fn likeliest(logits: &[f32]) -> Option<(u32, f32)> {
-    let (mut best, mut peak) = (0, f32::NEG_INFINITY);
+    let mut best = 0;
+    let mut peak = f32::NEG_INFINITY;
     for (token, &logit) in (0..).zip(logits) {
         if logit <= peak {
             continue;
@@ -78,7 +79,8 @@ mod tests {
     fn frequencies(options: Options) -> [f32; 5] {
         const DRAWS: u16 = 20_000;
         let logits = [0.1f32, 0.4, 0.0, 0.3, 0.2].map(f32::ln);
-        let (mut sampler, mut counts) = (Sampler::new(&options), [0u16; 5]);
+        let mut sampler = Sampler::new(&options);
+        let mut counts = [0u16; 5];
         for _ in 0..DRAWS {
             counts[sampler.draw(&logits).unwrap() as usize] += 1;
         }

@@ -76,7 +76,8 @@ impl Tokenizer {
     /// Refuses a model with this many logits, if the tokenizer can't be its own.
     pub(crate) fn require_vocabulary(&self, logits: usize) -> Result<()> {
         // Some tokenizers add tokens, as for images, that their smaller models lack.
-        let (learnt, all) = (self.inner.get_vocab_size(false), self.inner.get_vocab_size(true));
+        let learnt = self.inner.get_vocab_size(false);
+        let all = self.inner.get_vocab_size(true);
         if learnt > logits || all < logits - logits / MAX_PADDING_SHARE {
             let reason = format!("the tokenizer is another model's: it has {all} tokens, and the program has {logits}");
             return Err(Error::Tokenizer(reason));

@@ -61,7 +61,7 @@ class Model:
         optimize: Whether to fuse operators and pack weights while loading.
         seed: Starts the random operators' sequence.
         memory_limit: The most bytes of host memory that the model may allocate. The default is 64 GiB.
-        tf32: On a GPU, lets float32 matrix products and convolutions round their operands to TF32.
+        tf32: On a GPU, lets float32 GEMMs and convolutions round their operands to TF32.
     """
 
     def __init__(

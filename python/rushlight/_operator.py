@@ -29,7 +29,7 @@ class Operator:
 
     def __init__(self, name: str) -> None:
         fitting = [schema for schema in schemas() if name in _spellings(schema.name)]
-        # PyTorch's own operators, and our overloads of them, come before namesakes in other libraries.
+        # PyTorch's own operators, and our overloads of them, come before those of other libraries.
         self._schemas = [schema for schema in fitting if schema.name.startswith(_OWN_NAMESPACES)] or fitting
         if not fitting:
             near = difflib.get_close_matches(str(name)[:256], {stem(schema.name) for schema in schemas()})

@@ -89,7 +89,8 @@ impl Lent {
         };
         let Some(dtype) = dtypes::of_buffer(buffer.format(), buffer.item_size()) else { return Ok(None) };
         let meta = dense(Meta::new(dtype, buffer.shape()).or_raise()?, |dim| buffer.strides()[dim] as i128);
-        let (data, is_writable) = (buffer.buf_ptr().cast(), !buffer.readonly());
+        let data = buffer.buf_ptr().cast();
+        let is_writable = !buffer.readonly();
         Ok(meta.and_then(|meta| Self::aligned(meta, data, is_writable, Export::Buffer(buffer))))
     }
 
@@ -159,7 +160,8 @@ impl Lent {
 }
 
 fn device_of(device: DLDevice, cuda: Option<&Cuda>) -> PyResult<Device> {
-    let (given, own) = (device.device_id as usize, cuda.map(|cuda| cuda.ordinal));
+    let given = device.device_id as usize;
+    let own = cuda.map(|cuda| cuda.ordinal);
     let complaint = match device.device_type {
         DLDeviceType::CPU | DLDeviceType::CUDAHOST => return Ok(Device::Cpu),
         DLDeviceType::CUDA | DLDeviceType::CUDAMANAGED => match own {

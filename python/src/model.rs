@@ -104,7 +104,8 @@ impl Model {
     }
 
     fn run(&self, method: &str, inputs: &Bound<'_, PyTuple>, empty: &Bound<'_, PyAny>) -> PyResult<Py<PyAny>> {
-        let (empty, cuda) = (empty.as_unbound(), self.cuda.as_ref());
+        let empty = empty.as_unbound();
+        let cuda = self.cuda.as_ref();
         self.run_with(method, inputs, None, |outputs| {
             Python::attach(|py| Framework { empty: empty.bind(py), cuda }.outputs(&outputs).map(Bound::unbind))
         })
@@ -139,7 +140,8 @@ impl Model {
             (port.to_string(), dtype, shape, port.is_dynamic())
         };
         let row = |method: Method<'_>| {
-            let (inputs, outputs) = (method.inputs().map(port).collect(), method.outputs().map(port).collect());
+            let inputs = method.inputs().map(port).collect();
+            let outputs = method.outputs().map(port).collect();
             (method.name().to_owned(), inputs, outputs, method.instruction_count())
         };
         guarded(|| {
@@ -197,7 +199,8 @@ impl Observer for Log {
 #[pyfunction]
 pub fn missing(program: PyBackedBytes) -> PyResult<Vec<String>> {
     guarded(|| {
-        let (file, registry) = (Source::Bytes(program).read()?, rushlight::registry());
+        let file = Source::Bytes(program).read()?;
+        let registry = rushlight::registry();
         let mut missing = Vec::new();
         for method in Program::parse(file.as_ref()).or_raise()?.methods() {
             missing.extend(rushlight::missing(&method.or_raise()?, &registry).or_raise()?);

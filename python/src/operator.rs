@@ -27,7 +27,8 @@ type ParamRow = (&'static str, String, String, bool, bool);
 #[pyfunction]
 pub fn schemas() -> Vec<(&'static str, &'static str, Vec<ParamRow>)> {
     let row = |param: &Param| {
-        let (kind, role) = (format!("{:?}", param.kind()), format!("{:?}", param.role()));
+        let kind = format!("{:?}", param.kind());
+        let role = format!("{:?}", param.role());
         (param.name(), kind, role, param.is_optional(), param.default().is_some())
     };
     let rows = |schema: &Schema| schema.params().iter().map(row).collect();
@@ -45,7 +46,9 @@ pub fn call<'py>(
     dtype: Option<&str>,
 ) -> PyResult<Vec<Bound<'py, PyAny>>> {
     guarded(|| {
-        let (py, registry, schema) = (empty.py(), rushlight::registry(), schema(name, &arguments)?);
+        let py = empty.py();
+        let registry = rushlight::registry();
+        let schema = schema(name, &arguments)?;
         let cuda = py.detach(|| gpu.map(Cuda::shared).transpose()).or_raise()?;
         let held = hold_inputs(schema, &arguments, &|array| Lent::input(array, cuda))?;
         let views = held.iter().map(Held::views).collect::<Result<Vec<_>>>().or_raise()?;
@@ -83,7 +86,8 @@ pub fn call_into(
     seed: u64,
 ) -> PyResult<()> {
     guarded(|| {
-        let (registry, schema) = (rushlight::registry(), schema(name, &arguments)?);
+        let registry = rushlight::registry();
+        let schema = schema(name, &arguments)?;
         let cuda = py.detach(|| gpu.map(Cuda::shared).transpose()).or_raise()?;
         let mut outs = lend_outputs(schema, &arguments, cuda)?;
         let held = hold_inputs(schema, &arguments, &|array| {
@@ -169,7 +173,8 @@ impl<'py> Allocator for Arrays<'_, 'py> {
     }
 
     fn enter<R: Send>(&mut self, scratch: ScratchSize, work: impl FnOnce(&mut Context<'_>) -> R + Send) -> Result<R> {
-        let (cuda, seed) = (self.framework.cuda, self.seed);
+        let cuda = self.framework.cuda;
+        let seed = self.seed;
         self.framework.empty.py().detach(|| enter(cuda, seed, scratch, work))
     }
 }

@@ -30,7 +30,8 @@ impl<'py> Framework<'_, 'py> {
     }
 
     pub fn copy_of(self, tensor: &Tensor<'_>) -> PyResult<Bound<'py, PyAny>> {
-        let ((array, mut lent), cuda) = (self.allocate(tensor)?, self.cuda);
+        let (array, mut lent) = self.allocate(tensor)?;
+        let cuda = self.cuda;
         let out = &mut lent.tensor_mut(*lent.meta()).or_raise()?;
         if cuda.is_some() || tensor.nbytes() >= LONG_COPY {
             array.py().detach(|| copy(tensor, out, cuda)).or_raise()?;

@@ -27,7 +27,8 @@ impl Generator {
     #[new]
     fn new(py: Python<'_>, settings: &Bound<'_, PyAny>, tokenizer: &Bound<'_, PyAny>) -> PyResult<Self> {
         guarded(|| {
-            let (settings, tokenizer): (Settings, PathBuf) = (settings.extract()?, tokenizer.extract()?);
+            let settings: Settings = settings.extract()?;
+            let tokenizer: PathBuf = tokenizer.extract()?;
             let generator = py.detach(|| {
                 let tokenizer = Tokenizer::open(tokenizer).or_raise()?;
                 rushlight_llm::Generator::new(settings.load()?.0, tokenizer).or_raise()

@@ -111,5 +111,5 @@ pub fn dtype(name: &str) -> PyResult<DType> {
 }
 
 fn memory_format(name: &str) -> PyResult<MemoryFormat> {
-    rushlight_cli::arguments::memory_format(name).map_err(|error| InvalidArgumentError::new_err(error.to_string()))
+    rushlight_cli::names::memory_format(name).map_err(|error| InvalidArgumentError::new_err(error.to_string()))
 }

@@ -116,6 +116,16 @@ impl<'a, A: Allocator> AllocatingCall<'a, A> {
         self.enter(scratch, work)
     }
 
+    /// Gives the tensors that the operator changes in place their first values again.
+    pub fn restore_in_place(&mut self) -> Result<()> {
+        for (argument, outs) in self.arguments.iter().zip(&mut self.outs) {
+            if let (Argument::InPlace(tensor), [Out { block: Some(block), .. }]) = (argument, &mut outs[..]) {
+                block.write(tensor.bytes())?;
+            }
+        }
+        Ok(())
+    }
+
     fn allocate_and_call(&mut self) -> Result<()> {
         let planned = match self.requirements() {
             Err(error) => self.grow_list(error).and_then(|()| self.requirements()),
@@ -130,12 +140,14 @@ impl<'a, A: Allocator> AllocatingCall<'a, A> {
     }
 
     fn requirements(&mut self) -> Result<Requirements> {
-        let (registry, name) = (self.registry, self.schema.name());
+        let registry = self.registry;
+        let name = self.schema.name();
         self.enter(ScratchSize::NONE, |context, args| registry.resolve(name, args)?.requirements(context, args))
     }
 
     fn call(&mut self) -> Result<()> {
-        let (registry, name) = (self.registry, self.schema.name());
+        let registry = self.registry;
+        let name = self.schema.name();
         self.with_arguments(|context, args| registry.call(name, context, args).and(context.finish()))
     }
 
@@ -190,7 +202,8 @@ impl<'a, A: Allocator> AllocatingCall<'a, A> {
         Ok(result)
     }
 
-    fn results(&self) -> Result<Vec<(&'static Param, Written)>> {
+    /// A copy of what the last call wrote.
+    pub fn results(&self) -> Result<Vec<(&'static Param, Written)>> {
         let mut results = Vec::new();
         for ((param, outs), number) in self.schema.params().iter().zip(&self.outs).zip(&self.numbers) {
             let written = match (param.role(), param.kind()) {

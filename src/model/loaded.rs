@@ -61,6 +61,7 @@ impl Shared {
 
 fn store(buffer: &mut Buffer, offset: usize, bytes: &[u8]) {
     let target = buffer.bytes_mut().get_mut(offset..).unwrap_or_default();
+    debug_assert!(bytes.len() <= target.len(), "loading has checked that state lies within its buffer");
     let len = bytes.len().min(target.len());
     target[..len].copy_from_slice(&bytes[..len]);
 }
@@ -204,7 +205,8 @@ impl<'p> Loaded<'p> {
     ) -> Result<R> {
         let interpreter = &mut *self.steps.interpreter;
         let mut unplanned: Vec<_> = self.unplanned.iter_mut().map(OwnedTensor::as_tensor_mut).collect();
-        let (state, arena) = (state.bytes_mut(), self.arena.bytes_mut());
+        let state = state.bytes_mut();
+        let arena = self.arena.bytes_mut();
         let mut memory = HostMemory::new(interpreter, state, arena, &mut self.ports, inputs, &mut unplanned)?;
         interpreter.begin(&mut Host::new(&mut memory, context), inputs)?;
         loop {

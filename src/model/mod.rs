@@ -172,12 +172,6 @@ impl<'p> Model<'p> {
         self.optimizer_error.as_ref()
     }
 
-    /// The program whose steps are run.
-    #[doc(hidden)]
-    pub fn executed(&self) -> &Program<'_> {
-        self.compiled.as_ref().map_or(&self.source.program, |(compiled, _)| &compiled.program)
-    }
-
     /// See [`Executor::set_instruction_limit`](crate::Executor::set_instruction_limit). It holds for every method.
     pub fn set_instruction_limit(&mut self, limit: u64) {
         self.instruction_limit = limit;
@@ -213,14 +207,18 @@ impl<'p> Model<'p> {
     }
 
     fn details(&self, error: &Error, inputs: &[Value<'_, '_>]) -> String {
-        if let Some(index) = error.instruction() {
-            let described =
-                self.methods[self.selected].steps.interpreter.instruction(index).map(|each| each.to_string());
-            return format!("in {}", described.unwrap_or_default());
+        let interpreter = &self.methods[self.selected].steps.interpreter;
+        if let Some(instruction) = error.instruction().and_then(|index| interpreter.instruction(index)) {
+            return format!("in {instruction}");
         }
         let given = inputs.iter().map(|input| input.meta().map_or_else(|| format!("{input:?}"), ToString::to_string));
         format!("expected ({}), got ({})", list(self.method().inputs()), list(given))
     }
+}
+
+/// The program whose steps `model` runs: the optimiser's, if there is one.
+pub fn executed_program<'m>(model: &'m Model<'_>) -> &'m Program<'m> {
+    model.compiled.as_ref().map_or(&model.source.program, |(compiled, _)| &compiled.program)
 }
 
 impl fmt::Debug for Model<'_> {

@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use rushlight_codegen::Table;
+use rushlight_codegen::internal::table_source;
 
 pub fn check(bytes: &[u8]) {
     let schema = serde_json::Value::from(String::from_utf8_lossy(bytes));
@@ -11,7 +12,7 @@ pub fn check(bytes: &[u8]) {
         let mut file = tempfile::NamedTempFile::new().unwrap();
         file.write_all(text).unwrap();
         // Text that broke out of a literal or a comment would, sooner or later, unbalance the code.
-        if let Ok(source) = Table::new().functions(file.path()).source(&[]) {
+        if let Ok(source) = table_source(&Table::new().functions(file.path()), &[]) {
             assert!(source.parse::<proc_macro2::TokenStream>().is_ok(), "{source}");
         }
     }

@@ -9,9 +9,9 @@
 
 use anyhow::{Context, Result};
 use rushlight::{Param, ParamType, Registry};
-use rushlight_cli::arguments::{Call, dtype, is_result};
+use rushlight_cli::arguments::{Call, is_result};
 use rushlight_cli::formats::literal;
-use rushlight_cli::names::find_operator;
+use rushlight_cli::names::{dtype, find_operator};
 
 use crate::harness::{Argument, OutSpec, OwnedTensor, in_order, tensor};
 

@@ -275,7 +275,7 @@ fn a_large_input_is_read_in_place_unless_it_is_viewed_or_returned() {
     let [mut optimised, mut plain] = [true, false]
         .map(|optimize| Model::builder(&program, &rushlight::registry()).optimize(optimize).build().unwrap());
 
-    let method = optimised.executed().method("forward").unwrap();
+    let method = rushlight::internal::executed_program(&optimised).method("forward").unwrap();
     assert_eq!(method.inputs().map(|input| input.is_unplanned()).collect::<Vec<_>>(), [true, false, false, false]);
     let inputs: Vec<_> = b.inputs.iter().map(OwnedTensor::as_tensor).collect();
     for (got, want) in optimised.run(&inputs).unwrap().iter().zip(plain.run(&inputs).unwrap()) {

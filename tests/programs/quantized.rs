@@ -154,7 +154,7 @@ fn check(network: fn(&mut Builder) -> Id, operator: &str) {
         let program = Program::parse(file.bytes()).unwrap();
         let [want, got] = [false, true].map(|optimize| {
             let mut model = Model::builder(&program, &rushlight::registry()).optimize(optimize).build().unwrap();
-            let executed = model.executed();
+            let executed = rushlight::internal::executed_program(&model);
             let is_fused = executed.method("forward").unwrap().operators().any(|(name, _)| name == operator);
             assert_eq!(is_fused, optimize, "{operator} with seed {seed}");
             run(&mut model, &b.inputs).unwrap().swap_remove(0)
@@ -199,7 +199,7 @@ fn a_clamp_between_equal_quantizations_takes_no_instruction() {
         b.method.outputs.push(y.0);
         let file = reference::file(&b.method);
         let model = Model::builder(&Program::parse(file.bytes()).unwrap(), &rushlight::registry()).build().unwrap();
-        model.executed().method("forward").unwrap().instruction_count()
+        rushlight::internal::executed_program(&model).method("forward").unwrap().instruction_count()
     });
     assert_eq!(with, without);
 }

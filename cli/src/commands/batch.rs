@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value as Json, json};
 
 use crate::arguments::{Argument, Call, OutSpec, is_result};
-use crate::engine::{Engine, Settings, require_within};
+use crate::engine::{Engine, Settings, encode_outputs, require_within};
 use crate::formats::{lines, wire};
 use crate::names::find_operator;
 
@@ -44,7 +44,7 @@ pub fn run(settings: Settings, stdin: &mut dyn BufRead, stdout: &mut dyn Write) 
 
 fn answer(engine: &Engine, line: &[u8]) -> Json {
     match serde_json::from_slice::<Json>(line) {
-        Ok(request) => reply(request.get("id").cloned().unwrap_or_default(), execute(engine, request)),
+        Ok(request) => reply(request.get("id").cloned().unwrap_or(Json::Null), execute(engine, request)),
         Err(error) => reply(Json::Null, Err(invalid(anyhow!("the line is not JSON: {error}")))),
     }
 }
@@ -64,7 +64,7 @@ fn execute(engine: &Engine, request: Json) -> Result<Json, Failure> {
     let schema = find_operator(engine.registry(), &request.op).map_err(|error| (ErrorKind::OperatorMissing, error))?;
     let given = request.args.iter().chain(&request.out).map(|(name, value)| (name.as_str(), value));
     let call = Call::bind(schema, given, &OutSpec::default(), argument).map_err(invalid)?;
-    engine.run(&call).and_then(|outputs| wire::encode_outputs(&outputs)).map_err(invalid)
+    engine.run(&call).and_then(|outputs| encode_outputs(&outputs)).map_err(invalid)
 }
 
 fn argument(param: &Param, json: &Json) -> Result<Argument> {

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow};
 use rushlight::DType;
 
-use super::{Report, Where};
-use crate::arguments::{self, Argument, Call, OutSpec, is_result};
-use crate::engine::{Engine, Output, Settings};
-use crate::formats::{files, literal, print, wire};
-use crate::names::find_operator;
+use super::options::{Report, RunOptions};
+use crate::arguments::{Argument, Call, OutSpec, is_result};
+use crate::engine::{Engine, Output, Settings, encode_outputs};
+use crate::formats::{files, literal, print};
+use crate::names::{dtype, find_operator};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -23,16 +23,16 @@ pub struct Options {
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// The dtype of the first output, in place of the one inferred
-    #[arg(long, value_name = "DTYPE", value_parser = arguments::dtype)]
+    #[arg(long, value_name = "DTYPE", value_parser = dtype)]
     out_dtype: Option<DType>,
     #[command(flatten)]
-    place: Where,
+    run: RunOptions,
     #[command(flatten)]
     report: Report,
 }
 
 pub fn run(options: &Options, stdout: &mut dyn Write) -> Result<()> {
-    let engine = Engine::new(Settings { poison: false, ..options.place.settings() })?;
+    let engine = Engine::new(Settings { poison: false, ..options.run.settings() })?;
     let call = options.bind(&engine)?;
     let (outputs, times) = engine.bench(&call, options.report.repetitions())?;
     let mut tensors = outputs.iter().flat_map(Output::labelled).map(|(label, tensor)| (label, tensor.as_tensor()));
@@ -45,7 +45,7 @@ pub fn run(options: &Options, stdout: &mut dyn Write) -> Result<()> {
     if !times.is_empty() {
         options.report.print_times(times, stdout)?;
     } else if options.report.json {
-        writeln!(stdout, "{}", wire::encode_outputs(&outputs)?)?;
+        writeln!(stdout, "{}", encode_outputs(&outputs)?)?;
     } else {
         for (label, tensor) in tensors {
             writeln!(stdout, "{label}: {}", print::tensor(&tensor))?;

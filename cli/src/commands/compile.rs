@@ -8,7 +8,7 @@ use anyhow::Result;
 use clap::Args;
 use rushlight_compile::{Compiler, Package};
 
-use super::ProgramFiles;
+use super::options::ProgramFiles;
 
 #[derive(Args)]
 pub struct Options {

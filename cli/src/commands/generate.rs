@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use rushlight::{Model, Program, ThreadPool};
 use rushlight_llm::{Error, Generator, Stop, Tokenizer};
 
-use super::{ProgramFiles, Where};
+use super::options::{ProgramFiles, RunOptions};
 use crate::engine::device::Backend;
 
 #[derive(clap::Args)]
@@ -46,13 +46,13 @@ pub struct Options {
     #[arg(long)]
     no_optimize: bool,
     #[command(flatten)]
-    place: Where,
+    run: RunOptions,
 }
 
 pub fn run(options: &Options, stdout: &mut dyn Write) -> Result<()> {
     let started = Instant::now();
     options.sampling().check()?;
-    let threads = options.place.settings().threads;
+    let threads = options.run.settings().threads;
     let pool = (threads != 1).then(|| ThreadPool::new(threads)).transpose()?;
     options.files.open(|program| {
         let generator = &mut options.load(&program, pool.as_ref())?;
@@ -73,7 +73,7 @@ impl Options {
             .max_tokens(self.max_tokens.unwrap_or(usize::MAX))
             .temperature(self.temperature)
             .top_p(self.top_p)
-            .seed(self.place.seed)
+            .seed(self.run.seed)
             .ignore_eos(self.ignore_eos)
     }
 
@@ -81,7 +81,7 @@ impl Options {
         let in_file = || self.files.model.display().to_string();
         let beside = self.files.model.with_file_name("tokenizer.json");
         let tokenizer = Tokenizer::open(self.tokenizer.as_ref().unwrap_or(&beside))?;
-        let settings = self.place.settings();
+        let settings = self.run.settings();
         let backend = Backend::open(&settings)?;
         let mut builder = Model::builder(program, &rushlight::registry());
         if let Some(pool) = pool {

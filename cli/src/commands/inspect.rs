@@ -13,7 +13,7 @@ use rushlight::{
 };
 use serde::Serialize;
 
-use super::{DeviceName, ProgramFiles};
+use super::options::{DeviceName, ProgramFiles};
 use crate::engine::device::host_instructions;
 use crate::formats::print;
 
@@ -73,7 +73,8 @@ struct PortReport {
 }
 
 pub fn run(options: &Options, stdout: &mut dyn Write) -> Result<()> {
-    let (registry, pool) = (rushlight::registry(), ThreadPool::new(options.threads.into())?);
+    let registry = rushlight::registry();
+    let pool = ThreadPool::new(options.threads.into())?;
     if options.optimized {
         let graphs = options.files.open(|program| optimized_graphs(&program, &registry, options.device.into()))?;
         return Ok(write!(stdout, "{graphs}")?);
@@ -148,8 +149,9 @@ impl MethodReport {
             other => (other.transpose()?, None),
         };
         let mut outputs: Vec<_> = method.outputs().map(PortReport::new).collect();
-        let values = constant_values(program, method, registry).unwrap_or_default();
-        outputs.iter_mut().zip(values).for_each(|(output, value)| output.value = value);
+        if let Some(values) = constant_values(program, method, registry) {
+            outputs.iter_mut().zip(values).for_each(|(output, value)| output.value = value);
+        }
         let on_host = missing.is_empty().then(|| left_to_host(method, registry, device)).transpose()?;
         let on_host = on_host.map(|all| all.into_iter().map(|(index, operator)| HostInstruction { index, operator }));
         let operator = |(name, overload): (&str, &str)| [name, overload].join(".").trim_end_matches('.').to_owned();

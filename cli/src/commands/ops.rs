@@ -27,7 +27,8 @@ struct Listing {
 }
 
 pub fn run(options: &Options, stdout: &mut dyn Write) -> Result<()> {
-    let (registry, pattern) = (rushlight::registry(), options.pattern.as_deref().unwrap_or("").to_lowercase());
+    let registry = rushlight::registry();
+    let pattern = options.pattern.as_deref().unwrap_or("").to_lowercase();
     let listings: Vec<Listing> = (KERNELS.iter().zip(DECLARATIONS))
         .filter(|(kernel, _)| kernel.name().to_lowercase().contains(&pattern))
         .map(|(kernel, declaration)| Listing::new(&registry, kernel.schema(), declaration))

@@ -11,7 +11,7 @@ use rushlight::{
     Context, DType, Device, Meta, Method, Model, ModelBuilder, ModelError, OwnedTensor, Tensor, TensorMut,
 };
 
-use super::Settings;
+use super::settings::Settings;
 
 pub enum Backend {
     Cpu,

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io::{BufReader, Read};
+use std::io::{BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use rushlight::{DType, Meta, ModelFile, OwnedTensor, Tensor};
-use safetensors::{Dtype, SafeTensors};
+use anyhow::{Context, Result, bail, ensure};
+use rushlight::{DType, Meta, OwnedTensor, Tensor};
+use safetensors::Dtype;
+use safetensors::tensor::Metadata;
 use tempfile::TempPath;
 
 use super::npy;
@@ -56,19 +57,14 @@ fn read_npz(path: &str, name: Option<&str>) -> Result<OwnedTensor> {
     Ok(tensor)
 }
 
-#[allow(unsafe_code)]
-pub fn map(path: impl AsRef<Path>) -> std::io::Result<ModelFile> {
-    // SAFETY: we replace files only by renaming, and the manual asks the same of users while a command runs.
-    unsafe { ModelFile::map(path) }
-}
-
+/// Only the header and the one tensor are read, so that a large checkpoint costs no more than they do.
 fn read_safetensors(path: &str, name: Option<&str>) -> Result<OwnedTensor> {
-    // Mapped, so that one tensor of a large checkpoint costs only its own size.
-    let bytes = map(path)?;
-    let archive =
-        SafeTensors::deserialize(bytes.as_ref()).map_err(|error| anyhow!("not a whole safetensors file: {error}"))?;
-    let stored = archive.tensor(choose(name, archive.names())?)?;
-    let dtype = match stored.dtype() {
+    let mut file = File::open(path)?;
+    let header = read_safetensors_header(&mut file).context("not a whole safetensors file")?;
+    let names = header.offset_keys();
+    let name = choose(name, names.iter().map(String::as_str).collect())?;
+    let stored = header.info(name).expect("the name is one of the header's");
+    let dtype = match stored.dtype {
         Dtype::BOOL => DType::Bool,
         Dtype::U8 => DType::U8,
         Dtype::I8 => DType::I8,
@@ -83,9 +79,24 @@ fn read_safetensors(path: &str, name: Option<&str>) -> Result<OwnedTensor> {
         Dtype::C64 => DType::Complex64,
         other => bail!("holds {other}, which is none of our dtypes"),
     };
-    let mut tensor = OwnedTensor::zeros(Meta::new(dtype, stored.shape())?)?;
-    tensor.bytes_mut().copy_from_slice(stored.data());
+    let mut tensor = OwnedTensor::zeros(Meta::new(dtype, &stored.shape)?)?;
+    file.seek_relative(stored.data_offsets.0.try_into()?)?;
+    file.read_exact(tensor.bytes_mut())?;
     Ok(tensor)
+}
+
+/// Leaves `file` at the start of its data.
+fn read_safetensors_header(file: &mut File) -> Result<Metadata> {
+    /// The format's own limit.
+    const MOST_BYTES: u64 = 100_000_000;
+    let mut len = [0; 8];
+    file.read_exact(&mut len)?;
+    let len = u64::from_le_bytes(len);
+    ensure!(len <= MOST_BYTES, "a header may have at most {MOST_BYTES} bytes, but this has {len}");
+    let header: Metadata = serde_json::from_reader(BufReader::new(file.by_ref().take(len)))?;
+    let data_len = file.metadata()?.len().saturating_sub(8 + len);
+    ensure!(header.data_len() as u64 == data_len, "its tensors need {} bytes, but have {data_len}", header.data_len());
+    Ok(header)
 }
 
 /// The tensor asked for, or the only one.

@@ -39,7 +39,8 @@ mod tests {
     fn only_a_line_past_the_limit_is_skipped() {
         for most in [5, 1 << 16, 200_000] {
             let text = [most, most + 1, 1, 3 * most, most].map(|len| "x".repeat(len)).join("\n");
-            let (input, mut line) = (&mut text.as_bytes(), Vec::new());
+            let input = &mut text.as_bytes();
+            let mut line = Vec::new();
             let next =
                 |()| super::read(input, &mut line, most).unwrap().map(|()| line.len()).map_err(|e| e.to_string());
             let refusal = || Err(format!("a request may be at most {most} bytes long"));

@@ -1,49 +1,25 @@
 //! Values typed on the command line: JSON or Python literals.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 use rushlight::{DType, MAX_RANK, Meta, OwnedTensor, Scalar};
 use serde_json::Value as Json;
 
-use super::files;
-use crate::arguments::expected;
-use crate::host;
+use super::{files, syntax};
+use crate::{host, names};
 
-const DEEPEST: usize = 2 * MAX_RANK;
-
-/// Parses a literal. Bare words, such as `None`, `nan`, `float32` and paths, become strings.
+/// Parses a literal. Bare words, such as `nan`, `float32`, `uint8:[1, 2]` and paths, become strings.
 pub fn parse(text: &str) -> Result<Json> {
     let text = text.trim();
-    if files::names_tensor(text) || (text.contains(':') && !text.starts_with(['[', '(', '{', '"', '\''])) {
-        return Ok(text.into());
+    if files::names_tensor(text) || !text.starts_with(['[', '(', '{', '"', '\'']) {
+        return Ok(syntax::word(text));
     }
-    // The parser takes time in the square of the depth, and would copy whatever YAML's `&name` marks for each `*name`.
-    ensure!(depth(text) <= DEEPEST, "the lists are nested more than {DEEPEST} deep");
-    ensure!(!(text.contains('&') && text.contains('*')), "not a JSON or Python literal: it has both & and *");
-    // YAML's flow style covers both JSON and Python, but for tuples.
-    serde_norway::from_str(&tuples_as_lists(text)).context("not a JSON or Python literal")
+    syntax::parse(text)
 }
 
-/// A parenthesis inside a word, as in the name of `k.npz:img(0)`, is no tuple's.
-fn tuples_as_lists(text: &str) -> String {
-    let (mut listed, mut are_tuples) = (String::new(), Vec::new());
-    for character in text.chars() {
-        let starts_value = || listed.trim_end().chars().next_back().is_none_or(|last| "[,:".contains(last));
-        let replacement = match character {
-            '(' if *are_tuples.push_mut(starts_value()) => '[',
-            ')' if are_tuples.pop().unwrap_or(true) => ']',
-            other => other,
-        };
-        listed.push(replacement);
-    }
-    listed
-}
-
-fn depth(text: &str) -> usize {
-    let step = |depth: &mut usize, byte| {
-        *depth = (*depth + usize::from(b"[({".contains(&byte))).saturating_sub(b"])}".contains(&byte).into());
-        Some(*depth)
-    };
-    text.bytes().scan(0, step).max().unwrap_or(0)
+pub fn expected(what: &str, json: &Json) -> anyhow::Error {
+    let shown = json.to_string();
+    let cut = shown.floor_char_boundary(40);
+    anyhow!("expected {what}, but got {}{}", &shown[..cut], if cut < shown.len() { "..." } else { "" })
 }
 
 pub fn is_none(json: &Json) -> bool {
@@ -70,7 +46,7 @@ pub fn tensor(json: &Json) -> Result<OwnedTensor> {
     match json.as_str() {
         Some(text) if files::names_tensor(text) => files::read(text),
         Some(text) if number(json).is_err() => match text.split_once(':') {
-            Some((dtype, lists)) => from_lists(&parse(lists)?, Some(crate::arguments::dtype(dtype)?)),
+            Some((dtype, lists)) => from_lists(&parse(lists)?, Some(names::dtype(dtype)?)),
             None => Err(expected("nested lists, or a .npy, .npz or .safetensors file", json)),
         },
         _ => from_lists(json, None),
@@ -84,18 +60,23 @@ fn from_lists(json: &Json, dtype: Option<DType>) -> Result<OwnedTensor> {
     let mut numbers = Vec::new();
     flatten(json, &shape, &mut numbers)?;
 
-    let all = |test: fn(&Scalar) -> bool| !numbers.is_empty() && numbers.iter().all(test);
-    let dtype = dtype.unwrap_or(match () {
-        () if all(|number| matches!(number, Scalar::Bool(_))) => DType::Bool,
-        () if all(|number| !matches!(number, Scalar::Float(_))) => DType::I64,
-        () => DType::F32,
-    });
+    let dtype = dtype.unwrap_or_else(|| inferred_dtype(&numbers));
     let tensor = host::from_numbers(Meta::new(dtype, &shape)?, numbers.iter().copied())?;
     for (number, stored) in numbers.iter().zip(tensor.bytes().chunks_exact(dtype.size())) {
         let fits = !dtype.is_integer() || host::read_number(dtype, stored).to_f64() == number.to_f64();
         ensure!(fits, "{dtype} can't hold {}", number.to_f64());
     }
     Ok(tensor)
+}
+
+fn inferred_dtype(numbers: &[Scalar]) -> DType {
+    if numbers.is_empty() || numbers.iter().any(|number| matches!(number, Scalar::Float(_))) {
+        DType::F32
+    } else if numbers.iter().all(|number| matches!(number, Scalar::Bool(_))) {
+        DType::Bool
+    } else {
+        DType::I64
+    }
 }
 
 fn flatten(json: &Json, shape: &[usize], numbers: &mut Vec<Scalar>) -> Result<()> {

@@ -32,7 +32,8 @@ pub fn read(mut file: impl Read, file_len: u64) -> Result<OwnedTensor> {
     let code = element.to_string();
     let (dtype, _) = CODES.into_iter().find(|(_, known)| *known == &code[1..]).ok_or_else(unknown)?;
 
-    let shape = header.shape().iter().map(|&size| usize::try_from(size)).collect::<Result<Vec<_>, _>>()?;
+    let shape = header.shape().iter().map(|&size| usize::try_from(size)).collect::<Result<Vec<_>, _>>();
+    let shape = shape.ok().context("has a dim that is too long for a 32-bit host")?;
     let mut meta = Meta::new(dtype, &shape)?;
     let truncated = format!("is truncated: {meta} needs {} bytes of data", meta.nbytes());
     ensure!(meta.nbytes() as u64 <= file_len, truncated);

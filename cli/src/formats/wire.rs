@@ -2,12 +2,12 @@
 
 use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
+use rushlight::internal::call::OutSpec;
 use rushlight::{Meta, OwnedTensor, Tensor};
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
 
-use crate::arguments::{OutSpec, dtype};
-use crate::engine::Output;
+use crate::names::dtype;
 
 #[derive(Deserialize)]
 struct WireTensor {
@@ -48,14 +48,4 @@ pub fn encode_tensor(tensor: &Tensor<'_>) -> Result<Json> {
     // `json!` would copy it.
     json["data"] = text.into();
     Ok(json)
-}
-
-/// An object with a tensor, or a list of them, under each output's name.
-pub fn encode_outputs(outputs: &[Output]) -> Result<Json> {
-    let encode = |output: &Output| {
-        let mut tensors = output.tensors.iter().map(|tensor| encode_tensor(&tensor.as_tensor()));
-        let json = if output.is_list { tensors.collect() } else { tensors.next().unwrap_or(Ok(Json::Null)) };
-        Ok((output.name.to_owned(), json?))
-    };
-    outputs.iter().map(encode).collect()
 }

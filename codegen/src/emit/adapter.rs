@@ -21,6 +21,7 @@ pub fn executorch_operators(backend: &Backend) -> String {
 fn row((operator, entry): &(Operator, Entry)) -> String {
     let schema = operator.schema();
     let written = schema.params.iter().rev().fold(0u64, |bits, param| bits << 1 | u64::from(param.role != Role::Input));
-    let event = format!("native_call_{}", schema.name.rsplit("::").next().unwrap_or_default());
+    let (_, local_name) = schema.name.rsplit_once("::").expect("a schema's name has its namespace");
+    let event = format!("native_call_{local_name}");
     format!("{{{:?}, {event:?}, {}, {written:#x}, {}}},\n", schema.name, schema.params.len(), entry.scratch.is_some())
 }

@@ -1,9 +1,12 @@
 //! A kernel crate's `table.rs`: an entry for each operator, the table of them all, and the typed functions.
 
 use super::signature::{arguments, boxed_fn, rust_param_name, rust_type, schema_static};
-use super::{indent, join};
-use crate::backend::{Backend, Device};
+use super::text::{indent, join};
+use crate::Error;
+use crate::backend::Backend;
+use crate::cargo::{cargo_path, write_output};
 use crate::catalog::Operator;
+use crate::device::Device;
 use crate::dtypes::DTypes;
 use crate::functions::Entry;
 use crate::schema::{Kind, Param, Role};
@@ -13,7 +16,22 @@ const FINISHED_BY_CHECK: &str = "symbolic::done";
 
 const NO_SCRATCH: &str = "rt::ScratchSize::NONE";
 
-pub(crate) fn backend(backend: &Backend) -> String {
+impl Backend {
+    /// All of a kernel crate's build script: writes `table.rs`, and hands `functions.yaml` on through `links`.
+    pub fn build(device: Device) -> Result<(), Error> {
+        let path = cargo_path("CARGO_MANIFEST_DIR")?.join("functions.yaml");
+        println!("cargo::rerun-if-changed=functions.yaml");
+        println!("cargo::metadata=functions={}", path.display());
+        write_output("table.rs", &Self::read(device, &path)?.source())
+    }
+
+    /// The Rust source of the table.
+    pub fn source(&self) -> String {
+        table(self)
+    }
+}
+
+fn table(backend: &Backend) -> String {
     let operators = || backend.kernels.iter().map(|(operator, _)| operator);
     let entries = backend.kernels.iter().map(|(operator, entry)| table_entry(backend.device, operator, entry));
     let rows = operators().map(|operator| format!("{},\n", full_entry(operator)));

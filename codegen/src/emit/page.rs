@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::join;
+use super::text::join;
 use crate::Error;
-use crate::backend::{Backend, Device};
+use crate::backend::Backend;
 use crate::catalog::{Catalog, Operator, Signature};
+use crate::device::Device;
 
 const INTRODUCTION: &str = "\
 # Operators

@@ -1,6 +1,6 @@
 //! The code that follows from a schema: its `static`, its unboxing and its Rust types.
 
-use super::{indent, join};
+use super::text::{indent, join};
 use crate::catalog::Signature;
 use crate::schema::{Kind, Param, Role, Schema};
 

@@ -1,9 +1,9 @@
 //! A table in a user's crate, which reaches everything through the `rushlight` facade.
 
 use super::signature::{arguments, boxed_fn, schema_static};
-use super::{indent, join};
-use crate::backend::Device;
+use super::text::{indent, join};
 use crate::catalog::Operator;
+use crate::device::Device;
 use crate::dtypes::DTypes;
 use crate::functions::{ArgumentKey, Entry};
 
@@ -25,7 +25,8 @@ pub(crate) fn built_in_row(device: Device, operator: &Operator, dtypes: DTypes) 
 /// A user's kernel takes the context and the schema's arguments. So does its check, if it has one; failing that, a
 /// kernel for a built-in operator gets the built-in check.
 pub(crate) fn own_row(entry: &Entry) -> String {
-    let (schema, arguments) = (&entry.signature.schema, arguments(&entry.signature.schema));
+    let schema = &entry.signature.schema;
+    let arguments = arguments(schema);
     let argument = entry.kernel.argument.as_ref().map(|argument| format!("::<{argument}>")).unwrap_or_default();
     let run = format!("{}{argument}(context, {arguments})\n", entry.kernel.path);
     let check = match (&entry.check, &entry.built_in) {

@@ -119,9 +119,11 @@ impl<'g, 'p> Arguments<'g, 'p> {
     /// It is `[out, in]`, `[out, in, width]` or `[out, in, height, width]`, in any dim order.
     pub fn filters<T: Element>(&self, window: &Window) -> Option<(usize, impl Fn(usize, usize) -> T + use<'g, T>)> {
         let weight = self.constant("weight").filter(|_| self.arg("packing").is(0.0))?;
-        let (weights, strides) = (weight.data::<T>().ok()?, weight.strides());
+        let weights = weight.data::<T>().ok()?;
+        let strides = weight.strides();
         let [row_stride, column_stride] = [strides[weight.rank() - 2], strides[weight.rank() - 1]];
-        let (inputs, row_taps) = (weight.size(1), window.columns.taps);
+        let inputs = weight.size(1);
+        let row_taps = window.columns.taps;
         let stored = move |channel: usize, k: usize| {
             let (tap, input) = (k / inputs, k % inputs);
             let (row, column) = (tap / row_taps, tap % row_taps);

@@ -13,7 +13,8 @@ use super::{Layer, Lowered};
 const IMAGES: Dims = Dims::ChannelsFirst;
 
 pub fn lower(arguments: &Arguments<'_, '_>) -> Option<Lowered> {
-    let (graph, node) = (arguments.graph, arguments.node);
+    let graph = arguments.graph;
+    let node = arguments.node;
     arguments.converts(F32, F32).then_some(())?;
     let (absorbed, activation) = next_activation(graph, node).unzip();
     let activation = activation.unwrap_or_default();

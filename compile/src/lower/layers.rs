@@ -36,7 +36,7 @@ impl Layer {
 
     /// The plan's type.
     pub fn kind(&self) -> &str {
-        self.plan.split(' ').next().unwrap_or_default()
+        self.plan.split_once(' ').map_or(&self.plan, |(kind, _)| kind)
     }
 
     /// Any convolution or linear layer.

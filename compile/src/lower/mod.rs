@@ -85,7 +85,8 @@ pub fn is_static_view(graph: &Graph<'_>, node: NodeId) -> bool {
 
 /// Makes a node a copy of its first argument. It is a new node, since the old one may count as one that can fail.
 fn make_copy(graph: &mut Graph<'_>, node: NodeId) {
-    let (input, output) = (graph[node].arg(0).clone(), graph[node].outputs[0]);
+    let input = graph[node].arg(0).clone();
+    let output = graph[node].outputs[0];
     graph.redefine(output, node, Op::Copy, vec![input]);
     graph.erase(node);
 }

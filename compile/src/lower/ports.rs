@@ -57,6 +57,7 @@ fn remove(
         return Ok(None);
     };
     for &value in values {
+        debug_assert!(graph.meta(value).is_some(), "a conversion takes and gives tensors");
         let dim_order = graph.meta(value).map(|meta| meta.dim_order().to_vec()).unwrap_or_default();
         graph.set_dtype(value, I8)?;
         graph.set_dim_order(value, &dim_order)?;

@@ -7,7 +7,7 @@ use rushlight::internal::graph::ir::{Arg, Graph, Int, NodeId, Type, ValueId};
 use rushlight::internal::ops::{promote_types, scalar_dtype};
 use rushlight::{DTypeSet, Param, ParamType, Scalar};
 
-use super::places::{Loans, Place, Places, number_type};
+use super::places::{Borrows, Place, Places, number_type};
 use crate::Result;
 use crate::check::{Call, Operand};
 
@@ -73,20 +73,20 @@ pub fn body(places: &mut Places<'_, '_>, node: NodeId, scratch: &Place, kernels:
         homes.insert(value, places.of(value)?);
     }
     let tensors = homes.iter().filter(|(value, _)| graph.meta(**value).is_some()).map(|(_, place)| place);
-    let loans = Loans::new(tensors.chain([scratch]));
+    let borrows = Borrows::new(tensors.chain([scratch]));
     let mut writer =
-        Writer { graph, homes, loans, numbers: String::new(), tensors: String::new(), results: String::new() };
+        Writer { graph, homes, borrows, numbers: String::new(), tensors: String::new(), results: String::new() };
     let args: String =
         call.operands.iter().map(|(param, operand)| format!("    {},\n", writer.operand(param, operand))).collect();
-    let Writer { loans, numbers, tensors, results, .. } = writer;
+    let Writer { borrows, numbers, tensors, results, .. } = writer;
     Ok(format!(
         "{numbers}let drawn = *memory.view::<u64, {drawn}>();\n{parts}{tensors}\
         let mut context = rt::Context::new().with_scratch({scratch});\ncontext.draw(drawn);\n\
         {kernel}.call(&mut context, &mut [\n{args}])?;\n\
         *memory.view_mut::<u64, {drawn}>() = context.draw(0).1;\n{results}Ok(())\n",
         drawn = places.drawn()?,
-        parts = loans.take(".map_err(misfit)"),
-        scratch = loans.write(scratch),
+        parts = borrows.take(".map_err(misfit)"),
+        scratch = borrows.write(scratch),
         kernel = entry_name(call.kernel.name()).to_uppercase(),
     ))
 }
@@ -95,7 +95,7 @@ pub fn body(places: &mut Places<'_, '_>, node: NodeId, scratch: &Place, kernels:
 struct Writer<'g, 'p> {
     graph: &'g Graph<'p>,
     homes: BTreeMap<ValueId, Place>,
-    loans: Loans,
+    borrows: Borrows,
     /// They come before the arena is borrowed.
     numbers: String,
     tensors: String,
@@ -144,7 +144,8 @@ impl Writer<'_, '_> {
         let Type::Scalar { example, .. } = self.graph[value] else {
             return format!("rt::Value::Out(&mut {})", self.tensor(value, true));
         };
-        let (name, ty) = (format!("number{}", value.index()), number_type(example));
+        let name = format!("number{}", value.index());
+        let ty = number_type(example);
         self.numbers += &format!("let mut {name} = rt::Scalar::Int(0);\n");
         self.results +=
             &format!("*memory.view_mut::<{ty}, {}>() = {name}.to_{ty}();\n", self.homes[&value].range().start);
@@ -160,12 +161,15 @@ impl Writer<'_, '_> {
 
     fn tensor(&mut self, value: ValueId, is_written: bool) -> String {
         let Some(meta) = self.graph.meta(value) else { return String::new() };
-        let (name, place) = (format!("tensor{}", value.index()), &self.homes[&value]);
+        let name = format!("tensor{}", value.index());
+        let place = &self.homes[&value];
         let (binding, function, bytes) = match is_written {
-            true => ("let mut", "tensor_mut", self.loans.write(place)),
-            false => ("let", "tensor", self.loans.read(place)),
+            true => ("let mut", "tensor_mut", self.borrows.write(place)),
+            false => ("let", "tensor", self.borrows.read(place)),
         };
-        let (dtype, shape, dim_order) = (meta.dtype(), meta.shape(), meta.dim_order());
+        let dtype = meta.dtype();
+        let shape = meta.shape();
+        let dim_order = meta.dim_order();
         self.tensors +=
             &format!("{binding} {name} = {function}(rt::DType::{dtype:?}, &{shape:?}, &{dim_order:?}, {bytes})?;\n");
         name

@@ -167,11 +167,11 @@ pub fn weights(range: &Range<usize>) -> String {
 }
 
 /// The parts of the arena that one layer borrows at once. What it reads may overlap, and is then one part.
-pub struct Loans {
+pub struct Borrows {
     parts: Vec<Range<usize>>,
 }
 
-impl Loans {
+impl Borrows {
     pub fn new<'a>(places: impl IntoIterator<Item = &'a Place>) -> Self {
         let in_arena = places.into_iter().filter(|place| matches!(place, Place::Arena(range) if !range.is_empty()));
         let mut ranges: Vec<_> = in_arena.map(Place::range).collect();

@@ -83,7 +83,9 @@ impl Port {
 
     /// Its type and its constants.
     pub(super) fn items(&self) -> String {
-        let (prefix, meta, rank) = (self.name.to_uppercase(), &self.meta, self.meta.rank());
+        let prefix = self.name.to_uppercase();
+        let meta = &self.meta;
+        let rank = self.meta.rank();
         let mut items = format!(
             "/// `{meta}`.\npub type {ty} = [{element}; {len}];\n\
             /// Its sizes.\npub const {prefix}_SHAPE: [usize; {rank}] = {shape:?};\n\

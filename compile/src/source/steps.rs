@@ -9,7 +9,7 @@ use rushlight::internal::prelude::*;
 use rushlight::{DType, Program, Scalar};
 
 use super::call::{self, Kernels, literal};
-use super::places::{Loans, Place, Places, number_bytes, number_type, weights};
+use super::places::{Borrows, Place, Places, number_bytes, number_type, weights};
 use crate::lower::{Layer, Layers, is_static_view};
 use crate::{Error, Result, check};
 
@@ -58,6 +58,7 @@ impl Steps {
         let mut all = Self::default();
         for id in graph.nodes() {
             let node = &graph[id];
+            debug_assert!(places.plan.scratch(id).is_some() || !scratch.contains_key(&id), "all scratch is planned");
             let start = places.plan.scratch(id).unwrap_or(0);
             let scratch = Place::Arena(start..start + scratch.get(&id).unwrap_or(&0));
             let step = |name: &str, kind, body| Step { name: name.into(), body, kind };
@@ -95,18 +96,21 @@ fn layer_step(places: &mut Places<'_, '_>, node: NodeId, layer: &Layer, scratch:
     let graph = places.graph;
     let inputs = graph[node].inputs().map(|input| places.of(input)).collect::<Result<Vec<_>>>()?;
     let output = places.of(graph[node].outputs[0])?;
-    let loans = Loans::new(inputs.iter().chain([&output, scratch]));
+    let borrows = Borrows::new(inputs.iter().chain([&output, scratch]));
     let mut args = Vec::new();
     if let Some(packed) = &layer.weights {
         args.push(weights(&places.store(packed)?));
     }
-    args.extend(inputs.iter().map(|input| loans.read(input)));
-    args.push(loans.write(&output));
-    args.extend(layer.scratch_bytes.map(|_| loans.write(scratch)));
+    args.extend(inputs.iter().map(|input| borrows.read(input)));
+    args.push(borrows.write(&output));
+    args.extend(layer.scratch_bytes.map(|_| borrows.write(scratch)));
 
     let isa = layer.isa.map(|isa| format!("{isa:?}"));
     let generics = isa.clone().or(layer.width.map(|width| width.to_string())).map(|it| format!("::<{it}>"));
-    let (kind, plan, parts, args) = (layer.kind(), &layer.plan, loans.take(""), args.join(", "));
+    let kind = layer.kind();
+    let plan = &layer.plan;
+    let parts = borrows.take("");
+    let args = args.join(", ");
     Ok(Step {
         name: isa.map_or(kind.into(), |isa| format!("{kind} ({isa})")),
         body: format!("const PLAN: &{kind} = &{plan};\n{parts}PLAN.run{}({args})\n", generics.unwrap_or_default()),

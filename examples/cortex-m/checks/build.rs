@@ -123,7 +123,8 @@ impl Fixture {
     /// Its item in the compiler's list, if it compiles. The compiler's own tests pin which programs do.
     fn compiled(&self) -> Result<String> {
         let compiler = self.data_file().iter().fold(Compiler::new(self.folder.join("model.pte")), Compiler::data);
-        let (mut arenas, mut arms) = (String::new(), String::new());
+        let mut arenas = String::new();
+        let mut arms = String::new();
         for method in self.calls().map(|(_, method)| method).collect::<BTreeSet<_>>() {
             let file = format!("compiled_{}_{method}.rs", self.name);
             let Ok(module) = compiler.clone().method(method).write(&file) else { return Ok(String::new()) };
@@ -138,7 +139,8 @@ impl Fixture {
             "Compiled {{
     check: |this| {{
         {arenas}
-        let (mut matches, mut shared_state) = (true, None);
+        let mut matches = true;
+        let mut shared_state = None;
         for sample in this.samples {{
             match sample.method {{ {arms} _ => matches = false }}
         }}

@@ -34,7 +34,8 @@ mod tests {
         let names: Vec<_> = KERNELS.iter().map(Kernel::name).collect();
         assert_eq!(names, ["aten::nonzero.out", "aten::repeat.out", "example::scale.out"]);
 
-        let (input, mut memory) = (Tensor::new(&[1i32], &[1]).unwrap(), [0i64]);
+        let input = Tensor::new(&[1i32], &[1]).unwrap();
+        let mut memory = [0i64];
         let mut out = TensorMut::bounded(&mut memory);
         let args = &mut [(&input).into(), (&mut out).into()];
         let error = KERNELS[0].call(&mut Context::new(), args).unwrap_err();
@@ -47,7 +48,8 @@ mod tests {
         let mut registry = rushlight::registry();
         registry.add(&KERNELS[1]).unwrap();
         for (shape, overridden) in [(&[2][..], true), (&[1, 2], false)] {
-            let (input, mut memory) = (Tensor::new(&[1i32, 2], shape).unwrap(), [0i32; 4]);
+            let input = Tensor::new(&[1i32, 2], shape).unwrap();
+            let mut memory = [0i32; 4];
             let mut out = TensorMut::bounded(&mut memory);
             let args = &mut [(&input).into(), Value::Ints(&[1, 2]), (&mut out).into()];
             let kernel = registry.resolve("aten::repeat.out", args).unwrap();

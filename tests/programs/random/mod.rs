@@ -43,7 +43,12 @@ fn agree(network: fn(u64) -> Builder, seeds: Range<u64>, place: Place<'_>, then:
         let mut model = builder.build().unwrap();
         assert!(model.optimizer_error().is_none(), "{:?}", model.optimizer_error());
         let is_fused = |(name, _): (&str, &str)| name.starts_with("fused::");
-        fused.set(fused.get() + usize::from(model.executed().method("forward").unwrap().operators().any(is_fused)));
+        fused.set(
+            fused.get()
+                + usize::from(
+                    rushlight::internal::executed_program(&model).method("forward").unwrap().operators().any(is_fused),
+                ),
+        );
         reference.assert_close(&run_all(&mut model, &reference.calls));
         then(reference, &mut model);
     });

@@ -12,9 +12,10 @@ use anyhow::{Context, Result};
 use further_calls::FurtherCalls;
 use inputs::Inputs;
 use profile::{Profile, Rows};
+use rushlight::internal::executed_program;
 use rushlight::{Model, Observer, Output, OwnedTensor, Port, Program, ThreadPool};
 
-use super::{ProgramFiles, Report, Where};
+use super::options::{ProgramFiles, Report, RunOptions};
 use crate::engine::device::{Backend, host_instructions};
 use crate::formats::{files, print, wire};
 use crate::host;
@@ -45,7 +46,7 @@ pub struct Options {
     #[arg(long, value_name = "N", default_value_t = 100_000_000)]
     max_instructions: u64,
     #[command(flatten)]
-    place: Where,
+    run: RunOptions,
     #[command(flatten)]
     report: Report,
 }
@@ -58,10 +59,9 @@ struct Results {
 }
 
 pub fn run(options: &Options, stdout: &mut dyn Write) -> Result<()> {
-    let settings = options.place.settings();
+    let settings = options.run.settings();
     let pool = (settings.threads != 1).then(|| ThreadPool::new(settings.threads)).transpose()?;
-    let execute = || options.files.open(|program| options.execute(&program, pool.as_ref()));
-    let results = pool.as_ref().map_or_else(execute, |pool| pool.install(execute))?;
+    let results = options.files.open(|program| options.execute(&program, pool.as_ref()))?;
     if let Some(rows) = options.profile {
         let runs = if results.times.is_empty() { results.calls.len() } else { results.times.len() };
         results.profile.print(rows, runs, &mut std::io::stderr())?;
@@ -72,10 +72,10 @@ pub fn run(options: &Options, stdout: &mut dyn Write) -> Result<()> {
 impl Options {
     fn execute(&self, program: &Program<'_>, pool: Option<&ThreadPool>) -> Result<Results> {
         let in_file = || self.files.model.display().to_string();
-        let settings = self.place.settings();
+        let settings = self.run.settings();
         let backend = Backend::open(&settings)?;
         let registry = rushlight::registry();
-        let mut builder = Model::builder(program, &registry).method(&self.method).seed(self.place.seed);
+        let mut builder = Model::builder(program, &registry).method(&self.method).seed(self.run.seed);
         if let Some(pool) = pool {
             builder = builder.parallel(pool);
         }
@@ -88,19 +88,22 @@ impl Options {
         model.set_instruction_limit(self.max_instructions);
 
         // Everything is loaded and read first, so that a mistake in the last call costs no time.
-        let (mut calls, mut method) = (Vec::new(), self.method.as_str());
-        let (mut results, repetitions) = (Results::default(), self.report.repetitions());
+        let mut calls = Vec::new();
+        let mut method = self.method.as_str();
         for (number, texts) in [&self.inputs].into_iter().chain(&self.then.0).enumerate() {
             let named = texts.first().and_then(|text| text.strip_prefix('@')).filter(|_| number > 0);
             method = named.unwrap_or(method);
             let ports: Vec<Port<'_>> = model.select(method).with_context(in_file)?.method().inputs().collect();
             calls.push((method, Inputs::read(&texts[usize::from(named.is_some())..], &ports, &backend)?));
         }
+        let mut results = Results::default();
+        let repetitions = self.report.repetitions();
         let profiles = self.profile.is_some();
         for (method, inputs) in &calls {
             model.select(method)?;
             if profiles && results.profile.start(method) {
-                results.profile.on_host.extend(host_instructions(backend.device(), &model.executed().method(method)?)?);
+                let executed = executed_program(&model).method(method)?;
+                results.profile.on_host.extend(host_instructions(backend.device(), &executed)?);
             }
             // When there is a benchmark, the profile is of that alone: a first call pays for cold memory.
             let observer = (profiles && repetitions == 0).then_some(&mut results.profile as &mut dyn Observer);
@@ -108,19 +111,38 @@ impl Options {
                 .calls
                 .push(inputs.lend(|values| model.run_with(values, observer, |outputs| Output::copies(&outputs)))???);
         }
-        let warm_up = repetitions.div_ceil(10);
+        if repetitions > 0 {
+            self.bench(&mut model, &calls[0].1, &mut results)?;
+        }
+        Ok(results)
+    }
+
+    /// Times the first call. Its results become those of the last round, which starts from the same state.
+    fn bench(&self, model: &mut Model<'_>, inputs: &Inputs, results: &mut Results) -> Result<()> {
+        let warm_up = self.report.repetitions().div_ceil(10);
+        let rounds = warm_up + self.report.repetitions();
         model.select(&self.method)?;
         results.profile.start(&self.method);
-        calls[0].1.lend(|values| {
-            (0..warm_up + repetitions).try_for_each(|round| {
-                let observer = (profiles && round >= warm_up).then_some(&mut results.profile as &mut dyn Observer);
+        inputs.lend(|values| {
+            for round in 0..rounds {
+                let is_timed = round >= warm_up;
+                let is_last = round + 1 == rounds;
+                if is_last {
+                    model.reset()?;
+                }
+                let observer =
+                    (self.profile.is_some() && is_timed).then_some(&mut results.profile as &mut dyn Observer);
                 let start = Instant::now();
-                let time = model.run_with(values, observer, |_| start.elapsed())?;
-                results.times.extend((round >= warm_up).then_some(time));
-                anyhow::Ok(())
-            })
-        })??;
-        Ok(results)
+                let (time, copies) = model.run_with(values, observer, |outputs| {
+                    (start.elapsed(), is_last.then(|| Output::copies(&outputs)))
+                })?;
+                results.times.extend(is_timed.then_some(time));
+                if let Some(copies) = copies {
+                    results.calls[0] = copies?;
+                }
+            }
+            Ok(())
+        })?
     }
 
     fn present(&self, results: Results, stdout: &mut dyn Write) -> Result<()> {

@@ -44,7 +44,8 @@ fn load<'m>(arena: &'m mut [u8], slots: &'m mut [MaybeUninit<u8>]) -> Result<Exe
 
 fn spot(executor: &mut Executor<'_>, scratch: &mut [u8], timer: &mut SYST) -> Result<bool> {
     let features = Tensor::new(&FEATURES, &[1, 1, 49, 10])?;
-    let (context, inputs) = (&mut Context::new().with_scratch(scratch), [(&features).into()]);
+    let context = &mut Context::new().with_scratch(scratch);
+    let inputs = [(&features).into()];
     let (outputs, instructions) = count_instructions(timer, || executor.run(context, &inputs, &mut []));
     let scores = outputs?.tensor(0)?.data::<f32>()?;
     defmt::info!("scores: {}", scores);

@@ -24,9 +24,12 @@ fn call_all() -> Result<()> {
         registry.call(name, context, args)
     };
 
-    let (x, counts) = (&Tensor::new(&[7i32, 0, 7], &[3])?, &Tensor::new(&[2i64, 0, 1], &[3])?);
-    let (mut words, mut longs) = ([0i32; 8], [0i64; 8]);
-    let (values, indices) = (&mut TensorMut::bounded(&mut words), &mut TensorMut::bounded(&mut longs));
+    let x = &Tensor::new(&[7i32, 0, 7], &[3])?;
+    let counts = &Tensor::new(&[2i64, 0, 1], &[3])?;
+    let mut words = [0i32; 8];
+    let mut longs = [0i64; 8];
+    let values = &mut TensorMut::bounded(&mut words);
+    let indices = &mut TensorMut::bounded(&mut longs);
 
     call("aten::repeat.out", &mut [x.into(), Ints(&[2]), Out(values)])?;
     expect(values, &[7i32, 0, 7, 7, 0, 7]);

@@ -56,10 +56,12 @@ fn check(
     [least, most]: [i64; 2],
 ) -> Result<bool> {
     let [inputs, outputs, groups, side] = sizes;
-    let (depthwise, per_group) = (groups == inputs, inputs / groups);
+    let depthwise = groups == inputs;
+    let per_group = inputs / groups;
     let depth = side * side * per_group;
     // Odd starts make the loops' word loads unaligned.
-    let (x, w) = (&noise[1..][..HEIGHT * WIDTH * inputs], &noise[3001..][..outputs * depth]);
+    let x = &noise[1..][..HEIGHT * WIDTH * inputs];
+    let w = &noise[3001..][..outputs * depth];
     let bias: [i32; MOST_CHANNELS] = core::array::from_fn(|channel| 50 * i32::from(noise[channel]));
     let multipliers: [i32; MOST_CHANNELS] = core::array::from_fn(|channel| (1 << 30) + channel as i32 * 7_654_321);
     let shifts: [i32; MOST_CHANNELS] = core::array::from_fn(|channel| [-9, -10, -8, -300, -1, 0, -32, 1][channel % 8]);
@@ -68,7 +70,8 @@ fn check(
     let weight = Tensor::new(w, &if depthwise { [1, side, side, outputs] } else { [outputs, side, side, per_group] })?;
     let per_channel = [&bias, &multipliers, &shifts].map(|all| Tensor::new(&all[..outputs], &[outputs]));
     let per_channel = [per_channel[0]?, per_channel[1]?, per_channel[2]?];
-    let (scratch, padding) = (Tensor::new::<u8>(&[], &[0])?, [side as i64 / 2; 2]);
+    let scratch = Tensor::new::<u8>(&[], &[0])?;
+    let padding = [side as i64 / 2; 2];
     let mut memory = [0i8; HEIGHT * WIDTH * MOST_CHANNELS];
     let mut out = TensorMut::bounded(&mut memory);
     let args = &mut [
@@ -99,7 +102,8 @@ fn check(
     let want = |at: usize| {
         let (pixel, channel) = (at / outputs, at % outputs);
         let term = |item: usize| {
-            let (tap, from) = (item / per_group, channel / (outputs / groups) * per_group + item % per_group);
+            let tap = item / per_group;
+            let from = channel / (outputs / groups) * per_group + item % per_group;
             let row = (pixel / WIDTH + tap / side).checked_sub(side / 2).filter(|&row| row < HEIGHT)?;
             let column = (pixel % WIDTH + tap % side).checked_sub(side / 2).filter(|&column| column < WIDTH)?;
             let weight = w[if depthwise { tap * outputs + channel } else { channel * depth + item }];

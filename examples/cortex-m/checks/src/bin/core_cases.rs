@@ -68,7 +68,8 @@ fn matches(case: &Case, is_frugal: bool) -> Result<bool> {
     }
     let need = with_arguments(case, &mut asked, |args| kernel.requirements(&mut Context::new(), args))?.scratch();
 
-    let (mut memory, mut outs) = ([const { Aligned([0xA5; MOST_BYTES]) }; 2], [const { None }; 2]);
+    let mut memory = [const { Aligned([0xA5; MOST_BYTES]) }; 2];
+    let mut outs = [const { None }; 2];
     for (((out, memory), asked), spec) in outs.iter_mut().zip(&mut memory).zip(asked.iter().flatten()).zip(case.outputs)
     {
         let bytes = &mut memory.0[..spec.capacity.map_or(MOST_BYTES, |capacity| capacity * asked.dtype().size())];

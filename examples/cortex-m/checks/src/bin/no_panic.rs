@@ -51,7 +51,8 @@ fn call_by_name() -> Result<()> {
 
 fn run_a_program() -> Result<()> {
     let program = Program::parse(unknown())?.with_data(unknown())?;
-    let (method, context) = (program.method(unknown())?, unknown::<&mut Context<'_>>());
+    let method = program.method(unknown())?;
+    let context = unknown::<&mut Context<'_>>();
     program.method_names().for_each(|name| _ = black_box(name));
     method.inputs().chain(method.outputs()).for_each(|port| _ = black_box(port.meta()));
     method.missing(unknown(), |missing| _ = black_box(missing));

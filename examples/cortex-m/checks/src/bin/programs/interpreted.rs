@@ -36,7 +36,8 @@ pub fn check(fixture: &Fixture) -> Result<bool> {
     registry.add_table(fixture.kernels)?;
 
     let program = Program::parse(fixture.program)?.with_data(fixture.data)?;
-    let (mut largest, mut matching) = ([0; 3], 0);
+    let mut largest = [0; 3];
+    let mut matching = 0;
     for name in program.method_names() {
         let method = program.method(name)?;
         let needs =
@@ -78,7 +79,8 @@ fn run(
     let inputs = tensors.each_ref().map(|tensor| Value::from(tensor.as_ref()));
 
     let mut memory = [const { Aligned([0xA5; 4096]) }; MOST_PORTS];
-    let (mut unplanned, mut count) = ([(); MOST_PORTS].map(|()| TensorMut::bounded::<u8>(&mut [])), 0);
+    let mut unplanned = [(); MOST_PORTS].map(|()| TensorMut::bounded::<u8>(&mut []));
+    let mut count = 0;
     for (meta, memory) in method.outputs().filter(Port::is_unplanned).filter_map(|port| port.meta()).zip(&mut memory) {
         unplanned[count] = TensorMut::from_bytes(meta, &mut memory.0)?.into_bounded();
         count += 1;

@@ -31,7 +31,8 @@ fn main() -> ! {
 }
 
 fn count_wrong(kind: &str, outcomes: impl ExactSizeIterator<Item = (&'static str, Result<bool>)>) -> usize {
-    let (count, mut wrong) = (outcomes.len(), 0);
+    let count = outcomes.len();
+    let mut wrong = 0;
     for (name, outcome) in outcomes.filter(|(_, outcome)| *outcome != Ok(true)) {
         defmt::error!("{=str}: {}", name, outcome);
         wrong += 1;
