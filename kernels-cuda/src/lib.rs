@@ -24,9 +24,6 @@ mod types;
 pub use generated::{KERNELS, typed};
 pub use gpu::{Buffer, Gpu};
 
-// Kernels take addresses and sizes in 64 bits, and their parameters are mirrored with `usize`.
-const _: () = assert!(usize::BITS == 64, "CUDA needs a 64-bit host");
-
 /// Whole methods, for the facade's `Model`, and the entries of generated tables. It may change in any release.
 #[doc(hidden)]
 pub mod internal {

@@ -75,7 +75,8 @@ fn the_first_fault_comes_back_once_under_its_own_operator() -> Result<()> {
 #[ignore = "needs a GPU"]
 fn misuse_is_an_error() -> Result<()> {
     let gpu = Gpu::open(0)?;
-    assert_eq!(gpu.allocate(1 << 50).unwrap_err().needed(), Some(1 << 50));
+    let too_many = 1 << (usize::BITS - 1).min(50);
+    assert_eq!(gpu.allocate(too_many).unwrap_err().needed(), Some(too_many));
     assert_eq!(gpu.allocate(usize::MAX).unwrap_err().kind(), ErrorKind::Memory);
 
     let input = gpu.upload(&[1i64, 2])?;

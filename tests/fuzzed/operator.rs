@@ -11,7 +11,7 @@ use rushlight::{
 const MOST_BYTES: usize = 1 << 14;
 const INTS: [i64; 10] = [64, 255, 1 << 31, (1 << 31) - 1, -1 << 31, 1 << 32, 1 << 62, i64::MAX, i64::MIN, i64::MIN + 1];
 const FLOATS: [f64; 10] = [0.0, 1.0, -1.0, 0.5, 2.0, 1e-300, 1e300, f64::NAN, f64::INFINITY, f64::NEG_INFINITY];
-const SIZES: [usize; 8] = [8, 9, 16, 17, 33, 65, 1 << 31, 1 << 40];
+const SIZES: [usize; 8] = [8, 9, 16, 17, 33, 65, 1 << 31, 1 << (usize::BITS / 8 * 5)];
 const WORDS: [&str; 9] = ["none", "tanh", "floor", "trunc", "prod", "mean", "amax", "right", ""];
 
 static DTYPES: LazyLock<Vec<DType>> = LazyLock::new(|| DTypeSet::ALL.iter().collect());

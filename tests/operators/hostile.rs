@@ -27,7 +27,7 @@ fn spoil_tensor(rng: &mut Rng, original: &mut OwnedTensor) {
         (3 | 4, false) => shape[dim] = rng.usize(..4),
         // Empty, but huge in another dim.
         (5, false) => {
-            shape[dim] = 1 << 40;
+            shape[dim] = 1 << (usize::BITS / 8 * 5);
             let other = rng.usize(..shape.len());
             shape[other] = 0;
         }

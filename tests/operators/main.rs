@@ -7,6 +7,7 @@ mod agreement;
 mod firmware;
 mod harness;
 mod hostile;
+#[cfg(target_pointer_width = "64")]
 mod huge;
 mod notation;
 mod samples;

@@ -60,12 +60,28 @@ fn rounded(tensor: &OwnedTensor) -> OwnedTensor {
     rounded
 }
 
+/// Sizes overflow sooner on a 32-bit host. Each of its messages, with the one that the snapshots have.
+const EARLIER_OVERFLOWS: [[&str; 2]; 3] = [
+    [
+        "`padding` has 9223372036854775807, more than this machine can address",
+        "`input` overflows in dim 2 with this padding, stride and dilation",
+    ],
+    [
+        "`stride` has 9223372036854775807, more than this machine can address",
+        "`stride` reaches element 9223372036854775807, but `self` has 6",
+    ],
+    ["overflows at dim 1, of size 65536", "overflows at dim 3, of size 65536"],
+];
+
 /// Operators that `device` lacks run on the CPU, so that the snapshots are the same.
 fn results_match_the_snapshots(device: Device) {
     let [cpu, tested] = &[Device::Cpu, device].map(Bench::new);
     let has_kernel = |call: &Call| rushlight::registry().find(call.schema.name()).any(|each| each.device() == device);
     for (family, cases) in families() {
-        let text = transcript(&cases, &|call| if has_kernel(call) { tested } else { cpu });
+        let mut text = transcript(&cases, &|call| if has_kernel(call) { tested } else { cpu });
+        if cfg!(target_pointer_width = "32") {
+            text = EARLIER_OVERFLOWS.iter().fold(text, |text, [narrow, wide]| text.replace(narrow, wide));
+        }
         insta::with_settings!({prepend_module_to_snapshot => false, omit_expression => true}, {
             insta::assert_snapshot!(family.as_str(), text);
         });

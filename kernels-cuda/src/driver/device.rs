@@ -74,6 +74,10 @@ pub(super) fn find_device(ordinal: usize) -> Result<sys::CUdevice> {
 }
 
 fn require_driver() -> Result<()> {
+    // Kernels take addresses and sizes in 64 bits, and their parameters are mirrored with `usize`.
+    if usize::BITS != 64 {
+        return Err(unavailable("CUDA needs a 64-bit host"));
+    }
     // SAFETY: these only try to load NVIDIA's library and to look a name up in it.
     if !unsafe { sys::is_culib_present() && sys::culib().get::<*const ()>("cuDriverGetVersion").is_ok() } {
         return Err(unavailable("no NVIDIA driver was found: libcuda is not on the library path"));

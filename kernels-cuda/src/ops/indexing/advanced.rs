@@ -111,7 +111,7 @@ pub fn index<const D: u32>(context: &mut Context<'_>, plan: &IndexGet<'_>, out: 
 pub fn index_put_scratch(_: &Context<'_>, plan: &IndexPut<'_>) -> ScratchSize {
     let (bytes, picks) = resolving_scratch(&plan.indices);
     // Padding can make fewer picks take more room, though never more than the next power of two does.
-    let picks = picks.min(1 << 56).next_power_of_two();
+    let picks = picks.min(1 << (usize::BITS - 8)).next_power_of_two();
     ScratchSize::exactly(bytes.saturating_add(put_scratch(picks, plan.indices.indexed_numel())))
 }
 

@@ -160,10 +160,7 @@ impl Digit {
 
 #[cfg(test)]
 mod tests {
-    use std::vec;
-
     use super::*;
-    use crate::simd::{Plain, with_isa};
 
     #[test]
     fn carries_are_exact_on_both_sides_of_every_wrap() {
@@ -186,6 +183,10 @@ mod tests {
     #[test]
     #[cfg(target_pointer_width = "64")]
     fn coordinates_may_be_past_32_bits() {
+        use std::vec;
+
+        use crate::simd::{Plain, with_isa};
+
         for (rows, columns) in [(3, 1 << 33), (1 << 33, 3), (1 << 30, i32::MAX as usize)] {
             let shape = [rows, columns];
             let base = (rows - 1) * columns - 1;
