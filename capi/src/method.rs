@@ -4,6 +4,7 @@ use core::iter;
 use core::ptr::NonNull;
 
 use rushlight::internal::Pool;
+use rushlight::internal::prelude::*;
 use rushlight::{Device, Error, Executor, Meta, Method, Param, ParamType, Port, Result, ScratchSize, TensorMut, Value};
 
 use crate::call::rushlight_requirements;

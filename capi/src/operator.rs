@@ -2,6 +2,7 @@
 
 use core::ffi::c_char;
 
+use rushlight::internal::prelude::*;
 use rushlight::{Error, ErrorKind, Kernel, Result};
 
 use crate::error::{boundary, rushlight_error, rushlight_status};

@@ -1,5 +1,6 @@
 //! Checking a run's outputs, and giving the caller its results.
 
+use rushlight::internal::prelude::*;
 use rushlight::internal::relayout;
 use rushlight::{
     Device, Error, ErrorKind, Outputs, Param, ParamRole, ParamType, Port, Result, Tensor, TensorMut, Value,
