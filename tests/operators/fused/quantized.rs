@@ -299,7 +299,10 @@ fn a_packed_weight_may_hold_anything_but_must_have_its_exact_length() {
         let dynamic = IntegerPacking::for_dynamic(&int8(rng, &[n, k]), [n, k], &scales).unwrap();
         for (packing, is_dynamic) in [(IntegerPacking::for_layer(&[n, k], 1).unwrap(), false), (dynamic, true)] {
             for len in [0, packing.bytes() / 2, packing.bytes() - 1, packing.bytes(), packing.bytes() + 64] {
-                let weight = tensor(DType::U8, &[len], |_| rng.u8(..));
+                // Small numbers pass for flags and offsets.
+                let mut word = || [1, 1, rng.u32(..64), rng.u32(..)][rng.usize(..4)].to_le_bytes();
+                let bytes: Vec<u8> = (0..len.div_ceil(4)).flat_map(|_| word()).collect();
+                let weight = tensor(DType::U8, &[len], |at| bytes[at]);
                 let mut args: Args = vec![("input", arg(&input)), ("weight", arg(&weight))];
                 args.extend([("weight_size", ints(&[n, k])), ("packing", int(packing.id()))]);
                 let outcome = if is_dynamic {
