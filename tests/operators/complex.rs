@@ -40,7 +40,8 @@ pub fn assert_near(got: &OwnedTensor, want: &[Complex<f64>], tolerance: f64, wha
 fn functions_match_those_of_num_complex(bench: &Bench) {
     let rng = &mut Rng::with_seed(1);
     for dtype in [DType::Complex64, DType::Complex128] {
-        let (input, tolerance) = (complex_sample(rng, dtype, &[7, 3001]), tolerance(dtype.real()));
+        let input = complex_sample(rng, dtype, &[7, 3001]);
+        let tolerance = tolerance(dtype.real());
         let values = complexes(&input);
         let run =
             |operator, more: Vec<_>| bench.run(operator, [("self", arg(&input))].into_iter().chain(more)).remove(0);

@@ -7,10 +7,12 @@ use crate::samples::*;
 
 #[test]
 fn a_rank_is_where_a_stable_sort_puts_it() {
-    let (bench, rng) = (Bench::cpu(), &mut Rng::with_seed(1));
+    let bench = Bench::cpu();
+    let rng = &mut Rng::with_seed(1);
     for (dtype, dim) in [(DType::F32, 0), (DType::I8, 1), (DType::F64, 2), (DType::BF16, 2)] {
         let input = sample(rng, dtype, &[40, 9, 101]);
-        let (values, len) = (floats(&input), input.size(dim));
+        let values = floats(&input);
+        let len = input.size(dim);
         let check = |got: &[OwnedTensor], rank: usize| {
             let select = |slice: &Vec<usize>| {
                 let mut order: Vec<usize> = (0..len).collect();
@@ -21,7 +23,8 @@ fn a_rank_is_where_a_stable_sort_puts_it() {
             assert_close(&got[0], &chosen, 0.0, &format!("{input:?} along {dim}"));
             assert_close(&got[1], &indices, 0.0, &format!("{input:?} along {dim}"));
         };
-        let (args, k) = (|| [("self", arg(&input)), ("dim", int(dim))], rng.usize(1..=len));
+        let args = || [("self", arg(&input)), ("dim", int(dim))];
+        let k = rng.usize(1..=len);
         check(&bench.run("aten::median.dim_values", args()), (len - 1) / 2);
         check(&bench.run("aten::kthvalue.values", args().into_iter().chain([("k", int(k))])), k - 1);
 
@@ -34,10 +37,12 @@ fn a_rank_is_where_a_stable_sort_puts_it() {
 
 #[test]
 fn a_search_counts_the_boundaries_of_its_own_row() {
-    let (bench, rng) = (Bench::cpu(), &mut Rng::with_seed(2));
+    let bench = Bench::cpu();
+    let rng = &mut Rng::with_seed(2);
     for (dtype, right) in [(DType::F32, false), (DType::I16, true)] {
         let [rows, values] = [[300, 37], [300, 101]].map(|shape| in_order(&sample(rng, dtype, &shape), &[0, 1]));
-        let (sorted, boundaries) = (bench.run("aten::sort.values", [("self", arg(&rows))]), floats(&rows));
+        let sorted = bench.run("aten::sort.values", [("self", arg(&rows))]);
+        let boundaries = floats(&rows);
         let count = |(at, &value): (usize, &f64)| {
             boundaries[at / 101 * 37..][..37].iter().filter(|&&each| each < value || right && each == value).count()
                 as f64

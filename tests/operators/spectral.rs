@@ -27,7 +27,8 @@ fn plain_sums(values: &[Complex<f64>], shape: &[usize], dim: usize, sign: f64) -
     let (_, len, inner) = around(shape, dim);
     let roots: Vec<_> = (0..len).map(|k| Complex::from_polar(1.0, sign * TAU * k as f64 / len as f64)).collect();
     let sum = |at: usize| {
-        let (frequency, start) = (at / inner % len, at - at / inner % len * inner);
+        let frequency = at / inner % len;
+        let start = at - at / inner % len * inner;
         (0..len).map(|time| values[start + time * inner] * roots[frequency * time % len]).sum()
     };
     (0..values.len()).map(sum).collect()
@@ -35,11 +36,13 @@ fn plain_sums(values: &[Complex<f64>], shape: &[usize], dim: usize, sign: f64) -
 
 #[test]
 fn transforms_of_any_length_are_the_plain_sums() {
-    let (bench, rng) = (Bench::cpu(), &mut Rng::with_seed(1));
+    let bench = Bench::cpu();
+    let rng = &mut Rng::with_seed(1);
     for (shape, dim) in LINES {
         for (dtype, tolerance) in [(DType::Complex64, 2e-6), (DType::Complex128, 1e-13)] {
             let input = complex_sample(rng, dtype, &shape);
-            let (values, root) = (complexes(&input), (shape[dim] as f64).sqrt());
+            let values = complexes(&input);
+            let root = (shape[dim] as f64).sqrt();
             let args = |input, flag| [("self", input), ("dim", int(dim)), ("normalization", int(1)), flag];
             let want = |values: &[_], sign| -> Vec<_> {
                 plain_sums(values, &shape, dim, sign).iter().map(|z| z / root).collect()
@@ -59,7 +62,8 @@ fn transforms_of_any_length_are_the_plain_sums() {
 
 #[test]
 fn the_inverse_of_a_real_transform_gives_its_input_back() {
-    let (bench, rng) = (Bench::cpu(), &mut Rng::with_seed(2));
+    let bench = Bench::cpu();
+    let rng = &mut Rng::with_seed(2);
     for (shape, dim) in LINES.into_iter().chain([([1, 9, 4096], 2)]) {
         for dims in [vec![dim], vec![(dim + 1) % 3, dim]] {
             let input = sample(rng, DType::F32, &shape);
@@ -76,7 +80,8 @@ fn the_inverse_of_a_real_transform_gives_its_input_back() {
 
 #[test]
 fn the_inverse_of_a_real_transform_ignores_spare_frequencies() {
-    let (bench, rng) = (Bench::cpu(), &mut Rng::with_seed(3));
+    let bench = Bench::cpu();
+    let rng = &mut Rng::with_seed(3);
     for (len, dims) in [(1, &[1][..]), (2, &[0, 1]), (7, &[1]), (8, &[2, 1]), (67, &[0, 2, 1])] {
         let whole = complex_sample(rng, DType::Complex64, &[3, 90, 2]);
         let bounds = [("dim", int(1)), ("start", int(0)), ("end", int(len / 2 + 1))];
@@ -91,14 +96,17 @@ fn the_inverse_of_a_real_transform_ignores_spare_frequencies() {
 
 #[test]
 fn distances_are_the_plain_norms() {
-    let (bench, rng, (count, len)) = (Bench::cpu(), &mut Rng::with_seed(2), (130, 37));
+    let bench = Bench::cpu();
+    let rng = &mut Rng::with_seed(2);
+    let (count, len) = (130, 37);
     let values: Vec<f64> = (0..count * len).map(|_| rng.i64(-4..4) as f64).collect();
     let rows = tensor(DType::F32, &[count, len], |at| values[at]);
     for p in [1.0, 2.0, 2.5] {
         let distance = |(a, b): (usize, usize)| {
             (0..len).map(|at| (values[a * len + at] - values[b * len + at]).abs().powf(p)).sum::<f64>().powf(1.0 / p)
         };
-        let (pairs, p) = ((0..count * count).map(|at| (at / count, at % count)), || Argument::Scalar(p.into()));
+        let pairs = (0..count * count).map(|at| (at / count, at % count));
+        let p = || Argument::Scalar(p.into());
         let got = bench.run("aten::_cdist_forward.out", [("x1", arg(&rows)), ("x2", arg(&rows)), ("p", p())]);
         assert_close(&got[0], &pairs.clone().map(distance).collect::<Vec<_>>(), 1e-5, "cdist");
         let got = bench.run("aten::_pdist_forward.out", [("self", arg(&rows)), ("p", p())]);
@@ -108,7 +116,8 @@ fn distances_are_the_plain_norms() {
 
 #[test]
 fn only_cdist_passes_over_a_nan_in_the_maximum_norm() {
-    let (bench, p) = (Bench::cpu(), || scalar(f64::INFINITY));
+    let bench = Bench::cpu();
+    let p = || scalar(f64::INFINITY);
     let rows = tensor(DType::F32, &[2, 19], |at| if at % 9 == 0 { f64::NAN } else { at as f64 });
     let got = bench.run("aten::_cdist_forward.out", [("x1", arg(&rows)), ("x2", arg(&rows)), ("p", p())]);
     assert_eq!(floats(&got[0]), [0.0, 19.0, 19.0, 0.0]);
@@ -118,7 +127,8 @@ fn only_cdist_passes_over_a_nan_in_the_maximum_norm() {
 
 #[test]
 fn the_real_bins_of_a_real_line_have_a_positive_zero() {
-    let (bench, rng) = (Bench::cpu(), &mut Rng::with_seed(9));
+    let bench = Bench::cpu();
+    let rng = &mut Rng::with_seed(9);
     for len in [2, 4, 15, 67, 134, 400] {
         let input = ("self", arg(&sample(rng, DType::F32, &[len])));
         let rest = [("dim", ints(&[0])), ("normalization", int(0)), ("onesided", scalar(true))];
@@ -132,7 +142,8 @@ fn the_real_bins_of_a_real_line_have_a_positive_zero() {
 /// Few lines, or long ones, are each folded into the lanes. Those that are not contiguous never are.
 #[test]
 fn folded_lines_agree_with_those_that_lie_side_by_side() {
-    let (bench, rng) = (Bench::cpu(), &mut Rng::with_seed(10));
+    let bench = Bench::cpu();
+    let rng = &mut Rng::with_seed(10);
     for (count, len) in [(2, 128), (3, 400), (2, 16 * 67), (8, 384)] {
         let reals = in_order(&sample(rng, DType::F32, &[count, len]), &[0, 1]);
         let numbers = in_order(&complex_sample(rng, DType::Complex64, &[count, len]), &[0, 1]);

@@ -73,7 +73,8 @@ fn check_layer(
     let is_trained = rng.u8(..3) > 0;
     let weight = int8_weight(rng, weight_shape, is_trained);
     let zero_points = ZeroPoints::random(rng);
-    let (filters, terms) = (weight_shape[0], weight.numel() / weight_shape[0]);
+    let filters = weight_shape[0];
+    let terms = weight.numel() / weight_shape[0];
     let scales = tensor(DType::F32, &[filters], |_| 0.5f64.powi(7 + terms.ilog2() as i32 / 2 + rng.i32(0..3)));
     let bias = sample(rng, DType::F32, &[filters]);
 
@@ -178,10 +179,12 @@ fn quantized_3x3_convolution_of_many_channels_is_exact() {
 
 #[test]
 fn quantized_pools_match_the_plain_ones() {
-    let (rng, bench) = (&mut Rng::with_seed(3), Bench::cpu());
+    let rng = &mut Rng::with_seed(3);
+    let bench = Bench::cpu();
     for (channels, kernel, stride, padding) in [(1, 2, 2, 0), (5, 3, 2, 1), (32, 2, 1, 1), (75, 4, 3, 2)] {
         let input = int8(rng, &[2, channels, 7, 9]);
-        let (input, zero_points) = (shuffled(rng, &input), ZeroPoints::random(rng));
+        let input = shuffled(rng, &input);
+        let zero_points = ZeroPoints::random(rng);
         let window = || [("kernel_size", ints(&[kernel])), ("stride", ints(&[stride])), ("padding", ints(&[padding]))];
 
         let max = |source| {
@@ -225,7 +228,8 @@ fn quantize_rows_chooses_as_the_plain_operators_do(bench: &Bench) {
                 bench.run("fused::quantize_rows.out", range().into_iter().chain([("per_token", scalar(per_token))]));
             let [values, parameters, scales, zero_points] = [&got[0], &got[1], &chosen[0], &chosen[1]].map(floats);
             for (at, (value, x)) in values.into_iter().zip(floats(&input)).enumerate() {
-                let (row, choice) = (at / columns, at / columns % scales.len());
+                let row = at / columns;
+                let choice = at / columns % scales.len();
                 assert_eq!(parameters[2 * row..][..2], [scales[choice], zero_points[choice]]);
                 assert!((value - (x / scales[choice] + zero_points[choice]).clamp(-128.0, 127.0)).abs() < 0.501);
             }
@@ -253,7 +257,8 @@ fn check_dynamic_linear(bench: &Bench, packs: bool) {
             } else {
                 int8_weight(rng, &[n, k], m != 9)
             };
-            let (list, scale_list, pairs) = (floats(&values), floats(&scales), k.div_ceil(2));
+            let (list, scale_list) = (floats(&values), floats(&scales));
+            let pairs = k.div_ceil(2);
             // An odd row ends in a half that is not zero, and must not count.
             let code = |row: usize, column: usize| if column < k { list[row * k + column] + 8.0 } else { 15.0 };
             let pair = |at: usize| code(at / pairs, at % pairs * 2) + 16.0 * code(at / pairs, at % pairs * 2 + 1);
@@ -290,7 +295,8 @@ fn check_dynamic_linear(bench: &Bench, packs: bool) {
 /// A file can name these operators itself, and give them any bytes as a packed weight.
 #[test]
 fn a_packed_weight_may_hold_anything_but_must_have_its_exact_length() {
-    let (bench, rng) = (packing_bench(), &mut Rng::with_seed(7));
+    let bench = packing_bench();
+    let rng = &mut Rng::with_seed(7);
     for [m, n, k] in SHAPES {
         let input = int8(rng, &[m, k]);
         let scales = tensor(DType::F32, &[n], |_| 0.5);
@@ -323,7 +329,8 @@ fn a_packed_weight_may_hold_anything_but_must_have_its_exact_length() {
 /// One that lies otherwise than its result takes the general loop.
 #[test]
 fn quantizing_and_adding_give_the_same_bits_in_any_dim_order() {
-    let (rng, bench) = (&mut Rng::with_seed(6), Bench::cpu());
+    let rng = &mut Rng::with_seed(6);
+    let bench = Bench::cpu();
     let special = [f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 1e30];
     let input =
         tensor(DType::F32, &[9, 31], |at| special.get(at).copied().unwrap_or(f64::from(rng.i32(-400..400)) / 4.0));

@@ -28,7 +28,8 @@ pub fn attention<const D: u32>(
     plan: &FusedAttention<'_>,
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let (threads, scratch) = (context.threads(), context.scratch());
+    let threads = context.threads();
+    let scratch = context.scratch();
     let heads = Heads::new(plan)?;
     match direct_row_len(plan) {
         Some(row_len) => heads.share(threads, scratch, out.elements_mut(), row_len),
@@ -219,7 +220,8 @@ impl<'a> Heads<'a> {
         let block = even_len(out.rows(), self.sizes.block());
         for row in (0..out.rows()).step_by(block) {
             let mut out = out.part(row..row + block, 0..value_size);
-            let (first, count) = (first + row, out.rows());
+            let first = first + row;
+            let count = out.rows();
             let query_rows = match MatrixA::view(&query).filter(|view| view.column_stride == 1) {
                 Some(view) => view.from(first, 0),
                 None => {
@@ -307,7 +309,8 @@ impl<'a> OperandB<'a> {
 
     fn multiply(&mut self, a: View<'_, f32>, c: Grid<'_, f32>) {
         if self.is_packed {
-            let (config, taps) = (&float_config(), Taps::dense(self.k));
+            let config = &float_config();
+            let taps = Taps::dense(self.k);
             Prepacked { config, a: Rows::of(a), taps, b: self.buffer, epilogue: Epilogue::NONE }.compute_serial(c);
         } else {
             gemm_serial(&a, &self.matrix, self.k, c, self.buffer);

@@ -19,12 +19,14 @@ pub fn linear<const D: u32>(context: &mut Context<'_>, plan: &FusedLinear<'_>, o
     }
     let FusedLinear { input, n, k, .. } = *plan;
     let packed = packing::open(Packing::for_gemm(input.dtype(), n, k), &plan.weight)?.body;
-    let (threads, mut scratch) = (context.threads(), context.scratch());
+    let threads = context.threads();
+    let mut scratch = context.scratch();
     let a = Rows::of(View::row_major(Order::Contiguous.read(threads, input, &mut scratch)?, k));
     let epilogue = read_epilogue(threads, &plan.epilogue, Order::Contiguous, n, &mut scratch)?;
     Order::Contiguous.write(threads, out, scratch, &mut |c, _| {
         match_weight!(input.dtype(), W, {
-            let (config, b) = (&float_config::<W>(), crate::cast::elements(packed));
+            let config = &float_config::<W>();
+            let b = crate::cast::elements(packed);
             Prepacked { config, a, taps: Taps::dense(k), b, epilogue }.compute(threads, Grid::new(c, n));
             Ok(())
         })

@@ -10,7 +10,8 @@ use crate::parts::{div_rem, fill_rows};
 use crate::simd::{Simd, with_simd};
 
 pub fn max_pool2d<const D: u32>(context: &mut Context<'_>, plan: &MaxPool<'_>, out: &mut TensorMut<'_>) -> Result<()> {
-    let (threads, mut scratch) = (context.threads(), context.scratch());
+    let threads = context.threads();
+    let mut scratch = context.scratch();
     let input = plan.planes.input;
     let order = if input.rank() == 4 { Order::ChannelsLast } else { Order::UnbatchedChannelsLast };
     let channels = input.size(input.rank() - 3);

@@ -13,7 +13,8 @@ pub fn rms_norm<const D: u32>(
     plan: &FusedRmsNorm<'_>,
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
-    let (input, len) = (plan.input.elements::<f32>(), plan.row_len);
+    let input = plan.input.elements::<f32>();
+    let len = plan.row_len;
     let weight = plan.weight.map(|weight| weight.elements::<f32>());
     fill_rows(context.threads(), out.nbytes(), out.elements_mut::<f32>(), len, &|first, out| {
         let rows = input[first * len..].chunks_exact(len);

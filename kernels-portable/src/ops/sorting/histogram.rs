@@ -23,7 +23,8 @@ pub fn histogram_scratch(_: &Context<'_>, plan: &Histogram<'_>) -> ScratchSize {
 
 pub fn histogram<const D: u32>(context: &mut Context<'_>, plan: &Histogram<'_>, out: &mut TensorMut<'_>) -> Result<()> {
     match_float!(D, out.dtype(), T, {
-        let (input, counts) = (Reader::<T>::new::<D>(plan.input)?, context.scratch().take::<u64>(plan.bins + 1)?);
+        let input = Reader::<T>::new::<D>(plan.input)?;
+        let counts = context.scratch().take::<u64>(plan.bins + 1)?;
         let range = range(plan, input)?;
         match out.dtype() {
             DType::F16 => count(plan, input, range, |x| T::of(f16::of(x)), counts),
@@ -39,7 +40,8 @@ pub fn histogram<const D: u32>(context: &mut Context<'_>, plan: &Histogram<'_>, 
 /// Calls `visit` with each block of the input, in memory order.
 #[inline(always)]
 fn for_each_block<T: Float>(plan: &Histogram<'_>, input: Reader<'_, T>, mut visit: impl FnMut(&[T])) {
-    let (mut buffer, numel) = ([T::ZERO; BLOCK], plan.input.numel());
+    let mut buffer = [T::ZERO; BLOCK];
+    let numel = plan.input.numel();
     (0..numel).step_by(BLOCK).for_each(|first| visit(input.view(first, 1, &mut buffer[..BLOCK.min(numel - first)])));
 }
 
