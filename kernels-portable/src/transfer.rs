@@ -27,8 +27,8 @@ pub(crate) fn transfer<const D: u32>(
 
 /// Writes the `rows` runs of `columns` floats that start `source` as the columns of `target`, whose rows are `stride` apart.
 pub(crate) fn transpose_floats(source: &[f32], [rows, columns]: [usize; 2], target: &mut [f32], stride: usize) {
-    let (down, across) = (Loop { size: columns, strides: [stride, 1] }, Loop { size: rows, strides: [1, columns] });
-    copy_plane::<4>(bytemuck::cast_slice(source), 0, bytemuck::cast_slice_mut(target), down, across);
+    let (outer, inner) = (Loop { size: columns, strides: [stride, 1] }, Loop { size: rows, strides: [1, columns] });
+    copy_plane::<4>(bytemuck::cast_slice(source), 0, bytemuck::cast_slice_mut(target), outer, inner);
 }
 
 #[derive(Clone, Copy)]
@@ -164,13 +164,13 @@ fn each_row<T>(
 #[inline(never)]
 fn copy_elements<T: Copy>(source: &[T], from: usize, target: &mut [T], rows: Loop<2>, columns: Loop<2>) {
     const BLOCK: usize = 64;
-    let (across, along) = if columns.size < rows.size.min(BLOCK / 4) { (columns, rows) } else { (rows, columns) };
+    let (banded, along) = if columns.size < rows.size.min(BLOCK / 4) { (columns, rows) } else { (rows, columns) };
     for (band, first) in
-        (0..across.size.div_ceil(BLOCK)).flat_map(|band| (0..along.size).step_by(BLOCK).map(move |first| (band, first)))
+        (0..banded.size.div_ceil(BLOCK)).flat_map(|band| (0..along.size).step_by(BLOCK).map(move |first| (band, first)))
     {
         let corner = along.advanced([0, from], first);
-        for line in band * BLOCK..across.size.min((band + 1) * BLOCK) {
-            let start = across.advanced(corner, line);
+        for line in band * BLOCK..banded.size.min((band + 1) * BLOCK) {
+            let start = banded.advanced(corner, line);
             for [to, from] in (0..BLOCK.min(along.size - first)).map(|turn| along.advanced(start, turn)) {
                 if let (Some(to), Some(from)) = (target.get_mut(to), source.get(from)) {
                     *to = *from;

@@ -5,7 +5,7 @@ use rushlight_runtime::internal::{Scratch, Threads};
 use rushlight_runtime::{Context, DType, ScratchSize};
 
 use super::blocking::Part;
-use super::{Gemm, GemmElement, PANEL, View, threads_for};
+use super::{Gemm, GemmElement, PACKED_NR, View, threads_for};
 use crate::cast::elements_mut;
 use crate::microkernels::Grid;
 use crate::simd::LINE;
@@ -47,7 +47,7 @@ pub(crate) fn scratch(
     let [rows, columns, k] = shape;
     let (mr, l2_len) =
         if width == 4 { (f32::config().mr, f32::config().l2_len) } else { (f64::config().mr, f64::config().l2_len) };
-    let packed = (columns.min(l2_len).next_multiple_of(PANEL) + mr).saturating_mul(k).min(l2_len);
+    let packed = (columns.min(l2_len).next_multiple_of(PACKED_NR) + mr).saturating_mul(k).min(l2_len);
     let workspaces = (packed * width + LINE).saturating_mul(threads_for(context.threads(), count, shape).count());
     let stage = if is_staged { rows.min(STAGE) * columns.min(STAGE) * width } else { 0 };
     ScratchSize::new(0, workspaces.saturating_add(stage + LINE))
@@ -77,7 +77,7 @@ impl<T: GemmElement> Batch<'_, T> {
         }
         with_workspace(context.scratch(), &mut |mut scratch| {
             let room = (scratch.room_for::<T>() / 2).max(1);
-            let width = columns.min(STAGE).min((room.isqrt() / PANEL * PANEL).max(PANEL));
+            let width = columns.min(STAGE).min((room.isqrt() / PACKED_NR * PACKED_NR).max(PACKED_NR));
             let height = rows.min(STAGE).min(room / width).max(1);
             let Ok(stage) = scratch.take::<T>(height * width) else { return };
             let threads = threads_for(threads, 1, [height, width, k]);
@@ -114,7 +114,7 @@ impl<T: GemmElement> Batch<'_, T> {
             let (height, width) = if rows > columns {
                 (rows.div_ceil(pieces).next_multiple_of(T::config().mr), columns)
             } else {
-                (rows, columns.div_ceil(pieces).next_multiple_of(PANEL))
+                (rows, columns.div_ceil(pieces).next_multiple_of(PACKED_NR))
             };
             out.blocks(height, width).map(move |([row, column], out)| (index, [top + row, side + column], out))
         });

@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use super::{GemmElement, PANEL, View, even_len};
+use super::{GemmElement, PACKED_NR, View, even_len};
 use crate::microkernels::Grid;
 use crate::microkernels::gemm::{Block, Panels, Rows};
 
@@ -33,8 +33,8 @@ pub(crate) trait MatrixB<T> {
         None
     }
 
-    /// Writes a panel of these `rows` for each [`PANEL`] of `columns`, with zeros past the last column.
-    fn pack(&self, columns: Range<usize>, rows: Range<usize>, panels: &mut [[T; PANEL]]);
+    /// Writes a panel of these `rows` for each [`PACKED_NR`] of `columns`, with zeros past the last column.
+    fn pack(&self, columns: Range<usize>, rows: Range<usize>, panels: &mut [[T; PACKED_NR]]);
 }
 
 /// `init + a * b`
@@ -78,7 +78,7 @@ impl<T: GemmElement> Part<'_, T> {
                 return self.by_dots(a, b, c);
             }
             if m <= T::config().mr && b.column_stride == 1 && k > 0 {
-                done = c.columns() / PANEL * PANEL;
+                done = c.columns() / PACKED_NR * PACKED_NR;
                 self.in_place(a, b, c.part(0..m, 0..done));
             }
         }
@@ -108,10 +108,10 @@ impl<T: GemmElement> Part<'_, T> {
     /// For a few rows, which use each element of B too little to repay packing it.
     fn in_place(&self, a: View<'_, T>, b: View<'_, T>, mut c: Grid<'_, T>) {
         // Each row of a wide B is a stream of its own through memory, and the processor follows only so many.
-        let kc = if self.shape[1] <= 8 * PANEL { 256 } else { 8 };
+        let kc = if self.shape[1] <= 8 * PACKED_NR { 256 } else { 8 };
         for ks in cut(self.shape[2], kc) {
             let data = b.from(ks.start, self.origin[1]).data;
-            let panels = Panels { data, row_stride: b.row_stride, panel_stride: PANEL };
+            let panels = Panels { data, row_stride: b.row_stride, panel_stride: PACKED_NR };
             self.multiply([0, 0], &ks, a.from(self.origin[0], ks.start), panels, c.reborrow());
         }
     }
@@ -125,18 +125,18 @@ impl<T: GemmElement> Part<'_, T> {
         let strip_rows = if a_view.is_some() { 0 } else { config.mr };
 
         // A narrow GEMM takes more of K at once, and so reads A in longer runs.
-        let kc = (config.l2_len / (n.next_multiple_of(PANEL) + config.mr)).clamp(config.kc, config.kc * 3 / 2);
-        let kc = even_len(k, kc.min(room / (PANEL + strip_rows))).max(1);
+        let kc = (config.l2_len / (n.next_multiple_of(PACKED_NR) + config.mr)).clamp(config.kc, config.kc * 3 / 2);
+        let kc = even_len(k, kc.min(room / (PACKED_NR + strip_rows))).max(1);
         let (packed, strip) = workspace[..room].split_at_mut(room - strip_rows * kc);
-        let most_columns = (packed.len() / kc).min(32 * PANEL);
-        let unit = if most_columns >= config.nr { config.nr } else { PANEL };
+        let most_columns = (packed.len() / kc).min(32 * PACKED_NR);
+        let unit = if most_columns >= config.nr { config.nr } else { PACKED_NR };
         let nc = even_len((n - first_column).div_ceil(unit), most_columns / unit).max(1) * unit;
         let mc = if a_view.is_some() { m.max(1) } else { config.mr };
 
         for column in (first_column..n).step_by(nc) {
             let end = n.min(column + nc);
             for ks in cut(k, kc) {
-                let packed = &mut packed[..(end - column).next_multiple_of(PANEL) * ks.len()];
+                let packed = &mut packed[..(end - column).next_multiple_of(PACKED_NR) * ks.len()];
                 if !ks.is_empty() {
                     self.b.pack(left + column..left + end, ks.clone(), packed.as_chunks_mut().0);
                 }

@@ -5,7 +5,7 @@ use core::ops::Range;
 use rushlight_runtime::internal::{Scratch, Threads};
 use rushlight_runtime::{Result, ScratchSize};
 
-use super::{PANEL, Partition, even_len, threads_for};
+use super::{PACKED_NR, Partition, even_len, threads_for};
 use crate::cast::elements_mut;
 use crate::microkernels::Grid;
 use crate::microkernels::integer_gemm::{Format, IntegerConfig, Operands};
@@ -60,7 +60,7 @@ pub(crate) struct IntegerGemm<'a> {
 }
 
 /// The micro-kernel that suits a weight.
-struct Method<'a> {
+struct Selection<'a> {
     config: IntegerConfig,
     /// What the panels lack, if they were split.
     #[cfg_attr(not(x86_simd), expect(dead_code))]
@@ -81,7 +81,7 @@ struct Buffers<'a> {
 impl<'a> Buffers<'a> {
     fn lengths(format: Format, [m, n, k]: [usize; 3]) -> [usize; 3] {
         let (rows, k) = (m.min(MC), format.padded_k(k));
-        let sums = SUMS_LEN.min(rows.saturating_mul(n.next_multiple_of(PANEL)));
+        let sums = SUMS_LEN.min(rows.saturating_mul(n.next_multiple_of(PACKED_NR)));
         let prepared = rows * IntegerConfig::best(format).row_bytes(k);
         #[cfg(x86_simd)]
         let prepared = if format == Format::Int8 { prepared.max(Excess::block_bytes(rows, k)) } else { prepared };
@@ -113,41 +113,41 @@ impl IntegerGemm<'_> {
         if m == 0 {
             return Ok(());
         }
-        let method = self.method(n);
+        let selection = self.select(n);
         let lengths = Buffers::lengths(self.format, [m, n, self.k]);
         let each: usize = lengths.iter().sum();
         let threads = threads_for(threads, 1, [m, n, self.k]).at_most(scratch.remaining().saturating_sub(LINE) / each);
         let memory = scratch.take_aligned(each * threads.count(), LINE)?;
         if threads.count() == 1 {
-            self.compute_serial(&method, &mut Buffers::new(memory, lengths), [0, 0], c, epilogue);
+            self.compute_serial(&selection, &mut Buffers::new(memory, lengths), [0, 0], c, epilogue);
             return Ok(());
         }
 
         // Each part prepares its own rows of A, which costs several times what fetching them does.
         let (a_cost, b_cost) = (2 * Partition::FETCH, Partition::FETCH / 2);
-        let [rows, columns] =
-            Partition { m, n, k: self.k, row_unit: 1, column_unit: PANEL, a_cost, b_cost }.part_size(threads.count());
+        let [rows, columns] = Partition { m, n, k: self.k, row_unit: 1, column_unit: PACKED_NR, a_cost, b_cost }
+            .part_size(threads.count());
         let buffers = memory.chunks_exact_mut(each).map(|bytes| Buffers::new(bytes, lengths));
         threads.for_each_with(buffers, c.blocks(rows, columns), |buffers, (start, c)| {
-            self.compute_serial(&method, buffers, start, c, epilogue);
+            self.compute_serial(&selection, buffers, start, c, epilogue);
         });
         Ok(())
     }
 
     #[cfg_attr(not(x86_simd), expect(unused_variables))]
-    fn method(&self, n: usize) -> Method<'_> {
+    fn select(&self, n: usize) -> Selection<'_> {
         #[cfg(x86_simd)]
         if self.format == Format::Int8
             && let Some(excess) = Excess::of(self.b, n, self.format.padded_k(self.k))
         {
-            return Method { config: avx2_byte_gemm::int8(), excess: Some(excess) };
+            return Selection { config: avx2_byte_gemm::int8(), excess: Some(excess) };
         }
-        Method { config: IntegerConfig::best(self.format), excess: None }
+        Selection { config: IntegerConfig::best(self.format), excess: None }
     }
 
     fn compute_serial<T>(
         &self,
-        method: &Method<'_>,
+        selection: &Selection<'_>,
         buffers: &mut Buffers<'_>,
         [first_row, first_column]: [usize; 2],
         mut c: Grid<'_, T>,
@@ -155,14 +155,14 @@ impl IntegerGemm<'_> {
     ) {
         let (m, n, format) = (c.rows(), c.columns(), self.format);
         let k = format.padded_k(self.k);
-        let config = &method.config;
+        let config = &selection.config;
         let mc = even_len(m.div_ceil(MR), MC / MR) * MR;
         for row in (0..m).step_by(mc) {
             let rows = mc.min(m - row);
             let a = &mut buffers.prepared[..rows * config.row_bytes(k)];
             (config.prepare)(self.rows(first_row + row..first_row + row + rows, buffers.gathered), a);
             #[cfg(x86_simd)]
-            let (a, excess) = match method.excess {
+            let (a, excess) = match selection.excess {
                 Some(excess) => {
                     let block = excess.for_block(rows, buffers.prepared);
                     (block.a, Some(block))
@@ -172,8 +172,8 @@ impl IntegerGemm<'_> {
 
             let nc = SUMS_LEN / rows / NR * NR;
             for column in (0..n).step_by(nc) {
-                let stride = nc.min(n - column).next_multiple_of(PANEL);
-                let b = &self.b[(first_column + column) / PANEL * format.panel_bytes(k)..];
+                let stride = nc.min(n - column).next_multiple_of(PACKED_NR);
+                let b = &self.b[(first_column + column) / PACKED_NR * format.panel_bytes(k)..];
                 let values = &mut buffers.sums[..rows * stride];
                 (config.kernel)(&Operands { a, b, format, m: rows, n: stride, k }, values);
                 #[cfg(x86_simd)]

@@ -5,7 +5,7 @@ use core::ops::Range;
 use rushlight_runtime::internal::Step;
 use rushlight_runtime::internal::prelude::*;
 
-use super::{GemmElement, MatrixA, MatrixB, PANEL, View};
+use super::{GemmElement, MatrixA, MatrixB, PACKED_NR, View};
 use crate::cast::Reader;
 use crate::parts::div_rem;
 
@@ -70,18 +70,18 @@ impl<T: GemmElement> MatrixB<T> for Matrix<'_, T> {
         MatrixA::view(self).map(View::transposed)
     }
 
-    fn pack(&self, columns: Range<usize>, rows: Range<usize>, panels: &mut [[T; PANEL]]) {
+    fn pack(&self, columns: Range<usize>, rows: Range<usize>, panels: &mut [[T; PACKED_NR]]) {
         let k = rows.len();
         if const { cfg!(any(x86_simd, neon)) }
             && let Some(view) = MatrixB::view(self)
         {
             let source = view.from(rows.start, columns.start);
-            return (T::config().pack)(source, k, columns.len(), panels.as_flattened_mut(), k * PANEL);
+            return (T::config().pack)(source, k, columns.len(), panels.as_flattened_mut(), k * PACKED_NR);
         }
-        for (first, panel) in columns.clone().step_by(PANEL).zip(panels.chunks_exact_mut(k)) {
-            let width = PANEL.min(columns.end - first);
-            if width < PANEL {
-                panel.fill([T::ZERO; PANEL]);
+        for (first, panel) in columns.clone().step_by(PACKED_NR).zip(panels.chunks_exact_mut(k)) {
+            let width = PACKED_NR.min(columns.end - first);
+            if width < PACKED_NR {
+                panel.fill([T::ZERO; PACKED_NR]);
             }
             if self.line_stride == 1 {
                 for (row, target) in rows.clone().zip(panel) {
@@ -89,8 +89,8 @@ impl<T: GemmElement> MatrixB<T> for Matrix<'_, T> {
                 }
                 continue;
             }
-            for (row, targets) in rows.clone().step_by(PANEL).zip(panel.chunks_mut(PANEL)) {
-                let mut values = [T::ZERO; PANEL];
+            for (row, targets) in rows.clone().step_by(PACKED_NR).zip(panel.chunks_mut(PACKED_NR)) {
+                let mut values = [T::ZERO; PACKED_NR];
                 for column in 0..width {
                     self.read(first + column, row, &mut values[..targets.len()]);
                     targets.iter_mut().zip(values).for_each(|(target, value)| target[column] = value);

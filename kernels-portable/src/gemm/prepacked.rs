@@ -4,7 +4,7 @@ use core::ops::Range;
 
 use rushlight_runtime::internal::Threads;
 
-use super::{PANEL, Partition, View, even_len, threads_for};
+use super::{PACKED_NR, Partition, View, even_len, threads_for};
 use crate::activation::Activation;
 use crate::microkernels::Grid;
 use crate::microkernels::gemm::{Block, FloatConfig, Panels, Prefetch, Rows};
@@ -18,7 +18,7 @@ const L1_LEN: usize = 4 << 10;
 
 /// The elements in the panels of a K x N matrix.
 pub(crate) fn packed_len(k: usize, n: usize) -> usize {
-    n.div_ceil(PANEL).saturating_mul(PANEL).saturating_mul(k)
+    n.div_ceil(PACKED_NR).saturating_mul(PACKED_NR).saturating_mul(k)
 }
 
 /// `activation(sum + bias + residual)`
@@ -101,7 +101,7 @@ impl<W: Widen> Prepacked<'_, W> {
             return self.compute_serial(c);
         }
         let (a_cost, b_cost) = (Partition::FETCH, Partition::FETCH);
-        let partition = Partition { m, n, k: self.k(), row_unit: 1, column_unit: PANEL, a_cost, b_cost };
+        let partition = Partition { m, n, k: self.k(), row_unit: 1, column_unit: PACKED_NR, a_cost, b_cost };
         let [rows, columns] = partition.part_size(threads.count());
         threads.for_each(c.blocks(rows, columns), |([row, column], c)| {
             let b = &self.b[column * self.k()..];
@@ -143,7 +143,8 @@ impl<W: Widen> Prepacked<'_, W> {
             let (mut column, mut activated) = (0, 0);
             while column < n {
                 // A last panel on its own would make a narrow tile.
-                let end = if n - column <= nc + PANEL && self.config.nr > PANEL { n } else { n.min(column + nc) };
+                let end =
+                    if n - column <= nc + PACKED_NR && self.config.nr > PACKED_NR { n } else { n.min(column + nc) };
                 let init = (k_start == 0).then(|| epilogue.init().from(0, column));
                 let mut block = Block::new(a, &runs[..run_count], b.from(k_start, column), init);
                 if k_end == k {
@@ -156,7 +157,7 @@ impl<W: Widen> Prepacked<'_, W> {
                     } else if k_end < k {
                         Prefetch::of(b.from(k_end, 0), kc.min(k - k_end), nc.min(n))
                     } else {
-                        Prefetch::of(b.from(0, n.next_multiple_of(PANEL)), kc.min(k), nc.min(n))
+                        Prefetch::of(b.from(0, n.next_multiple_of(PACKED_NR)), kc.min(k), nc.min(n))
                     };
                 }
                 (self.config.kernel)(&block, c.part(0..m, column..end));

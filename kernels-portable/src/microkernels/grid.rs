@@ -63,9 +63,9 @@ impl<'a, T> Grid<'a, T> {
     /// Cuts the grid into blocks, in row-major order, each with its first row and column.
     pub(crate) fn blocks(self, height: usize, width: usize) -> impl Iterator<Item = ([usize; 2], Self)> {
         let (height, width) = (height.max(1), width.max(1));
-        let across = self.columns.div_ceil(width);
-        (0..self.rows.div_ceil(height) * across).map(move |index| {
-            let (row, column) = (index / across * height, index % across * width);
+        let blocks_per_row = self.columns.div_ceil(width);
+        (0..self.rows.div_ceil(height) * blocks_per_row).map(move |index| {
+            let (row, column) = (index / blocks_per_row * height, index % blocks_per_row * width);
             // SAFETY: the grid is consumed, each index comes once, and no two blocks overlap.
             let block = unsafe { self.alias(row..row.saturating_add(height), column..column.saturating_add(width)) };
             ([row, column], block)

@@ -30,9 +30,7 @@ impl<I: Iterator> Queue<I> {
 
     /// The next item at or after slot `first`, going round, with its slot. Those that had no slot count as in slot 0.
     pub(super) fn take_from(&self, first: usize) -> Option<(usize, I::Item)> {
-        if !IS_SMALL_TARGET
-            && let Some(slot) = claim(&self.unclaimed, first)
-        {
+        if !IS_SMALL_TARGET && let Some(slot) = claim(&self.unclaimed, first) {
             return Some((slot, self.slots.get(slot)?.with(Option::take)?));
         }
         Some((0, self.rest.with(Iterator::next)?))

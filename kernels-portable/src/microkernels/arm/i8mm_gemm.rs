@@ -6,7 +6,7 @@ use core::arch::asm;
 use bytemuck::{Zeroable, cast};
 
 use crate::microkernels::integer_gemm::tiles::{Tile, TileKernel, enable_by_token, multiply};
-use crate::microkernels::integer_gemm::{Format, IntegerConfig, KR, Operands, PANEL, copy};
+use crate::microkernels::integer_gemm::{Format, IntegerConfig, KR, Operands, PACKED_NR, copy};
 use crate::simd::I8mm;
 
 pub(in crate::microkernels) fn int8() -> Option<IntegerConfig> {
@@ -38,7 +38,7 @@ impl TileKernel for Smmla {
 
     #[inline(always)]
     unsafe fn run<const MR: usize, const NV: usize>(self, tile: Tile) {
-        const { assert!(NV * Self::LANES == PANEL) };
+        const { assert!(NV * Self::LANES == PACKED_NR) };
         // By pair of rows, vector of four columns, and pair of columns. A single row makes a pair with itself.
         let mut sums = [[[int32x4_t::zeroed(); 2]; NV]; 3];
         let pairs = MR.div_ceil(2);
@@ -53,8 +53,8 @@ impl TileKernel for Smmla {
                     *a = vcombine_s8(load(upper), load(lower));
                 }
                 for vector in 0..NV {
-                    let b = tile.b.add(step * PANEL + vector * 16);
-                    let (early, late) = (cast(vld1q_u8(b)), cast(vld1q_u8(b.add(4 * PANEL))));
+                    let b = tile.b.add(step * PACKED_NR + vector * 16);
+                    let (early, late) = (cast(vld1q_u8(b)), cast(vld1q_u8(b.add(4 * PACKED_NR))));
                     let columns = [vzip1q_s32(early, late), vzip2q_s32(early, late)];
                     for (sums, &a) in sums.iter_mut().zip(&a).take(pairs) {
                         for (sum, &b) in sums[vector].iter_mut().zip(&columns) {

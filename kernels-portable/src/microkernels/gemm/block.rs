@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use super::PANEL;
+use super::PACKED_NR;
 
 /// A matrix in memory: element `(i, j)` is `data[i * row_stride + j * column_stride]`.
 #[derive(Clone, Copy)]
@@ -83,7 +83,7 @@ impl<'a, T> Rows<'a, T> {
     }
 }
 
-/// The matrix B. Row `k` of panel `p` is the [`PANEL`] elements from `p * panel_stride + k * row_stride` on.
+/// The matrix B. Row `k` of panel `p` is the [`PACKED_NR`] elements from `p * panel_stride + k * row_stride` on.
 #[derive(Clone, Copy)]
 pub(crate) struct Panels<'a, T> {
     pub data: &'a [T],
@@ -94,13 +94,13 @@ pub(crate) struct Panels<'a, T> {
 impl<'a, T> Panels<'a, T> {
     /// Packed panels of `k` rows, end to end.
     pub(crate) fn packed(data: &'a [T], k: usize) -> Self {
-        Self { data, row_stride: PANEL, panel_stride: k * PANEL }
+        Self { data, row_stride: PACKED_NR, panel_stride: k * PACKED_NR }
     }
 
     /// The matrix from this row and column on. The column starts a panel.
     #[inline]
     pub(crate) fn from(self, row: usize, column: usize) -> Self {
-        let start = column / PANEL * self.panel_stride + row * self.row_stride;
+        let start = column / PACKED_NR * self.panel_stride + row * self.row_stride;
         Self { data: self.data.get(start..).unwrap_or_default(), ..self }
     }
 }
@@ -118,8 +118,8 @@ pub(crate) struct Prefetch {
 impl Prefetch {
     /// The first `k` rows and `n` columns of packed panels, unless there are none.
     pub(crate) fn of<T>(panels: Panels<'_, T>, k: usize, n: usize) -> Option<Self> {
-        let count = n.div_ceil(PANEL);
-        let run_bytes = k * PANEL * size_of::<T>();
+        let count = n.div_ceil(PACKED_NR);
+        let run_bytes = k * PACKED_NR * size_of::<T>();
         let stride_bytes = panels.panel_stride * size_of::<T>();
         let (runs, run_bytes) = if run_bytes == stride_bytes { (1, count * run_bytes) } else { (count, run_bytes) };
         let is_empty = panels.data.is_empty() || count == 0;
@@ -165,11 +165,11 @@ impl<'a, A: Copy, B: Copy, Accumulator: Copy> Block<'a, A, B, Accumulator> {
         };
         let last_row = self.a.data.get(last_row_start..).unwrap_or_default();
         let a = View { data: last_row, row_stride: 0, column_stride: self.a.column_stride };
-        let last_columns = self.b.data.get(PANEL - 1..).unwrap_or_default();
+        let last_columns = self.b.data.get(PACKED_NR - 1..).unwrap_or_default();
         let b = View { data: last_columns, row_stride: self.b.row_stride, column_stride: self.b.panel_stride };
         assert!(
             a.covers(m, a_columns)
-                && b.covers(k, n.div_ceil(PANEL))
+                && b.covers(k, n.div_ceil(PACKED_NR))
                 && self.init.is_none_or(|init| init.column_stride <= 1 && init.covers(m, n))
                 && self.residual.is_none_or(|residual| residual.column_stride == 1 && residual.covers(m, n))
         );

@@ -20,7 +20,7 @@ use crate::simd::Widen;
 
 /// The columns in a panel of packed B: a cache line of float32. A tile spans one panel or several, so every float
 /// config reads the same layout.
-pub(crate) const PANEL: usize = 16;
+pub(crate) const PACKED_NR: usize = 16;
 
 /// Computes a block into C.
 pub(crate) type Microkernel<A, B, Accumulator, C> = fn(&Block<'_, A, B, Accumulator>, Grid<'_, C>);
@@ -33,7 +33,7 @@ pub(crate) type Pack<B> = fn(b: View<'_, B>, k: usize, n: usize, packed: &mut [B
 pub(crate) struct GemmConfig<A, B, Accumulator, C> {
     /// The rows in a tile.
     pub mr: usize,
-    /// The columns in a tile: a multiple of [`PANEL`].
+    /// The columns in a tile: a multiple of [`PACKED_NR`].
     pub nr: usize,
     /// The consecutive elements along K that packing keeps together.
     pub kr: usize,

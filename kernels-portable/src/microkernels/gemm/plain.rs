@@ -1,6 +1,6 @@
 //! GEMM for any type and processor: one row of a panel at a time, which a microcontroller's registers hold.
 
-use super::{Block, GemmConfig, Microkernel, PANEL, pack_panels};
+use super::{Block, GemmConfig, Microkernel, PACKED_NR, pack_panels};
 use crate::microkernels::Grid;
 use crate::number::Number;
 
@@ -21,15 +21,15 @@ pub(super) fn float_config<W: crate::simd::Widen>() -> super::FloatConfig<W> {
 #[inline]
 fn config<T, W: bytemuck::Pod>(kernel: Microkernel<T, W, T, T>) -> GemmConfig<T, W, T, T> {
     // More rows than a tile has, so that a panel is used a few times while it is in the cache.
-    GemmConfig { mr: 6, nr: PANEL, kr: 1, kc: 512, l2_len: 52 << 10, pack: pack_panels, kernel }
+    GemmConfig { mr: 6, nr: PACKED_NR, kr: 1, kc: 512, l2_len: 52 << 10, pack: pack_panels, kernel }
 }
 
 fn gemm_1x16<T: Number, W: Copy>(block: &Block<'_, T, W, T>, mut c: Grid<'_, T>, widen: impl Fn(W) -> T + Copy) {
     for row in 0..c.rows() {
-        for (panel, targets) in c.row(row).chunks_mut(PANEL).enumerate() {
-            let mut sums = [T::ZERO; PANEL];
+        for (panel, targets) in c.row(row).chunks_mut(PACKED_NR).enumerate() {
+            let mut sums = [T::ZERO; PACKED_NR];
             for (i, (sum, &target)) in sums.iter_mut().zip(&*targets).enumerate() {
-                *sum = block.init.map_or(target, |init| init.get(row, panel * PANEL + i));
+                *sum = block.init.map_or(target, |init| init.get(row, panel * PACKED_NR + i));
             }
             let sums = accumulate(block, row, panel, sums, widen);
             targets.iter_mut().zip(sums).for_each(|(target, sum)| *target = sum);
@@ -43,17 +43,17 @@ fn accumulate<T: Number, W: Copy>(
     block: &Block<'_, T, W, T>,
     row: usize,
     panel: usize,
-    init: [T; PANEL],
+    init: [T; PACKED_NR],
     widen: impl Fn(W) -> T,
-) -> [T; PANEL] {
+) -> [T; PACKED_NR] {
     let mut sums = init;
     let a_start = block.a.start(row);
     let mut b_start = panel * block.b.panel_stride;
     for run in block.runs {
         for k in run.clone() {
             let a = block.a.data[a_start + k * block.a.column_stride];
-            let b = &block.b.data[b_start..][..PANEL];
-            for i in 0..PANEL {
+            let b = &block.b.data[b_start..][..PACKED_NR];
+            for i in 0..PACKED_NR {
                 sums[i] = sums[i].plus(a.times(widen(b[i])));
             }
             b_start += block.b.row_stride;

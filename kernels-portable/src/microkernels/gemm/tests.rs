@@ -31,9 +31,9 @@ fn check_block<W: Widen + Cast>(config: &FloatConfig<W>, random: &mut Random, m:
     let b_values = integers(random, k * n);
     let b_data: Vec<W> = b_values.iter().map(|&value| W::of(value)).collect();
     let (b_row_stride, b_column_stride) = [(n, 1), (1, k)][random.below(2)];
-    let mut packed = vec![W::of(f32::NAN); n.next_multiple_of(PANEL) * k];
+    let mut packed = vec![W::of(f32::NAN); n.next_multiple_of(PACKED_NR) * k];
     let b = View { data: &b_data, row_stride: b_row_stride, column_stride: b_column_stride };
-    (config.pack)(b, k, n, &mut packed, k * PANEL);
+    (config.pack)(b, k, n, &mut packed, k * PACKED_NR);
 
     let addends = integers(random, m * n);
     let view = |row_stride, column_stride| Some(View { data: &addends, row_stride, column_stride });
@@ -65,7 +65,7 @@ fn check_every_tail<W: Widen + Cast>(config: Option<FloatConfig<W>>) {
     for m in 1..=config.mr + 3 {
         // The tiles for a few rows are up to four times as wide.
         let widest = if m <= 3 { (4 * config.nr).min(128) } else { config.nr };
-        for n in 1..=widest + PANEL + 1 {
+        for n in 1..=widest + PACKED_NR + 1 {
             check_block(&config, random, m, n);
         }
     }

@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use super::{Block, PANEL, Prefetch, RowStarts, Rows, View};
+use super::{Block, PACKED_NR, Prefetch, RowStarts, Rows, View};
 use crate::microkernels::Grid;
 use crate::simd::{LINE, Simd, Widen, prefetch_at, prefetch_l2};
 
@@ -89,8 +89,8 @@ fn tile_width<S: Simd, const VECTORS: usize>(m: usize, columns: usize) -> (usize
         1 if whole >= 8 => (8, whole / 8),
         ..=3 if whole >= 4 => (4, whole / 4),
         // Three vectors and two beat four and one.
-        _ if S::LANES == PANEL && all == 5 => (3, 1),
-        _ if S::LANES == PANEL && all > 5 && all % 4 == 1 => (4, all / 4 - 1),
+        _ if S::LANES == PACKED_NR && all == 5 => (3, 1),
+        _ if S::LANES == PACKED_NR && all > 5 && all % 4 == 1 => (4, all / 4 - 1),
         _ if whole >= VECTORS => (VECTORS, whole / VECTORS),
         _ => (all, 1),
     }
@@ -195,7 +195,7 @@ impl<W: Widen> BRow<W> {
     pub(in crate::microkernels) unsafe fn load<S: Simd>(&self, simd: S, vector: usize) -> S::Vector {
         let column = vector * S::LANES;
         // SAFETY: the caller vouches for the panel, and no vector straddles two.
-        unsafe { W::load_widened(simd, self.start.add(column / PANEL * self.panel_stride + column % PANEL)) }
+        unsafe { W::load_widened(simd, self.start.add(column / PACKED_NR * self.panel_stride + column % PACKED_NR)) }
     }
 
     /// Moves on by `count` rows. Returns where the first of them starts, and their stride.
@@ -255,7 +255,7 @@ unsafe fn fill<S: InnerLoop, W: Widen, const ROWS: usize, const VECTORS: usize>(
             let (c, is_deep, width) = (sweep.c, sweep.k >= DEEP, VECTORS * S::LANES);
             let is_init_by_row = init.is_some_and(|view| view.column_stride == 0);
             let (init, residual) = (init.map_or(c, Corner::of), residual.map(Corner::of));
-            let first_panel = b.data.as_ptr().wrapping_add(first_column / PANEL * b.panel_stride);
+            let first_panel = b.data.as_ptr().wrapping_add(first_column / PACKED_NR * b.panel_stride);
 
             for strip in 0..strips {
                 let row = first_row + strip * ROWS;
@@ -296,7 +296,7 @@ unsafe fn fill<S: InnerLoop, W: Widen, const ROWS: usize, const VECTORS: usize>(
                         }
                         store_tile(simd, &sums, c.moved(row, column), last_lanes);
                     }
-                    b_row.start = b_row.start.wrapping_add(width / PANEL * b.panel_stride);
+                    b_row.start = b_row.start.wrapping_add(width / PACKED_NR * b.panel_stride);
                 }
             }
         },
@@ -340,7 +340,7 @@ unsafe fn accumulate<S: InnerLoop, W: Widen, const ROWS: usize, const VECTORS: u
     mut stream: Stream,
 ) {
     // Enough to fetch a whole block of B, the size of this one, in the time of a few strips.
-    let lines = if VECTORS * S::LANES > 2 * PANEL { 4 } else { 2 };
+    let lines = if VECTORS * S::LANES > 2 * PACKED_NR { 4 } else { 2 };
     stream.step = stream.step.min(lines * LINE);
     for run in runs {
         let mut k = run.start;
@@ -368,8 +368,8 @@ unsafe fn accumulate<S: InnerLoop, W: Widen, const ROWS: usize, const VECTORS: u
 #[inline(always)]
 fn prefetch_tile<S: Simd, const ROWS: usize, const VECTORS: usize>(corner: Corner) {
     for row in 0..ROWS {
-        for panel in 0..(VECTORS * S::LANES).div_ceil(PANEL) {
-            prefetch_at(corner.at(row, panel * PANEL));
+        for panel in 0..(VECTORS * S::LANES).div_ceil(PACKED_NR) {
+            prefetch_at(corner.at(row, panel * PACKED_NR));
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Micro-kernels that multiply int8 activations by weights of 8 or 4 bits, and the configs that choose one.
 //!
-//! Integer sums are exact for every input. All instruction sets read the same panels of [`PANEL`] columns:
+//! Integer sums are exact for every input. All instruction sets read the same panels of [`PACKED_NR`] columns:
 //!
 //! - **8 bits:** for each four steps along K, every column's four weights.
 //! - **4 bits:** for each [`BLOCK`] steps, four such runs, whose bytes have a weight plus 8 in the low half and the one
@@ -14,7 +14,7 @@ pub(super) mod tiles;
 
 use bytemuck::{Pod, Zeroable};
 
-pub(crate) use super::gemm::PANEL;
+pub(crate) use super::gemm::PACKED_NR;
 use crate::cast::elements_mut;
 use crate::simd::vectorize;
 
@@ -25,7 +25,7 @@ pub(crate) const KR: usize = 8;
 pub(crate) const BLOCK: usize = 32;
 
 /// The bytes of a block of a panel, before its scales.
-pub(crate) const BLOCK_CODES: usize = BLOCK / 2 * PANEL;
+pub(crate) const BLOCK_CODES: usize = BLOCK / 2 * PACKED_NR;
 
 /// What a panel holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,12 +43,12 @@ impl Format {
 
     /// The bytes of a block of a 4-bit panel.
     pub(crate) fn block_bytes(self) -> usize {
-        BLOCK_CODES + PANEL * if self == Self::Int4Bf16 { 2 } else { 4 }
+        BLOCK_CODES + PACKED_NR * if self == Self::Int4Bf16 { 2 } else { 4 }
     }
 
     /// `k` is padded.
     pub(crate) fn panel_bytes(self, k: usize) -> usize {
-        if self == Self::Int8 { k * PANEL } else { k / BLOCK * self.block_bytes() }
+        if self == Self::Int8 { k * PACKED_NR } else { k / BLOCK * self.block_bytes() }
     }
 }
 
@@ -60,7 +60,7 @@ pub(crate) struct Operands<'a> {
     pub b: &'a [u8],
     pub format: Format,
     pub m: usize,
-    /// A multiple of [`PANEL`].
+    /// A multiple of [`PACKED_NR`].
     pub n: usize,
     /// Padded.
     pub k: usize,

@@ -25,9 +25,9 @@ fn run(config: &IntegerConfig, format: Format, a: &[i8], b: &[u8], [m, n, k]: [u
     const GUARD: i32 = 0x5555_5555;
     let mut prepared = vec![0u32; m * config.row_bytes(k) / 4];
     (config.prepare)(a, cast_slice_mut(&mut prepared));
-    let mut sums = vec![GUARD; m * n + PANEL];
+    let mut sums = vec![GUARD; m * n + PACKED_NR];
     (config.kernel)(&Operands { a: cast_slice(&prepared), b, format, m, n, k }, &mut sums);
-    assert_eq!(sums.split_off(m * n), [GUARD; PANEL]);
+    assert_eq!(sums.split_off(m * n), [GUARD; PACKED_NR]);
     sums
 }
 
@@ -37,7 +37,8 @@ fn check_int8(config: &IntegerConfig, random: &mut Random, [m, n, k]: [usize; 3]
     let mut b = vec![0; n * k];
     for (index, weight) in weights.iter().enumerate() {
         let (column, step) = (index / k, index % k);
-        b[column / PANEL * k * PANEL + step / 4 * 4 * PANEL + column % PANEL * 4 + step % 4] = weight.cast_unsigned();
+        b[column / PACKED_NR * k * PACKED_NR + step / 4 * 4 * PACKED_NR + column % PACKED_NR * 4 + step % 4] =
+            weight.cast_unsigned();
     }
     for (index, &sum) in run(config, Format::Int8, &a, &b, [m, n, k]).iter().enumerate() {
         let terms = a[index / n * k..].iter().zip(&weights[index % n * k..][..k]);
@@ -52,17 +53,18 @@ fn check_int4(config: &IntegerConfig, random: &mut Random, [m, n, k]: [usize; 3]
     let weights = values(random, n * k, [-8, 7], kinds[1]);
     // Small integers, so that the scaled totals are exact too.
     let scales = values(random, n * k / BLOCK, [-3, 3], 3);
-    let mut b = vec![0; n / PANEL * format.panel_bytes(k)];
+    let mut b = vec![0; n / PACKED_NR * format.panel_bytes(k)];
     for (index, &weight) in weights.iter().enumerate() {
         let (column, step) = (index / k, index % k);
-        let block = &mut b[column / PANEL * format.panel_bytes(k) + step / BLOCK * format.block_bytes()..];
-        block[step % BLOCK / 8 * 4 * PANEL + column % PANEL * 4 + step % 4] |= ((weight + 8) as u8) << (step & 4);
+        let block = &mut b[column / PACKED_NR * format.panel_bytes(k) + step / BLOCK * format.block_bytes()..];
+        block[step % BLOCK / 8 * 4 * PACKED_NR + column % PACKED_NR * 4 + step % 4] |=
+            ((weight + 8) as u8) << (step & 4);
         let scale = f32::from(scales[index / BLOCK]);
         let bytes = match format {
             Format::Int4Bf16 => bf16::from_f32(scale).to_ne_bytes().to_vec(),
             _ => scale.to_ne_bytes().to_vec(),
         };
-        block[BLOCK_CODES + column % PANEL * bytes.len()..][..bytes.len()].copy_from_slice(&bytes);
+        block[BLOCK_CODES + column % PACKED_NR * bytes.len()..][..bytes.len()].copy_from_slice(&bytes);
     }
     for (index, &total) in cast_slice::<i32, f32>(&run(config, format, &a, &b, [m, n, k])).iter().enumerate() {
         let term = |step: usize| {
@@ -75,7 +77,7 @@ fn check_int4(config: &IntegerConfig, random: &mut Random, [m, n, k]: [usize; 3]
 
 /// Every number of rows with every number of panels, and each pair of kinds of values several times.
 fn cases() -> impl Iterator<Item = (usize, usize, [usize; 2])> {
-    let shapes = (1..=13).flat_map(|m| (1..=7).map(move |panels| (m, panels * PANEL)));
+    let shapes = (1..=13).flat_map(|m| (1..=7).map(move |panels| (m, panels * PACKED_NR)));
     shapes.enumerate().map(|(index, (m, n))| (m, n, [index % 4, index / 4 % 4]))
 }
 
@@ -91,7 +93,7 @@ fn check_sums_of_weights_in(range: [i32; 2], config: Option<IntegerConfig>) {
     }
     // The longest sums must not overflow.
     for kinds in [[0, 0], [1, 0]] {
-        check_int8(&config, &mut random, [1, PANEL, MAX_TERMS], kinds, range);
+        check_int8(&config, &mut random, [1, PACKED_NR, MAX_TERMS], kinds, range);
     }
 }
 

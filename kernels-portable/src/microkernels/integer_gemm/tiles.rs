@@ -2,15 +2,15 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{ActivationBlock, BLOCK, BLOCK_CODES, Format, Operands, PANEL};
+use super::{ActivationBlock, BLOCK, BLOCK_CODES, Format, Operands, PACKED_NR};
 use crate::simd::{Integers, LINE, Simd, prefetch_at, prefetch_l2};
 
 /// The bytes of a panel that hold four steps along K, or eight at 4 bits.
-pub(in crate::microkernels) const QUAD_BYTES: usize = 4 * PANEL;
+pub(in crate::microkernels) const QUAD_BYTES: usize = 4 * PACKED_NR;
 
 /// Adds to each of several columns' sums its products with four activations.
 pub(in crate::microkernels) trait Dot: Copy {
-    /// The columns in `Sums`. It divides [`PANEL`].
+    /// The columns in `Sums`. It divides [`PACKED_NR`].
     const LANES: usize;
     /// The most rows in a tile: 4 or 6.
     const MR: usize;
@@ -75,7 +75,7 @@ impl Tile {
     /// Where the weights of the columns from `column` on start, in the first run of their panel.
     #[inline(always)]
     fn weights(&self, column: usize) -> *const u8 {
-        self.b.wrapping_add(column / PANEL * self.panel_bytes + column % PANEL * 4)
+        self.b.wrapping_add(column / PACKED_NR * self.panel_bytes + column % PACKED_NR * 4)
     }
 }
 
@@ -107,22 +107,22 @@ pub(in crate::microkernels) fn multiply<T: TileKernel, const NV: usize>(
     let Operands { a, b, format, m, n, k } = *operands;
     let (a_stride, panel_bytes, nr) = (T::a_stride(k), format.panel_bytes(k), NV * T::LANES);
     assert!(T::takes(format) && k == format.padded_k(k) && a.as_ptr().addr().is_multiple_of(4));
-    assert!(nr.is_multiple_of(PANEL) && first.is_multiple_of(PANEL) && first <= n);
+    assert!(nr.is_multiple_of(PACKED_NR) && first.is_multiple_of(PACKED_NR) && first <= n);
     let holds = |len: usize, rows: usize, stride: usize| rows.checked_mul(stride).is_some_and(|needed| needed <= len);
-    assert!(holds(a.len(), m, a_stride) && holds(b.len(), n / PANEL, panel_bytes) && holds(sums.len(), m, n));
+    assert!(holds(a.len(), m, a_stride) && holds(b.len(), n / PACKED_NR, panel_bytes) && holds(sums.len(), m, n));
 
     let end = n - (n - first) % nr;
     if end == first || m == 0 {
         return end;
     }
-    let ahead_step = (nr / PANEL * panel_bytes).div_ceil(m.div_ceil(T::MR) * (k / 4).max(1));
+    let ahead_step = (nr / PACKED_NR * panel_bytes).div_ceil(m.div_ceil(T::MR) * (k / 4).max(1));
     kernel.enable(
         #[inline(always)]
         || {
             for column in (first..end).step_by(nr) {
-                let b = b[column / PANEL * panel_bytes..].as_ptr();
+                let b = b[column / PACKED_NR * panel_bytes..].as_ptr();
                 let (a, c) = (a.as_ptr(), sums.as_mut_ptr().wrapping_add(column));
-                let ahead = b.wrapping_add(nr / PANEL * panel_bytes);
+                let ahead = b.wrapping_add(nr / PACKED_NR * panel_bytes);
                 let mut tile = Tile { a, a_stride, b, panel_bytes, c, c_stride: n, k, format, ahead, ahead_step };
                 let mut left = m;
                 while left > 0 {
@@ -239,9 +239,10 @@ impl<D: BlockDot> TileKernel for Int4<D> {
             let mut sums = [[D::Sums::zeroed(); NV]; MR];
             for run in 0..BLOCK / 8 {
                 if MR == 1 {
-                    for panel in 0..NV * D::LANES / PANEL {
-                        let distance = GEMV_AHEAD.max(if NV * D::LANES > PANEL { NV * tile.panel_bytes } else { 0 });
-                        prefetch_at(tile.weights(panel * PANEL).wrapping_add(b + run * QUAD_BYTES + distance));
+                    for panel in 0..NV * D::LANES / PACKED_NR {
+                        let distance =
+                            GEMV_AHEAD.max(if NV * D::LANES > PACKED_NR { NV * tile.panel_bytes } else { 0 });
+                        prefetch_at(tile.weights(panel * PACKED_NR).wrapping_add(b + run * QUAD_BYTES + distance));
                     }
                 } else {
                     prefetch_l2(tile.ahead.wrapping_add((block * BLOCK / 4 + 2 * run) * tile.ahead_step));
@@ -252,11 +253,11 @@ impl<D: BlockDot> TileKernel for Int4<D> {
                 }
             }
             for vector in 0..NV {
-                let (panel, column) = (vector * D::LANES / PANEL, vector * D::LANES % PANEL);
+                let (panel, column) = (vector * D::LANES / PACKED_NR, vector * D::LANES % PACKED_NR);
                 // SAFETY: the panel's block ends in a scale for each column, of the type that the format says. The
                 // activations' block was written whole, at a multiple of 4 bytes. The totals are those zeroed above.
                 unsafe {
-                    let scales = tile.weights(panel * PANEL).add(b + BLOCK_CODES);
+                    let scales = tile.weights(panel * PACKED_NR).add(b + BLOCK_CODES);
                     let scales = match tile.format {
                         Format::Int4Bf16 => simd.load_bf16(scales.add(column * 2).cast()),
                         _ => simd.load(scales.add(column * 4).cast()),

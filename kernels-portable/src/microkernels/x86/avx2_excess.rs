@@ -12,7 +12,7 @@ use bytemuck::{Pod, Zeroable, cast, cast_slice, cast_slice_mut};
 
 use super::avx2_integer_gemm::{add_products, token};
 use crate::microkernels::integer_gemm::tiles::QUAD_BYTES;
-use crate::microkernels::integer_gemm::{PANEL, lacks_byte_dot};
+use crate::microkernels::integer_gemm::{PACKED_NR, lacks_byte_dot};
 use crate::simd::{Avx2, Isa, LINE};
 
 /// The most rows of A in one block.
@@ -53,8 +53,8 @@ pub(crate) fn table_bytes(n: usize, k: usize) -> usize {
     if !lacks_byte_dot() {
         return 0;
     }
-    let panels = n.div_ceil(PANEL);
-    let words = panels.saturating_mul(PANEL).saturating_mul(k) / WEIGHTS_PER_ENTRY + panels + 2;
+    let panels = n.div_ceil(PACKED_NR);
+    let words = panels.saturating_mul(PACKED_NR).saturating_mul(k) / WEIGHTS_PER_ENTRY + panels + 2;
     (words * size_of::<u32>()).next_multiple_of(LINE)
 }
 
@@ -74,16 +74,16 @@ pub(crate) fn split(panels: &mut [u8], k: usize, table: &mut [u32]) {
     if count * ENTRY_COST + n * OUTPUT_COST + k * ACTIVATION_COST > n * k / 3 || u32::try_from(count).is_err() {
         return;
     }
-    let (header, entries) = table.split_at_mut(n / PANEL + 2);
+    let (header, entries) = table.split_at_mut(n / PACKED_NR + 2);
     let (entries, mut filled): (&mut [Entry], usize) = (cast_slice_mut(entries), 0);
     header[0] = 1;
-    for (panel, end) in panels.chunks_exact_mut(k * PANEL).zip(&mut header[2..]) {
+    for (panel, end) in panels.chunks_exact_mut(k * PACKED_NR).zip(&mut header[2..]) {
         for (index, pair) in panel.as_chunks_mut().0.iter_mut().enumerate() {
             let excess = excess_of(*pair);
             if excess != 0 {
                 pair[0] = pair[0].wrapping_sub(excess.cast_unsigned());
-                let step = index / (2 * PANEL) * 4 + index % 2 * 2;
-                entries[filled] = Entry { step: step as u16, column: (index / 2 % PANEL) as u8, excess };
+                let step = index / (2 * PACKED_NR) * 4 + index % 2 * 2;
+                entries[filled] = Entry { step: step as u16, column: (index / 2 % PACKED_NR) as u8, excess };
                 filled += 1;
             }
         }
@@ -102,12 +102,12 @@ pub(crate) struct Excess<'a> {
 impl<'a> Excess<'a> {
     /// That of the weight of `n` columns by a padded `k` whose panels start `packed`.
     pub(crate) fn of(packed: &'a [u8], n: usize, k: usize) -> Option<Self> {
-        let table = &packed[n.next_multiple_of(PANEL) * k..][..table_bytes(n, k)];
+        let table = &packed[n.next_multiple_of(PACKED_NR) * k..][..table_bytes(n, k)];
         Self::from_table(bytemuck::try_cast_slice(table).ok()?, n, k)
     }
 
     fn from_table(table: &'a [u32], n: usize, k: usize) -> Option<Self> {
-        let (starts, entries) = table.strip_prefix(&[1])?.split_at(n.div_ceil(PANEL) + 1);
+        let (starts, entries) = table.strip_prefix(&[1])?.split_at(n.div_ceil(PACKED_NR) + 1);
         Some(Self { starts, entries: cast_slice(entries), k })
     }
 
@@ -180,11 +180,12 @@ pub(crate) struct BlockExcess<'a> {
 impl BlockExcess<'_> {
     /// Adds the products to the rows of `sums`, which have `stride` columns in whole panels from column `first` on.
     pub(crate) fn add(&self, first: usize, sums: &mut [i32], stride: usize) {
-        let panels = (0..stride).step_by(PANEL).map(|column| (column, self.excess.of_panel((first + column) / PANEL)));
+        let panels =
+            (0..stride).step_by(PACKED_NR).map(|column| (column, self.excess.of_panel((first + column) / PACKED_NR)));
         if self.rows < MIN_VECTOR_ROWS {
             for (column, entries) in panels {
                 for (a, sums) in self.a.chunks_exact(self.excess.k).zip(sums.chunks_exact_mut(stride)) {
-                    add_to_row(entries, a, &mut sums[column..column + PANEL]);
+                    add_to_row(entries, a, &mut sums[column..column + PACKED_NR]);
                 }
             }
             return;
@@ -192,7 +193,7 @@ impl BlockExcess<'_> {
         token().run(
             #[inline(always)]
             |avx2| {
-                let mut totals = [[__m256i::zeroed(); MAX_ROWS / LANES]; PANEL];
+                let mut totals = [[__m256i::zeroed(); MAX_ROWS / LANES]; PACKED_NR];
                 for (column, entries) in panels {
                     self.multiply(avx2, entries, &mut totals);
                     self.drain(avx2, &mut totals, &mut sums[column..], stride);
@@ -209,7 +210,7 @@ impl BlockExcess<'_> {
             let Some(activations) = self.transposed.get(first..first + vectors) else { continue };
             let pair = u32::from(i16::from(entry.excess).cast_unsigned()) << (8 * (entry.step & 2));
             let pair = cast([pair; LANES]);
-            for (total, &a) in totals[usize::from(entry.column) % PANEL].iter_mut().zip(activations) {
+            for (total, &a) in totals[usize::from(entry.column) % PACKED_NR].iter_mut().zip(activations) {
                 *total = add_products(avx2, *total, cast(a), pair);
             }
         }
@@ -237,7 +238,7 @@ impl BlockExcess<'_> {
 }
 
 /// For each column of a panel, a lane for each row.
-type Totals = [[__m256i; MAX_ROWS / LANES]; PANEL];
+type Totals = [[__m256i; MAX_ROWS / LANES]; PACKED_NR];
 
 fn add_to_row(entries: &[Entry], a: &[u8], sums: &mut [i32]) {
     for entry in entries {
@@ -260,7 +261,7 @@ mod tests {
     #[test]
     #[cfg_attr(not(host_avx2), ignore = "needs AVX2")]
     fn split_weights_give_exact_sums() {
-        let (mut random, n) = (Random::new(3), 2 * PANEL);
+        let (mut random, n) = (Random::new(3), 2 * PACKED_NR);
         for (rows, k) in (1..=MAX_ROWS).zip([96, 104, 200].into_iter().cycle()) {
             let mut draw = |common: &[u8]| match random.below(8) {
                 0 => [127, 128, 129, 64, 65, 191, 192][random.below(7)],
@@ -281,12 +282,12 @@ mod tests {
 
             for (index, &sum) in sums.iter().enumerate() {
                 let (a, column) = (&block.a[index / n * k..][..k], index % n);
-                let weights = &weights[column / PANEL * PANEL * k + column % PANEL * 4..];
+                let weights = &weights[column / PACKED_NR * PACKED_NR * k + column % PACKED_NR * 4..];
                 let term =
                     |step: usize| i32::from(a[step]) * i32::from(weights[step / 4 * QUAD_BYTES + step % 4] as i8);
                 assert_eq!(sum, (0..k).map(term).sum(), "{rows} x {k}, at {index}");
             }
-            b.chunks_mut(PANEL * k).enumerate().for_each(|(index, panel)| excess.restore(index, panel));
+            b.chunks_mut(PACKED_NR * k).enumerate().for_each(|(index, panel)| excess.restore(index, panel));
             assert_eq!(b, weights);
         }
     }

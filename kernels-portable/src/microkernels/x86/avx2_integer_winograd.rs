@@ -11,7 +11,7 @@ use bytemuck::{Zeroable, cast, cast_slice};
 
 use super::avx2_integer_gemm::{add_products, broadcast, token, words};
 use crate::microkernels::integer_gemm::tiles::{Dot, Int8, enable_by_token, multiply};
-use crate::microkernels::integer_gemm::{Format, Operands, PANEL};
+use crate::microkernels::integer_gemm::{Format, Operands, PACKED_NR};
 use crate::microkernels::winograd::{POINTS, SIDE};
 use crate::simd::Avx2;
 
@@ -91,7 +91,7 @@ pub(crate) fn multiply_point(inputs: &[Vector], filters: &[Vector], tiles: usize
     let (a, b, k) = (cast_slice(inputs), cast_slice(filters), 2 * filters.len());
     multiply::<_, 2>(
         Int8(Pairs(token())),
-        &Operands { a, b, format: Format::Int8, m: tiles, n: PANEL, k },
+        &Operands { a, b, format: Format::Int8, m: tiles, n: PACKED_NR, k },
         products,
         0,
     );

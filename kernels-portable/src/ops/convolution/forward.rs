@@ -26,10 +26,10 @@ pub fn convolution<const D: u32>(
 pub fn convolution_scratch(context: &Context<'_>, plan: &Convolution<'_>) -> ScratchSize {
     let product = |sizes: &[usize]| sizes.iter().copied().fold(1, usize::saturating_mul);
     let (filters, pixels) = (plan.out_shape[1] / plan.groups, product(&plan.out_shape[2..]));
-    let depth = product(&plan.weight.shape()[2..]).saturating_mul(plan.input.size(1) / plan.groups);
+    let k = product(&plan.weight.shape()[2..]).saturating_mul(plan.input.size(1) / plan.groups);
     let count = plan.out_shape[0].saturating_mul(plan.groups);
     let size = |shape| gemm::scratch(context, plan.input.dtype(), count, shape, true);
-    let lowered = size([filters, pixels, depth]).max(size([pixels, filters, depth]));
+    let lowered = size([filters, pixels, k]).max(size([pixels, filters, k]));
     if IS_SMALL_TARGET { lowered } else { lowered.max(direct::scratch(context, plan)) }
 }
 

@@ -7,7 +7,7 @@ use rushlight_runtime::internal::prelude::*;
 
 use super::correlation::{Axis, Correlation, unravel};
 use crate::cast::Reader;
-use crate::gemm::{GemmElement, KSteps, Matrix, MatrixA, MatrixB, PANEL};
+use crate::gemm::{GemmElement, KSteps, Matrix, MatrixA, MatrixB, PACKED_NR};
 use crate::parts::div_rem;
 use crate::simd::vectorize;
 
@@ -67,9 +67,9 @@ impl<T: GemmElement> MatrixA<T> for Im2col<'_, T> {
 }
 
 impl<T: GemmElement> MatrixB<T> for Im2col<'_, T> {
-    fn pack(&self, pixels: Range<usize>, rows: Range<usize>, panels: &mut [[T; PANEL]]) {
-        for (first, panel) in pixels.clone().step_by(PANEL).zip(panels.chunks_exact_mut(rows.len())) {
-            let lanes = Lanes::new(self.correlation, self.start, first..pixels.end.min(first + PANEL));
+    fn pack(&self, pixels: Range<usize>, rows: Range<usize>, panels: &mut [[T; PACKED_NR]]) {
+        for (first, panel) in pixels.clone().step_by(PACKED_NR).zip(panels.chunks_exact_mut(rows.len())) {
+            let lanes = Lanes::new(self.correlation, self.start, first..pixels.end.min(first + PACKED_NR));
             match self.input.native() {
                 Some(data) if const { size_of::<T>() == 4 } => vectorize(
                     #[inline(always)]
@@ -104,7 +104,13 @@ impl<'a, T: GemmElement> Im2col<'a, T> {
 
     /// Calls `load` on each row of `panel`, with its distance from the first row and the lanes that are in the input.
     #[inline(always)]
-    fn fill(&self, lanes: &Lanes, first: usize, panel: &mut [[T; PANEL]], load: impl Fn(usize, u32, &mut [T; PANEL])) {
+    fn fill(
+        &self,
+        lanes: &Lanes,
+        first: usize,
+        panel: &mut [[T; PACKED_NR]],
+        load: impl Fn(usize, u32, &mut [T; PACKED_NR]),
+    ) {
         let Correlation { ref axes, input_strides: [.., channel_stride], .. } = *self.correlation;
         let (taps, count) = (self.correlation.window(), self.correlation.taps());
         let (mut channel, tap) = div_rem(first, count);
@@ -147,8 +153,8 @@ fn carry(at: &mut [usize; 3], sizes: [usize; 3]) -> bool {
 
 /// Where the pixels of a panel have their first tap.
 struct Lanes {
-    positions: [[usize; PANEL]; 3],
-    offsets: [usize; PANEL],
+    positions: [[usize; PACKED_NR]; 3],
+    offsets: [usize; PACKED_NR],
     /// For each half, the distance between its offsets, or 0 if that varies.
     steps: [usize; 2],
     /// A bit for each lane that has a pixel.
@@ -158,8 +164,12 @@ struct Lanes {
 impl Lanes {
     fn new(correlation: &Correlation, start: usize, pixels: Range<usize>) -> Self {
         let (axes, outputs) = (&correlation.axes, correlation.outputs());
-        let mut lanes =
-            Self { positions: [[0; PANEL]; 3], offsets: [start; PANEL], steps: [0; 2], used: (1 << pixels.len()) - 1 };
+        let mut lanes = Self {
+            positions: [[0; PACKED_NR]; 3],
+            offsets: [start; PACKED_NR],
+            steps: [0; 2],
+            used: (1 << pixels.len()) - 1,
+        };
         let (mut output, step) = (unravel(pixels.start, outputs), axes[2].step.wrapping_mul(axes[2].input_stride));
         for lane in 0..pixels.len() {
             for (index, axis) in axes.iter().enumerate() {
@@ -170,7 +180,7 @@ impl Lanes {
             output[2] += 1;
             carry(&mut output, outputs);
         }
-        for lane in pixels.len().max(1)..PANEL {
+        for lane in pixels.len().max(1)..PACKED_NR {
             lanes.offsets[lane] = lanes.offsets[lane - 1].wrapping_add(step);
         }
         for (half, offsets) in lanes.steps.iter_mut().zip(lanes.offsets.as_chunks::<8>().0) {
@@ -183,7 +193,7 @@ impl Lanes {
     #[inline(always)]
     fn inside(&self, index: usize, axis: &Axis, tap: usize) -> u32 {
         let (shift, mut bits) = (tap.wrapping_mul(axis.tap_step), 0);
-        for lane in 0..PANEL {
+        for lane in 0..PACKED_NR {
             bits |= u32::from(self.positions[index][lane].wrapping_add(shift) < axis.size) << lane;
         }
         bits
@@ -191,7 +201,7 @@ impl Lanes {
 
     /// Loads whole vectors where the lanes are evenly spaced, and then clears those in the padding.
     #[inline(always)]
-    fn load<T: GemmElement>(&self, data: &[T], shift: usize, inside: u32, row: &mut [T; PANEL]) {
+    fn load<T: GemmElement>(&self, data: &[T], shift: usize, inside: u32, row: &mut [T; PACKED_NR]) {
         for (half, target) in row.as_chunks_mut::<8>().0.iter_mut().enumerate() {
             let rest = data.get(self.offsets[half * 8].wrapping_add(shift)..).unwrap_or_default();
             let bits = inside >> (half * 8) & 0xff;
@@ -214,7 +224,7 @@ impl Lanes {
     }
 
     #[inline(never)]
-    fn convert<T: GemmElement>(&self, input: &Reader<'_, T>, shift: usize, inside: u32, row: &mut [T; PANEL]) {
+    fn convert<T: GemmElement>(&self, input: &Reader<'_, T>, shift: usize, inside: u32, row: &mut [T; PACKED_NR]) {
         for (half, target) in row.as_chunks_mut::<8>().0.iter_mut().enumerate() {
             let (bits, offsets) = (inside >> (half * 8) & 0xff, &self.offsets[half * 8..]);
             if bits == 0xff && self.steps[half] > 0 {

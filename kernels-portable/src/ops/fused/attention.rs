@@ -9,7 +9,7 @@ use super::FLOATS;
 use super::staging::{Order, bytes_for_floats, enlarged, take_floats};
 use crate::cast::Reader;
 use crate::gemm::{
-    Epilogue, KSteps, Matrix, MatrixA, MatrixB, PANEL, Prepacked, Taps, View, even_len, gemm_serial, packed_len,
+    Epilogue, KSteps, Matrix, MatrixA, MatrixB, PACKED_NR, Prepacked, Taps, View, even_len, gemm_serial, packed_len,
 };
 use crate::math::Group;
 use crate::microkernels::Grid;
@@ -90,13 +90,13 @@ impl Sizes {
 
     /// The distance between rows of scores. An odd number of cache lines keeps them from sharing cache sets.
     fn score_stride(&self) -> usize {
-        (self.keys.div_ceil(PANEL) | 1).saturating_mul(PANEL)
+        (self.keys.div_ceil(PACKED_NR) | 1).saturating_mul(PACKED_NR)
     }
 
     /// The floats of the packed keys, the packed values, a block's queries, its scores, and a row of the mask.
     fn buffer_lens(&self) -> [usize; 5] {
         // With few queries, the first two are only workspaces.
-        let workspace = |len: usize| len.max(4 * PANEL);
+        let workspace = |len: usize| len.max(4 * PACKED_NR);
         [
             workspace(packed_len(self.head_size, self.keys)),
             workspace(packed_len(self.keys, self.value_size)),

@@ -8,7 +8,7 @@ use rushlight_runtime::{DType, DTypeSet, Error, Meta, Result, Tensor};
 
 use super::convolution::winograd;
 use super::match_weight;
-use crate::gemm::{PANEL, View, packed_len};
+use crate::gemm::{PACKED_NR, View, packed_len};
 use crate::microkernels::depthwise::MIN_CHANNELS;
 use crate::microkernels::gemm::{GemmWeight, float_config};
 use crate::ops::convolution::{Depthwise, Volume};
@@ -16,7 +16,7 @@ use crate::ops::convolution::{Depthwise, Volume};
 /// How a weight is packed. Equal ones give the same bytes for the same weight.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Packing {
-    pub(super) method: Algorithm,
+    pub(super) algorithm: Algorithm,
     /// The discriminant of the weight's [`DType`], which packing keeps.
     dtype: u8,
     groups: usize,
@@ -62,7 +62,7 @@ impl Packing {
         let (filters, channels) =
             if plan.transposed { (shape[1], shape[0] / groups) } else { (shape[0] / groups, shape[1]) };
         let is_dense = [y, x].iter().all(|slide| slide.stride == 1 && slide.dilation == 1);
-        let method = if plan.transposed {
+        let algorithm = if plan.transposed {
             Algorithm::Transposed
         } else if Depthwise::suits(shape, &plan.slides, groups) && groups >= MIN_CHANNELS {
             Algorithm::Depthwise
@@ -72,24 +72,24 @@ impl Packing {
             Algorithm::Gemm
         };
         let periods = if plan.transposed { [y, x].map(tap_period) } else { [1, 1] };
-        Self { method, dtype: plan.input.dtype() as u8, groups, filters, channels, taps, periods }.if_worthwhile()
+        Self { algorithm, dtype: plan.input.dtype() as u8, groups, filters, channels, taps, periods }.if_worthwhile()
     }
 
     pub(super) fn for_gemm(dtype: DType, n: usize, k: usize) -> Option<Self> {
         let (taps, periods) = ([1, 1], [1, 1]);
-        Self { method: Algorithm::Gemm, dtype: dtype as u8, groups: 1, filters: n, channels: k, taps, periods }
+        Self { algorithm: Algorithm::Gemm, dtype: dtype as u8, groups: 1, filters: n, channels: k, taps, periods }
             .if_worthwhile()
     }
 
-    /// The `packing` argument. It names the method, the dtype, and the config's panel width and `kr`.
+    /// The `packing` argument. It names the algorithm, the dtype, and the config's panel width and `kr`.
     pub fn id(&self) -> i64 {
         let kr = float_config::<f32>().kr as u8;
-        u32::from_le_bytes([self.method as u8, self.dtype, PANEL as u8, kr]).into()
+        u32::from_le_bytes([self.algorithm as u8, self.dtype, PACKED_NR as u8, kr]).into()
     }
 
     /// The length of the packed weight.
     pub fn bytes(&self) -> usize {
-        let len = match self.method {
+        let len = match self.algorithm {
             Algorithm::Depthwise => self.numel(),
             _ => packed_len(self.k(), self.filters).saturating_mul(self.groups),
         };
@@ -101,7 +101,7 @@ impl Packing {
         require_dtype("weight", weight, DTypeSet::of(self.weight_dtype().as_slice()))?;
         // As group and filter, channel, depth, height and width.
         let mut volume = Volume::new(weight);
-        let outer = if self.method == Algorithm::Transposed {
+        let outer = if self.algorithm == Algorithm::Transposed {
             [self.channels, self.filters]
         } else {
             [self.filters, self.channels]
@@ -112,7 +112,7 @@ impl Packing {
             &[self.groups * outer[0], outer[1], 1, self.taps[0], self.taps[1]],
         )?;
         let group_stride = outer[0] * volume.strides[0];
-        if self.method == Algorithm::Transposed {
+        if self.algorithm == Algorithm::Transposed {
             volume.strides.swap(0, 1);
         }
         if packed.len() != self.bytes() {
@@ -123,11 +123,11 @@ impl Packing {
         match_weight!(weight.dtype(), W, {
             let body = try_cast_slice_mut::<u8, W>(body).map_err(|_| misaligned())?;
             let source = Filters { data: weight.data::<W>()?, group_stride, strides: volume.strides };
-            match self.method {
+            match self.algorithm {
                 Algorithm::Depthwise => self.pack_depthwise(&source, body),
                 _ => self.pack_panels(&source, body),
             }
-            if self.method == Algorithm::Gemm3x3 {
+            if self.algorithm == Algorithm::Gemm3x3 {
                 header[0] = winograd::suits_weights(body, self.channels).into();
             }
             Ok(())
@@ -147,7 +147,7 @@ impl Packing {
 
     fn pack_panels<W: GemmWeight>(&self, source: &Filters<'_, W>, packed: &mut [W]) {
         // A few panels at a time, so that all the taps find their filters in the cache.
-        const FILTERS: usize = 2 * PANEL;
+        const FILTERS: usize = 2 * PACKED_NR;
         let pack = float_config::<W>().pack;
         let filters_at_once = if self.taps == [1, 1] { self.filters } else { FILTERS };
         for group in 0..self.groups {
@@ -157,9 +157,15 @@ impl Packing {
                     let k = height * width * self.channels;
                     let tap = y / self.periods[0] * width + x / self.periods[1];
                     let start =
-                        phase_start + group * packed_len(k, self.filters) + first * k + tap * self.channels * PANEL;
+                        phase_start + group * packed_len(k, self.filters) + first * k + tap * self.channels * PACKED_NR;
                     let count = filters_at_once.min(self.filters - first);
-                    pack(source.tap(group, y, x).from(0, first), self.channels, count, &mut packed[start..], k * PANEL);
+                    pack(
+                        source.tap(group, y, x).from(0, first),
+                        self.channels,
+                        count,
+                        &mut packed[start..],
+                        k * PACKED_NR,
+                    );
                 }
             }
         }
@@ -196,7 +202,7 @@ impl Packing {
     }
 
     fn header_bytes(&self) -> usize {
-        if self.method == Algorithm::Gemm3x3 { PACKED_ALIGNMENT } else { 0 }
+        if self.algorithm == Algorithm::Gemm3x3 { PACKED_ALIGNMENT } else { 0 }
     }
 
     fn k(&self) -> usize {

@@ -5,7 +5,7 @@ use rushlight_runtime::{Result, ScratchSize};
 
 use super::Layer;
 use super::band::{Band, BandSize, Geometry};
-use crate::gemm::{PANEL, Partition, Prepacked, Taps, View, packed_len, threads_for};
+use crate::gemm::{PACKED_NR, Partition, Prepacked, Taps, View, packed_len, threads_for};
 use crate::microkernels::Grid;
 use crate::microkernels::gemm::{FloatConfig, GemmWeight, RowStarts, Rows, float_config};
 use crate::ops::fused::staging::{bytes_for_floats, take_floats};
@@ -68,7 +68,7 @@ pub(super) fn convolve<W: GemmWeight>(
         n: groups * filters,
         k: geometry.k(),
         row_unit: x.outputs,
-        column_unit: if groups > 1 { filters } else { PANEL },
+        column_unit: if groups > 1 { filters } else { PACKED_NR },
         // Neighbouring windows share most of their input, which a part copies whole.
         a_cost: Partition::FETCH.div_ceil(2) * groups,
         b_cost: Partition::FETCH,

@@ -55,7 +55,7 @@ fn convolve_packed<'a>(
     let input = Order::ChannelsLast.read(threads, plan.input, &mut scratch)?;
     let epilogue = read_epilogue(threads, &plan.epilogue, Order::ChannelsLast, plan.out_shape[1], &mut scratch)?;
 
-    if packing.method == Algorithm::Depthwise {
+    if packing.algorithm == Algorithm::Depthwise {
         let weight = Tensor::from_bytes(Meta::new(dtype, &plan.weight.shape)?, packed)?;
         let weights = Order::Contiguous.read(threads, &weight, &mut scratch)?;
         let [_, y, x] = correlation.axes;
@@ -65,7 +65,7 @@ fn convolve_packed<'a>(
         });
     }
     let geometry = Geometry::of(&correlation);
-    let uses_winograd = packing.method == Algorithm::Gemm3x3 && header[0] != 0 && winograd::pays(&geometry);
+    let uses_winograd = packing.algorithm == Algorithm::Gemm3x3 && header[0] != 0 && winograd::pays(&geometry);
     Order::ChannelsLast.write(threads, out, scratch, &mut |out, scratch| {
         match_weight!(dtype, W, {
             let layer = Layer::<W> { geometry, input, weights: elements(packed), epilogue };
@@ -88,7 +88,7 @@ pub fn convolution_scratch(context: &Context<'_>, plan: &FusedConvolution<'_>) -
     let is_float32 = plan.input.dtype() == DType::F32;
     let geometry = Geometry::of(&Correlation::forward(volumes(plan), &plan.slides, plan.groups));
     let threads = context.threads();
-    let own = match packing.method {
+    let own = match packing.algorithm {
         Algorithm::Depthwise if is_float32 => ScratchSize::NONE,
         Algorithm::Depthwise => ScratchSize::exactly(bytes_for_floats(plan.weight.shape.iter().product())),
         Algorithm::Transposed => transposed::scratch(plan, threads),

@@ -13,7 +13,7 @@ use rushlight_runtime::{Result, ScratchSize};
 
 use super::Layer;
 use super::band::{Band, BandInput, BandSize, Geometry};
-use crate::gemm::{Epilogue, PANEL, Partition, Prepacked, Taps, View, even_len, threads_for};
+use crate::gemm::{Epilogue, PACKED_NR, Partition, Prepacked, Taps, View, even_len, threads_for};
 use crate::microkernels::Grid;
 use crate::microkernels::gemm::{Block, FloatConfig, GemmWeight, Panels, Prefetch, RowStarts, Rows, float_config};
 use crate::microkernels::winograd::*;
@@ -31,7 +31,7 @@ const LEAST_TILES: usize = 96;
 
 /// The most channels and filters that are transformed at once.
 const MAX_KC: usize = 256;
-const MAX_NC: usize = 4 * PANEL;
+const MAX_NC: usize = 4 * PACKED_NR;
 
 /// Whether packed filters are ordinary enough: finite, not all integers, which the direct method sums exactly, and with
 /// few taps that are negligible beside the others of their channel, as masked and pruned ones are.
@@ -39,23 +39,23 @@ pub(in crate::ops::fused) fn suits_weights<W: GemmWeight>(packed: &[W], channels
     /// Adding this rounds a smaller number to a whole one.
     const ROUNDER: f32 = (1 << 23) as f32;
     let mut has_fractions = false;
-    for panel in packed.as_chunks::<PANEL>().0.chunks_exact(TAPS * channels) {
-        let [mut taps, mut negligible, mut huge, mut fractions] = [[0u32; PANEL]; 4];
+    for panel in packed.as_chunks::<PACKED_NR>().0.chunks_exact(TAPS * channels) {
+        let [mut taps, mut negligible, mut huge, mut fractions] = [[0u32; PACKED_NR]; 4];
         vectorize(
             #[inline(always)]
             || {
                 for channel in 0..channels {
-                    let mut sizes = [[0.0; PANEL]; TAPS];
-                    let mut largest = [0.0; PANEL];
+                    let mut sizes = [[0.0; PACKED_NR]; TAPS];
+                    let mut largest = [0.0; PACKED_NR];
                     for (tap, sizes) in sizes.iter_mut().enumerate() {
                         let weights = &panel[tap * channels + channel];
-                        for filter in 0..PANEL {
+                        for filter in 0..PACKED_NR {
                             sizes[filter] = weights[filter].widen_scalar().abs();
                             largest[filter] = largest[filter].greater(sizes[filter]);
                         }
                     }
                     for sizes in &sizes {
-                        for filter in 0..PANEL {
+                        for filter in 0..PACKED_NR {
                             taps[filter] += u32::from(largest[filter] > 0.0);
                             negligible[filter] += u32::from(sizes[filter] * 1024.0 < largest[filter]);
                             huge[filter] |= u32::from(sizes[filter].is_nan() | (sizes[filter] >= HUGE));
@@ -65,10 +65,10 @@ pub(in crate::ops::fused) fn suits_weights<W: GemmWeight>(packed: &[W], channels
                 }
             },
         );
-        if (0..PANEL).any(|filter| huge[filter] != 0 || negligible[filter] > taps[filter] / 16) {
+        if (0..PACKED_NR).any(|filter| huge[filter] != 0 || negligible[filter] > taps[filter] / 16) {
             return false;
         }
-        has_fractions |= fractions != [0; PANEL];
+        has_fractions |= fractions != [0; PACKED_NR];
     }
     has_fractions
 }
@@ -81,7 +81,7 @@ pub(super) fn pays(geometry: &Geometry) -> bool {
     let tiles = images * y.outputs.div_ceil(2) * x.outputs.div_ceil(2);
     // Transforming a filter costs about as much as multiplying it by four tiles.
     let saves_a_fifth = (tiles + 4).saturating_mul(5 * POINTS) < geometry.pixels().saturating_mul(4 * TAPS);
-    channels.min(filters) >= PANEL && channels * filters >= break_even && saves_a_fifth
+    channels.min(filters) >= PACKED_NR && channels * filters >= break_even && saves_a_fifth
 }
 
 /// How a band's work is cut up, and the floats in each of its buffers.
@@ -99,14 +99,14 @@ impl Blocking {
     fn new(geometry: &Geometry, size: BandSize) -> Self {
         let tiles = size.images * size.rows.div_ceil(2) * geometry.x.outputs.div_ceil(2);
         let kc = even_len(geometry.channels, MAX_KC);
-        let nc = geometry.filters.next_multiple_of(PANEL).min(MAX_NC);
+        let nc = geometry.filters.next_multiple_of(PACKED_NR).min(MAX_NC);
         // The extra line keeps the points from sharing cache sets.
         let layout = |tile_stride: usize| Layout {
             tile_stride,
-            point_stride: tiles.saturating_mul(tile_stride).saturating_add(PANEL),
+            point_stride: tiles.saturating_mul(tile_stride).saturating_add(PACKED_NR),
         };
-        let inputs = layout(geometry.channels.next_multiple_of(PANEL));
-        Self { tiles, kc, nc, inputs, products: layout(nc), filter_point_stride: kc * nc + PANEL }
+        let inputs = layout(geometry.channels.next_multiple_of(PACKED_NR));
+        Self { tiles, kc, nc, inputs, products: layout(nc), filter_point_stride: kc * nc + PACKED_NR }
     }
 
     /// Of the transformed inputs, a row of transformed filters, and the products.
@@ -157,7 +157,7 @@ pub(super) fn convolve<W: GemmWeight>(
         n: geometry.filters,
         k: geometry.k(),
         row_unit: tiles_per_row,
-        column_unit: PANEL,
+        column_unit: PACKED_NR,
         a_cost: Partition::FETCH,
         b_cost: Partition::FETCH / 2,
     };
@@ -231,15 +231,15 @@ fn multiply<W: GemmWeight>(
     for first in (0..channels).step_by(blocking.kc) {
         let run = first..channels.min(first + blocking.kc);
         let (next_channel, next_column) = if run.end < channels { (run.end, 0) } else { (0, blocking.nc) };
-        let panel_len = run.len() * PANEL;
+        let panel_len = run.len() * PACKED_NR;
         for point in 0..POINTS {
             if point % SIDE == 0 {
-                for panel in 0..n.div_ceil(PANEL) {
-                    let source = weights.from(first, panel * PANEL).data;
+                for panel in 0..n.div_ceil(PACKED_NR) {
+                    let source = weights.from(first, panel * PACKED_NR).data;
                     let target = &mut filters[panel * panel_len..];
                     transform_filters(
                         source,
-                        channels * PANEL,
+                        channels * PACKED_NR,
                         panel_len,
                         point / SIDE,
                         target,

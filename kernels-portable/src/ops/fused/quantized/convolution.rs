@@ -7,7 +7,7 @@ use rushlight_runtime::{Context, Result, ScratchSize, TensorMut};
 
 use super::super::staging::{Order, enlarged};
 use super::im2col::Im2col;
-use super::packing::{IntegerPacking, Method, PackedWeight};
+use super::packing::{IntegerAlgorithm, IntegerPacking, PackedWeight};
 use super::requantize::Requantize;
 use super::unpacked;
 #[cfg(x86_simd)]
@@ -39,8 +39,8 @@ fn run(context: &mut Context<'_>, plan: &QuantizedConvolution<'_>, out: &mut Ten
             return Ok(());
         }
         let weight = PackedWeight::open(IntegerPacking::for_layer(&plan.weight.shape, plan.groups), &plan.weight)?;
-        match weight.packing.method {
-            Method::Depthwise => depthwise(threads, scratch, plan, &im2col, weight, out),
+        match weight.packing.algorithm {
+            IntegerAlgorithm::Depthwise => depthwise(threads, scratch, plan, &im2col, weight, out),
             #[cfg(x86_simd)]
             _ if takes_winograd(plan) => {
                 let epilogue = Requantize::new(&plan.requantization, 0, weight.list(0, 0));
@@ -57,7 +57,7 @@ pub fn quantized_convolution_scratch(context: &Context<'_>, plan: &QuantizedConv
     let own = match IntegerPacking::for_layer(&plan.weight.shape, plan.groups).filter(|_| plan.weight.is_packed()) {
         #[cfg(x86_simd)]
         Some(_) if takes_winograd(plan) => winograd::scratch(context.threads(), &im2col(plan, &[])),
-        Some(packing) if packing.method == Method::Gemm => IntegerGemm::scratch(
+        Some(packing) if packing.algorithm == IntegerAlgorithm::Gemm => IntegerGemm::scratch(
             context.threads(),
             Format::Int8,
             [outputs / filters, filters / plan.groups, packing.k()],

@@ -8,7 +8,7 @@ use rushlight_runtime::{DType, Error, Meta, Result, Tensor};
 
 use super::super::packing::{misaligned, wrong_length};
 use crate::microkernels::depthwise::MIN_CHANNELS;
-use crate::microkernels::integer_gemm::{BLOCK, BLOCK_CODES, Format, PANEL};
+use crate::microkernels::integer_gemm::{BLOCK, BLOCK_CODES, Format, PACKED_NR};
 use crate::microkernels::quantized_depthwise::MAX_TAPS;
 #[cfg(x86_simd)]
 use crate::microkernels::x86::avx2_excess;
@@ -17,7 +17,7 @@ use crate::ops::convolution::Volume;
 /// How an integer weight is packed. Equal ones give the same bytes for the same weight.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct IntegerPacking {
-    pub(super) method: Method,
+    pub(super) algorithm: IntegerAlgorithm,
     groups: usize,
     /// In each group.
     filters: usize,
@@ -28,7 +28,7 @@ pub struct IntegerPacking {
 /// Each starts with lists that have four bytes for each filter, padded to whole panels. With AVX2 and no VNNI, 8-bit
 /// panels are followed by a table of their excess.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Method {
+pub(super) enum IntegerAlgorithm {
     /// For each group: its filters' sums, then panels, with K by tap and then by channel.
     Gemm = 16,
     /// The filters' sums, then every filter's weight for each tap, all as float32.
@@ -47,38 +47,42 @@ impl IntegerPacking {
         let taps = taps.iter().product();
         let is_depthwise = *channels == 1 && groups > 1 && *filters >= MIN_CHANNELS && taps <= MAX_TAPS;
         Some(match is_depthwise {
-            true => Self { method: Method::Depthwise, groups: 1, filters: *filters, channels: 1, taps },
-            false => {
-                Self { method: Method::Gemm, groups, filters: filters.checked_div(groups)?, channels: *channels, taps }
-            }
+            true => Self { algorithm: IntegerAlgorithm::Depthwise, groups: 1, filters: *filters, channels: 1, taps },
+            false => Self {
+                algorithm: IntegerAlgorithm::Gemm,
+                groups,
+                filters: filters.checked_div(groups)?,
+                channels: *channels,
+                taps,
+            },
         })
     }
 
     /// For `fused::dynamic_linear`, unless a block of 4-bit weights would span two scales.
     pub fn for_dynamic(weight: &Meta, [n, k]: [usize; 2], scales: &Meta) -> Option<Self> {
         let groups = scales.size(1);
-        let method = match (weight.dtype(), scales.dtype()) {
-            (DType::I8, _) => Method::Dynamic8,
+        let algorithm = match (weight.dtype(), scales.dtype()) {
+            (DType::I8, _) => IntegerAlgorithm::Dynamic8,
             _ if groups != 1 && !k.is_multiple_of(groups.saturating_mul(BLOCK)) => return None,
-            (_, DType::BF16) => Method::Dynamic4Bf16,
-            _ => Method::Dynamic4F32,
+            (_, DType::BF16) => IntegerAlgorithm::Dynamic4Bf16,
+            _ => IntegerAlgorithm::Dynamic4F32,
         };
-        Some(Self::matrix(method, n, k))
+        Some(Self::matrix(algorithm, n, k))
     }
 
     /// That of a dynamic linear layer whose `packing` argument is `id`.
     pub(super) fn from_id(id: i64, n: usize, k: usize) -> Option<Self> {
-        let methods = [Method::Dynamic8, Method::Dynamic4Bf16, Method::Dynamic4F32];
-        methods.into_iter().map(|method| Self::matrix(method, n, k)).find(|packing| packing.id() == id)
+        let algorithms = [IntegerAlgorithm::Dynamic8, IntegerAlgorithm::Dynamic4Bf16, IntegerAlgorithm::Dynamic4F32];
+        algorithms.into_iter().map(|algorithm| Self::matrix(algorithm, n, k)).find(|packing| packing.id() == id)
     }
 
-    fn matrix(method: Method, n: usize, k: usize) -> Self {
-        Self { method, groups: 1, filters: n, channels: k, taps: 1 }
+    fn matrix(algorithm: IntegerAlgorithm, n: usize, k: usize) -> Self {
+        Self { algorithm, groups: 1, filters: n, channels: k, taps: 1 }
     }
 
     /// The `packing` argument.
     pub fn id(&self) -> i64 {
-        self.method as i64
+        self.algorithm as i64
     }
 
     /// The length of the packed weight.
@@ -104,14 +108,16 @@ impl IntegerPacking {
             for index in 0..self.filters {
                 let bytes = &weight.bytes()[(group * self.filters + index) * strides[0]..];
                 let filter = Filter { bytes, index, width: sizes[4], strides };
-                match self.method {
-                    Method::Gemm => cast_mut(header)?[index] = self.pack_int8(&filter, body),
-                    Method::Depthwise => cast_mut(header)?[index] = self.pack_depthwise(&filter, cast_mut(body)?),
-                    Method::Dynamic8 => {
+                match self.algorithm {
+                    IntegerAlgorithm::Gemm => cast_mut(header)?[index] = self.pack_int8(&filter, body),
+                    IntegerAlgorithm::Depthwise => {
+                        cast_mut(header)?[index] = self.pack_depthwise(&filter, cast_mut(body)?)
+                    }
+                    IntegerAlgorithm::Dynamic8 => {
                         cast_mut(header)?[index] = self.pack_int8(&filter, body);
                         cast_mut(header)?[self.padded_filters() + index] = scales()?.get(index, 0);
                     }
-                    Method::Dynamic4Bf16 | Method::Dynamic4F32 => {
+                    IntegerAlgorithm::Dynamic4Bf16 | IntegerAlgorithm::Dynamic4F32 => {
                         cast_mut(header)?[index] = self.pack_int4(&filter, scales()?, body);
                     }
                 }
@@ -127,11 +133,11 @@ impl IntegerPacking {
 
     /// Returns the filter's sum.
     fn pack_int8(&self, filter: &Filter<'_>, panels: &mut [u8]) -> i32 {
-        let column = &mut panels[filter.index / PANEL * self.panel_bytes() + filter.index % PANEL * 4..];
+        let column = &mut panels[filter.index / PACKED_NR * self.panel_bytes() + filter.index % PACKED_NR * 4..];
         let (mut k, mut sum) = (0, 0);
         for tap in 0..self.taps {
             for &weight in filter.tap(tap).iter().step_by(filter.strides[1].max(1)).take(self.channels) {
-                column[k / 4 * 4 * PANEL + k % 4] = weight;
+                column[k / 4 * 4 * PACKED_NR + k % 4] = weight;
                 sum += i32::from(weight.cast_signed());
                 k += 1;
             }
@@ -151,8 +157,8 @@ impl IntegerPacking {
     /// Returns the sum of the filter's dequantized weights.
     fn pack_int4(&self, filter: &Filter<'_>, scales: &Scales<'_>, panels: &mut [u8]) -> f32 {
         const ZEROS: u8 = 0x88;
-        let (column, format) = (filter.index % PANEL, self.format());
-        let panel = &mut panels[filter.index / PANEL * self.panel_bytes()..][..self.panel_bytes()];
+        let (column, format) = (filter.index % PACKED_NR, self.format());
+        let panel = &mut panels[filter.index / PACKED_NR * self.panel_bytes()..][..self.panel_bytes()];
         let group_len = self.channels.div_ceil(scales.groups);
         let mut total = 0.0;
         for (first, block) in (0..).step_by(BLOCK).zip(panel.chunks_exact_mut(format.block_bytes())) {
@@ -169,7 +175,7 @@ impl IntegerPacking {
             }
             for (run, &[a, b, c, d]) in pairs.as_chunks().0.iter().enumerate() {
                 let codes = [a & 15 | c << 4, a >> 4 | c & 0xf0, b & 15 | d << 4, b >> 4 | d & 0xf0];
-                block[(run * PANEL + column) * 4..][..4].copy_from_slice(&codes);
+                block[(run * PACKED_NR + column) * 4..][..4].copy_from_slice(&codes);
             }
 
             let (scale, stored) = (scales.get(filter.index, first / group_len), &mut block[BLOCK_CODES..]);
@@ -184,9 +190,9 @@ impl IntegerPacking {
     }
 
     pub(super) fn format(&self) -> Format {
-        match self.method {
-            Method::Dynamic4Bf16 => Format::Int4Bf16,
-            Method::Dynamic4F32 => Format::Int4F32,
+        match self.algorithm {
+            IntegerAlgorithm::Dynamic4Bf16 => Format::Int4Bf16,
+            IntegerAlgorithm::Dynamic4F32 => Format::Int4F32,
             _ => Format::Int8,
         }
     }
@@ -196,7 +202,7 @@ impl IntegerPacking {
     }
 
     fn padded_filters(&self) -> usize {
-        self.filters.div_ceil(PANEL).saturating_mul(PANEL)
+        self.filters.div_ceil(PACKED_NR).saturating_mul(PACKED_NR)
     }
 
     fn panel_bytes(&self) -> usize {
@@ -204,21 +210,23 @@ impl IntegerPacking {
     }
 
     fn header_bytes(&self) -> usize {
-        self.padded_filters().saturating_mul(if self.method == Method::Dynamic8 { 8 } else { 4 })
+        self.padded_filters().saturating_mul(if self.algorithm == IntegerAlgorithm::Dynamic8 { 8 } else { 4 })
     }
 
     fn group_bytes(&self) -> usize {
-        let body = match self.method {
-            Method::Depthwise => self.filters.saturating_mul(self.taps * size_of::<f32>()),
-            _ => self.filters.div_ceil(PANEL).saturating_mul(self.panel_bytes()),
+        let body = match self.algorithm {
+            IntegerAlgorithm::Depthwise => self.filters.saturating_mul(self.taps * size_of::<f32>()),
+            _ => self.filters.div_ceil(PACKED_NR).saturating_mul(self.panel_bytes()),
         };
         body.saturating_add(self.header_bytes()).saturating_add(self.excess_bytes())
     }
 
     fn excess_bytes(&self) -> usize {
-        match self.method {
+        match self.algorithm {
             #[cfg(x86_simd)]
-            Method::Gemm | Method::Dynamic8 => avx2_excess::table_bytes(self.filters, Format::Int8.padded_k(self.k())),
+            IntegerAlgorithm::Gemm | IntegerAlgorithm::Dynamic8 => {
+                avx2_excess::table_bytes(self.filters, Format::Int8.padded_k(self.k()))
+            }
             _ => 0,
         }
     }

@@ -9,7 +9,7 @@ use rushlight_runtime::{Result, ScratchSize};
 
 use super::im2col::Im2col;
 use super::requantize::Requantize;
-use crate::gemm::{PANEL, Partition, Sums, even_len, threads_for};
+use crate::gemm::{PACKED_NR, Partition, Sums, even_len, threads_for};
 use crate::microkernels::Grid;
 use crate::microkernels::integer_gemm::lacks_byte_dot;
 use crate::microkernels::winograd::{POINTS, SIDE};
@@ -24,10 +24,10 @@ const MAX_TILES: usize = 60;
 const PANEL_VECTORS: usize = 2;
 
 /// Whether it beats the GEMM on a convolution of one group.
-pub(super) fn pays(patches: &Im2col<'_>, filters: usize) -> bool {
-    let Im2col { y, x, out_size: [height, width], channels, .. } = *patches;
+pub(super) fn pays(im2col: &Im2col<'_>, filters: usize) -> bool {
+    let Im2col { y, x, out_size: [height, width], channels, .. } = *im2col;
     let is_3x3 = [y, x].iter().all(|window| (window.taps, window.stride, window.dilation) == (3, 1, 1));
-    let suits = channels.is_multiple_of(RUN) && (RUN..=MAX_CHANNELS).contains(&channels) && filters >= PANEL;
+    let suits = channels.is_multiple_of(RUN) && (RUN..=MAX_CHANNELS).contains(&channels) && filters >= PACKED_NR;
     // Transforming a filter costs about as much as multiplying it by six tiles, and a tile as much as 2.5 pixels.
     let tiles = height.div_ceil(2) * width.div_ceil(2);
     is_3x3 && suits && (tiles + 6).saturating_mul(5) < (height * width).saturating_mul(2) && lacks_byte_dot()
@@ -45,8 +45,8 @@ struct Buffers<'a> {
 }
 
 impl<'a> Buffers<'a> {
-    fn lengths(patches: &Im2col<'_>) -> [usize; 6] {
-        let ([height, width], channels) = (patches.out_size, patches.channels);
+    fn lengths(im2col: &Im2col<'_>) -> [usize; 6] {
+        let ([height, width], channels) = (im2col.out_size, im2col.channels);
         let tiles = MAX_TILES.min(height.div_ceil(2) * width.div_ceil(2));
         let points = |vectors: usize| POINTS * (tiles * vectors + PANEL_VECTORS);
         [
@@ -55,25 +55,25 @@ impl<'a> Buffers<'a> {
             SIDE * channels,
             4 * tiles * PANEL_VECTORS,
             channels / 16,
-            PANEL * 9 * channels / size_of::<Vector>(),
+            PACKED_NR * 9 * channels / size_of::<Vector>(),
         ]
     }
 
-    fn bytes(patches: &Im2col<'_>) -> usize {
-        Self::lengths(patches).iter().sum::<usize>() * size_of::<Vector>()
+    fn bytes(im2col: &Im2col<'_>) -> usize {
+        Self::lengths(im2col).iter().sum::<usize>() * size_of::<Vector>()
     }
 
-    fn new(bytes: &'a mut [u8], patches: &Im2col<'_>) -> Self {
+    fn new(bytes: &'a mut [u8], im2col: &Im2col<'_>) -> Self {
         let mut rest: &mut [Vector] = cast_slice_mut(bytes);
         let [inputs, products, filters, sums, padding, panel] =
-            Self::lengths(patches).map(|len| rest.split_off_mut(..len).expect("there are `Self::bytes`"));
-        cast_slice_mut(padding).fill(patches.zero_point);
+            Self::lengths(im2col).map(|len| rest.split_off_mut(..len).expect("there are `Self::bytes`"));
+        cast_slice_mut(padding).fill(im2col.zero_point);
         Self { inputs, products, filters, sums, padding, panel }
     }
 }
 
-pub(super) fn scratch(threads: Threads<'_>, patches: &Im2col<'_>) -> ScratchSize {
-    let each = Buffers::bytes(patches);
+pub(super) fn scratch(threads: Threads<'_>, im2col: &Im2col<'_>) -> ScratchSize {
+    let each = Buffers::bytes(im2col);
     ScratchSize::new(each + LINE, each.saturating_mul(threads.count()).saturating_add(LINE))
 }
 
@@ -81,13 +81,13 @@ pub(super) fn scratch(threads: Threads<'_>, patches: &Im2col<'_>) -> ScratchSize
 pub(super) fn convolve(
     threads: Threads<'_>,
     mut scratch: Scratch<'_>,
-    patches: &Im2col<'_>,
+    im2col: &Im2col<'_>,
     panels: &[u8],
     epilogue: &Requantize<'_>,
     out: Grid<'_, i8>,
 ) -> Result<()> {
-    let Im2col { y, x, out_size: [height, width], channels, .. } = *patches;
-    let (filters, each) = (out.columns(), Buffers::bytes(patches));
+    let Im2col { y, x, out_size: [height, width], channels, .. } = *im2col;
+    let (filters, each) = (out.columns(), Buffers::bytes(im2col));
     let threads = threads_for(threads, 1, [height * width, filters, 4 * channels]);
     let threads = threads.at_most(scratch.remaining().saturating_sub(LINE) / each);
     let memory = scratch.take_aligned(each * threads.count(), LINE)?;
@@ -100,14 +100,14 @@ pub(super) fn convolve(
         n: filters,
         k: 9 * channels,
         row_unit,
-        column_unit: PANEL,
+        column_unit: PACKED_NR,
         a_cost,
         b_cost,
     };
     let [tiles, columns] = partition.part_size(threads.count());
     for (index, (_, out)) in out.blocks(height * width, filters).enumerate() {
-        let image = Im2col { images: &patches.images[index * y.size * x.size * channels..], ..*patches };
-        let buffers = memory.chunks_exact_mut(each).map(|bytes| Buffers::new(bytes, patches));
+        let image = Im2col { images: &im2col.images[index * y.size * x.size * channels..], ..*im2col };
+        let buffers = memory.chunks_exact_mut(each).map(|bytes| Buffers::new(bytes, im2col));
         let parts = out.blocks(tiles / row_unit * 2 * width, columns);
         threads.for_each_with(buffers, parts, |buffers, ([pixel, first_filter], mut out)| {
             let part = Part { image: &image, panels, excess, epilogue, first_row: pixel / width, first_filter };
@@ -139,12 +139,12 @@ impl Part<'_> {
             let pixels = self.pixels(tile, cast_slice(buffers.padding));
             transform_input(&pixels, &mut buffers.inputs[index * channels / 16..], input_stride);
         }
-        for column in (0..out.columns()).step_by(PANEL) {
-            let mut panel = &self.panels[(self.first_filter + column) * 9 * channels..][..PANEL * 9 * channels];
+        for column in (0..out.columns()).step_by(PACKED_NR) {
+            let mut panel = &self.panels[(self.first_filter + column) * 9 * channels..][..PACKED_NR * 9 * channels];
             if let Some(excess) = self.excess {
                 let whole = cast_slice_mut(buffers.panel);
                 whole.copy_from_slice(panel);
-                excess.restore((self.first_filter + column) / PANEL, whole);
+                excess.restore((self.first_filter + column) / PACKED_NR, whole);
                 panel = whole;
             }
             for point in 0..POINTS {
@@ -184,9 +184,9 @@ impl Part<'_> {
 
             for (y, values) in (top..out.rows() / width).zip([upper, lower]) {
                 let values = cast_slice(values);
-                let sums = Sums { row: 0, column: self.first_filter + column, values, stride: PANEL, a_offset: 0 };
+                let sums = Sums { row: 0, column: self.first_filter + column, values, stride: PACKED_NR, a_offset: 0 };
                 let pixels = y * width + left..y * width + width.min(left + 2 * count);
-                self.epilogue.write(&sums, out.part(pixels, column..column + PANEL));
+                self.epilogue.write(&sums, out.part(pixels, column..column + PACKED_NR));
             }
             tile += count;
         }

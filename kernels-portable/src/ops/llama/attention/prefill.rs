@@ -9,7 +9,7 @@ use rushlight_runtime::internal::{Scratch, Threads};
 use rushlight_runtime::{Result, ScratchSize};
 
 use super::{Job, LOWEST_PEAK, Span, reciprocal};
-use crate::gemm::{PANEL, View};
+use crate::gemm::{PACKED_NR, View};
 use crate::math::Group;
 use crate::microkernels::Grid;
 use crate::microkernels::gemm::{Block, Panels, Rows, float_config};
@@ -27,7 +27,7 @@ const MAX_WIDTH: usize = 2 * MAX_LANES;
 
 /// The columns in a strip: whole panels, that divide a [`Group`].
 const fn width<S: Simd>() -> usize {
-    if 2 * S::LANES > PANEL { 2 * S::LANES } else { PANEL }
+    if 2 * S::LANES > PACKED_NR { 2 * S::LANES } else { PACKED_NR }
 }
 
 /// The tokens in a part, each with all the heads of one group.
@@ -37,7 +37,7 @@ fn part_len(plan: &CachedAttention<'_>) -> usize {
 
 /// The distance between the rows of a block. An odd number of cache lines keeps them from sharing cache sets.
 fn block_stride(plan: &CachedAttention<'_>) -> usize {
-    (plan.head_size.div_ceil(PANEL) | 1).saturating_mul(PANEL)
+    (plan.head_size.div_ceil(PACKED_NR) | 1).saturating_mul(PACKED_NR)
 }
 
 /// The floats of a block of keys, one of values, a strip's scores, and a part's queries, sums, peaks and totals.
@@ -72,7 +72,7 @@ pub(super) fn attend(
     let group = job.group();
     let tokens = part_len(&job.plan);
     let keys = job.span(batch, 0, queries - 1).end.max(queries);
-    let cost = out.len().saturating_mul(keys + PANEL) / 4;
+    let cost = out.len().saturating_mul(keys + PACKED_NR) / 4;
     let threads = threads.for_cost(cost).at_most(scratch.remaining() / bytes_per_thread(&job.plan));
     let parts = match is_head_major {
         true => Grid::new(out, queries * head_size).blocks(group, tokens * head_size),
@@ -274,6 +274,6 @@ const ZEROS: View<'static, f32> = View { data: &[0.0], row_stride: 0, column_str
 /// `c = init + a * b`, or `c += a * b`. The rows of `b` and `c` have `width` elements.
 fn multiply(a: View<'_, f32>, b: &[f32], width: usize, init: Option<View<'_, f32>>, c: &mut [f32]) {
     let k = 0..b.len() / width;
-    let b = Panels { data: b, row_stride: width, panel_stride: PANEL };
+    let b = Panels { data: b, row_stride: width, panel_stride: PACKED_NR };
     (float_config::<f32>().kernel)(&Block::new(Rows::of(a), core::slice::from_ref(&k), b, init), Grid::new(c, width));
 }
