@@ -40,12 +40,14 @@ struct Copier<'a> {
 
 /// The outermost loop has the target's largest stride, so its turns write ranges that don't interleave.
 fn share(threads: Threads<'_>, copier: Copier<'_>, transfer: &Transfer, target: &mut [u8]) {
-    let (count, [to, from]) = (transfer.count(), transfer.start);
+    let count = transfer.count();
+    let [to, from] = transfer.start;
     if count == 0 {
         return;
     }
     let outermost = transfer.loops.first().copied().unwrap_or_default();
-    let (target, row_bytes) = (target.get_mut(to * copier.width..).debug_unwrap(), outermost.strides[0] * copier.width);
+    let target = target.get_mut(to * copier.width..).debug_unwrap();
+    let row_bytes = outermost.strides[0] * copier.width;
     let reach = target.len().min(row_bytes.saturating_mul(outermost.size));
     let target = target.get_mut(..reach).debug_unwrap();
     fill_rows(threads, (count * copier.width).saturating_mul(2), target, row_bytes, &|first, part| {
@@ -81,7 +83,8 @@ impl Copier<'_> {
 fn copy_plane<const W: usize>(source: &[u8], from: usize, target: &mut [u8], rows: Loop<2>, columns: Loop<2>) {
     /// Under this, a row is too short to repay a call or a vector loop.
     const SHORT: usize = 8;
-    let (source, target) = (source.as_chunks::<W>().0, target.as_chunks_mut::<W>().0);
+    let source = source.as_chunks::<W>().0;
+    let target = target.as_chunks_mut::<W>().0;
     match (columns.strides, rows.strides) {
         ([1, plane_len], [pixel_len @ 2..=4, 1])
             if !IS_SMALL_TARGET && matches!(W, 1 | 4) && columns.size == pixel_len =>
@@ -109,7 +112,8 @@ fn copy_plane<const W: usize>(source: &[u8], from: usize, target: &mut [u8], row
             },
         ),
         ([1, _], [_, 1]) if !IS_SMALL_TARGET && W == 4 && rows.size >= TILE => {
-            let (source, target) = (bytemuck::cast_slice(source), bytemuck::cast_slice_mut(target));
+            let source = bytemuck::cast_slice(source);
+            let target = bytemuck::cast_slice_mut(target);
             with_isa!(isa => transpose(isa, source, from, target, rows, columns));
         }
         _ => copy_elements(source, from, target, rows, columns),
@@ -149,7 +153,8 @@ fn each_row<T>(
     columns: Loop<2>,
     copy: impl Fn(&[T], &mut [T]),
 ) {
-    let (len, stride) = (columns.size, columns.strides[1]);
+    let len = columns.size;
+    let stride = columns.strides[1];
     for row in 0..rows.size {
         let [to, from] = rows.advanced([0, from], row);
         let first = if stride == BACKWARDS { from.wrapping_sub(len - 1) } else { from };

@@ -56,7 +56,8 @@ pub(crate) fn scratch(
 impl<T: GemmElement> Batch<'_, T> {
     /// Computes the GEMMs into `out`, which they tile in row-major order.
     pub(crate) fn multiply(&self, threads: Threads<'_>, scratch: Scratch<'_>, out: Grid<'_, T>) {
-        let ([rows, columns, _], mut out) = (self.shape, Some(out));
+        let [rows, columns, _] = self.shape;
+        let mut out = Some(out);
         with_workspace(scratch, &mut |scratch| {
             let threads = threads_for(threads, self.count, self.shape);
             let blocks = out.take().into_iter().flat_map(|out| out.blocks(rows, columns));
@@ -71,7 +72,8 @@ impl<T: GemmElement> Batch<'_, T> {
 
     /// Computes the GEMMs a block at a time, for results that need converting, scaling or scattering.
     pub(crate) fn multiply_staged(&self, context: &mut Context<'_>, store: Store<'_, T>) {
-        let (threads, [rows, columns, k]) = (context.threads(), self.shape);
+        let threads = context.threads();
+        let [rows, columns, k] = self.shape;
         if rows == 0 || columns == 0 {
             return;
         }
@@ -109,7 +111,8 @@ impl<T: GemmElement> Batch<'_, T> {
         let pieces =
             if count.is_multiple_of(threads.count()) || count >= 4 * threads.count() { 1 } else { threads.count() };
         let parts = blocks.flat_map(|(index, [top, side], out)| {
-            let (rows, columns) = (out.rows(), out.columns());
+            let rows = out.rows();
+            let columns = out.columns();
             // Cutting the longer side repeats the least packing.
             let (height, width) = if rows > columns {
                 (rows.div_ceil(pieces).next_multiple_of(T::config().mr), columns)

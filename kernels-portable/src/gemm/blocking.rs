@@ -119,7 +119,10 @@ impl<T: GemmElement> Part<'_, T> {
     /// Packs as much of B as fits, and runs each strip of A across it.
     fn by_packing(&self, first_column: usize, mut c: Grid<'_, T>, workspace: &mut [T]) {
         let config = T::config();
-        let ([top, left], m, n, k) = (self.origin, c.rows(), c.columns(), self.shape[2]);
+        let [top, left] = self.origin;
+        let m = c.rows();
+        let n = c.columns();
+        let k = self.shape[2];
         let a_view = self.a.view();
         let room = workspace.len().min(config.l2_len);
         let strip_rows = if a_view.is_some() { 0 } else { config.mr };

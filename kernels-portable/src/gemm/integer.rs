@@ -80,7 +80,8 @@ struct Buffers<'a> {
 
 impl<'a> Buffers<'a> {
     fn lengths(format: Format, [m, n, k]: [usize; 3]) -> [usize; 3] {
-        let (rows, k) = (m.min(MC), format.padded_k(k));
+        let rows = m.min(MC);
+        let k = format.padded_k(k);
         let sums = SUMS_LEN.min(rows.saturating_mul(n.next_multiple_of(PACKED_NR)));
         let prepared = rows * IntegerConfig::best(format).row_bytes(k);
         #[cfg(x86_simd)]
@@ -109,7 +110,8 @@ impl IntegerGemm<'_> {
         c: Grid<'_, T>,
         epilogue: IntegerEpilogue<'_, T>,
     ) -> Result<()> {
-        let (m, n) = (c.rows(), c.columns());
+        let m = c.rows();
+        let n = c.columns();
         if m == 0 {
             return Ok(());
         }
@@ -124,7 +126,8 @@ impl IntegerGemm<'_> {
         }
 
         // Each part prepares its own rows of A, which costs several times what fetching them does.
-        let (a_cost, b_cost) = (2 * Partition::FETCH, Partition::FETCH / 2);
+        let a_cost = 2 * Partition::FETCH;
+        let b_cost = Partition::FETCH / 2;
         let [rows, columns] = Partition { m, n, k: self.k, row_unit: 1, column_unit: PACKED_NR, a_cost, b_cost }
             .part_size(threads.count());
         let buffers = memory.chunks_exact_mut(each).map(|bytes| Buffers::new(bytes, lengths));
@@ -153,7 +156,9 @@ impl IntegerGemm<'_> {
         mut c: Grid<'_, T>,
         epilogue: IntegerEpilogue<'_, T>,
     ) {
-        let (m, n, format) = (c.rows(), c.columns(), self.format);
+        let m = c.rows();
+        let n = c.columns();
+        let format = self.format;
         let k = format.padded_k(self.k);
         let config = &selection.config;
         let mc = even_len(m.div_ceil(MR), MC / MR) * MR;

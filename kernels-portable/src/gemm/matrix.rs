@@ -16,7 +16,8 @@ pub(crate) struct KSteps([Step; 4]);
 impl KSteps {
     /// Merges the steps that follow on from each other.
     pub(crate) fn new(fastest_first: &[Step]) -> Self {
-        let (mut steps, mut len) = ([Step { size: 1, stride: 1 }; 4], 0);
+        let mut steps = [Step { size: 1, stride: 1 }; 4];
+        let mut len = 0;
         for step in fastest_first.iter().filter(|step| step.size > 1) {
             match steps[..len].last_mut() {
                 Some(last) if last.size.checked_mul(last.stride) == Some(step.stride) => last.size *= step.size,

@@ -95,7 +95,8 @@ impl<W: Widen> Prepacked<'_, W> {
     }
 
     pub(crate) fn compute(&self, threads: Threads<'_>, c: Grid<'_, f32>) {
-        let (m, n) = (c.rows(), c.columns());
+        let m = c.rows();
+        let n = c.columns();
         let threads = threads_for(threads, 1, [m, n, self.k()]);
         if threads.count() == 1 {
             return self.compute_serial(c);
@@ -111,7 +112,9 @@ impl<W: Widen> Prepacked<'_, W> {
 
     /// Keeps a block of A in the cache and streams the panels of B past it, each fetching the next.
     pub(crate) fn compute_serial(&self, mut c: Grid<'_, f32>) {
-        let (m, n, k) = (c.rows(), c.columns(), self.k());
+        let m = c.rows();
+        let n = c.columns();
+        let k = self.k();
         let FloatConfig { mr, nr, kc, l2_len, .. } = *self.config;
         // One strip uses a weight only once, and leaves the panels to the processor's own prefetching.
         if m <= mr {
@@ -134,8 +137,12 @@ impl<W: Widen> Prepacked<'_, W> {
     fn compute_rows(&self, row: usize, kc: usize, nc: usize, mut c: Grid<'_, f32>) {
         /// The fewest columns that repay a pass of the activation.
         const ACTIVATION_COLUMNS: usize = 256;
-        let (m, n, k) = (c.rows(), c.columns(), self.k());
-        let (a, b, epilogue) = (self.a.skip(row), Panels::packed(self.b, k), self.epilogue.from(row, 0));
+        let m = c.rows();
+        let n = c.columns();
+        let k = self.k();
+        let a = self.a.skip(row);
+        let b = Panels::packed(self.b, k);
+        let epilogue = self.epilogue.from(row, 0);
         let mut runs = [const { 0..0 }; MAX_RUNS];
         let mut k_start = 0;
         loop {

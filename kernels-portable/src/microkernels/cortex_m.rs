@@ -147,7 +147,8 @@ pub(crate) fn scaled(sum: i32, scale: Scale, output: &Output) -> i8 {
 /// Turns each sum into an int8, with a scale of its own.
 #[inline(always)]
 pub(crate) fn requantize(sums: &[i32], multipliers: &[i32], shifts: &[i32], output: &Output, values: &mut [i8]) {
-    let (len, mut at) = (sums.len().min(multipliers.len()).min(shifts.len()).min(values.len()), 0);
+    let len = sums.len().min(multipliers.len()).min(shifts.len()).min(values.len());
+    let mut at = 0;
     while at < len {
         #[cfg(arm_dsp)]
         {

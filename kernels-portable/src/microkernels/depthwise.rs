@@ -94,7 +94,8 @@ impl DepthwiseImage<'_> {
         row: &mut OutputRow<'_>,
     ) {
         let Self { y, x, channels, bias, clamp, .. } = *self;
-        let (out, residual) = (&mut *row.out, row.residual);
+        let out = &mut *row.out;
+        let residual = row.residual;
         let input_rows: [&[f32]; TAPS] = core::array::from_fn(|tap| self.input_row(row.y, tap));
         simd.enable(
             #[inline(always)]
@@ -127,7 +128,9 @@ impl DepthwiseImage<'_> {
     #[inline(never)]
     fn fill_any<S: Simd>(&self, simd: S, row: &mut OutputRow<'_>) {
         let Self { y, x, channels, weights, bias, clamp, .. } = *self;
-        let (out_y, out, residual) = (row.y, &mut *row.out, row.residual);
+        let out_y = row.y;
+        let out = &mut *row.out;
+        let residual = row.residual;
         simd.enable(
             #[inline(always)]
             move || {
@@ -156,7 +159,8 @@ impl DepthwiseImage<'_> {
     /// The input under a row of taps. Padding is empty.
     #[inline(always)]
     fn input_row(&self, out_y: usize, tap: usize) -> &[f32] {
-        let (y, len) = (self.y.position(out_y, tap), self.x.size * self.channels);
+        let y = self.y.position(out_y, tap);
+        let len = self.x.size * self.channels;
         if y < self.y.size { &self.input[y * len..][..len] } else { &[] }
     }
 }

@@ -53,7 +53,8 @@ impl Program<'_> {
         let results = results.0.as_mut_ptr().cast::<[f32; CHUNK]>();
         with_simd!(simd => for row in 0..out.rows() {
             for (chunk, out) in out.row(row).chunks_mut(CHUNK).enumerate() {
-                let (len, out) = (out.len(), out.as_mut_ptr());
+                let len = out.len();
+                let out = out.as_mut_ptr();
                 let input = |index: u8| match inputs {
                     [] => Source::Values(out),
                     _ => match inputs[usize::from(index)] {

@@ -142,7 +142,8 @@ impl QuantizedImage<'_> {
     /// The input under a row of taps. Padding is empty.
     #[inline(always)]
     fn input_row(&self, out_y: usize, tap: usize) -> &[i8] {
-        let (y, len) = (self.y.position(out_y, tap), self.x.size * self.channels);
+        let y = self.y.position(out_y, tap);
+        let len = self.x.size * self.channels;
         if y < self.y.size { &self.input[y * len..][..len] } else { &[] }
     }
 

@@ -44,7 +44,8 @@ pub(crate) fn transform_inputs(
     let last_point = points.len().saturating_sub(layout.point_stride.saturating_mul(POINTS - 1));
     assert!(tiles > 0 && spans(image.len(), SIDE, row_stride, row_len));
     assert!(channels > 0 && spans(last_point, tiles, layout.tile_stride, channels));
-    let (image, points) = (image.as_ptr(), points.as_mut_ptr());
+    let image = image.as_ptr();
+    let points = points.as_mut_ptr();
     with_simd!(simd => for tile in 0..tiles {
         for_each_piece!(lanes_of(simd), channels, |channel, lanes| {
             // SAFETY: the assertions cover these channels of the tile's pixels and points.
@@ -92,7 +93,8 @@ pub(crate) fn transform_filters<W: Widen>(
 ) {
     assert!(len.is_multiple_of(crate::simd::MAX_LANES));
     assert!(spans(weights.len(), 9, tap_stride, len) && spans(points.len(), SIDE, point_stride, len));
-    let (weights, points) = (weights.as_ptr(), points.as_mut_ptr());
+    let weights = weights.as_ptr();
+    let points = points.as_mut_ptr();
     with_simd!(simd => for first in (0..len).step_by(lanes_of(simd)) {
         let mut taps = [simd.splat(0.0); 3];
         // SAFETY: the assertions cover this vector of every tap and point.
@@ -136,7 +138,9 @@ pub(crate) fn transform_outputs(
     epilogue: OutputEpilogue<'_>,
     mut out: Grid<'_, f32>,
 ) {
-    let (pixels, filters, tiles) = (out.rows(), out.columns(), width.div_ceil(2));
+    let pixels = out.rows();
+    let filters = out.columns();
+    let tiles = width.div_ceil(2);
     let (out, pixel_stride) = out.raw();
     let last_point = points.len().saturating_sub(layout.point_stride.saturating_mul(POINTS - 1));
     assert!(pixels > 0 && filters > 0 && spans(last_point, tiles, layout.tile_stride, filters));

@@ -53,7 +53,8 @@ mod tests {
     #[test]
     fn every_item_comes_once_from_wherever_the_queue_is_entered() {
         for (len, first) in [(0, 0), (5, 3), (5, 9), (64, 63), (100, 32)] {
-            let (queue, dealt) = (Queue::new(0..len), len.min(SLOTS));
+            let queue = Queue::new(0..len);
+            let dealt = len.min(SLOTS);
             let start = first.min(dealt);
             let want = (start..dealt).chain(0..start).chain(dealt..len);
             assert!(core::iter::from_fn(|| queue.take_from(first)).map(|(_, item)| item).eq(want));

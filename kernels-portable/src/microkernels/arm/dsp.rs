@@ -89,7 +89,8 @@ pub(in crate::microkernels) fn add_dot_products(
     sums: &mut [[i32; CHANNELS]; MR],
     count: usize,
 ) -> usize {
-    let (len, count) = (len.min(KC) & !3, count.min(CHANNELS));
+    let len = len.min(KC) & !3;
+    let count = count.min(CHANNELS);
     if len == 0 || count == 0 || step.saturating_mul(count - 1).saturating_add(len) > weights.len() {
         return 0;
     }
@@ -220,7 +221,8 @@ pub(in crate::microkernels) fn add_taps(
             tap.input = (input.get(tap.input).map_or(0, |&value| i16::from(value)) + offset) as usize;
         }
     }
-    let (taps, sums) = (taps.as_ptr_range(), sums.as_mut_ptr_range());
+    let taps = taps.as_ptr_range();
+    let sums = sums.as_mut_ptr_range();
     let products = if per_channel { tap_products::<1> } else { tap_products::<0> };
     // SAFETY: there are taps and a positive multiple of four sums, and each tap's inputs and weights are in bounds.
     unsafe { products(input.as_ptr(), weights.as_ptr(), twice(offset), sums.start, taps.start, taps.end, sums.end) }

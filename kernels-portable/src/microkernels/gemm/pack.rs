@@ -43,7 +43,8 @@ fn pack_words(b: View<'_, u32>, k: usize, panels: usize, packed: &mut [u32], pan
     with_isa!(isa => {
         if b.column_stride == 1 {
             for first in (0..panels).step_by(PANELS) {
-                let (source, target) = (b.from(0, first * PACKED_NR), &mut packed[first * panel_stride..]);
+                let source = b.from(0, first * PACKED_NR);
+                let target = &mut packed[first * panel_stride..];
                 copy_panels(source, k, PANELS.min(panels - first), target, panel_stride);
             }
         } else {

@@ -43,7 +43,8 @@ pub(in crate::microkernels) fn multiply_tiles<S: InnerLoop, W: Widen, const VECT
     block: &FloatBlock<'_, W>,
     mut c: Grid<'_, f32>,
 ) {
-    let (m, n) = (c.rows(), c.columns());
+    let m = c.rows();
+    let n = c.columns();
     if m == 0 || n == 0 {
         return;
     }
@@ -83,7 +84,8 @@ pub(in crate::microkernels) fn multiply_tiles<S: InnerLoop, W: Widen, const VECT
 /// Only a last tile ends in the middle of a panel.
 #[inline(always)]
 fn tile_width<S: Simd, const VECTORS: usize>(m: usize, columns: usize) -> (usize, usize) {
-    let (whole, all) = (columns / S::LANES, columns.div_ceil(S::LANES));
+    let whole = columns / S::LANES;
+    let all = columns.div_ceil(S::LANES);
     match m {
         // A few rows take more columns at once, or they would wait for each sum before adding to it.
         1 if whole >= 8 => (8, whole / 8),
@@ -252,9 +254,12 @@ unsafe fn fill<S: InnerLoop, W: Widen, const ROWS: usize, const VECTORS: usize>(
             // Copies, which the stores to C can't change, so that the compiler need not read them again for each tile.
             let Block { a, runs, b, init, residual, clamp, .. } = *sweep.block;
             let Region { row: first_row, column: first_column, strips, tiles, last_lanes } = *region;
-            let (c, is_deep, width) = (sweep.c, sweep.k >= DEEP, VECTORS * S::LANES);
+            let c = sweep.c;
+            let is_deep = sweep.k >= DEEP;
+            let width = VECTORS * S::LANES;
             let is_init_by_row = init.is_some_and(|view| view.column_stride == 0);
-            let (init, residual) = (init.map_or(c, Corner::of), residual.map(Corner::of));
+            let init = init.map_or(c, Corner::of);
+            let residual = residual.map(Corner::of);
             let first_panel = b.data.as_ptr().wrapping_add(first_column / PACKED_NR * b.panel_stride);
 
             for strip in 0..strips {

@@ -86,7 +86,8 @@ fn check_8_bit_sums(config: Option<IntegerConfig>) {
 }
 
 fn check_sums_of_weights_in(range: [i32; 2], config: Option<IntegerConfig>) {
-    let (config, mut random) = (config.expect("the processor runs it"), Random::new(1));
+    let config = config.expect("the processor runs it");
+    let mut random = Random::new(1);
     for (m, n, kinds) in cases() {
         let k = KR * (1 + random.below(if m == 5 { 70 } else { 5 }));
         check_int8(&config, &mut random, [m, n, k], kinds, range);
@@ -98,7 +99,8 @@ fn check_sums_of_weights_in(range: [i32; 2], config: Option<IntegerConfig>) {
 }
 
 fn check_4_bit_sums(config: Option<IntegerConfig>) {
-    let (config, mut random) = (config.expect("the processor runs it"), Random::new(2));
+    let config = config.expect("the processor runs it");
+    let mut random = Random::new(2);
     for (m, n, kinds) in cases() {
         let k = BLOCK * (1 + random.below(3));
         check_int4(&config, &mut random, [m, n, k], kinds);

@@ -105,7 +105,9 @@ pub(in crate::microkernels) fn multiply<T: TileKernel, const NV: usize>(
     first: usize,
 ) -> usize {
     let Operands { a, b, format, m, n, k } = *operands;
-    let (a_stride, panel_bytes, nr) = (T::a_stride(k), format.panel_bytes(k), NV * T::LANES);
+    let a_stride = T::a_stride(k);
+    let panel_bytes = format.panel_bytes(k);
+    let nr = NV * T::LANES;
     assert!(T::takes(format) && k == format.padded_k(k) && a.as_ptr().addr().is_multiple_of(4));
     assert!(nr.is_multiple_of(PACKED_NR) && first.is_multiple_of(PACKED_NR) && first <= n);
     let holds = |len: usize, rows: usize, stride: usize| rows.checked_mul(stride).is_some_and(|needed| needed <= len);
@@ -121,7 +123,8 @@ pub(in crate::microkernels) fn multiply<T: TileKernel, const NV: usize>(
         || {
             for column in (first..end).step_by(nr) {
                 let b = b[column / PACKED_NR * panel_bytes..].as_ptr();
-                let (a, c) = (a.as_ptr(), sums.as_mut_ptr().wrapping_add(column));
+                let a = a.as_ptr();
+                let c = sums.as_mut_ptr().wrapping_add(column);
                 let ahead = b.wrapping_add(nr / PACKED_NR * panel_bytes);
                 let mut tile = Tile { a, a_stride, b, panel_bytes, c, c_stride: n, k, format, ahead, ahead_step };
                 let mut left = m;
@@ -235,7 +238,8 @@ impl<D: BlockDot> TileKernel for Int4<D> {
             }
         }
         for block in 0..tile.k / BLOCK {
-            let (a, b) = (block * size_of::<ActivationBlock>(), block * tile.format.block_bytes());
+            let a = block * size_of::<ActivationBlock>();
+            let b = block * tile.format.block_bytes();
             let mut sums = [[D::Sums::zeroed(); NV]; MR];
             for run in 0..BLOCK / 8 {
                 if MR == 1 {

@@ -135,7 +135,8 @@ impl<'a> Excess<'a> {
     where
         'a: 'b,
     {
-        let (k, vectors) = (self.k, rows.div_ceil(LANES));
+        let k = self.k;
+        let vectors = rows.div_ceil(LANES);
         // The last tile of a row may read a few bytes past it.
         let (a, transposed) = buffer.split_at_mut((vectors * LANES * k + size_of::<__m256i>()).next_multiple_of(LINE));
         let transposed = &mut transposed.as_chunks_mut().0[..k / 4 * vectors];
@@ -261,7 +262,8 @@ mod tests {
     #[test]
     #[cfg_attr(not(host_avx2), ignore = "needs AVX2")]
     fn split_weights_give_exact_sums() {
-        let (mut random, n) = (Random::new(3), 2 * PACKED_NR);
+        let mut random = Random::new(3);
+        let n = 2 * PACKED_NR;
         for (rows, k) in (1..=MAX_ROWS).zip([96, 104, 200].into_iter().cycle()) {
             let mut draw = |common: &[u8]| match random.below(8) {
                 0 => [127, 128, 129, 64, 65, 191, 192][random.below(7)],
@@ -271,7 +273,8 @@ mod tests {
             let mut buffer = vec![0u32; Excess::block_bytes(rows, k) / 4];
             cast_slice_mut(&mut buffer).fill_with(|| draw(&[0, 255, 255]));
 
-            let (mut b, mut table) = (weights.clone(), vec![0; n * k]);
+            let mut b = weights.clone();
+            let mut table = vec![0; n * k];
             split(&mut b, k, &mut table);
             let excess = Excess::from_table(&table, n, k).expect("few pairs are large");
             let block = excess.for_block(rows, cast_slice_mut(&mut buffer));
@@ -281,7 +284,8 @@ mod tests {
             block.add(0, &mut sums, n);
 
             for (index, &sum) in sums.iter().enumerate() {
-                let (a, column) = (&block.a[index / n * k..][..k], index % n);
+                let a = &block.a[index / n * k..][..k];
+                let column = index % n;
                 let weights = &weights[column / PACKED_NR * PACKED_NR * k + column % PACKED_NR * 4..];
                 let term =
                     |step: usize| i32::from(a[step]) * i32::from(weights[step / 4 * QUAD_BYTES + step % 4] as i8);

@@ -40,7 +40,8 @@ fn widen(activations: &[i8], prepared: &mut [u8]) {
         |_| {
             // SAFETY: the token proves AVX2.
             let widen = |bytes: [i8; 16]| unsafe { _mm256_cvtepi8_epi16(_mm_shuffle_epi8(cast(bytes), cast(ORDER))) };
-            let ((sources, rest), (targets, last)) = (activations.as_chunks(), prepared.as_chunks_mut::<32>());
+            let (sources, rest) = activations.as_chunks();
+            let (targets, last) = prepared.as_chunks_mut::<32>();
             for (target, &source) in targets.iter_mut().zip(sources) {
                 *target = cast(widen(source));
             }

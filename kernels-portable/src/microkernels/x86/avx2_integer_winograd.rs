@@ -88,7 +88,8 @@ pub(crate) fn transform_filters(panel: &[[u8; 32]], point_row: usize, points: &m
 /// The GEMM of one point: writes a panel of int32 for each of `tiles`.
 pub(crate) fn multiply_point(inputs: &[Vector], filters: &[Vector], tiles: usize, products: &mut [i32]) {
     // To the tiles, two int16 are four bytes.
-    let (a, b, k) = (cast_slice(inputs), cast_slice(filters), 2 * filters.len());
+    let (a, b) = (cast_slice(inputs), cast_slice(filters));
+    let k = 2 * filters.len();
     multiply::<_, 2>(
         Int8(Pairs(token())),
         &Operands { a, b, format: Format::Int8, m: tiles, n: PACKED_NR, k },

@@ -86,7 +86,8 @@ mod tests {
     #[test]
     #[cfg_attr(not(host_avx512), ignore = "needs AVX-512")]
     fn avx512_nonzero_matches_plain_loops() {
-        let (avx512, random) = (Avx512::detect().unwrap(), &mut Random::new(1));
+        let avx512 = Avx512::detect().unwrap();
+        let random = &mut Random::new(1);
         [check_masks::<1>, check_masks::<2>, check_masks::<4>, check_masks::<8>]
             .iter()
             .for_each(|check| check(avx512, random));

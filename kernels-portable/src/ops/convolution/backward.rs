@@ -64,7 +64,8 @@ fn run<const D: u32, T: GemmElement>(
 
 /// Sums by runs, rows and images in turn, which keeps rounding errors small.
 fn sum_channels<const D: u32, T: GemmElement>(gradient: &Tensor<'_>, out: &mut TensorMut<'_>) -> Result<()> {
-    let (reader, writer) = (Reader::<T>::new::<D>(gradient)?, Writer::<T>::new::<D>(out.dtype())?);
+    let reader = Reader::<T>::new::<D>(gradient)?;
+    let writer = Writer::<T>::new::<D>(out.dtype())?;
     let Volume { sizes: [images, channels, depth, height, width], strides } = Volume::new(gradient);
     let sum = |count: usize, term: &dyn Fn(usize) -> T| (0..count).fold(T::ZERO, |sum, index| sum.plus(term(index)));
     let sum_row = |first: usize| {

@@ -43,7 +43,9 @@ impl Depthwise<'_> {
             padding: axis.origin.wrapping_neg(),
         });
         let Epilogue { bias, residual, activation } = self.epilogue;
-        let (channels, weights, bias) = (self.channels, self.weights, bias.unwrap_or_default());
+        let channels = self.channels;
+        let weights = self.weights;
+        let bias = bias.unwrap_or_default();
         let image_len = y.size * x.size * channels;
         let row_len = self.axes[1].outputs * channels;
         let cost = out.len().saturating_mul(y.taps * x.taps + 8);

@@ -58,7 +58,8 @@ pub(super) fn convolve(context: &mut Context<'_>, plan: &Convolution<'_>, out: &
     let order: &[u8] = if out.rank() == 3 { &[0, 2, 1] } else { &[0, 2, 3, 1] };
     let is_channels_last = |meta: &Meta| meta.with_dim_order(order).is_ok_and(|image| image.same_layout(meta));
     if plan.groups >= MIN_CHANNELS && is_channels_last(plan.input) && is_channels_last(out) {
-        let (threads, mut scratch) = (context.threads(), context.scratch());
+        let threads = context.threads();
+        let mut scratch = context.scratch();
         let Ok(weights) = scratch.take::<f32>(layer.weights.len()) else { return false };
         transpose_floats(layer.weights, [layer.channels, y.taps * x.taps], weights, layer.channels);
         Depthwise { weights, ..layer }.convolve(threads, out.elements_mut());
@@ -69,12 +70,15 @@ pub(super) fn convolve(context: &mut Context<'_>, plan: &Convolution<'_>, out: &
 
 /// `planar` has its input and weights as the caller does.
 fn by_slabs(context: &mut Context<'_>, plan: &Convolution<'_>, planar: &Depthwise<'_>, out: &mut [f32]) -> bool {
-    let (threads, scratch, lens) = (slab_threads(context, plan), context.scratch(), slab_lens(plan));
+    let threads = slab_threads(context, plan);
+    let scratch = context.scratch();
+    let lens = slab_lens(plan);
     let threads = threads.at_most(scratch.remaining() / slab_bytes(plan).saturating_add(64));
     if scratch.remaining() < slab_bytes(plan) {
         return false;
     }
-    let (channels, [input_len, taps, _, out_len]) = (planar.channels, lens.map(|len| len / SLAB));
+    let channels = planar.channels;
+    let [input_len, taps, _, out_len] = lens.map(|len| len / SLAB);
     let slabs = out.chunks_mut(channels * out_len).enumerate().flat_map(|(image, out)| {
         out.chunks_mut(SLAB * out_len).enumerate().map(move |(slab, out)| (image, slab * SLAB, out))
     });

@@ -25,7 +25,8 @@ pub fn convolution<const D: u32>(
 /// The output's dim order is not known yet, so this serves either way round.
 pub fn convolution_scratch(context: &Context<'_>, plan: &Convolution<'_>) -> ScratchSize {
     let product = |sizes: &[usize]| sizes.iter().copied().fold(1, usize::saturating_mul);
-    let (filters, pixels) = (plan.out_shape[1] / plan.groups, product(&plan.out_shape[2..]));
+    let filters = plan.out_shape[1] / plan.groups;
+    let pixels = product(&plan.out_shape[2..]);
     let k = product(&plan.weight.shape()[2..]).saturating_mul(plan.input.size(1) / plan.groups);
     let count = plan.out_shape[0].saturating_mul(plan.groups);
     let size = |shape| gemm::scratch(context, plan.input.dtype(), count, shape, true);

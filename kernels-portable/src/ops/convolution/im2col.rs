@@ -24,9 +24,11 @@ pub(crate) struct Im2col<'a, T> {
 impl<T: GemmElement> MatrixA<T> for Im2col<'_, T> {
     fn read(&self, pixel: usize, first: usize, mut values: &mut [T]) {
         let Correlation { ref axes, channels, input_strides: [.., channel_stride], .. } = *self.correlation;
-        let (output, taps) = (unravel(pixel, self.correlation.outputs()), self.correlation.window());
+        let output = unravel(pixel, self.correlation.outputs());
+        let taps = self.correlation.window();
         let (tap, mut channel) = div_rem(first, channels);
-        let (mut tap, x) = (unravel(tap, taps), &axes[2]);
+        let mut tap = unravel(tap, taps);
+        let x = &axes[2];
         let taps_adjoin = x.tap_step == 1 && x.input_stride == channels * channel_stride;
         // Whole windows that touch no padding, as in a network's first layer, are a short run for each row of taps.
         let is_clear = |(axis, output): (&Axis, usize)| {
@@ -38,7 +40,8 @@ impl<T: GemmElement> MatrixA<T> for Im2col<'_, T> {
         {
             let corner: usize =
                 axes.iter().zip(output).map(|(axis, output)| axis.position(output, 0) * axis.input_stride).sum();
-            let (mut at, step) = (self.start + corner, axes[1].tap_step.wrapping_mul(axes[1].input_stride));
+            let mut at = self.start + corner;
+            let step = axes[1].tap_step.wrapping_mul(axes[1].input_stride);
             while let Some(run) = values.split_off_mut(..taps[2] * channels) {
                 run.copy_from_slice(&data[at..at + run.len()]);
                 at = at.wrapping_add(step);
@@ -112,9 +115,11 @@ impl<'a, T: GemmElement> Im2col<'a, T> {
         load: impl Fn(usize, u32, &mut [T; PACKED_NR]),
     ) {
         let Correlation { ref axes, input_strides: [.., channel_stride], .. } = *self.correlation;
-        let (taps, count) = (self.correlation.window(), self.correlation.taps());
+        let taps = self.correlation.window();
+        let count = self.correlation.taps();
         let (mut channel, tap) = div_rem(first, count);
-        let (mut tap, mut outer) = (unravel(tap, taps), 0);
+        let mut tap = unravel(tap, taps);
+        let mut outer = 0;
         for row in 0..count.min(panel.len()) {
             if row == 0 || tap[2] == 0 {
                 outer = lanes.used & lanes.inside(0, &axes[0], tap[0]) & lanes.inside(1, &axes[1], tap[1]);
@@ -163,14 +168,16 @@ struct Lanes {
 
 impl Lanes {
     fn new(correlation: &Correlation, start: usize, pixels: Range<usize>) -> Self {
-        let (axes, outputs) = (&correlation.axes, correlation.outputs());
+        let axes = &correlation.axes;
+        let outputs = correlation.outputs();
         let mut lanes = Self {
             positions: [[0; PACKED_NR]; 3],
             offsets: [start; PACKED_NR],
             steps: [0; 2],
             used: (1 << pixels.len()) - 1,
         };
-        let (mut output, step) = (unravel(pixels.start, outputs), axes[2].step.wrapping_mul(axes[2].input_stride));
+        let mut output = unravel(pixels.start, outputs);
+        let step = axes[2].step.wrapping_mul(axes[2].input_stride);
         for lane in 0..pixels.len() {
             for (index, axis) in axes.iter().enumerate() {
                 let position = axis.position(output[index], 0);
@@ -192,7 +199,8 @@ impl Lanes {
     /// A bit for each lane whose `tap` along an axis is not in the padding.
     #[inline(always)]
     fn inside(&self, index: usize, axis: &Axis, tap: usize) -> u32 {
-        let (shift, mut bits) = (tap.wrapping_mul(axis.tap_step), 0);
+        let shift = tap.wrapping_mul(axis.tap_step);
+        let mut bits = 0;
         for lane in 0..PACKED_NR {
             bits |= u32::from(self.positions[index][lane].wrapping_add(shift) < axis.size) << lane;
         }
@@ -226,7 +234,8 @@ impl Lanes {
     #[inline(never)]
     fn convert<T: GemmElement>(&self, input: &Reader<'_, T>, shift: usize, inside: u32, row: &mut [T; PACKED_NR]) {
         for (half, target) in row.as_chunks_mut::<8>().0.iter_mut().enumerate() {
-            let (bits, offsets) = (inside >> (half * 8) & 0xff, &self.offsets[half * 8..]);
+            let bits = inside >> (half * 8) & 0xff;
+            let offsets = &self.offsets[half * 8..];
             if bits == 0xff && self.steps[half] > 0 {
                 input.read(offsets[0].wrapping_add(shift), self.steps[half], target);
                 continue;

@@ -35,7 +35,8 @@ impl<'a, T: GemmElement> ConvolutionOperands<'a, T> {
 
     pub(super) fn correlate(&self, context: &mut Context<'_>, correlation: &Correlation, out: &mut TensorMut<'_>) {
         let Correlation { images, groups, filters, channels, out_strides, .. } = *correlation;
-        let (pixels, k) = (correlation.pixels(), channels * correlation.taps());
+        let pixels = correlation.pixels();
+        let k = channels * correlation.taps();
         let by_pixel = correlation.is_channels_last();
         let is_direct = self.writer.is_native() && correlation.fills(out.numel(), by_pixel);
         let bias = self.bias.and_then(|bias| bias.native()).filter(|_| is_direct);
@@ -65,7 +66,8 @@ impl<'a, T: GemmElement> ConvolutionOperands<'a, T> {
             );
         }
         batch.multiply_staged(context, &mut |[index, row, column], mut values| {
-            let ((image, group), x) = (div_rem(index, groups), &correlation.axes[2]);
+            let (image, group) = div_rem(index, groups);
+            let x = &correlation.axes[2];
             let (filter, mut pixel) = if by_pixel { (column, row) } else { (row, column) };
             match self.bias {
                 Some(bias) if by_pixel => {
@@ -101,7 +103,8 @@ impl Correlation {
 
     /// Whether the GEMMs, side by side in row-major order, are all `len` elements of the output.
     fn fills(&self, len: usize, by_pixel: bool) -> bool {
-        let (pixels, filters) = (self.pixels(), self.groups * self.filters);
+        let pixels = self.pixels();
+        let filters = self.groups * self.filters;
         let (pixel_stride, filter_stride) = if by_pixel { (filters, 1) } else { (1, pixels) };
         len == self.images * filters * pixels
             && (self.images == 1 || self.out_strides[0] == filters * pixels)

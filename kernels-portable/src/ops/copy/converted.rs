@@ -21,11 +21,14 @@ pub(super) fn view<const D: u32>(
 
 fn through<const D: u32, T: Cast>(plan: &CopyView<'_>, out: &mut TensorMut<'_>) -> Result<()> {
     const BLOCK: usize = 64;
-    let (reader, writer) = (Reader::<T>::new::<D>(plan.input)?, Writer::<T>::new::<D>(out.dtype())?);
-    let (mut block, target) = ([T::zeroed(); BLOCK], out.bytes_mut());
+    let reader = Reader::<T>::new::<D>(plan.input)?;
+    let writer = Writer::<T>::new::<D>(out.dtype())?;
+    let mut block = [T::zeroed(); BLOCK];
+    let target = out.bytes_mut();
     plan.transfer.try_lines(&mut |start, line| {
         for done in (0..line.size).step_by(BLOCK) {
-            let ([to, from], block) = (line.advanced(start, done), &mut block[..BLOCK.min(line.size - done)]);
+            let [to, from] = line.advanced(start, done);
+            let block = &mut block[..BLOCK.min(line.size - done)];
             reader.read(from, line.strides[1], block);
             writer.write(block, target, to, line.strides[0]);
         }

@@ -169,7 +169,9 @@ fn bursts(
     out: &mut &mut [u8],
     copies: impl Fn(usize) -> Option<[u8; REGISTER]> + Copy,
 ) -> usize {
-    let (mut counts, mut done, step) = ([0; BATCH], 0, step.clamp(1, REGISTER));
+    let mut counts = [0; BATCH];
+    let mut done = 0;
+    let step = step.clamp(1, REGISTER);
     let mut usual = usual_most.saturating_mul(len);
     while isa.has_vectors() {
         runs.peek(&mut counts);
@@ -201,7 +203,8 @@ fn burst_batch<const N: usize>(
     out: &mut &mut [u8],
     copies: impl Fn(usize) -> Option<[u8; REGISTER]>,
 ) -> usize {
-    let (mut rest, mut written) = (take(out), 0);
+    let mut rest = take(out);
+    let mut written = 0;
     for count in counts {
         let bytes = count * len;
         let Some(copies) = copies(first + written) else { break };
@@ -239,7 +242,8 @@ fn finish_run(row: &[u8], runs: &mut Cursor<'_>, out: &mut &mut [u8]) -> bool {
 /// [`finish_run`] for long runs of narrow rows that are streamed.
 #[inline(never)]
 fn append_run(row: &[u8], runs: &mut Cursor<'_>, out: &mut Appender<'_>) -> bool {
-    let (mut block, mut bytes) = ([0; 16 * LINE], runs.left * row.len());
+    let mut block = [0; 16 * LINE];
+    let mut bytes = runs.left * row.len();
     let len = (block.len() - block.len() % row.len().max(1)).min(bytes);
     let block = block.get_mut(..len).debug_unwrap();
     fill_with_row(row, block);

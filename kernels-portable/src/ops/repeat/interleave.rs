@@ -43,7 +43,8 @@ pub fn repeat_interleave<const D: u32>(
     if out.is_empty() {
         return Ok(());
     }
-    let (total, len) = (runs.total(), axis.inner.count() * input.dtype().size());
+    let total = runs.total();
+    let len = axis.inner.count() * input.dtype().size();
     let traffic = out.nbytes().saturating_add(input.nbytes());
     if !axis.is_dense() {
         let gather = gather_slices_of::<D>(input.dtype())?;

@@ -42,13 +42,16 @@ struct Summer {
 
 impl Summer {
     fn sum_runs(&self, threads: Threads<'_>, plan: &InterleaveBackward<'_>, runs: &Runs<'_>, out: &mut [u8]) {
-        let (grad, axis, row_len) = (plan.grad.bytes(), &plan.axis, plan.axis.inner.count());
+        let grad = plan.grad.bytes();
+        let axis = &plan.axis;
+        let row_len = plan.axis.inner.count();
         if grad.is_empty() {
             return out.fill(0);
         }
         fill_rows(threads, grad.len().saturating_add(out.len()), out, row_len * self.width, &|first, part| {
             let (block, slice) = div_rem(first, plan.runs);
-            let (start, cursor) = (runs.start_of(slice), runs.starting_at(slice));
+            let start = runs.start_of(slice);
+            let cursor = runs.starting_at(slice);
             if axis.is_dense() {
                 let grad = grad.get((block * runs.total() + start) * row_len * self.width..).unwrap_or_default();
                 (self.dense)(grad, row_len, cursor, part);
@@ -68,7 +71,8 @@ impl Summer {
         mut runs: Cursor<'_>,
         mut out: &mut [u8],
     ) {
-        let (stride, inner) = (axis.along.stride().unwrap_or(1), axis.inner.offsets());
+        let stride = axis.along.stride().unwrap_or(1);
+        let inner = axis.inner.offsets();
         while !out.is_empty() {
             let first = axis.outer.offset(block) + start * stride;
             for offset in inner.clone() {

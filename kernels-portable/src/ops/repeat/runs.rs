@@ -47,7 +47,8 @@ impl<'a> Runs<'a> {
             DType::I32 => Lengths::Narrow(counts.elements()),
             _ => Lengths::Wide(counts.elements()),
         };
-        let (slices, threads) = (counts.numel(), threads.for_cost(counts.nbytes() / 4));
+        let slices = counts.numel();
+        let threads = threads.for_cost(counts.nbytes() / 4);
         let mut marks = [0; MARKS];
         let mark_len = if slices < 1024 { slices.max(1) } else { slices.div_ceil(MARKS) };
         // `usize::MAX` is no valid total, so it can stand for a bad count.

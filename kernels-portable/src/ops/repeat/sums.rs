@@ -19,7 +19,8 @@ pub(super) fn sum_elements<T: Summand>(isa: impl Isa, mut input: &[T], mut runs:
         runs.peek(counts);
         runs.skip(counts.len());
         for (out, &count) in out.iter_mut().zip(&*counts) {
-            let (mut sums, mut left) = ([T::Sum::zeroed(); LANES], count);
+            let mut sums = [T::Sum::zeroed(); LANES];
+            let mut left = count;
             while left > LANES
                 && let Some((&terms, rest)) = input.split_first_chunk()
             {

@@ -43,7 +43,9 @@ struct Tiling<'a> {
 impl<'a> Tiling<'a> {
     fn new(tiles: &'a [Tile], width: usize, traffic: usize) -> Self {
         let (&last, mut above) = tiles.split_last().unwrap_or((&Tile { repeats: 1, size: 1 }, &[]));
-        let (mut repeats, mut input_row_len, mut row_len) = (last.repeats, last.size * width, last.size * width);
+        let mut repeats = last.repeats;
+        let mut input_row_len = last.size * width;
+        let mut row_len = last.size * width;
         while let [rest @ .., tile] = above
             && tile.size * repeats * row_len <= STAGE
         {
@@ -73,7 +75,9 @@ impl<'a> Tiling<'a> {
 
     fn first_input_row(&self, group: usize) -> usize {
         let Some((last, others)) = self.above.split_last() else { return 0 };
-        let (mut row, mut stride, mut rest) = (0, last.size, group / last.repeats.max(1));
+        let mut row = 0;
+        let mut stride = last.size;
+        let mut rest = group / last.repeats.max(1);
         for tile in others.iter().rev() {
             row += rest % tile.size.max(1) * stride;
             stride *= tile.size;
@@ -88,7 +92,8 @@ impl<'a> Tiling<'a> {
         let needed = (out.len() / self.row_len.max(1) + skipped).div_ceil(self.repeats.max(1));
         let batch_rows = (STAGE / self.row_len.max(1)).min(needed);
         for batch in input.chunks((batch_rows * self.input_row_len).max(1)) {
-            let (mut len, mut row_len) = (batch.len(), self.width);
+            let mut len = batch.len();
+            let mut row_len = self.width;
             for (level, tile) in self.staged.iter().rev().enumerate() {
                 let from = if level == 0 { batch } else { &current[..] };
                 (len, row_len) = (len * tile.repeats, row_len * tile.size);

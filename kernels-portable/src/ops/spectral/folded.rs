@@ -36,14 +36,16 @@ fn take_lines<'s, T: bytemuck::Pod>(scratch: &mut Scratch<'s>, count: usize) -> 
 impl<'s, P: Precision> Folded<'s, P> {
     /// Whether `count` lines can be folded, and are faster so. Its scratch is then less than one thread's would be.
     pub(super) fn suits(stage: &Stage, count: usize) -> bool {
-        let (points, is_two_sided) = (stage.points(false), stage.is_real && stage.frequencies == stage.len);
+        let points = stage.points(false);
+        let is_two_sided = stage.is_real && stage.frequencies == stage.len;
         let is_paired = !stage.is_real || stage.is_halved();
         let least = if count < TILE { TILE * TILE } else { LONG_LINE };
         P::LANES == TILE && is_paired && !is_two_sided && points.is_multiple_of(TILE) && points >= least
     }
 
     pub(super) fn new(stage: Stage, scratch: &mut Scratch<'s>) -> Result<Self> {
-        let (points, len) = (stage.points(false), stage.len);
+        let points = stage.points(false);
+        let len = stage.len;
         let twiddles = take_lines::<[Stored<P>; TILE]>(scratch, (points / TILE).div_ceil(TILE))?;
         let roots = take_lines::<Stored<P>>(scratch, if stage.is_real { points / 2 / TILE + 1 } else { 0 })?;
         let turns = scratch.reborrow().take::<Complex<P>>(len)?;
@@ -74,7 +76,8 @@ impl<'s, P: Precision> Folded<'s, P> {
 
     /// Fills the line `target` from the one at the start of `source`, or else from itself.
     pub(super) fn run(&self, Room { lines, pairs }: &mut Room<'_, P>, source: Option<&[P]>, target: &mut [P]) {
-        let (source, end) = (source.unwrap_or(target), 2 * self.points);
+        let source = source.unwrap_or(target);
+        let end = 2 * self.points;
         match (self.stage.is_real, self.stage.is_inverse) {
             (true, false) => {
                 self.fold(source, lines);
@@ -122,7 +125,8 @@ impl<'s, P: Precision> Folded<'s, P> {
     fn combine_lanes<const SWAPS_PARTS: bool>(&self, isa: impl Vectors, values: &[Stored<P>], pairs: &mut [P]) {
         let len = self.points / TILE;
         for (first, twiddles) in tiles(len).zip(self.twiddles) {
-            let (tile, mut parts) = (&values[first..][..TILE], [[P::Vector::zeroed(); TILE]; 2]);
+            let tile = &values[first..][..TILE];
+            let mut parts = [[P::Vector::zeroed(); TILE]; 2];
             for part in 0..2 {
                 for row in 0..TILE {
                     parts[part][row] = tile[row][part];
@@ -135,7 +139,8 @@ impl<'s, P: Precision> Folded<'s, P> {
             }
             let results = eight_point(inputs);
             for row in 0..TILE {
-                let ([re, im], to) = (results[row].stored(), &mut pairs[2 * (row * len + first)..]);
+                let [re, im] = results[row].stored();
+                let to = &mut pairs[2 * (row * len + first)..];
                 prefetch(to, 2 * self.points * size_of::<P>());
                 Lanes::<_, P>::new(isa, if SWAPS_PARTS { [im, re] } else { [re, im] }).write_pairs(to);
             }

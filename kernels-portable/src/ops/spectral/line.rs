@@ -63,7 +63,8 @@ impl<'s, P: Precision> Line<'s, P> {
     /// Turns the input's numbers into the output's. Both lie at the start of the values, one to a vector.
     pub(super) fn run(&self, lines: &mut Lines<'_, P>) {
         let Stage { len, frequencies, is_real, is_inverse, scale, .. } = self.stage;
-        let (half, zero) = (len / 2, P::Vector::zeroed());
+        let half = len / 2;
+        let zero = P::Vector::zeroed();
         match (is_real, is_inverse) {
             (true, false) if self.stage.is_halved() => {
                 self.transform.run(lines);
@@ -98,7 +99,8 @@ impl<'s, P: Precision> Line<'s, P> {
     }
 
     fn run_complex(&self, lines: &mut Lines<'_, P>) {
-        let (values, scale) = (&mut lines.values[..self.stage.len], P::of(self.stage.scale));
+        let values = &mut lines.values[..self.stage.len];
+        let scale = P::of(self.stage.scale);
         if self.stage.is_inverse {
             values[1..].reverse();
         }
@@ -116,7 +118,8 @@ impl<'s, P: Precision> Line<'s, P> {
         let half = values.len() - 1;
         for (k, root) in self.roots.iter().enumerate() {
             let [own, other] = if IS_INVERSE { [half - k, k] } else { [k, half - k] };
-            let (own, mirrored) = (Lanes::<_, P>::new(isa, values[own]), Lanes::new(isa, values[other]).conj());
+            let own = Lanes::<_, P>::new(isa, values[own]);
+            let mirrored = Lanes::new(isa, values[other]).conj();
             let turned = (mirrored - own) * Complex::new(root.re * scale, root.im * scale);
             let [low, high] = (own + mirrored).scaled(scale).with_turned(turned);
             (values[half - k], values[k]) = (high.conj().stored(), low.stored());

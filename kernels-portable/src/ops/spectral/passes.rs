@@ -62,7 +62,10 @@ impl<'s, P: Precision> Passes<'s, P> {
         fill_roots(twiddles, len);
         let firsts = scratch.take::<u64>(len / radices(len).next().unwrap_or(1))?;
         firsts[0] = 0;
-        let (mut all, mut count, mut blocked, mut block) = ([1; MOST_PASSES], 0, 0, 1);
+        let mut all = [1; MOST_PASSES];
+        let mut count = 0;
+        let mut blocked = 0;
+        let mut block = 1;
         let (mut span, mut filled) = (1, 1);
         for radix in radices(len) {
             span *= radix;
@@ -81,8 +84,10 @@ impl<'s, P: Precision> Passes<'s, P> {
     /// Transforms the start of `from` into that of `to`.
     #[inline(never)]
     pub(super) fn run(&self, from: &[Stored<P>], to: &mut [Stored<P>]) {
-        let (len, first) = (self.twiddles.len(), usize::from(self.radices[0]));
-        let (from, to) = (&from[..len], &mut to[..len]);
+        let len = self.twiddles.len();
+        let first = usize::from(self.radices[0]);
+        let from = &from[..len];
+        let to = &mut to[..len];
         if len == 1 {
             return to.copy_from_slice(from);
         }
@@ -198,7 +203,8 @@ impl<P: Precision> Pass<'_, P> {
     /// The same for any radix, by the transform's definition.
     #[inline(always)]
     fn sums(self, isa: impl Vectors, values: &mut [Stored<P>], radix: usize) {
-        let (Self { twiddles, span, step }, mut inputs) = (self, [Stored::<P>::zeroed(); LARGEST_RADIX]);
+        let Self { twiddles, span, step } = self;
+        let mut inputs = [Stored::<P>::zeroed(); LARGEST_RADIX];
         for group in values.chunks_exact_mut(radix * span) {
             for at in 0..span {
                 inputs[0] = group[at];
@@ -207,7 +213,8 @@ impl<P: Precision> Pass<'_, P> {
                         (Lanes::<_, P>::new(isa, group[row * span + at]) * twiddles[at * step * row]).stored();
                 }
                 for row in 0..radix {
-                    let (mut sum, mut turns) = (Lanes::<_, P>::new(isa, inputs[0]), 0);
+                    let mut sum = Lanes::<_, P>::new(isa, inputs[0]);
+                    let mut turns = 0;
                     for &input in &inputs[1..radix] {
                         turns = if turns + row < radix { turns + row } else { turns + row - radix };
                         sum = sum + Lanes::new(isa, input) * twiddles[turns * step * span];
@@ -228,7 +235,9 @@ fn three_point<I: Vectors, P: Precision>([a, b, c]: [Lanes<I, P>; 3], root: Comp
 
 #[inline(always)]
 fn four_point<I: Vectors, P: Precision>([a, b, c, d]: [Lanes<I, P>; 4]) -> [Lanes<I, P>; 4] {
-    let (even, odd, [one, three]) = (a + c, b + d, (a - c).with_turned(d - b));
+    let even = a + c;
+    let odd = b + d;
+    let [one, three] = (a - c).with_turned(d - b);
     [even + odd, one, even - odd, three]
 }
 
@@ -238,7 +247,10 @@ fn five_point<I: Vectors, P: Precision>(
     [a, b, c, d, e]: [Lanes<I, P>; 5],
     [first, second]: [Complex<P>; 2],
 ) -> [Lanes<I, P>; 5] {
-    let (outer, inner, outer_gap, inner_gap) = (b + e, c + d, b - e, c - d);
+    let outer = b + e;
+    let inner = c + d;
+    let outer_gap = b - e;
+    let inner_gap = c - d;
     let near = a.plus_scaled(outer, first.re).plus_scaled(inner, second.re);
     let far = a.plus_scaled(outer, second.re).plus_scaled(inner, first.re);
     let [one, four] = near.with_turned(outer_gap.scaled(first.im).plus_scaled(inner_gap, second.im));
@@ -248,7 +260,8 @@ fn five_point<I: Vectors, P: Precision>(
 
 #[inline(always)]
 pub(super) fn eight_point<I: Vectors, P: Precision>([a, b, c, d, e, f, g, h]: [Lanes<I, P>; 8]) -> [Lanes<I, P>; 8] {
-    let (even, odd, half_root) = (four_point([a, c, e, g]), four_point([b, d, f, h]), P::of(FRAC_1_SQRT_2));
+    let (even, odd) = (four_point([a, c, e, g]), four_point([b, d, f, h]));
+    let half_root = P::of(FRAC_1_SQRT_2);
     // An eighth of a turn back is `(1 - i) / √2`, and three are `-(1 + i) / √2`.
     let (first, third) = (odd[1].with_turned(odd[1])[1], odd[3].with_turned(odd[3])[0]);
     let [one, five] = [even[1].plus_scaled(first, half_root), even[1].plus_scaled(first, -half_root)];

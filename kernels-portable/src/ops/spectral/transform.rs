@@ -73,7 +73,8 @@ fn narrowed<P: Precision>(z: Complex<f64>) -> Complex<P> {
 pub(super) fn fill_roots<P: Precision>(roots: &mut [Complex<P>], len: usize) {
     // A float64 that is multiplied along this far is still good for a float32.
     let exact_every = if size_of::<P>() < size_of::<f64>() { 1024 } else { 1 };
-    let (step, mut root) = (turn(1, len), Complex::ZERO);
+    let step = turn(1, len);
+    let mut root = Complex::ZERO;
     for k in 0..roots.len() {
         roots[k] = match k {
             _ if k > len / 2 => Complex::new(roots[len - k].re, -roots[len - k].im),

@@ -30,7 +30,8 @@ impl Places {
     pub(super) fn load<P: Precision>(&self, data: &[P], vectors: &mut [P::Vector]) {
         let len = vectors.len();
         if self.are_tiled::<P>(len) {
-            let (data, vectors) = (cast_slice::<_, u32>(data), cast_slice_mut::<_, [u32; TILE]>(vectors));
+            let data = cast_slice::<_, u32>(data);
+            let vectors = cast_slice_mut::<_, [u32; TILE]>(vectors);
             let lines: [_; TILE] = core::array::from_fn(|lane| &data[self.starts[lane]..][..len]);
             let next = self.next_bytes::<P>();
             return with_isa!(isa => for first in tiles(len) {
@@ -53,7 +54,8 @@ impl Places {
     pub(super) fn store<P: Precision>(&self, vectors: &[P::Vector], data: &mut [P]) {
         let len = vectors.len();
         if self.are_tiled::<P>(len) {
-            let (data, vectors) = (cast_slice_mut::<_, u32>(data), cast_slice::<_, [u32; TILE]>(vectors));
+            let data = cast_slice_mut::<_, u32>(data);
+            let vectors = cast_slice::<_, [u32; TILE]>(vectors);
             let next = self.next_bytes::<P>();
             return with_isa!(isa => for first in tiles(len) {
                 let Some(&tile) = vectors[first..].first_chunk::<TILE>() else { return };

@@ -155,7 +155,8 @@ impl BandSize {
             blocks.map(move |([pixel, first_column], out)| (first_pixel + pixel, first_column, out))
         });
         threads.try_for_each_with(scratch.split(threads.count()), parts, |scratch, (first_pixel, first_column, out)| {
-            let (first_row, rows) = (first_pixel / width, out.rows() / width);
+            let first_row = first_pixel / width;
+            let rows = out.rows() / width;
             let size = Self { images: rows.div_ceil(height), rows: rows.min(height), ..self };
             let band = Band {
                 size,

@@ -29,7 +29,8 @@ fn most_rows(geometry: &Geometry) -> usize {
 
 fn bytes_per_thread(geometry: &Geometry) -> usize {
     // A smaller limit can give larger even bands, so this is for the limit itself.
-    let (rows, height) = (most_rows(geometry), geometry.y.outputs);
+    let rows = most_rows(geometry);
+    let height = geometry.y.outputs;
     let size = BandSize { images: (rows / height).clamp(1, geometry.images), rows: rows.min(height), tile: 1 };
     bytes_for_floats(size.padded_len(geometry)).saturating_add(Scratch::bytes_for::<usize>(size.pixels(geometry)))
 }
@@ -53,7 +54,8 @@ pub(super) fn convolve<W: GemmWeight>(
     scratch: Scratch<'_>,
     out: &mut [f32],
 ) -> Result<()> {
-    let (geometry, config) = (&layer.geometry, &float_config::<W>());
+    let geometry = &layer.geometry;
+    let config = &float_config::<W>();
     let Geometry { groups, channels, filters, x, .. } = *geometry;
     if is_plain_gemm(geometry) {
         let a = Rows::of(View::row_major(layer.input, channels));

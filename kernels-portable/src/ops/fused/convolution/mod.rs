@@ -39,7 +39,8 @@ pub fn convolution<const D: u32>(
         plain::convolution::<D>(context, &plain, out)?;
         return apply_in_place(context.threads(), &plan.epilogue, out);
     }
-    let (threads, scratch) = (context.threads(), context.scratch());
+    let threads = context.threads();
+    let scratch = context.scratch();
     convolve_packed(threads, scratch, plan, out)
 }
 
@@ -50,7 +51,8 @@ fn convolve_packed<'a>(
     out: &mut TensorMut<'_>,
 ) -> Result<()> {
     let PackedWeight { packing, header, body: packed } = packing::open(Packing::for_convolution(plan), &plan.weight)?;
-    let (dtype, volumes) = (plan.input.dtype(), volumes(plan));
+    let dtype = plan.input.dtype();
+    let volumes = volumes(plan);
     let correlation = Correlation::forward(volumes, &plan.slides, plan.groups);
     let input = Order::ChannelsLast.read(threads, plan.input, &mut scratch)?;
     let epilogue = read_epilogue(threads, &plan.epilogue, Order::ChannelsLast, plan.out_shape[1], &mut scratch)?;

@@ -123,7 +123,8 @@ fn most_rows(geometry: &Geometry) -> usize {
 }
 
 fn bytes_per_thread(geometry: &Geometry) -> usize {
-    let (rows, height) = (most_rows(geometry), geometry.y.outputs);
+    let rows = most_rows(geometry);
+    let height = geometry.y.outputs;
     let size = BandSize { images: (rows / height).clamp(1, geometry.images), rows: rows.min(height), tile: 2 };
     let [inputs, filters, products] = Blocking::new(geometry, size).lens();
     let padded = size.padded_len(geometry);
@@ -174,7 +175,8 @@ fn fill_band<W: GemmWeight>(
     mut out: Grid<'_, f32>,
 ) -> Result<()> {
     let geometry = &layer.geometry;
-    let (pixels, width) = (out.rows(), geometry.x.outputs);
+    let pixels = out.rows();
+    let width = geometry.x.outputs;
     let blocking = Blocking::new(geometry, band.size);
     let input = band.input(geometry, layer.input, take_floats(&mut scratch, band.size.padded_len(geometry))?);
     let spiky = SpikyWindows::find(geometry, band.size, input, &mut scratch)?;

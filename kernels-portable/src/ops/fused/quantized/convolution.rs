@@ -31,7 +31,8 @@ fn run(context: &mut Context<'_>, plan: &QuantizedConvolution<'_>, out: &mut Ten
     if out.is_empty() {
         return Ok(());
     }
-    let (threads, mut scratch) = (context.threads(), context.scratch());
+    let threads = context.threads();
+    let mut scratch = context.scratch();
     let im2col = im2col(plan, Order::ChannelsLast.read_int8(threads, plan.input, &mut scratch)?);
     Order::ChannelsLast.write_int8(threads, out, scratch, &mut |out, scratch| {
         if !plan.weight.is_packed() {
@@ -53,7 +54,8 @@ fn run(context: &mut Context<'_>, plan: &QuantizedConvolution<'_>, out: &mut Ten
 }
 
 pub fn quantized_convolution_scratch(context: &Context<'_>, plan: &QuantizedConvolution<'_>) -> ScratchSize {
-    let (filters, outputs) = (plan.out_shape[1], plan.out_shape.iter().product::<usize>());
+    let filters = plan.out_shape[1];
+    let outputs = plan.out_shape.iter().product::<usize>();
     let own = match IntegerPacking::for_layer(&plan.weight.shape, plan.groups).filter(|_| plan.weight.is_packed()) {
         #[cfg(x86_simd)]
         Some(_) if takes_winograd(plan) => winograd::scratch(context.threads(), &im2col(plan, &[])),
@@ -133,7 +135,8 @@ fn depthwise(
     out: &mut [i8],
 ) -> Result<()> {
     let Im2col { mut images, y, x, out_size: [height, width], .. } = *im2col;
-    let (channels, multiplier) = (plan.out_shape[1], plan.out_shape[1] / plan.groups);
+    let channels = plan.out_shape[1];
+    let multiplier = plan.out_shape[1] / plan.groups;
     if multiplier > 1 {
         let repeated = scratch.take::<i8>(images.len().saturating_mul(multiplier))?;
         repeated.chunks_exact_mut(multiplier).zip(images).for_each(|(copies, &value)| copies.fill(value));
@@ -153,7 +156,8 @@ fn depthwise(
         out_zero_point: zero_points.out.into(),
         bounds: zero_points.bounds.map(f32::from),
     };
-    let (image_len, row_len) = (y.size * x.size * channels, width * channels);
+    let image_len = y.size * x.size * channels;
+    let row_len = width * channels;
     fill_rows(threads, out.len().saturating_mul(y.taps * x.taps + 8), out, row_len, &|first, mut out| {
         let (mut index, mut out_y) = div_rem(first, height);
         while let Some(rows) =

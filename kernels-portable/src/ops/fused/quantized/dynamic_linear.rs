@@ -22,7 +22,8 @@ pub fn dynamic_linear<const D: u32>(
 }
 
 fn run(context: &mut Context<'_>, plan: &DynamicLinear<'_>, out: &mut TensorMut<'_>) -> Result<()> {
-    let (threads, mut scratch) = (context.threads(), context.scratch());
+    let threads = context.threads();
+    let mut scratch = context.scratch();
     if let Some(scales) = plan.scales {
         unpacked::dynamic_linear(plan, scales, out.elements_mut());
         return apply_in_place(threads, &plan.epilogue, out);
@@ -67,13 +68,15 @@ impl Dequantize<'_> {
     #[inline(always)]
     fn write<S: Integers>(&self, simd: S, sums: &Sums<'_>, out: &mut Grid<'_, f32>) {
         let Epilogue { bias, residual, activation } = self.epilogue.from(sums.row, sums.column);
-        let (columns, weight_sums) = (out.columns(), &self.weight_sums[sums.column..]);
+        let columns = out.columns();
+        let weight_sums = &self.weight_sums[sums.column..];
         let weight_scales = self.weight_scales.map(|scales| &scales[sums.column..]);
         for (row, values) in sums.values.chunks_exact(sums.stride).enumerate() {
             let [scale, zero_point] = self.parameters[sums.row + row];
             let (scale, negated) = (simd.splat(scale), simd.splat(-zero_point));
             let offset = simd.splat_i32(i32::from(zero_point as i8) + sums.a_offset);
-            let (residual, out) = (residual.map(|view| view.from(row, 0).data), out.row(row));
+            let residual = residual.map(|view| view.from(row, 0).data);
+            let out = out.row(row);
             for_each_piece!(S::LANES, columns, |first, count| {
                 let sum = simd.read_i32(&values[first..][..S::LANES]);
                 let weight_sum = simd.read_i32(&weight_sums[first..][..S::LANES]);

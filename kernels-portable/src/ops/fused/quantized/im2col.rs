@@ -39,7 +39,8 @@ impl Im2col<'_> {
     /// Fills a row of `buffer` for each of these output pixels.
     pub(super) fn gather(&self, pixels: Range<usize>, buffer: &mut [i8]) {
         let Self { images, y, x, out_size: [height, width], pixel_len, channels, zero_point } = *self;
-        let (row_len, run_len) = (buffer.len() / pixels.len(), x.taps * channels);
+        let row_len = buffer.len() / pixels.len();
+        let run_len = x.taps * channels;
         let taps_adjoin = x.dilation == 1 && channels == pixel_len;
         let (rows, mut out_x) = div_rem(pixels.start, width);
         let (mut image, mut out_y) = div_rem(rows, height);
@@ -63,7 +64,8 @@ impl Im2col<'_> {
                             continue;
                         }
                         for tap_x in 0..x.taps {
-                            let (input_x, target) = (x.position(out_x, tap_x), &mut target[tap_x * channels..]);
+                            let input_x = x.position(out_x, tap_x);
+                            let target = &mut target[tap_x * channels..];
                             if input_x < x.size {
                                 copy_run(&line[input_x * pixel_len..], target, channels);
                             } else {

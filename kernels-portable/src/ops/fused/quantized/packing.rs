@@ -157,7 +157,8 @@ impl IntegerPacking {
     /// Returns the sum of the filter's dequantized weights.
     fn pack_int4(&self, filter: &Filter<'_>, scales: &Scales<'_>, panels: &mut [u8]) -> f32 {
         const ZEROS: u8 = 0x88;
-        let (column, format) = (filter.index % PACKED_NR, self.format());
+        let column = filter.index % PACKED_NR;
+        let format = self.format();
         let panel = &mut panels[filter.index / PACKED_NR * self.panel_bytes()..][..self.panel_bytes()];
         let group_len = self.channels.div_ceil(scales.groups);
         let mut total = 0.0;
@@ -178,7 +179,8 @@ impl IntegerPacking {
                 block[(run * PACKED_NR + column) * 4..][..4].copy_from_slice(&codes);
             }
 
-            let (scale, stored) = (scales.get(filter.index, first / group_len), &mut block[BLOCK_CODES..]);
+            let scale = scales.get(filter.index, first / group_len);
+            let stored = &mut block[BLOCK_CODES..];
             match format {
                 Format::Int4Bf16 => stored.as_chunks_mut().0[column] = bf16::from_f32(scale).to_ne_bytes(),
                 _ => stored.as_chunks_mut().0[column] = scale.to_ne_bytes(),

@@ -75,13 +75,14 @@ fn each_row(
     out: &mut TensorMut<'_>,
     fill: FillRow<'_>,
 ) -> Result<()> {
-    let (threads, mut scratch) = (context.threads(), context.scratch());
+    let threads = context.threads();
+    let mut scratch = context.scratch();
     let input = planes.input;
     let order = if input.rank() == 4 { Order::ChannelsLast } else { Order::UnbatchedChannelsLast };
     let channels = input.size(input.rank() - 3);
     let images = order.read_int8(threads, input, &mut scratch)?;
-    let (image_len, [out_height, out_width]) =
-        (planes.input_size[0] * planes.input_size[1] * channels, planes.out_size);
+    let image_len = planes.input_size[0] * planes.input_size[1] * channels;
+    let [out_height, out_width] = planes.out_size;
     order.write_int8(threads, out, scratch, &mut |out, _| {
         fill_rows(threads, images.len(), out, out_width * channels, &|first, out| {
             for (row, out) in (first..).zip(out.chunks_exact_mut(out_width * channels)) {
@@ -121,7 +122,8 @@ fn max_row(row: &Row<'_>, out: &mut [i8]) {
 #[inline(always)]
 fn mean_row<S: Integers>(simd: S, plan: &QuantizedAvgPool<'_>, row: &Row<'_>, out: &mut [i8]) {
     let ([y, x], zero_points) = (row.windows, plan.zero_points);
-    let (out_zero_point, bounds) = (simd.splat(zero_points.out.into()), zero_points.bounds.map(f32::from));
+    let out_zero_point = simd.splat(zero_points.out.into());
+    let bounds = zero_points.bounds.map(f32::from);
     for (out_x, pixel) in out.chunks_exact_mut(row.channels).enumerate() {
         let taps = (y.taps(row.out_y).count() * x.taps(out_x).count()) as f32;
         let divisor = if plan.counts_padding { (y.kernel * x.kernel) as f32 } else { taps };

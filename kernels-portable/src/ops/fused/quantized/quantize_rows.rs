@@ -21,7 +21,8 @@ pub fn quantize_rows<const D: u32>(
 
 fn run(threads: Threads<'_>, plan: &Choose<'_>, values: &mut [u8], parameters: &mut [u8]) {
     let input = plan.input.elements::<f32>();
-    let (cost, bounds) = (size_of_val(input), plan.bounds.map(|bound| bound as f32));
+    let cost = size_of_val(input);
+    let bounds = plan.bounds.map(|bound| bound as f32);
     if input.len() == plan.len {
         let chosen = with_simd!(simd => choose(simd, plan, input));
         elements_mut(parameters).fill(chosen);

@@ -51,7 +51,8 @@ impl<'a> Requantize<'a> {
 
     #[inline(always)]
     fn columns<S: Integers>(&self, simd: S, sums: &Sums<'_>, first: usize, count: usize) -> Columns<S> {
-        let (ZeroPoints { input, out, bounds }, filter) = (self.zero_points, sums.column + first);
+        let ZeroPoints { input, out, bounds } = self.zero_points;
+        let filter = sums.column + first;
         let zero_point = simd.splat_i32(i32::from(input) + sums.a_offset);
         Columns {
             offset: simd.mul_i32(simd.read_i32(&self.weight_sums[filter..][..S::LANES]), zero_point),

@@ -27,10 +27,13 @@ pub(super) fn linear(plan: &QuantizedLinear<'_>, out: &mut [i8]) {
 
 pub(super) fn convolution(plan: &QuantizedConvolution<'_>, im2col: &Im2col<'_>, out: &mut [i8]) {
     let Im2col { images, y, x, out_size: [height, width], pixel_len, channels, zero_point } = *im2col;
-    let (weights, strides) = (plan.weight.tensor.elements::<i8>(), Volume::new(plan.weight.tensor).strides);
+    let weights = plan.weight.tensor.elements::<i8>();
+    let strides = Volume::new(plan.weight.tensor).strides;
     let filters = plan.out_shape[1];
     for (pixel, out) in out.chunks_exact_mut(filters).enumerate() {
-        let (image, out_y, out_x) = (pixel / width / height, pixel / width % height, pixel % width);
+        let image = pixel / width / height;
+        let out_y = pixel / width % height;
+        let out_x = pixel % width;
         for (filter, out) in out.iter_mut().enumerate() {
             let first_channel = filter / (filters / plan.groups) * channels;
             let mut sum = 0;
@@ -52,7 +55,8 @@ pub(super) fn convolution(plan: &QuantizedConvolution<'_>, im2col: &Im2col<'_>, 
 
 /// Writes `sum + bias`.
 pub(super) fn dynamic_linear(plan: &DynamicLinear<'_>, scales: &Tensor<'_>, out: &mut [f32]) {
-    let (weight, groups) = (matrix(plan.weight.tensor), scales.size(1));
+    let weight = matrix(plan.weight.tensor);
+    let groups = scales.size(1);
     let group_scale = |at: usize| match scales.dtype() {
         DType::BF16 => scales.elements::<bf16>()[at].into(),
         _ => scales.elements::<f32>()[at],
@@ -74,7 +78,8 @@ pub(super) fn dynamic_linear(plan: &DynamicLinear<'_>, scales: &Tensor<'_>, out:
 
 /// A weight's values by row and column, whether it has 8 bits or 4.
 fn matrix<'a>(weight: &'a Tensor<'_>) -> impl Fn(usize, usize) -> i32 + 'a {
-    let (bytes, is_int4) = (weight.bytes(), weight.dtype() == DType::U8);
+    let bytes = weight.bytes();
+    let is_int4 = weight.dtype() == DType::U8;
     let [row_stride, column_stride] = [0, 1].map(|dim| weight.stride(dim));
     move |row, column| match is_int4 {
         true => i32::from(bytes[row * row_stride + column / 2 * column_stride] >> (column % 2 * 4) & 15) - 8,

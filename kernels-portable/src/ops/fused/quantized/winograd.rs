@@ -87,7 +87,8 @@ pub(super) fn convolve(
     out: Grid<'_, i8>,
 ) -> Result<()> {
     let Im2col { y, x, out_size: [height, width], channels, .. } = *im2col;
-    let (filters, each) = (out.columns(), Buffers::bytes(im2col));
+    let filters = out.columns();
+    let each = Buffers::bytes(im2col);
     let threads = threads_for(threads, 1, [height * width, filters, 4 * channels]);
     let threads = threads.at_most(scratch.remaining().saturating_sub(LINE) / each);
     let memory = scratch.take_aligned(each * threads.count(), LINE)?;
@@ -162,7 +163,8 @@ impl Part<'_> {
     /// The channels of each pixel under a tile.
     fn pixels<'p>(&'p self, tile: usize, padding: &'p [i8]) -> [&'p [[i8; RUN]]; POINTS] {
         let Im2col { images, y, x, out_size: [_, width], channels, .. } = *self.image;
-        let (top, left) = (self.first_row + tile / width.div_ceil(2) * 2, tile % width.div_ceil(2) * 2);
+        let top = self.first_row + tile / width.div_ceil(2) * 2;
+        let left = tile % width.div_ceil(2) * 2;
         from_fn(|point| {
             let (row, column) = (y.position(top, point / SIDE), x.position(left, point % SIDE));
             let is_inside = row < y.size && column < x.size;
@@ -173,7 +175,8 @@ impl Part<'_> {
 
     /// Turns one panel's products into outputs, a row of tiles at a time.
     fn write(&self, tiles: Range<usize>, column: usize, buffers: &mut Buffers<'_>, out: &mut Grid<'_, i8>) {
-        let (width, product_stride) = (self.image.out_size[1], buffers.products.len() / POINTS);
+        let width = self.image.out_size[1];
+        let product_stride = buffers.products.len() / POINTS;
         let mut tile = tiles.start;
         while tile < tiles.end {
             let (top, left) = (tile / width.div_ceil(2) * 2, tile % width.div_ceil(2) * 2);
