@@ -19,7 +19,7 @@ fn bad_tensors_and_calls_say_what_is_wrong() {
     let messages = [
         message(Tensor::new(&data, &[7])),
         message(Meta::new(DType::F32, &[1; 17])),
-        message(Meta::new(DType::F32, &[0, 1 << 30, 1 << 30, 1 << 30])),
+        message(Meta::new(DType::F32, &[0, 1 << (usize::BITS - 24), 1, 1 << 30])),
         message(matrix.with_dim_order(&[0, 0])),
         message(matrix.with_dim_order(&[0, 2])),
         message(matrix.with_dim_order(&[0])),

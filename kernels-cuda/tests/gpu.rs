@@ -44,7 +44,10 @@ fn room_for_longs(buffer: &mut Buffer) -> TensorMut<'_> {
 fn opening_a_gpu_that_is_not_there_says_what_is_missing() {
     let error = Gpu::open(9999).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Device);
-    assert!(["no NVIDIA driver", "no GPU"].iter().any(|cause| error.to_string().contains(cause)), "{error}");
+    assert!(
+        ["no NVIDIA driver", "no GPU", "a 64-bit host"].iter().any(|cause| error.to_string().contains(cause)),
+        "{error}"
+    );
 }
 
 #[test]

@@ -135,6 +135,7 @@ mod tests {
     use super::*;
 
     #[test]
+    #[cfg_attr(not(target_pointer_width = "64"), ignore = "CUDA needs a 64-bit host")]
     fn divisors_are_exact_up_to_the_top_bit() {
         let near_powers = (1..63).flat_map(|bit| [(1u64 << bit) - 1, 1 << bit, (1 << bit) + 1]);
         for value in (1..2000).chain(near_powers).chain([u64::MAX >> 1]) {

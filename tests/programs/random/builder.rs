@@ -61,15 +61,19 @@ pub struct Builder {
 impl Builder {
     pub fn new(seed: u64, lengths: &[usize]) -> Self {
         let mut rng = Rng::with_seed(seed);
-        let most = *rng.choice(lengths).unwrap();
+        let most = lengths[below(&mut rng, lengths.len())];
         let is_dynamic = most > 2 && rng.bool();
-        let lengths = [most, if is_dynamic { rng.usize(2..=most) } else { most }];
+        let lengths = [most, if is_dynamic { 2 + below(&mut rng, most - 1) } else { most }];
         let method = Method { values: vec![Stored::Int(most as i64)], is_dynamic, ..Method::default() };
         Self { rng, method, inputs: Vec::new(), length: Id(0), lengths }
     }
 
     pub fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
-        self.rng.choice(choices).unwrap().clone()
+        choices[below(&mut self.rng, choices.len())].clone()
+    }
+
+    pub fn shuffle<T>(&mut self, items: &mut [T]) {
+        (1..items.len()).for_each(|last| items.swap(last, below(&mut self.rng, last + 1)));
     }
 
     pub fn chance(&mut self, percent: u8) -> bool {
@@ -211,4 +215,9 @@ impl Builder {
 /// From -1 to 1.
 pub fn signed(rng: &mut Rng) -> f32 {
     2.0 * rng.f32() - 1.0
+}
+
+/// `Rng::usize` gives other numbers on a 32-bit host, and snapshots show the programs that are built from these.
+fn below(rng: &mut Rng, count: usize) -> usize {
+    rng.u64(..count as u64) as usize
 }

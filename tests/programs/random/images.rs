@@ -11,7 +11,7 @@ pub fn network(seed: u64) -> Builder {
     let mut shape = vec![LENGTH, b.pick(CHANNELS)];
     shape.extend(if b.chance(75) { vec![b.rng.i64(6..15), b.rng.i64(9..18)] } else { vec![b.rng.i64(1..70)] });
     let mut results = Results(vec![b.input(&shape, signed)]);
-    for _ in 0..b.rng.usize(1..5) {
+    for _ in 0..b.rng.u64(1..5) {
         let input = results.next_input(b);
         results.0.push(convolution(b, input));
         if b.chance(60) {

@@ -25,7 +25,7 @@ impl Results {
 
     pub fn add_residual(&mut self, b: &mut Builder) {
         let mut terms = [self.last(), self.partner(b)];
-        b.rng.shuffle(&mut terms);
+        b.shuffle(&mut terms);
         let alpha = if b.chance(85) { 1.0 } else { 0.5 };
         self.0.push(b.call("aten::add.out", &[&terms[0], &terms[1], &alpha]));
     }
@@ -77,7 +77,7 @@ impl Results {
                 let exponent = b.pick(&[2.0, 3.0]);
                 let power = self.keep(b.call("aten::pow.Tensor_Scalar_out", &[&bent, &exponent]));
                 let mut terms = [half, power];
-                b.rng.shuffle(&mut terms);
+                b.shuffle(&mut terms);
                 b.call("aten::sub.out", &[&terms[0], &terms[1], &1i64])
             }
             10 => {

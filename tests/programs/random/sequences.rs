@@ -8,7 +8,7 @@ pub fn network(seed: u64) -> Builder {
     let b = &mut builder;
     let shape = [b.pick(&[1, 1, 2]), LENGTH, b.pick(&[5, 24, 40])];
     let mut results = Results(vec![b.input(&shape, signed)]);
-    for _ in 0..b.rng.usize(1..5) {
+    for _ in 0..b.rng.u64(1..5) {
         let input = results.next_input(b);
         let own_width = b.size(input, 2);
         let width = b.pick(&[own_width, own_width, 4, 9, 24, 70, 136]);
