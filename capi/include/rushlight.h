@@ -12,7 +12,7 @@
  * - Any other pointer must point to what its type and its count say. Nothing else may change that memory during the
  *   call, or use it if the call writes it. On a GPU, that holds until the queued work has finished.
  * - Memory that a call writes must not overlap other memory that it uses. Tensors, arrays of values, scratch, slots,
- *   arenas, files and an error's buffer are checked, and an overlap is an invalid argument.
+ *   arenas and files are checked, and an overlap is an invalid argument.
  * - Threads may share operators, pools and GPUs, and a registry once its kernels are added. A context, an error or a
  *   method serves one call at a time.
  */
