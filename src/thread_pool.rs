@@ -62,6 +62,8 @@ struct Shared {
     finished: AtomicUsize,
     panic: Mutex<Option<Box<dyn Any + Send>>>,
     is_closing: AtomicBool,
+    /// How many calls of [`ThreadPool::install`] keep the helpers awake.
+    installs: AtomicUsize,
     sleepers: AtomicUsize,
     sleep: Mutex<()>,
     alarm: Condvar,
@@ -79,6 +81,23 @@ impl ThreadPool {
             pool.helpers.push(helper.map_err(failure)?);
         }
         Ok(pool)
+    }
+
+    /// Runs `calls` on this thread, and keeps the pool's threads awake until it returns.
+    ///
+    /// Kernels that are more than a millisecond apart then have every thread from their start. That costs processor
+    /// time between them, so don't wait for input in here.
+    pub fn install<R>(&self, calls: impl FnOnce() -> R) -> R {
+        struct Installed<'a>(&'a AtomicUsize);
+        impl Drop for Installed<'_> {
+            fn drop(&mut self) {
+                self.0.fetch_sub(1, Relaxed);
+            }
+        }
+        self.shared.installs.fetch_add(1, SeqCst);
+        let _installed = Installed(&self.shared.installs);
+        self.shared.wake_sleepers();
+        calls()
     }
 }
 
@@ -134,12 +153,13 @@ impl Shared {
     fn help(&self, number: usize) {
         CURRENT_THREAD.set(number);
         let has_news = || self.seats.load(SeqCst) > 0 || self.is_closing.load(SeqCst);
+        let is_installed = || self.installs.load(SeqCst) > 0;
         while !self.is_closing.load(Relaxed) {
-            if !wait_awake(has_news) {
+            if !wait_awake(has_news) && !is_installed() {
                 // Either the caller sees this sleeper, or the sleeper sees the caller's news.
                 self.sleepers.fetch_add(1, SeqCst);
                 let guard = self.sleep.lock().unwrap_or_else(PoisonError::into_inner);
-                if !has_news() {
+                if !has_news() && !is_installed() {
                     // It stays awake even if the seats are gone by then, since the next kernel follows soon.
                     drop(self.alarm.wait(guard));
                 }
@@ -184,5 +204,25 @@ fn wait_awake(is_ready: impl Fn() -> bool) -> bool {
         if waited > SPIN {
             thread::yield_now();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn helpers_wake_for_install_and_sleep_after_it() {
+        let pool = ThreadPool::new(3).unwrap();
+        let sleepers_come_to = |count: usize| {
+            let start = Instant::now();
+            while pool.shared.sleepers.load(SeqCst) != count && start.elapsed() < Duration::from_secs(60) {
+                thread::sleep(YIELD);
+            }
+            pool.shared.sleepers.load(SeqCst) == count
+        };
+        assert!(sleepers_come_to(2));
+        assert!(pool.install(|| sleepers_come_to(0)));
+        assert!(sleepers_come_to(2));
     }
 }

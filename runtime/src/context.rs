@@ -94,6 +94,7 @@ impl Context<'_> {
 }
 
 /// For Rushlight's own kernel crates.
+#[doc(hidden)]
 pub trait ContextExt<'a> {
     /// Sends calls to a device's queue.
     #[must_use]

@@ -247,6 +247,7 @@ pub const unsafe fn built_in(
 }
 
 /// What backends and the graph optimiser ask of a kernel.
+#[doc(hidden)]
 pub trait KernelExt {
     /// Whether it does more than its check, which reads no data.
     fn needs_data(&self) -> bool;

@@ -109,6 +109,7 @@ impl<'a> Registry<'a> {
 }
 
 /// For the kernel crates' own tables.
+#[doc(hidden)]
 pub trait RegistryExt<'a>: Sized {
     /// A registry of the kernel crates' own tables, which their build has checked.
     fn of_built_in(tables: &[&'a [Kernel]]) -> Self;

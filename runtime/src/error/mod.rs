@@ -145,6 +145,7 @@ impl Error {
 }
 
 /// How Rushlight's crates say where an error arose.
+#[doc(hidden)]
 pub trait ErrorExt {
     /// Names the operator, unless one is named already: a device reports an earlier call's error late.
     #[must_use]

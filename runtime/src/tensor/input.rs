@@ -159,6 +159,7 @@ pub(super) fn require_host_elements<T: Element>(meta: &Meta, on_host: bool) -> R
 }
 
 /// For Rushlight's own kernels and backends.
+#[doc(hidden)]
 pub trait TensorExt<'a> {
     /// Keeps a device tensor that has no owner to one stream.
     #[must_use]

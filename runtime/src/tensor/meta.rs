@@ -294,6 +294,7 @@ pub(crate) fn bounded_numel(dtype: DType, sizes: impl Iterator<Item = usize>) ->
 
 /// Like `float32[2, 3]`, then the dim order and device where they are not the defaults.
 /// For check steps and Rushlight's own kernels.
+#[doc(hidden)]
 pub trait MetaExt {
     /// The shape as a list to edit.
     fn sizes(&self) -> Shape;

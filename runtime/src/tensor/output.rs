@@ -331,6 +331,7 @@ impl<'a> TensorMut<'a> {
 }
 
 /// For Rushlight's own kernels and backends.
+#[doc(hidden)]
 pub trait TensorMutExt {
     /// Whether it refuses to be resized.
     fn is_static(&self) -> bool;

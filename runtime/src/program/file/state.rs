@@ -94,6 +94,7 @@ impl<'p> Program<'p> {
 }
 
 /// The state that a program's methods share, for those who own their arena.
+#[doc(hidden)]
 pub trait SharedState {
     /// See [`Method::shared_state_bytes`](crate::Method::shared_state_bytes).
     fn shared_state_bytes(&self) -> usize;

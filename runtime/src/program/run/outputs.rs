@@ -127,6 +127,7 @@ impl fmt::Debug for Outputs<'_> {
 }
 
 /// For those who copy outputs from a device.
+#[doc(hidden)]
 pub trait OutputsExt<'r> {
     /// What holds the outputs, if they are on a device.
     fn device_tensors(&self) -> Option<&'r dyn DeviceTensors>;
