@@ -69,22 +69,25 @@ fn addresses(bytes: &[u8]) -> Range<usize> {
     bytes.as_ptr().addr()..bytes.as_ptr().addr() + bytes.len()
 }
 
-/// Gives the pages that hold `bytes` back to the system, if they are part of a [mapped](ModelFile::map) file. They are
+/// Gives the pages around `bytes` back to the system, if they are part of a [mapped](ModelFile::map) file. They are
 /// read from the file again should they be needed.
-#[allow(unsafe_code)]
+#[cfg_attr(target_os = "linux", allow(unsafe_code))]
 pub(super) fn release_pages(bytes: &[u8]) {
+    /// Reading one byte may map this much of the page cache, and so bring back a neighbour that was released.
+    const FOLIO: usize = 2 << 20;
     let wanted = addresses(bytes);
-    if bytes.is_empty() || !mapped().iter().any(|map| map.start <= wanted.start && wanted.end <= map.end) {
-        return;
-    }
+    let holds = |map: &&Range<usize>| !bytes.is_empty() && map.start <= wanted.start && wanted.end <= map.end;
+    let Some(map) = mapped().iter().find(holds).cloned() else { return };
+    let start = (wanted.start - map.start) / FOLIO * FOLIO;
+    let end = (wanted.end - map.start).next_multiple_of(FOLIO).min(map.len());
     #[cfg(target_os = "linux")]
-    // SAFETY: `sysconf` only answers. A map is whole pages, and stays while `bytes` is borrowed. It is read-only and
-    // its file does not change, so dropping its pages leaves its contents as they are.
+    // SAFETY: the range is within the map, starts at a page, and stays mapped while `bytes` is borrowed. The map is
+    // read-only and its file does not change, so dropping its pages leaves its contents as they are.
     unsafe {
-        let before = wanted.start % libc::sysconf(libc::_SC_PAGESIZE) as usize;
-        let start = bytes.as_ptr().wrapping_sub(before).cast_mut();
-        libc::madvise(start.cast(), before + bytes.len(), libc::MADV_DONTNEED);
+        libc::madvise(bytes.as_ptr().with_addr(map.start + start).cast_mut().cast(), end - start, libc::MADV_DONTNEED);
     }
+    #[cfg(not(target_os = "linux"))]
+    let _ = (start, end);
 }
 
 /// The file and its length.

@@ -163,6 +163,22 @@ fn each_pass_rewrites_its_pattern() {
 }
 
 #[test]
+fn a_tied_weight_is_packed_only_for_several_rows() {
+    for rows in [1, 8] {
+        let mut b = Builder::new(0, &[1]);
+        let x = b.input(&[rows, 64], signed);
+        let table = b.weights(&[64, 64], 64);
+        let tokens = b.call("aten::argmax.out", &[&x, &1i64, &false]);
+        let hidden = b.call("aten::embedding.out", &[&table, &tokens, &-1i64, &false, &false]);
+        let head = b.call("aten::permute_copy.out", &[&table, &vec![1i64, 0]]);
+        let logits = b.call("aten::mm.out", &[&hidden, &head]);
+        let file = finish(b, logits);
+        let (_, graph) = steps(&Program::parse(file.bytes()).unwrap(), Device::Cpu).pop().unwrap();
+        assert_eq!(graph.contains("weight=const uint8"), rows > 1, "{graph}");
+    }
+}
+
+#[test]
 fn each_backend_gets_its_fusions() {
     const NAMES: [&str; 9] = [
         "control_flow",

@@ -1,7 +1,7 @@
 //! Laying out constant weights as the target's kernels read them. Each is packed once, however often it is used.
 
 use alloc::boxed::Box;
-use alloc::collections::BTreeMap;
+use alloc::collections::{BTreeMap, BTreeSet};
 use alloc::format;
 use alloc::rc::Rc;
 use alloc::string::String;
@@ -11,7 +11,7 @@ use core::cmp::Reverse;
 use rushlight_runtime::{Meta, Result, Tensor};
 
 use super::Context;
-use crate::ir::{Arg, Data, Graph, NodeId, Op};
+use crate::ir::{Arg, Data, Graph, NodeId, Op, ValueId};
 use crate::memory::ALIGNMENT;
 use crate::{Call, Packing};
 
@@ -77,11 +77,15 @@ pub fn run(graph: &mut Graph<'_>, context: &mut Context<'_>) -> Result<()> {
 fn find_jobs<'p>(graph: &Graph<'p>, context: &Context<'_>) -> Result<BTreeMap<String, Job<'p>>> {
     use Op::*;
     let mut jobs = BTreeMap::new();
+    let embeddings = graph.nodes().into_iter().filter(|&node| graph[node].op == Embedding);
+    let tables: BTreeSet<_> = embeddings.filter_map(|node| address(graph, graph[node].input(0)?)).collect();
     for node in graph.nodes() {
         let op = graph[node].op;
         if matches!(op, FusedLinear | FusedConvolution | QuantizedLinear | QuantizedConvolution | DynamicLinear)
             && let Some(weight) = graph[node].input(WEIGHT)
             && let (Some(&meta), Some(data)) = (graph.meta(weight), graph.data(weight))
+            // Packing gains a single row little, and would hold a weight that is tied to an embedding table twice.
+            && !(op == FusedLinear && has_one_row(graph, node) && tables.contains(&data.bytes().as_ptr()))
             && let Some(packing) =
                 graph.with_placeholders(node, |args| context.target.packing(&Call::new(op, args)?)).flatten()
         {
@@ -94,6 +98,15 @@ fn find_jobs<'p>(graph: &Graph<'p>, context: &Context<'_>) -> Result<BTreeMap<St
         }
     }
     Ok(jobs)
+}
+
+fn address(graph: &Graph<'_>, constant: ValueId) -> Option<*const u8> {
+    Some(graph.data(constant)?.bytes().as_ptr())
+}
+
+fn has_one_row(graph: &Graph<'_>, linear: NodeId) -> bool {
+    let result = graph[linear].output().and_then(|result| graph.meta(result));
+    result.is_some_and(|result| result.shape().last() == Some(&result.numel()))
 }
 
 fn assign<'p>(graph: &mut Graph<'p>, nodes: &[NodeId], packing: i64, meta: Meta, data: Data<'p>) {
