@@ -58,7 +58,10 @@ def peer_commands(args: argparse.Namespace, prompt: list[int]) -> dict[str, list
     program = args.folder / "model.pte"
     work = [json.dumps(prompt), "--threads", args.threads, "--max-tokens", args.tokens]
     commands: dict[str, list[object]] = {}
-    if b"XnnpackBackend" in program.read_bytes()[: 1 << 24]:  # Far too slow without it.
+    # Only the start is read, because a child's peak memory counts this process's.
+    with program.open("rb") as file:
+        is_delegated = b"XnnpackBackend" in file.read(1 << 24)
+    if is_delegated:  # ExecuTorch is far too slow without it.
         commands["ExecuTorch"] = [*PEER, program, *work]
     for gguf in args.folder.glob("*.gguf"):
         commands["llama.cpp"] = [*PEER, gguf, *work]
