@@ -100,6 +100,8 @@ pub mod internal {
 
     /// What the source of a compiled model needs, to call a general kernel.
     pub mod compiled {
+        pub use rushlight_runtime::internal::prelude::*;
+
         pub use crate::compiled::{misfit, tensor, tensor_mut};
     }
 
